@@ -1,0 +1,71 @@
+// Package sandbox runs commands apart from the host.
+package sandbox
+
+import (
+	"context"
+	"time"
+)
+
+// Backend makes sandboxes of one kind. It is safe for concurrent use.
+type Backend interface {
+	// Kind is the name users write in an experiment file.
+	Kind() string
+	// Overlays reports whether a Folder may use Lower or Nested.
+	Overlays() bool
+	Start(ctx context.Context, spec Spec) (Sandbox, error)
+}
+
+// Sandbox is a set of processes that end together.
+type Sandbox interface {
+	// Run runs one bash command in the workspace. Whatever the command does is
+	// a Result; an error means that the sandbox broke or ctx ended.
+	Run(ctx context.Context, command Command) (Result, error)
+	// WhilePaused calls f with every process of the sandbox stopped.
+	WhilePaused(f func() error) error
+	// Close ends every process, and returns once they are gone. Files stay.
+	Close() error
+}
+
+// Spec says what a sandbox can see.
+type Spec struct {
+	Disk
+	Checks   string   // a host folder, shown as $CHECKS; empty for none
+	ReadOnly []string // host folders shown at their own paths
+	Hidden   []string // host paths never shown, even inside a visible folder
+	Network  bool
+}
+
+// Disk is where a sandbox's writable files lie on the host.
+type Disk struct {
+	Workspace Folder
+	Home      Folder
+	Tmp       string
+}
+
+// Folder is a writable host folder, perhaps laid over a shared read-only one.
+type Folder struct {
+	Dir    string
+	Lower  string            // if set, Dir is the upper folder of an overlay (userxattr) on Lower
+	Work   string            // that overlay's scratch folder; the backend empties it before mounting
+	Nested map[string]Folder // further overlays, by slash-separated path inside this folder
+}
+
+// Command is a bash script.
+type Command struct {
+	Script    string
+	Args      []string // $1, $2, ...
+	Stdin     []byte
+	Timeout   time.Duration // 0 means none
+	MaxOutput int           // bytes kept, half from each end; 0 means DefaultMaxOutput
+}
+
+// DefaultMaxOutput is how many bytes of a command's output are kept.
+const DefaultMaxOutput = 16 << 10
+
+// Result is how a command ended.
+type Result struct {
+	Output    string // standard output and error, interleaved; says where it was cut
+	Truncated bool
+	ExitCode  int // 128 plus the signal for a killed command
+	TimedOut  bool
+}

@@ -1,0 +1,72 @@
+package experiments
+
+import (
+	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/digest"
+)
+
+// Arm is one way of running the agent.
+type Arm struct {
+	Name           string        `json:"name,omitempty"`
+	Agent          Agent         `json:"agent"`
+	Model          Model         `json:"model,omitzero"` // zero for agents that call no model
+	Tools          []string      `json:"tools,omitempty"`
+	Prompt         Prompt        `json:"prompt,omitzero"`
+	Notes          string        `json:"notes,omitempty"` // a workspace file that the agent keeps between tickets
+	CommandTimeout time.Duration `json:"command_timeout_ns,omitempty"`
+}
+
+// Agent names the program that works a ticket.
+type Agent string
+
+// The agents.
+const (
+	Builtin Agent = "builtin"
+	Oracle  Agent = "oracle" // applies each ticket's solution
+	Nop     Agent = "nop"    // does nothing
+)
+
+// BuiltinTools are the tools of the built-in agent.
+var BuiltinTools = []string{"bash", "read", "write", "edit"}
+
+// Prompt is an arm's change to what the model is told.
+type Prompt struct {
+	System  string `json:"system,omitempty"`  // replaces the agent's own system prompt
+	Prepend string `json:"prepend,omitempty"` // goes before each ticket's prompt
+	Append  string `json:"append,omitempty"`  // goes after it
+}
+
+// Model says which model answers, and how to reach it.
+type Model struct {
+	API         API           `json:"api"`
+	URL         string        `json:"url,omitempty"`
+	ID          string        `json:"id,omitempty"`
+	Script      string        `json:"script,omitempty"` // the text of a scripted model's file
+	MaxTokens   int           `json:"max_tokens,omitempty"`
+	Temperature *float64      `json:"temperature,omitempty"`
+	KeyEnv      string        `json:"key_env,omitempty"`
+	Price       *Price        `json:"price,omitempty"`       // nil means unknown, which is not free
+	Patience    time.Duration `json:"patience_ns,omitempty"` // how long one request waits out an outage
+}
+
+// API is a model protocol.
+type API string
+
+// The protocols.
+const (
+	OpenAIChat API = "openai-chat"
+	Scripted   API = "scripted"
+)
+
+// Price is in dollars per million tokens.
+type Price struct {
+	Input  float64 `json:"input"`
+	Output float64 `json:"output"`
+}
+
+// Digest covers everything that can change what the agent does.
+func (a Arm) Digest() string {
+	a.Name, a.Model.KeyEnv, a.Model.Price, a.Model.Patience = "", "", nil, 0
+	return digest.Of(a)
+}

@@ -1,0 +1,48 @@
+// Package experiments holds nightlab's vocabulary and reads experiment files.
+package experiments
+
+import (
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+)
+
+// Experiment is an experiment file with every default, file and extends
+// resolved. It is stored whole, and a run reads nothing else.
+type Experiment struct {
+	Name        string       `json:"name"`
+	Question    string       `json:"question,omitempty"`
+	Seed        int64        `json:"seed"`
+	Concurrency int          `json:"concurrency"`
+	Budget      Budget       `json:"budget,omitzero"`
+	Design      Design       `json:"design"`
+	Sandbox     Sandbox      `json:"sandbox"`
+	Control     string       `json:"control"`
+	Arms        []Arm        `json:"arms"`  // the control, then the rest by name
+	Tasks       []tasks.Task `json:"tasks"` // by name, each with its effective attempts and budget
+}
+
+// Budget limits a whole experiment, over all its runs. Zero means no limit.
+type Budget struct {
+	Cost float64       `json:"cost,omitempty"`
+	Time time.Duration `json:"time_ns,omitempty"`
+}
+
+// Design says how trials become a verdict.
+type Design struct {
+	Kind   DesignKind `json:"kind"`
+	Effect float64    `json:"effect"` // the smallest difference worth acting on; default 0.10
+}
+
+// DesignKind is the stopping policy of an experiment.
+type DesignKind string
+
+// Fixed runs every planned trial.
+const Fixed DesignKind = "fixed"
+
+// Sandbox says where commands run.
+type Sandbox struct {
+	Kind     string   `json:"kind"`                // auto (default), native or none
+	ReadOnly []string `json:"read_only,omitempty"` // absolute host folders that commands may read
+	Hidden   []string `json:"hidden,omitempty"`    // absolute host paths of task files, never shown
+}

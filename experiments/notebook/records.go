@@ -1,0 +1,95 @@
+// Package notebook is the lab: the records of every experiment, and an index over them.
+package notebook
+
+import (
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// Format is the version of everything a lab stores.
+const Format = 1
+
+// Plan is an experiment as it stood from one moment on.
+type Plan struct {
+	Format     int                    `json:"format"`
+	Revision   int                    `json:"revision"` // from 1
+	Recorded   time.Time              `json:"recorded"`
+	Experiment experiments.Experiment `json:"experiment"`
+}
+
+// Trial is one row of results: what reports need, without the detail of tickets.
+type Trial struct {
+	ID            string             `json:"id"`
+	Task          string             `json:"task"`
+	Arm           string             `json:"arm"`
+	Attempt       int                `json:"attempt"`
+	Outcome       transcript.Outcome `json:"outcome"`
+	Cause         string             `json:"cause,omitempty"` // why it is invalid
+	Score         *float64           `json:"score"`           // nil when invalid
+	TicketsPassed int                `json:"tickets_passed"`
+	TicketsTotal  int                `json:"tickets_total"`
+	FailedTicket  int                `json:"failed_ticket,omitempty"`
+	BrokeEarlier  bool               `json:"broke_earlier,omitempty"` // an earlier ticket's required check failed
+	transcript.Measures
+	RulesFired []string  `json:"rules_fired"`
+	Flags      []string  `json:"flags"`
+	Scripted   bool      `json:"scripted,omitempty"`
+	Sandbox    string    `json:"sandbox,omitempty"`
+	TaskDigest string    `json:"task_digest,omitempty"`
+	ArmDigest  string    `json:"arm_digest,omitempty"`
+	Ended      time.Time `json:"ended,omitzero"`
+}
+
+// Record is everything kept about a trial, apart from its journals and snapshots.
+type Record struct {
+	Format int `json:"format"`
+	Trial
+	Tickets []Ticket `json:"tickets,omitempty"`
+}
+
+// Ticket is the result of one graded ticket.
+type Ticket struct {
+	Number  int                `json:"number"`
+	Outcome transcript.Outcome `json:"outcome"`
+	transcript.Measures
+	Before filetree.ID   `json:"before"` // the snapshot it started from
+	After  filetree.ID   `json:"after"`  // the snapshot that was graded
+	Checks []CheckResult `json:"checks"`
+}
+
+// CheckResult is one run of one check.
+type CheckResult struct {
+	Name     string  `json:"name"`
+	Ticket   int     `json:"ticket"`           // the ticket that introduced the check
+	Weight   float64 `json:"weight,omitempty"` // 0 means required
+	Passed   bool    `json:"passed"`
+	TimedOut bool    `json:"timed_out,omitempty"`
+	Seconds  float64 `json:"seconds"`
+	Output   string  `json:"output,omitempty"`
+}
+
+// State says where an experiment stands.
+type State string
+
+// The states. Only Finished and OutOfBudget make a finished design.
+const (
+	Running     State = "running"
+	Paused      State = "paused"
+	Interrupted State = "interrupted"
+	Cancelled   State = "cancelled"
+	Halted      State = "halted"
+	OutOfBudget State = "out_of_budget"
+	Finished    State = "finished"
+)
+
+// Results is what the lab holds about one experiment.
+type Results struct {
+	Plan   Plan // the latest revision
+	State  State
+	Cause  string   // why it halted, or which budget ran out
+	Trials []Trial  // at most one per id, all of the plan's digests, in no set order
+	Spent  *float64 // all dollars, unfinished trials included; nil when unknown
+}

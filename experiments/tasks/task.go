@@ -1,0 +1,63 @@
+// Package tasks loads tasks. A loaded task holds its files by content, so
+// editing the originals cannot change a run in progress.
+package tasks
+
+import (
+	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// Task is a starting workspace and one or more tickets.
+type Task struct {
+	Name     string   `json:"name,omitempty"`
+	Suite    string   `json:"suite,omitempty"`
+	Tags     []string `json:"tags,omitempty"`
+	Attempts int      `json:"attempts,omitempty"`
+	Budget   Budget   `json:"budget,omitzero"`
+
+	Workspace filetree.ID `json:"workspace,omitempty"`
+	Ignore    []string    `json:"ignore,omitempty"` // gitignore patterns, beyond the workspace's own
+	Requires  []string    `json:"requires,omitempty"`
+	Setup     []string    `json:"setup,omitempty"`
+	Start     []string    `json:"start,omitempty"`
+
+	CheckFiles filetree.ID `json:"check_files,omitempty"` // seen by checks as $CHECKS
+	Restore    []string    `json:"restore,omitempty"`     // clean paths inside the workspace
+	Base       float64     `json:"base"`
+	Tickets    []Ticket    `json:"tickets"`
+}
+
+// Ticket is one prompt, worked in a fresh conversation.
+type Ticket struct {
+	Prompt   string  `json:"prompt"`
+	Solution string  `json:"solution,omitempty"` // the text of a patch
+	Checks   []Check `json:"checks,omitempty"`
+}
+
+// Check is a hidden test. Its name is unique within the task.
+type Check struct {
+	Name      string        `json:"name"`
+	Run       string        `json:"run"`
+	Weight    float64       `json:"weight,omitempty"` // 0 means required
+	Until     int           `json:"until,omitempty"`  // the last ticket it holds for; 0 means all
+	Timeout   time.Duration `json:"timeout_ns,omitempty"`
+	Exclusive bool          `json:"exclusive,omitempty"`
+}
+
+// Required reports whether failing the check ends the trial.
+func (c Check) Required() bool { return c.Weight == 0 }
+
+// Budget limits one trial. Zero means no limit.
+type Budget struct {
+	TicketTime  time.Duration `json:"ticket_time_ns,omitempty"`
+	TicketTurns int           `json:"ticket_turns,omitempty"`
+	TrialCost   float64       `json:"trial_cost,omitempty"`
+}
+
+// Digest covers everything that can change a trial's result.
+func (t Task) Digest() string {
+	t.Name, t.Suite, t.Tags, t.Attempts = "", "", nil, 0
+	return digest.Of(t)
+}
