@@ -1,0 +1,99 @@
+package embedded
+
+import (
+	"crypto/tls"
+	"time"
+
+	"go.opentelemetry.io/otel/sdk/trace"
+	"go.temporal.io/server/common/authorization"
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/dynamicconfig"
+	"go.temporal.io/server/common/membership/static"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/temporal"
+	"go.uber.org/fx"
+)
+
+// These are stored in the database, and are part of its fingerprint.
+const (
+	clusterName   = "nightlab"
+	namespace     = "nightlab"
+	historyShards = 1
+)
+
+// serverModule is the stock server without trace exporters, which it would otherwise set up from
+// OTEL_* variables that were meant for other programs.
+var serverModule = fx.Options(
+	temporal.TopLevelModule,
+	fx.Decorate(func() []trace.SpanExporter { return nil }),
+)
+
+var settings = dynamicconfig.StaticClient{
+	// By default the server reports to its vendor.
+	dynamicconfig.EnableServerVersionCheck.Key(): false,
+	// The system worker is not running, so a parent must end its children itself.
+	dynamicconfig.EnableParentClosePolicyWorker.Key(): false,
+	// At the default of 20 polls a second, every step of a workflow waits for the next poll.
+	dynamicconfig.TransferProcessorMaxPollRPS.Key(): 1000,
+	// By default no timer or retry fires in less than a second.
+	dynamicconfig.TimerProcessorMaxTimeShift.Key(): 10 * time.Millisecond,
+	// Partitions spread a queue over hosts, and there is only one.
+	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
+	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+}
+
+func serverOptions(db *database, listen ports, tlsConfig *tls.Config, logger *serverLogger) []temporal.ServerOption {
+	return []temporal.ServerOption{
+		temporal.WithConfig(serverConfig(db, listen)),
+		temporal.ForServices([]string{
+			string(primitives.FrontendService), string(primitives.HistoryService), string(primitives.MatchingService),
+		}),
+		// Without static hosts, a restart after a crash waits for the dead members to time out.
+		temporal.WithStaticHosts(map[primitives.ServiceName]static.Hosts{
+			primitives.FrontendService: static.SingleLocalHost(address(listen.frontend)),
+			primitives.HistoryService:  static.SingleLocalHost(address(listen.history)),
+			primitives.MatchingService: static.SingleLocalHost(address(listen.matching)),
+			// The entry is required, though this service never starts.
+			primitives.WorkerService: static.SingleLocalHost(address(0)),
+		}),
+		temporal.WithTLSConfigFactory(mutualTLS{tlsConfig}),
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithDynamicConfigClient(settings),
+		temporal.WithCustomVisibilityStoreFactory(noVisibility{}),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithLogger(logger),
+	}
+}
+
+func serverConfig(db *database, listen ports) *config.Config {
+	service := func(port int) config.Service {
+		return config.Service{RPC: config.RPC{BindOnIP: loopback, GRPCPort: port}}
+	}
+	return &config.Config{
+		Persistence: config.Persistence{
+			NumHistoryShards: historyShards,
+			DefaultStore:     "default",
+			VisibilityStore:  "visibility",
+			DataStores: map[string]config.DataStore{
+				"default":    {SQL: db.config},
+				"visibility": {CustomDataStoreConfig: &config.CustomDatastoreConfig{IndexName: noVisibilityName}},
+			},
+		},
+		ClusterMetadata: &cluster.Config{
+			FailoverVersionIncrement: 10,
+			MasterClusterName:        clusterName,
+			CurrentClusterName:       clusterName,
+			ClusterInformation: map[string]cluster.ClusterInformation{
+				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: address(listen.frontend)},
+			},
+		},
+		Services: map[string]config.Service{
+			string(primitives.FrontendService): service(listen.frontend),
+			string(primitives.HistoryService):  service(listen.history),
+			string(primitives.MatchingService): service(listen.matching),
+		},
+		PublicClient: config.PublicClient{HostPort: address(listen.frontend)},
+	}
+}
