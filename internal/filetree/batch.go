@@ -1,0 +1,136 @@
+package filetree
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// Past this many objects, syncing the file system beats syncing each.
+	manyObjects = 128
+	// Syncs that overlap share one commit of the file system's journal.
+	parallelSyncs = 16
+	maxBuffered   = 1 << 20
+)
+
+// Batch gathers new objects, so that they share the cost of a sync.
+type Batch struct {
+	store  *Store
+	staged map[string]string // temporary files, by ref
+}
+
+// Write calls build, and returns its result once all that it added is durable.
+func (s *Store) Write(build func(*Batch) (ID, error)) (ID, error) {
+	b := &Batch{store: s, staged: map[string]string{}}
+	id, err := build(b)
+	if err == nil {
+		err = b.commit()
+	}
+	if err != nil {
+		for _, temp := range b.staged {
+			err = errors.Join(err, os.Remove(temp))
+		}
+		return "", err
+	}
+	return id, nil
+}
+
+// Folder adds a folder that holds entries, which it sorts.
+func (b *Batch) Folder(entries []Entry) (ID, error) {
+	if len(entries) == 0 {
+		return "", nil
+	}
+	ref, err := b.addBytes(encode(entries))
+	return ID(ref), err
+}
+
+func (b *Batch) has(ref string) bool { return b.staged[ref] != "" || b.store.has(ref) }
+
+func (b *Batch) addBytes(data []byte) (string, error) {
+	if ref := hashOf(data); b.has(ref) {
+		return ref, nil
+	}
+	ref, _, err := b.stage(bytes.NewReader(data))
+	return ref, err
+}
+
+// add stores up to limit bytes of r, and says how many there were.
+func (b *Batch) add(r io.Reader, limit int64) (ref string, size int64, err error) {
+	if limit <= maxBuffered {
+		data := make([]byte, limit)
+		n, err := io.ReadFull(r, data)
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return "", 0, err
+		}
+		ref, err = b.addBytes(data[:n])
+		return ref, int64(n), err
+	}
+	if file, ok := r.(io.ReaderAt); ok {
+		if ref, size, err = hashCopy(io.Discard, io.NewSectionReader(file, 0, limit)); err != nil || b.has(ref) {
+			return ref, size, err
+		}
+	}
+	return b.stage(io.LimitReader(r, limit))
+}
+
+func (b *Batch) stage(r io.Reader) (string, int64, error) {
+	temp := b.store.tmp + "/" + rand.Text()
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400)
+	if err != nil {
+		return "", 0, err
+	}
+	ref, size, err := hashCopy(file, r)
+	if err = errors.Join(err, file.Close()); err != nil || b.has(ref) {
+		return ref, size, errors.Join(err, os.Remove(temp))
+	}
+	b.staged[ref] = temp
+	return ref, size, nil
+}
+
+func hashCopy(w io.Writer, r io.Reader) (string, int64, error) {
+	hash := sha256.New()
+	size, err := io.Copy(io.MultiWriter(w, hash), r)
+	return hex.EncodeToString(hash.Sum(nil)), size, err
+}
+
+// commit names objects only once their bytes are on disk. It syncs the names
+// even if it added none, since it may rely on those of a writer that was killed.
+func (b *Batch) commit() error {
+	if err := b.syncStaged(); err != nil {
+		return err
+	}
+	for ref, temp := range b.staged {
+		if err := os.Rename(temp, b.store.path(ref)); err != nil {
+			return err
+		}
+		delete(b.staged, ref)
+	}
+	return syncPath(b.store.objects)
+}
+
+func (b *Batch) syncStaged() error {
+	if len(b.staged) > manyObjects {
+		return SyncAll(b.store.tmp)
+	}
+	var group errgroup.Group
+	group.SetLimit(parallelSyncs)
+	for _, temp := range b.staged {
+		group.Go(func() error { return syncPath(temp) })
+	}
+	return group.Wait()
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

@@ -1,0 +1,196 @@
+package filetree
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Skip reports whether to leave out a slash-separated path, and all below it.
+type Skip func(path string, isDir bool) bool
+
+// scan is one reading of a host folder.
+type scan struct {
+	ctx   context.Context
+	store *Store
+	batch *Batch // nil to hash without storing
+	skip  Skip   // may be nil
+	// known is nil for the user's own folders, whose permissions are left alone.
+	known     knownFiles
+	enter     func(d hostDir, path string) error // if set, called before a folder is read
+	normalise bool
+	dropEmpty bool
+
+	started time.Time
+	tally   tally
+}
+
+// run reads dir as it appears when laid over lower.
+func (s *scan) run(dir string, lower ID) (Entry, error) {
+	s.started = time.Now()
+	stat, err := cwd.stat(dir)
+	if err != nil {
+		return Entry{}, err
+	}
+	root := Entry{Name: dir, Kind: Folder}
+	err = s.readable(cwd, dir, &stat, 0o500, func() error { return s.folder(cwd, &root, "", lower, 0) })
+	return root, err
+}
+
+func (s *scan) readable(parent hostDir, name string, stat *unix.Stat_t, need uint32, f func() error) error {
+	if s.known == nil {
+		return f()
+	}
+	return parent.unlocked(name, stat, need, f)
+}
+
+func (s *scan) folder(parent hostDir, e *Entry, path string, lower ID, depth int) error {
+	var entries []Entry
+	err := parent.within(e.Name, func(d hostDir) (err error) {
+		entries, err = s.list(d, path, lower, depth)
+		return err
+	})
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	if s.batch == nil {
+		e.Ref, e.children = hashOf(encode(entries)), entries
+		return nil
+	}
+	e.Ref, err = s.batch.addBytes(encode(entries))
+	return err
+}
+
+func (s *scan) list(d hostDir, path string, lower ID, depth int) ([]Entry, error) {
+	if s.enter != nil {
+		if err := s.enter(d, path); err != nil {
+			return nil, err
+		}
+	}
+	below, err := s.showingThrough(d, lower)
+	if err != nil {
+		return nil, err
+	}
+	names, err := d.names()
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	names = slices.Compact(names) // a listing can repeat a name that is being renamed
+	entries := make([]Entry, 0, len(names)+len(below))
+	for _, name := range names {
+		e, err := s.entry(d, name, join(path, name), Find(below, name).ID(), depth+1)
+		switch {
+		case vanished(err):
+		case err != nil:
+			return nil, err
+		case e.Kind != 0:
+			entries = append(entries, e)
+		}
+	}
+	for _, e := range below {
+		if _, covered := slices.BinarySearch(names, e.Name); !covered {
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}
+
+func (s *scan) showingThrough(d hostDir, lower ID) ([]Entry, error) {
+	if lower == "" {
+		return nil, nil
+	}
+	if opaque, err := d.opaque(); opaque || err != nil {
+		return nil, err
+	}
+	return s.store.List(lower)
+}
+
+// entry is zero for what is left out, which takes in an overlay's whiteouts.
+func (s *scan) entry(d hostDir, name, path string, lower ID, depth int) (Entry, error) {
+	stat, err := d.stat(name)
+	e := Entry{Name: name, Kind: kindOf(&stat), Perm: uint32(stat.Mode) & permBits, ModTime: stat.Mtim.Nano()}
+	if err != nil || e.Kind == 0 || s.skip != nil && s.skip(path, e.Kind == Folder) {
+		return Entry{}, err
+	}
+	if e.Kind == File {
+		e.Size = stat.Size
+	}
+	if err := errors.Join(s.ctx.Err(), s.tally.add(path, depth, e.Size)); err != nil {
+		return Entry{}, err
+	}
+	switch e.Kind {
+	case Folder:
+		err = s.readable(d, name, &stat, 0o500, func() error { return s.folder(d, &e, path, lower, depth) })
+		if s.dropEmpty && e.Ref == "" {
+			return Entry{}, err
+		}
+	case Link:
+		e.Perm = 0
+		e.Ref, err = d.readlink(name)
+	case File:
+		err = s.file(d, &e, path, &stat)
+	}
+	if s.normalise {
+		e = normalised(e)
+	}
+	return e, err
+}
+
+func (s *scan) file(d hostDir, e *Entry, path string, stat *unix.Stat_t) error {
+	if known := s.known[path]; known.matches(stat) {
+		if s.batch != nil && !known.stored {
+			known.stored = s.store.has(known.ref)
+		}
+		if s.batch == nil || known.stored {
+			e.Ref = known.ref
+			return nil
+		}
+	}
+	err := s.readable(d, e.Name, stat, 0o400, func() error {
+		return d.read(e.Name, func(r io.Reader) (err error) {
+			if s.batch == nil {
+				e.Ref, e.Size, err = hashCopy(io.Discard, io.LimitReader(r, e.Size))
+			} else {
+				e.Ref, e.Size, err = s.batch.add(r, e.Size)
+			}
+			return err
+		})
+	})
+	if err == nil && s.known != nil {
+		s.known[path] = &knownFile{stamp: stampOf(stat), ref: e.Ref, trueAt: s.started}
+	}
+	return err
+}
+
+var errReplaced = errors.New("replaced while it was being read")
+
+// read calls f with a regular file. It does not hang if a pipe has taken its place.
+func (d hostDir) read(name string, f func(io.Reader) error) error {
+	file, err := d.openFile(name, unix.O_RDONLY|unix.O_NONBLOCK)
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errReplaced
+	}
+	if err == nil {
+		err = f(file)
+	}
+	return errors.Join(err, file.Close())
+}
+
+// vanished reports whether a name was removed or replaced after it was listed.
+func vanished(err error) bool {
+	var host *hostError
+	if !errors.As(err, &host) {
+		return errors.Is(err, errReplaced)
+	}
+	causes := []error{unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.ENXIO, unix.EINVAL}
+	return slices.Contains(causes, host.Err)
+}
