@@ -1,0 +1,69 @@
+// Package safetext keeps text from users, agents and models as text, wherever it is shown.
+package safetext
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Terminal spells out control characters, bidirectional overrides and broken
+// UTF-8 as Go escapes, such as \x1b. It keeps tabs and newlines; CRLF is a newline.
+func Terminal(text string) string {
+	return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
+}
+
+// Line is Terminal for a single line: it spells out tabs and newlines too.
+func Line(text string) string {
+	return escape(text, "")
+}
+
+// Markdown makes one line that reads as plain text in a heading, a paragraph or a table cell.
+func Markdown(text string) string {
+	text = inlineMarkup.Replace(strings.TrimSpace(Line(text)))
+	return listMarker.ReplaceAllString(text, `$1\$2$3`)
+}
+
+// Spreadsheet makes a CSV cell that a spreadsheet will not run as a formula.
+// It is for text only: a negative number would become text too.
+func Spreadsheet(text string) string {
+	text = Line(text)
+	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); strings.ContainsRune("=+-@＝＋－＠", first) {
+		return "'" + text
+	}
+	return text
+}
+
+var (
+	inlineMarkup = strings.NewReplacer(
+		`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "~", `\~`, "[", `\[`, "]", `\]`,
+		"<", `\<`, ">", `\>`, "&", `\&`, "|", `\|`, "#", `\#`, "$", `\$`,
+		"://", `\://`, "www.", `www\.`, // bare addresses become links
+	)
+	listMarker = regexp.MustCompile(`^(\d*)([-+.)])( |--|$)`)
+)
+
+func escape(text, keep string) string {
+	var out strings.Builder
+	copied := 0
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		broken := r == utf8.RuneError && size == 1
+		if broken || steersDisplay(r) && !strings.ContainsRune(keep, r) {
+			out.WriteString(text[copied:i])
+			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[i:i+size]), `"`))
+			copied = i + size
+		}
+		i += size
+	}
+	if copied == 0 {
+		return text
+	}
+	return out.String() + text[copied:]
+}
+
+func steersDisplay(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}

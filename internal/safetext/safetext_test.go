@@ -1,0 +1,66 @@
+package safetext
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTerminal(t *testing.T) {
+	for text, want := range map[string]string{
+		"plain é 日本 \uFFFD":  "plain é 日本 \uFFFD",
+		"a\tb\nc\r\nd":       "a\tb\nc\nd",
+		"\x1b[31mred\x1b[0m": `\x1b[31mred\x1b[0m`,
+		"50%\r100%\a\x00":    `50%\r100%\a\x00`,
+		"\u009b\x7f\xff":     `\u009b\x7f\xff`,
+		"a\u202eb\u2066":     `a\u202eb\u2066`,
+	} {
+		require.Equal(t, want, Terminal(text))
+	}
+}
+
+func TestLine(t *testing.T) {
+	require.Equal(t, `a\tb\r\nc\u2028`, Line("a\tb\r\nc\u2028"))
+}
+
+func TestMarkdown(t *testing.T) {
+	for text, want := range map[string]string{
+		"with-docs -0.25": "with-docs -0.25",
+		"-0.25":           "-0.25",
+		"a|b\nc":          `a\|b\\nc`,
+		"<b>*x*</b>":      `\<b\>\*x\*\</b\>`,
+		"![x](http://a)":  `!\[x\](http\://a)`,
+		"    # title":     `\# title`,
+		"- item":          `\- item`,
+		"---":             `\---`,
+		"12. item":        `12\. item`,
+	} {
+		require.Equal(t, want, Markdown(text))
+	}
+}
+
+func TestSpreadsheet(t *testing.T) {
+	for text, want := range map[string]string{
+		"": "", "a=b": "a=b", "=1+1": "'=1+1", " +1": "' +1", "-x": "'-x", "@sum": "'@sum", "\t=1": `\t=1`,
+	} {
+		require.Equal(t, want, Spreadsheet(text))
+	}
+}
+
+func TestAnyBytesBecomePrintable(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 2000 {
+		raw := make([]byte, random.IntN(20))
+		for i := range raw {
+			raw[i] = byte(random.UintN(256))
+		}
+		line := Line(string(raw))
+		require.True(t, utf8.ValidString(line))
+		require.False(t, strings.ContainsFunc(line, unicode.IsControl))
+		require.Equal(t, line, Line(line))
+	}
+}
