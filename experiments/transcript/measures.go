@@ -12,4 +12,7 @@ type Measures struct {
 	Seconds       float64  `json:"seconds"`  // agent time: no downtime, back-off or grading
 	FormatFaults  int      `json:"format_faults,omitempty"`
 	LostRequests  int      `json:"lost_requests,omitempty"` // sent, but cut off before a reply was stored
+
+	// SilentTruncation says that reported prompt tokens stopped growing while the conversation grew.
+	SilentTruncation bool `json:"silent_truncation,omitempty"`
 }

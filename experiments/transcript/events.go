@@ -1,0 +1,127 @@
+package transcript
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// format is the version of the journal, stated on its first line.
+const format = 1
+
+type kind string
+
+const (
+	kindStart    kind = "start"
+	kindRequest  kind = "request"  // about to be sent
+	kindRejected kind = "rejected" // the server turned it away, so nothing was paid
+	kindLost     kind = "lost"     // it broke off, and may have been paid for
+	kindEmpty    kind = "empty"    // its reply held nothing
+	kindReply    kind = "reply"
+	kindBegin    kind = "begin" // of the pending call
+	kindResult   kind = "result"
+	kindEnd      kind = "end"
+	kindSnapshot kind = "snapshot"
+	kindRewind   kind = "rewind"
+)
+
+// event is one line of a journal.
+type event struct {
+	Format   int           `json:"format,omitempty"`
+	Kind     kind          `json:"event"`
+	Elapsed  time.Duration `json:"elapsed_ns"` // agent time up to and including this event
+	System   string        `json:"system,omitempty"`
+	Prompt   string        `json:"prompt,omitempty"`
+	Cause    string        `json:"cause,omitempty"`
+	Charge   Charge        `json:"charge,omitzero"`
+	Turn     Turn          `json:"turn,omitzero"`
+	Result   Result        `json:"result,omitzero"`
+	Outcome  Outcome       `json:"outcome,omitempty"`
+	Snapshot filetree.ID   `json:"snapshot,omitempty"`
+}
+
+// fold turns events into a transcript.
+type fold struct {
+	transcript Transcript
+	kept       []event // those that no rewind has dropped
+	stored     int     // how many of them the last snapshot covers
+}
+
+// check says why e cannot come next.
+func (f *fold) check(e event) error {
+	pending := f.transcript.Pending() != nil
+	switch e.Kind {
+	case kindBegin, kindResult:
+		if !pending {
+			return fmt.Errorf("a %s event with no call waiting", e.Kind)
+		}
+	case kindReply:
+		if pending {
+			return errors.New("a reply while a call is still waiting")
+		}
+	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindEnd, kindSnapshot, kindRewind:
+	default:
+		return fmt.Errorf("unknown event %q", e.Kind)
+	}
+	return nil
+}
+
+func (f *fold) add(e event) {
+	f.transcript.bill.apply(e)
+	if e.Kind == kindRewind {
+		f.kept = f.kept[:f.stored]
+		f.transcript = Transcript{bill: f.transcript.bill}
+		for _, kept := range f.kept {
+			f.transcript.apply(kept)
+		}
+		return
+	}
+	f.kept = append(f.kept, e)
+	if e.Kind == kindSnapshot {
+		f.stored = len(f.kept)
+	}
+	f.transcript.apply(e)
+}
+
+func (b *bill) apply(e event) {
+	switch e.Kind {
+	case kindReply:
+		b.add(e.Turn.Charge)
+	case kindEmpty:
+		b.add(e.Charge)
+	case kindRejected:
+	default:
+		b.abandon()
+	}
+	b.inFlight = e.Kind == kindRequest
+}
+
+func (t *Transcript) apply(e event) {
+	t.work.elapsed, t.Snapshot = e.Elapsed, e.Snapshot
+	switch e.Kind {
+	case kindStart:
+		t.System, t.Prompt, t.started = e.System, e.Prompt, true
+	case kindEmpty:
+		t.work.faults++
+	case kindReply:
+		e.Turn.Calls = slices.Clone(e.Turn.Calls) // results must not leak into the kept event
+		t.Turns = append(t.Turns, e.Turn)
+		t.work.addTurn(e.Turn)
+		t.work.answered = 0
+	case kindBegin:
+		t.Pending().Begun = true
+	case kindResult:
+		t.Pending().Result = new(e.Result)
+		if len(e.Result.Changed) > 0 {
+			t.work.edits++
+		}
+	case kindEnd:
+		t.Outcome = e.Outcome
+	}
+	for call := t.Pending(); call != nil && call.Result != nil; call = t.Pending() {
+		t.work.answered++
+	}
+}

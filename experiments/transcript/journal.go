@@ -1,0 +1,163 @@
+package transcript
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// syncInterval bounds how often replies wait for the disk.
+const syncInterval = time.Second
+
+// Journal is the append-only record of one ticket, in JSON Lines. It and its
+// transcript belong to one goroutine; others use Read.
+type Journal struct {
+	file   *os.File
+	fold   fold
+	size   int64
+	synced time.Time
+	broken error // once a write has failed, another would follow half a line
+}
+
+// OpenJournal opens or creates a journal, dropping a torn last line.
+func OpenJournal(path string) (*Journal, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{file: file, synced: time.Now()}
+	if j.size, err = j.fold.load(file); err == nil {
+		err = file.Truncate(j.size)
+	}
+	if err == nil && j.size == 0 {
+		err = syncFolder(filepath.Dir(path))
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	j.fold.transcript.bill.abandon()
+	return j, nil
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// Transcript returns the conversation. It changes as the journal grows.
+func (j *Journal) Transcript() *Transcript { return &j.fold.transcript }
+
+// Close closes the file.
+func (j *Journal) Close() error { return j.file.Close() }
+
+// Start stores what the model is told at the outset.
+func (j *Journal) Start(system, prompt string) error {
+	return j.append(event{Kind: kindStart, System: system, Prompt: prompt}, 0)
+}
+
+// Request notes that a request is about to be sent. It counts as lost unless
+// Reply, Empty or Rejected comes next.
+func (j *Journal) Request() error { return j.append(event{Kind: kindRequest}, 0) }
+
+// Rejected notes that the request was turned away before the model worked on it.
+func (j *Journal) Rejected(cause string) error {
+	return j.append(event{Kind: kindRejected, Cause: cause}, 0)
+}
+
+// Lost notes that the request gave no usable reply, though it may have been paid for.
+func (j *Journal) Lost(cause string) error {
+	return j.append(event{Kind: kindLost, Cause: cause}, 0)
+}
+
+// Empty stores a reply that held nothing. It is paid for, but is no turn.
+func (j *Journal) Empty(charge Charge, took time.Duration) error {
+	return j.append(event{Kind: kindEmpty, Charge: charge}, took)
+}
+
+// Reply stores a turn.
+func (j *Journal) Reply(turn Turn, took time.Duration) error {
+	if err := j.append(event{Kind: kindReply, Turn: turn}, took); err != nil {
+		return err
+	}
+	if time.Since(j.synced) <= syncInterval {
+		return nil
+	}
+	return j.sync()
+}
+
+// BeginCall notes that the pending call is about to run.
+func (j *Journal) BeginCall() error { return j.append(event{Kind: kindBegin}, 0) }
+
+// FinishCall stores the result of the pending call.
+func (j *Journal) FinishCall(result Result, took time.Duration) error {
+	return j.append(event{Kind: kindResult, Result: result}, took)
+}
+
+// End stores the outcome. took is agent time that no earlier event has counted.
+func (j *Journal) End(outcome Outcome, took time.Duration) error {
+	return j.commit(event{Kind: kindEnd, Outcome: outcome}, took)
+}
+
+// Snapshot notes that the workspace at this point is stored as id.
+func (j *Journal) Snapshot(id filetree.ID) error {
+	return j.commit(event{Kind: kindSnapshot, Snapshot: id}, 0)
+}
+
+// Rewind takes the conversation back to the last snapshot and returns it, or
+// to the start and returns "". Tokens and dollars of dropped turns still count.
+func (j *Journal) Rewind() (filetree.ID, error) {
+	if err := j.commit(event{Kind: kindRewind}, 0); err != nil {
+		return "", err
+	}
+	return j.fold.transcript.Snapshot, nil
+}
+
+func (j *Journal) commit(e event, took time.Duration) error {
+	if err := j.append(e, took); err != nil {
+		return err
+	}
+	return j.sync()
+}
+
+func (j *Journal) sync() error {
+	j.broken = j.file.Sync()
+	j.synced = time.Now()
+	return j.broken
+}
+
+func (j *Journal) append(e event, took time.Duration) error {
+	if j.broken != nil {
+		return j.broken
+	}
+	if err := j.fold.check(e); err != nil {
+		return fmt.Errorf("%s: %w", j.file.Name(), err)
+	}
+	e.Elapsed = j.fold.transcript.Elapsed() + took
+	if j.size == 0 {
+		e.Format = format
+	}
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false) // a protocol's own fields must come back unchanged
+	if err := encoder.Encode(e); err != nil {
+		return err
+	}
+	if _, j.broken = j.file.Write(line.Bytes()); j.broken != nil {
+		return j.broken
+	}
+	j.size += int64(line.Len())
+	j.fold.add(e)
+	return nil
+}

@@ -1,0 +1,85 @@
+package transcript
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// Transcript is one ticket's conversation, in no protocol's terms.
+type Transcript struct {
+	System   string      `json:"system,omitempty"`
+	Prompt   string      `json:"prompt"`
+	Turns    []Turn      `json:"turns"`
+	Outcome  Outcome     `json:"outcome,omitempty"`  // empty until the ticket has ended
+	Snapshot filetree.ID `json:"snapshot,omitempty"` // the latest; empty if anything happened since
+
+	started bool
+	work    work
+	bill    bill
+}
+
+// Turn is one reply of the model.
+type Turn struct {
+	Text  string `json:"text,omitempty"`
+	Calls []Call `json:"calls,omitempty"`
+	Charge
+	Refused    bool            `json:"refused,omitempty"`
+	Correction string          `json:"correction,omitempty"` // the answer to a reply that neither called a tool nor finished
+	Extra      json.RawMessage `json:"extra,omitempty"`      // the protocol's own fields, such as reasoning
+}
+
+// Charge is what one reply used up.
+type Charge struct {
+	Usage *Usage   `json:"usage,omitempty"`    // nil when the server did not say
+	Cost  *float64 `json:"cost_usd,omitempty"` // nil when unknown
+}
+
+// Usage counts tokens, as the server reported them.
+type Usage struct {
+	Input  int `json:"input"`
+	Output int `json:"output"`
+}
+
+// Call is one tool call.
+type Call struct {
+	ID        string          `json:"id"`
+	Tool      string          `json:"tool"`
+	Arguments string          `json:"arguments"`           // as the model wrote them, even if broken
+	Malformed bool            `json:"malformed,omitempty"` // never run; Result holds the correction
+	Renamed   bool            `json:"renamed,omitempty"`   // ID replaces one that was missing or taken
+	Extra     json.RawMessage `json:"extra,omitempty"`     // the protocol's own fields
+	Begun     bool            `json:"begun,omitempty"`
+	Result    *Result         `json:"result,omitempty"`
+}
+
+// Result is how a call ended.
+type Result struct {
+	Output      string   `json:"output"` // exactly what the model is shown
+	ExitCode    int      `json:"exit_code"`
+	Changed     []string `json:"changed,omitempty"` // files whose content changed
+	TimedOut    bool     `json:"timed_out,omitempty"`
+	Interrupted bool     `json:"interrupted,omitempty"` // cut off by a restart
+}
+
+// Started reports whether the prompts have been stored.
+func (t *Transcript) Started() bool { return t.started }
+
+// Elapsed is the agent time so far.
+func (t *Transcript) Elapsed() time.Duration { return t.work.elapsed }
+
+// Spent is the dollars known to be spent: a lower bound when the cost is unknown.
+func (t *Transcript) Spent() float64 { return t.bill.dollars }
+
+// Pending returns the first call that has no result yet, or nil.
+func (t *Transcript) Pending() *Call {
+	if len(t.Turns) == 0 {
+		return nil
+	}
+	calls := t.Turns[len(t.Turns)-1].Calls
+	if t.work.answered == len(calls) {
+		return nil
+	}
+	return &calls[t.work.answered]
+}
