@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -25,7 +26,8 @@ func TestMain(m *testing.M) {
 func double(_ context.Context, n int) (int, error) { return 2 * n, nil }
 
 func doubleWorkflow(ctx workflow.Context, n int) (doubled int, err error) {
-	ctx = workflow.WithStartToCloseTimeout(ctx, time.Minute)
+	// Short, because an attempt that was running at a kill must time out before it is retried.
+	ctx = workflow.WithStartToCloseTimeout(ctx, time.Second)
 	err = workflow.ExecuteActivity(ctx, double, n).Get(ctx, &doubled)
 	return doubled, err
 }
@@ -43,6 +45,7 @@ func addSignalWorkflow(ctx workflow.Context, n int) (int, error) {
 
 // parentWorkflow doubles each number below n in a child workflow, width at a time, and sums them.
 func parentWorkflow(ctx workflow.Context, n, width int) (sum int, err error) {
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{WorkflowTaskTimeout: time.Second})
 	running := workflow.NewSelector(ctx)
 	for i := 0; i < n+width && err == nil; i++ {
 		if i >= width {
@@ -57,6 +60,17 @@ func parentWorkflow(ctx workflow.Context, n, width int) (sum int, err error) {
 		}
 	}
 	return sum, err
+}
+
+// waitingParentWorkflow starts children with the ids 0 to n-1, one after another, and waits for ever.
+func waitingParentWorkflow(ctx workflow.Context, n int) error {
+	for i := range n {
+		child := workflow.ExecuteChildWorkflow(workflow.WithWorkflowID(ctx, strconv.Itoa(i)), addSignalWorkflow, i)
+		if err := child.GetChildWorkflowExecution().Get(ctx, nil); err != nil {
+			return err
+		}
+	}
+	return workflow.Await(ctx, func() bool { return false })
 }
 
 // stack is a server with a client and a worker.
@@ -82,6 +96,7 @@ func attach(tb testing.TB, server *Server) stack {
 	s.worker.RegisterWorkflow(doubleWorkflow)
 	s.worker.RegisterWorkflow(addSignalWorkflow)
 	s.worker.RegisterWorkflow(parentWorkflow)
+	s.worker.RegisterWorkflow(waitingParentWorkflow)
 	s.worker.RegisterActivity(double)
 	require.NoError(tb, s.worker.Start())
 	tb.Cleanup(func() { s.stop(tb) })
@@ -115,7 +130,7 @@ func (s stack) begin(tb testing.TB, id, name string, args ...any) client.Workflo
 
 func result(tb testing.TB, run client.WorkflowRun) (n int) {
 	tb.Helper()
-	ctx, cancel := context.WithTimeout(tb.Context(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(tb.Context(), 2*time.Minute)
 	defer cancel()
 	require.NoError(tb, run.Get(ctx, &n))
 	return n
