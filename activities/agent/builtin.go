@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+const interruptedNotice = "This call was interrupted by a restart. It may have done all, some or none of its work, " +
+	"and background processes have ended. Check before you repeat it."
+
+// builtin asks the model, runs its calls, and asks again. All its state is in the journal.
+type builtin struct {
+	Job
+	session    *gateway.Session
+	transcript *transcript.Transcript
+}
+
+func workBuiltin(ctx context.Context, job Job) error {
+	session, err := job.Gateway.Open(job.Config)
+	if err != nil {
+		return err
+	}
+	b := builtin{Job: job, session: session, transcript: job.Config.Journal.Transcript()}
+	err = b.start(ctx)
+	for err == nil && b.transcript.Outcome == "" {
+		err = b.step(ctx)
+	}
+	return err
+}
+
+func (b builtin) start(ctx context.Context) error {
+	offered, err := offer(b.Arm.Tools)
+	if err != nil {
+		return err
+	}
+	prompt := b.transcript.Prompt
+	if !b.transcript.Started() {
+		if prompt, err = ticketPrompt(ctx, b.Job); err != nil {
+			return err
+		}
+	}
+	return b.session.Start(cmp.Or(b.Arm.Prompt.System, systemPrompt), prompt, offered)
+}
+
+func (b builtin) step(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	switch call := b.transcript.Pending(); {
+	case call == nil:
+		return b.ask(ctx)
+	case call.Begun:
+		return b.finish(transcript.Result{Output: interruptedNotice, ExitCode: -1, Interrupted: true}, 0)
+	default:
+		return b.run(ctx, *call)
+	}
+}
+
+func (b builtin) ask(ctx context.Context) error {
+	if len(b.transcript.Turns) > 0 {
+		if err := b.Machine.Checkpoint(); err != nil {
+			return err
+		}
+	}
+	return b.session.Ask(ctx)
+}
+
+func (b builtin) run(ctx context.Context, call transcript.Call) error {
+	tool, err := toolNamed(call.Tool)
+	if err != nil {
+		return err
+	}
+	if allowed, err := b.session.BeginCall(); !allowed {
+		return err
+	}
+	began := time.Now()
+	timeout := b.session.Within(b.Arm.CommandTimeout)
+	ran, err := tool.run(ctx, shell{b.Machine, timeout}, gjson.Parse(call.Arguments))
+	if err != nil {
+		return err
+	}
+	result, took := present(ran, timeout), time.Since(began)
+	if tool.readOnly {
+		return b.session.FinishCall(result, took)
+	}
+	return b.finish(result, took)
+}
+
+// finish stores the result of a call that may have edited files.
+func (b builtin) finish(result transcript.Result, took time.Duration) (err error) {
+	if result.Changed, err = b.Machine.Changes(); err != nil {
+		return err
+	}
+	return b.session.FinishCall(result, took)
+}

@@ -1,0 +1,89 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// Without the ceiling, git would find a repository above the workspace and skip the patch in silence.
+const applyScript = `GIT_CEILING_DIRECTORIES=$(cd -P .. && pwd) git apply --whitespace=nowarn "$@"`
+
+var errMisfit = errors.New("the ticket's solution does not apply")
+
+// workOracle records the solution as one free turn with one call.
+func workOracle(ctx context.Context, job Job) error {
+	if strings.TrimSpace(job.Ticket.Solution) == "" {
+		return errors.New("the oracle needs the ticket's solution; give the ticket a solution: patch")
+	}
+	if err := startWithoutModel(job); err != nil {
+		return err
+	}
+	journal := job.Config.Journal
+	if len(journal.Transcript().Turns) == 0 {
+		call := transcript.Call{ID: "solution", Tool: "apply_solution", Arguments: "{}"}
+		if err := journal.Reply(transcript.Turn{Calls: []transcript.Call{call}, Charge: transcript.Charge{Cost: new(0.0)}}, 0); err != nil {
+			return err
+		}
+	}
+	if call := journal.Transcript().Pending(); call != nil {
+		if err := applySolution(ctx, job, call.Begun); err != nil {
+			return err
+		}
+	}
+	return journal.End(transcript.Finished, 0)
+}
+
+func applySolution(ctx context.Context, job Job, begun bool) error {
+	began := time.Now()
+	if err := applyOnce(ctx, job, begun); err != nil {
+		return err
+	}
+	took := time.Since(began)
+	changed, err := job.Machine.Changes()
+	if err != nil {
+		return err
+	}
+	return job.Config.Journal.FinishCall(transcript.Result{Output: "Applied.", Changed: changed}, took)
+}
+
+// applyOnce begins the call only after a check that the patch fits. If a begun
+// call's patch fits in reverse, it was therefore applied before a restart.
+func applyOnce(ctx context.Context, job Job, begun bool) error {
+	if begun {
+		if err := gitApply(ctx, job, "--reverse", "--check"); !errors.Is(err, errMisfit) {
+			return err
+		}
+		return gitApply(ctx, job)
+	}
+	if err := gitApply(ctx, job, "--check"); err != nil {
+		return err
+	}
+	if err := job.Config.Journal.BeginCall(); err != nil {
+		return err
+	}
+	return gitApply(ctx, job)
+}
+
+func gitApply(ctx context.Context, job Job, flags ...string) error {
+	result, err := job.Machine.Run(ctx, sandbox.Command{Script: applyScript, Args: flags, Stdin: []byte(cleanPatch(job.Ticket.Solution))})
+	if err == nil && result.ExitCode != 0 {
+		return fmt.Errorf("%w: %s", errMisfit, strings.TrimSpace(result.Output))
+	}
+	return err
+}
+
+// cleanPatch undoes what editors do to a patch. Git ends its own lines with
+// LF even in a patch to a CRLF file, so CRLF on every line was added later.
+func cleanPatch(patch string) string {
+	patch = strings.TrimPrefix(patch, "\uFEFF")
+	if strings.Count(patch, "\r\n") == strings.Count(patch, "\n") {
+		patch = strings.ReplaceAll(patch, "\r\n", "\n")
+	}
+	return strings.TrimSuffix(patch, "\n") + "\n"
+}

@@ -1,0 +1,113 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// tool acts only through commands, so that its paths resolve inside the sandbox.
+// The gateway has checked the arguments against the parameters.
+type tool struct {
+	gateway.Tool
+	run      func(ctx context.Context, sh shell, arguments gjson.Result) (sandbox.Result, error)
+	readOnly bool
+}
+
+var pathParameter = gateway.Parameter{Name: "path", Description: "Relative to the project's folder, or absolute"}
+
+var tools = []tool{
+	{run: runBash, Tool: gateway.Tool{
+		Name:        "bash",
+		Description: "Run a command in a new bash shell in the project's folder. Long output loses its middle.",
+		Parameters:  []gateway.Parameter{{Name: "command"}},
+	}},
+	{run: readFile, readOnly: true, Tool: gateway.Tool{
+		Name:        "read",
+		Description: "Show lines of a text file.",
+		Parameters: []gateway.Parameter{
+			pathParameter,
+			{Name: "offset", Description: "The first line, counted from 1", Integer: true, Optional: true},
+			{Name: "limit", Description: fmt.Sprintf("How many lines; default %d", defaultReadLines), Integer: true, Optional: true},
+		},
+	}},
+	{run: writeFile, Tool: gateway.Tool{
+		Name:        "write",
+		Description: "Create or replace a file, making its folders.",
+		Parameters:  []gateway.Parameter{pathParameter, {Name: "content"}},
+	}},
+	{run: editFile, Tool: gateway.Tool{
+		Name:        "edit",
+		Description: "Replace one passage of a file.",
+		Parameters: []gateway.Parameter{
+			pathParameter,
+			{Name: "old", Description: "Exact text that occurs once in the file"},
+			{Name: "new", Description: "The text to put in its place"},
+		},
+	}},
+}
+
+func toolNamed(name string) (tool, error) {
+	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == name })
+	if i < 0 {
+		return tool{}, fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(experiments.BuiltinTools, ", "))
+	}
+	return tools[i], nil
+}
+
+// offer describes the named tools to the model; no names means all.
+func offer(names []string) ([]gateway.Tool, error) {
+	if len(names) == 0 {
+		names = experiments.BuiltinTools
+	}
+	var offered []gateway.Tool
+	for _, name := range names {
+		t, err := toolNamed(name)
+		if err != nil {
+			return nil, err
+		}
+		offered = append(offered, t.Tool)
+	}
+	return offered, nil
+}
+
+// shell runs commands under a timeout.
+type shell struct {
+	machine Machine
+	timeout time.Duration
+}
+
+func (s shell) run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	command.Timeout = s.timeout
+	return s.machine.Run(ctx, command)
+}
+
+func runBash(ctx context.Context, sh shell, arguments gjson.Result) (sandbox.Result, error) {
+	return sh.run(ctx, sandbox.Command{Script: arguments.Get("command").Str})
+}
+
+// present words a command's end for the model.
+func present(ran sandbox.Result, timeout time.Duration) transcript.Result {
+	var note string
+	switch {
+	case ran.TimedOut:
+		note = fmt.Sprintf("[timed out and killed after %s]", timeout.Round(time.Millisecond))
+	case ran.ExitCode != 0:
+		note = fmt.Sprintf("[exit code %d]", ran.ExitCode)
+	case ran.Output == "":
+		note = "[no output]"
+	}
+	if note != "" && ran.Output != "" && !strings.HasSuffix(ran.Output, "\n") {
+		note = "\n" + note
+	}
+	return transcript.Result{Output: ran.Output + note, ExitCode: ran.ExitCode, TimedOut: ran.TimedOut}
+}

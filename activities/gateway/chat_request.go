@@ -1,0 +1,167 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// chat speaks OpenAI's Chat Completions.
+type chat struct {
+	settings chatSettings
+	messages []byte // encoded, with commas between; only ever appended to
+}
+
+type chatSettings struct {
+	Model               string          `json:"model"`
+	Stream              bool            `json:"stream"`
+	StreamOptions       json.RawMessage `json:"stream_options,omitempty"`
+	MaxTokens           int             `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
+	Temperature         *float64        `json:"temperature,omitempty"`
+	PromptCacheKey      string          `json:"prompt_cache_key,omitempty"`
+	Tools               []chatTool      `json:"tools,omitempty"`
+}
+
+type chatTool struct {
+	Type     string `json:"type"`
+	Function struct {
+		Name        string `json:"name"`
+		Description string `json:"description"`
+		Parameters  schema `json:"parameters"`
+	} `json:"function"`
+}
+
+type chatMessage struct {
+	Role       string            `json:"role"`
+	Content    string            `json:"content"`
+	ToolCalls  []json.RawMessage `json:"tool_calls,omitempty"`
+	ToolCallID string            `json:"tool_call_id,omitempty"`
+}
+
+type chatCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+}
+
+var validToolName = regexp.MustCompile(`^[\w-]{1,64}$`)
+
+func newChat(model experiments.Model) *chat {
+	return &chat{settings: chatSettings{
+		Model: model.ID, MaxTokens: model.MaxTokens, Temperature: model.Temperature,
+		Stream: true, StreamOptions: json.RawMessage(`{"include_usage":true}`),
+	}}
+}
+
+func (c *chat) authorize(header http.Header, key string) { header.Set("Authorization", "Bearer "+key) }
+
+func (c *chat) start(system, prompt, cacheKey string, tools []Tool) error {
+	c.settings.PromptCacheKey = cacheKey
+	for _, tool := range tools {
+		wire := chatTool{Type: "function"}
+		wire.Function.Name, wire.Function.Description, wire.Function.Parameters = tool.Name, tool.Description, tool.schema()
+		c.settings.Tools = append(c.settings.Tools, wire)
+	}
+	if err := c.addMessage(chatMessage{Role: "system", Content: system}, nil); err != nil {
+		return err
+	}
+	return c.addMessage(chatMessage{Role: "user", Content: prompt}, nil)
+}
+
+func (c *chat) add(turn transcript.Turn) error {
+	assistant := chatMessage{Role: "assistant", Content: turn.Text}
+	for _, call := range turn.Calls {
+		wire, err := encodeObject(wellFormed(call), call.Extra)
+		if err != nil {
+			return err
+		}
+		assistant.ToolCalls = append(assistant.ToolCalls, wire)
+	}
+	if err := c.addMessage(assistant, turn.Extra); err != nil {
+		return err
+	}
+	for _, call := range turn.Calls {
+		if err := c.addMessage(chatMessage{Role: "tool", ToolCallID: call.ID, Content: call.Result.Output}, nil); err != nil {
+			return err
+		}
+	}
+	if turn.Correction == "" {
+		return nil
+	}
+	return c.addMessage(chatMessage{Role: "user", Content: turn.Correction}, nil)
+}
+
+// wellFormed replaces the parts of a call for which servers reject the whole history.
+func wellFormed(call transcript.Call) chatCall {
+	wire := chatCall{ID: call.ID, Type: "function"}
+	wire.Function.Name, wire.Function.Arguments = call.Tool, call.Arguments
+	if call.Malformed && !validToolName.MatchString(call.Tool) {
+		wire.Function.Name = "invalid_name"
+	}
+	if call.Malformed && !isObject(call.Arguments) {
+		wire.Function.Arguments = "{}"
+	}
+	return wire
+}
+
+func (c *chat) addMessage(message chatMessage, extra json.RawMessage) error {
+	wire, err := encodeObject(message, extra)
+	if err != nil {
+		return err
+	}
+	if len(c.messages) > 0 {
+		c.messages = append(c.messages, ',')
+	}
+	c.messages = append(c.messages, wire...)
+	return nil
+}
+
+func (c *chat) request() (string, [][]byte, error) {
+	settings, err := encodeObject(c.settings, nil)
+	if err != nil {
+		return "", nil, err
+	}
+	return "/chat/completions", [][]byte{settings[:len(settings)-1], []byte(`,"messages":[`), c.messages, []byte("]}")}, nil
+}
+
+// adapt exists because no one request suits all servers: OpenAI's reasoning
+// models refuse max_tokens, and strict servers refuse fields they do not know.
+func (c *chat) adapt(complaint string) bool {
+	s := &c.settings
+	switch {
+	case s.MaxTokens > 0 && strings.Contains(complaint, "max_completion_tokens"):
+		s.MaxTokens, s.MaxCompletionTokens = 0, s.MaxTokens
+	case s.PromptCacheKey != "" && strings.Contains(complaint, "prompt_cache_key"):
+		s.PromptCacheKey = ""
+	case s.StreamOptions != nil && strings.Contains(complaint, "stream_options"):
+		s.StreamOptions = nil
+	default:
+		return false
+	}
+	return true
+}
+
+// encodeObject encodes a struct, followed by the fields of the object extra.
+func encodeObject[T any](value T, extra json.RawMessage) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	object := bytes.TrimSpace(buffer.Bytes())
+	if len(extra) <= len("{}") {
+		return object, nil
+	}
+	object[len(object)-1] = ','
+	return append(object, extra[1:]...), nil
+}

@@ -1,0 +1,145 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// FatalError is trouble that every trial would meet and only the user can mend.
+type FatalError struct {
+	Message string // the cause and the fix
+}
+
+func (e *FatalError) Error() string { return e.Message }
+
+func fatalf(format string, args ...any) error {
+	return &FatalError{Message: fmt.Sprintf(format, args...)}
+}
+
+// serverError is an error in a server's own words, which may hold the key.
+type serverError struct {
+	status  int
+	header  http.Header
+	body    string
+	inReply bool // it came after a success status
+}
+
+func (e *serverError) Error() string { return fmt.Sprintf("error %d", e.status) }
+
+// errorInReply reads an error object that came in place of a reply, or in the middle of one.
+func errorInReply(body gjson.Result) *serverError {
+	status := int(body.Get("error.code").Int())
+	if status < 400 || status > 599 {
+		status = http.StatusInternalServerError
+	}
+	return &serverError{status: status, body: body.Raw, inReply: true}
+}
+
+// failure is why a request gave no reply, and what follows from that.
+type failure struct {
+	cause      string             // safe to show and store
+	outcome    transcript.Outcome // set if it ends the ticket
+	fix        string             // set if it is fatal
+	transient  bool
+	throttled  bool
+	mayBePaid  bool
+	retryAfter time.Duration
+}
+
+func (f *failure) fatal() error { return fatalf("%s; %s", f.cause, f.fix) }
+
+// Servers agree on no codes for these, and some send them with status 200 or 500.
+var (
+	fullContext = regexp.MustCompile(`(?i)context_length_exceeded|exceed_context_size|(prompt|input) is too long|maximum context length|` +
+		`(exceed|longer than|greater than|overflow).{0,60}(context[ _](size|length|window)|maximum model length)|` +
+		`context (size|length|window).{0,30}exceeded|input token count.{0,30}exceeds`)
+	filtered     = regexp.MustCompile(`(?i)content_filter|content_policy_violation|content management policy|(input|prompt) was flagged`)
+	noQuota      = regexp.MustCompile(`(?i)insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (credits|balance)`)
+	badKey       = regexp.MustCompile(`(?i)invalid_api_key|api key not valid|incorrect api key`)
+	unknownModel = regexp.MustCompile(`(?i)model_not_found|not a valid model|(unknown|invalid) model|model \S+ (not found|does not exist)`)
+	noTools      = regexp.MustCompile(`(?i)does not support tools|requires --jinja|enable-auto-tool-choice`)
+)
+
+func (e *endpoint) classify(reported *serverError) *failure {
+	status, body := reported.status, reported.body
+	f := &failure{cause: e.describe(reported.Error(), message(reported)), mayBePaid: reported.inReply}
+	switch {
+	case status == http.StatusPaymentRequired || noQuota.MatchString(body):
+		f.fix = "add credit or raise the account's quota, then run again"
+	case status == http.StatusTooManyRequests:
+		f.transient, f.throttled = true, true
+	case fullContext.MatchString(body):
+		f.outcome = transcript.ContextLimit
+	case filtered.MatchString(body):
+		f.outcome = transcript.Refused
+	case rejectsKey(reported):
+		f.fix = e.keyFix()
+	case status == http.StatusNotFound || unknownModel.MatchString(body):
+		f.fix = fmt.Sprintf("check the model's id (%q) and its url, which usually ends in /v1", e.model.ID)
+	case noTools.MatchString(body):
+		f.fix = "turn on tool calling in the server, or choose a model that has it"
+	case isRedirect(status):
+		f.fix = "redirects are not followed, so set the model's url to the final address"
+	default:
+		f.transient = status == http.StatusRequestTimeout || status >= 500
+	}
+	f.retryAfter = retryAfter(reported.header)
+	return f
+}
+
+func isRedirect(status int) bool { return status/100 == 3 }
+
+func rejectsKey(reported *serverError) bool {
+	return reported.status == http.StatusUnauthorized || reported.status == http.StatusForbidden || badKey.MatchString(reported.body)
+}
+
+func (e *endpoint) keyFix() string {
+	if e.model.KeyEnv == "" {
+		return "set the model's key_env to the name of a variable that holds a key"
+	}
+	return "put a valid key in " + e.model.KeyEnv
+}
+
+func message(reported *serverError) string {
+	if isRedirect(reported.status) {
+		return "redirect to " + reported.header.Get("Location")
+	}
+	return cmp.Or(gjson.Get(reported.body, "error.message").Str, reported.body, http.StatusText(reported.status))
+}
+
+// describe makes one short, printable line, free of the key, from a server's words.
+func (e *endpoint) describe(what, words string) string {
+	host := "the model server"
+	if address, err := url.Parse(e.base); err == nil && address.Host != "" {
+		host = address.Host
+	}
+	fields := strings.FieldsFunc(validText(e.key.redact(words)), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return fmt.Sprintf("%s from %s: %.400s", what, host, strings.Join(fields, " "))
+}
+
+func retryAfter(header http.Header) time.Duration {
+	const maxSeconds = 24 * 60 * 60
+	value := header.Get("Retry-After")
+	if date, err := http.ParseTime(value); err == nil {
+		return time.Until(date)
+	}
+	seconds, err := strconv.ParseFloat(value, 64)
+	if milliseconds, msErr := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); msErr == nil {
+		seconds, err = milliseconds/1000, nil
+	}
+	if err == nil && seconds > 0 {
+		return time.Duration(min(seconds, maxSeconds) * float64(time.Second))
+	}
+	return 0
+}

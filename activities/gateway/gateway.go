@@ -1,0 +1,99 @@
+// Package gateway carries all model traffic. It alone holds keys, and it
+// journals replies, counts spend, enforces limits and waits out outages.
+package gateway
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/scripted"
+)
+
+// Gateway serves all the sessions of a worker. It is safe for concurrent use.
+type Gateway struct {
+	log       *zap.Logger
+	transport http.RoundTripper
+	firstWait time.Duration // the shortest back-off
+	stall     time.Duration // how long a server may stay silent; reading a long prompt on a CPU takes minutes
+
+	mu      sync.Mutex
+	servers map[string]*server // by URL, or by the text of a script
+}
+
+// New returns a gateway that reads keys from the environment.
+func New(log *zap.Logger) *Gateway {
+	return &Gateway{
+		log: log,
+		transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			ForceAttemptHTTP2:   true,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     90 * time.Second,
+			TLSHandshakeTimeout: 30 * time.Second,
+		},
+		firstWait: 250 * time.Millisecond,
+		stall:     10 * time.Minute,
+		servers:   map[string]*server{},
+	}
+}
+
+// endpoint is a model, with all that it takes to reach it.
+type endpoint struct {
+	model    experiments.Model
+	base     string
+	key      secret
+	protocol protocol
+	server   *server
+}
+
+func (g *Gateway) endpoint(model experiments.Model) (*endpoint, error) {
+	e := &endpoint{model: model, key: noKey}
+	var err error
+	switch model.API {
+	case experiments.OpenAIChat:
+		e.protocol, e.base = newChat(model), strings.TrimRight(model.URL, "/")
+		if e.key, err = readKey(model.KeyEnv); err == nil {
+			e.server, err = g.server(e.base, func() (http.RoundTripper, error) { return g.transport, nil })
+		}
+	case experiments.Scripted:
+		e.protocol, e.base = newChat(model), "http://scripted"
+		e.server, err = g.server(model.Script, func() (http.RoundTripper, error) {
+			script, err := scripted.Parse("the model's script", []byte(model.Script))
+			return inProcess{script}, err
+		})
+	default:
+		err = fatalf("unknown model api %q; use %s or %s", model.API, experiments.OpenAIChat, experiments.Scripted)
+	}
+	return e, err
+}
+
+func (g *Gateway) server(name string, connect func() (http.RoundTripper, error)) (*server, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.servers[name] == nil {
+		transport, err := connect()
+		if err != nil {
+			return nil, fatalf("%v", err)
+		}
+		g.servers[name] = newServer(transport, g.firstWait)
+	}
+	return g.servers[name], nil
+}
+
+// inProcess answers requests from a handler, with no socket.
+type inProcess struct{ handler http.Handler }
+
+func (p inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
+	recorder := httptest.NewRecorder()
+	p.handler.ServeHTTP(recorder, request)
+	if err := request.Context().Err(); err != nil {
+		return nil, err
+	}
+	return recorder.Result(), nil
+}

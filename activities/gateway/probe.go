@@ -1,0 +1,39 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+)
+
+const probeTime = 10 * time.Second
+
+// Probe checks, without calling the model, that its server is there and takes the key.
+func (g *Gateway) Probe(ctx context.Context, model experiments.Model) error {
+	e, err := g.endpoint(model)
+	if err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	response, err := e.send(limited, http.MethodGet, "/models", nil)
+	if err == nil {
+		closeBody(response)
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	reported, answered := errors.AsType[*serverError](err)
+	if !answered {
+		return fatalf("%s; start the server, or correct the model's url", e.describe("no answer", err.Error()))
+	}
+	// A key may be allowed to call a model yet not to list them, and many servers have no list.
+	if reported.status != http.StatusForbidden && rejectsKey(reported) || isRedirect(reported.status) {
+		return e.classify(reported).fatal()
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+package gateway
+
+import (
+	"bufio"
+	"net/http"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// protocol is one wire format. A value serves one conversation, and keeps it
+// encoded, so that a turn costs no more work as the history grows.
+type protocol interface {
+	// start encodes what comes before the first turn.
+	start(system, prompt, cacheKey string, tools []Tool) error
+	// add encodes a turn whose calls all have results.
+	add(turn transcript.Turn) error
+	// request returns the path and the body, in pieces, that ask for the next turn.
+	request() (path string, body [][]byte, err error)
+	// adapt reports whether it changed the request to meet a server's complaint about a field.
+	adapt(complaint string) bool
+	authorize(header http.Header, key string)
+	// read decodes a reply. An error that the server reported in it is a *serverError.
+	read(body *bufio.Reader) (reply, error)
+}
+
+// reply is a model's answer, before it is reviewed.
+type reply struct {
+	transcript.Turn
+	reasoning string
+	cut       bool // by the output cap
+	meantCall bool // the server says that the model called a tool
+}

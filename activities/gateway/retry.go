@@ -1,0 +1,167 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+const (
+	defaultPatience = 30 * time.Minute
+	maxLoneFailures = 4 // while the server answers other requests
+	maxEmpty        = 4
+	maxUnmetered    = 2
+)
+
+// tries is the record of the attempts at one turn.
+type tries struct {
+	troubleSince           time.Time
+	lone, empty, unmetered int
+}
+
+// obtainTurn sends requests until the journal has a new turn or an outcome.
+func (s *Session) obtainTurn(ctx context.Context) error {
+	var t tries
+	for turns := len(s.transcript.Turns); len(s.transcript.Turns) == turns && s.transcript.Outcome == ""; {
+		if err := s.awaitServer(ctx, &t); err != nil {
+			return err
+		}
+		if err := s.config.Meter.Admit(); err != nil {
+			return err
+		}
+		if err := s.attempt(ctx, &t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitServer sits out the server's back-off, whichever session caused it.
+func (s *Session) awaitServer(ctx context.Context, t *tries) error {
+	until, cause := s.endpoint.server.heldUntil()
+	if !time.Now().Before(until) {
+		return ctx.Err()
+	}
+	t.noteTrouble()
+	defer s.config.Meter.Waiting("")
+	patience := cmp.Or(s.config.Model.Patience, defaultPatience)
+	for ; time.Now().Before(until); until, cause = s.endpoint.server.heldUntil() {
+		if until.Sub(t.troubleSince) > patience {
+			return fmt.Errorf("the model server's trouble outlasts the patience of %s: %s", patience, cause)
+		}
+		s.config.Meter.Waiting(cause)
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Until(until)):
+		}
+	}
+	return ctx.Err()
+}
+
+func (t *tries) noteTrouble() {
+	if t.troubleSince.IsZero() {
+		t.troubleSince = time.Now()
+	}
+}
+
+// attempt sends one request and journals what came of it.
+func (s *Session) attempt(ctx context.Context, t *tries) error {
+	if err := s.config.Journal.Request(); err != nil {
+		return err
+	}
+	began := time.Now()
+	answer, failed := s.endpoint.exchange(ctx, s.Within(0), s.gateway.stall)
+	took := time.Since(began)
+	switch {
+	case failed == nil:
+		s.endpoint.server.answered(began)
+		return s.accept(answer, took, t)
+	case ctx.Err() != nil:
+		if err := s.config.Journal.Lost("interrupted"); err != nil {
+			return err
+		}
+		return ctx.Err()
+	case failed.outcome == transcript.TimeLimit:
+		return s.config.Journal.End(transcript.TimeLimit, took)
+	}
+	note := s.config.Journal.Rejected
+	if failed.mayBePaid {
+		note = s.config.Journal.Lost
+	}
+	if err := note(failed.cause); err != nil {
+		return err
+	}
+	return s.afterFailure(failed, t)
+}
+
+// afterFailure prepares another try, unless the failure is one that a retry cannot mend.
+func (s *Session) afterFailure(failed *failure, t *tries) error {
+	switch {
+	case failed.outcome != "":
+		return s.config.Journal.End(failed.outcome, 0)
+	case failed.fix != "":
+		return failed.fatal()
+	case !failed.transient && s.endpoint.protocol.adapt(failed.cause):
+		return nil
+	case !failed.transient:
+		return errors.New(failed.cause)
+	}
+	t.noteTrouble()
+	// Under a rate limit others are bound to get through, which says nothing about this request.
+	if !failed.throttled && s.endpoint.server.answeredSince(t.troubleSince) {
+		if t.lone++; t.lone >= maxLoneFailures {
+			return fmt.Errorf("the model server answers other requests, but keeps failing this one: %s", failed.cause)
+		}
+	}
+	s.gateway.log.Debug("model request failed; backing off", zap.String("cause", failed.cause))
+	s.endpoint.server.hold(failed.cause, failed.retryAfter)
+	return nil
+}
+
+func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
+	answer.Cost = cost(s.config.Model.Price, answer.Usage)
+	if answer.Cost == nil && s.needsCost() {
+		return s.refuseUnmetered(t)
+	}
+	turn := s.reviewer.review(answer)
+	var err error
+	if isEmpty(turn) {
+		t.empty++
+		err = s.config.Journal.Empty(turn.Charge, took)
+	} else {
+		err = s.config.Journal.Reply(turn, took)
+	}
+	if err != nil {
+		return err
+	}
+	s.config.Meter.Spend(*cmp.Or(turn.Cost, new(0.0)))
+	if !isEmpty(turn) {
+		return nil
+	}
+	if t.empty >= maxEmpty {
+		return s.config.Journal.End(transcript.FormatError, 0)
+	}
+	if outcome := s.outcome(); outcome != "" {
+		return s.config.Journal.End(outcome, 0)
+	}
+	return nil
+}
+
+// refuseUnmetered drops a reply that no budget could account for.
+func (s *Session) refuseUnmetered(t *tries) error {
+	const cause = "the model server reported no token usage"
+	if err := s.config.Journal.Lost(cause); err != nil {
+		return err
+	}
+	if t.unmetered++; t.unmetered >= maxUnmetered {
+		return fatalf("%s, so a dollar budget cannot be kept; turn on usage reports in the server, or remove the budget", cause)
+	}
+	return nil
+}

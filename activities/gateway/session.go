@@ -1,0 +1,157 @@
+package gateway
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// Config describes one ticket's conversation.
+type Config struct {
+	Model        experiments.Model
+	Journal      *transcript.Journal
+	Budget       tasks.Budget
+	SpentBefore  float64 // dollars, on this trial's earlier tickets
+	Conversation string  // opaque and stable across resume: the prompt cache key
+	Meter        Meter
+	Metered      bool // the Meter enforces a dollar budget, so every reply needs a known cost
+}
+
+// Meter links a session to its experiment. It is called on the session's goroutine.
+type Meter interface {
+	// Admit is asked before every request and retry. Its error is returned as
+	// is, and leaves the ticket resumable.
+	Admit() error
+	// Spend is told the known cost of each reply, once it is journaled.
+	Spend(dollars float64)
+	// Waiting is told why the session is backing off, and "" when that is over.
+	Waiting(cause string)
+}
+
+// Session is one ticket's conversation with a model. After Start, alternate
+// Ask with BeginCall and FinishCall for each pending call, until the transcript
+// has an outcome. After an error or a rewind, open a new session.
+type Session struct {
+	gateway    *Gateway
+	config     Config
+	transcript *transcript.Transcript
+	endpoint   *endpoint
+	reviewer   reviewer
+	encoded    int // turns that the protocol holds
+}
+
+// Open begins or resumes the conversation in config.Journal.
+func (g *Gateway) Open(config Config) (*Session, error) {
+	endpoint, err := g.endpoint(config.Model)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{gateway: g, config: config, transcript: config.Journal.Transcript(), endpoint: endpoint}
+	if s.needsCost() && config.Model.Price == nil {
+		return nil, fatalf("a dollar budget needs the model's price; set price: {input: ..., output: ...}, or remove the budget")
+	}
+	return s, nil
+}
+
+// Start sets the tools, and the prompts unless the journal already has them.
+func (s *Session) Start(system, prompt string, tools []Tool) error {
+	if !s.transcript.Started() {
+		if err := s.config.Journal.Start(validText(system), validText(prompt)); err != nil {
+			return err
+		}
+	}
+	s.reviewer = newReviewer(tools, s.transcript.Turns)
+	return s.endpoint.protocol.start(s.transcript.System, s.transcript.Prompt, s.config.Conversation, tools)
+}
+
+// Ask adds a turn to the journal, or an outcome, or both. No call may be pending.
+func (s *Session) Ask(ctx context.Context) error {
+	if outcome := s.outcome(); outcome != "" {
+		return s.config.Journal.End(outcome, 0)
+	}
+	for ; s.encoded < len(s.transcript.Turns); s.encoded++ {
+		if err := s.endpoint.protocol.add(s.transcript.Turns[s.encoded]); err != nil {
+			return err
+		}
+	}
+	if err := s.obtainTurn(ctx); err != nil || s.transcript.Outcome != "" || s.transcript.Pending() != nil {
+		return err
+	}
+	if outcome := s.outcome(); outcome != "" {
+		return s.config.Journal.End(outcome, 0)
+	}
+	return nil
+}
+
+// BeginCall reports whether the pending call may run. If not, the ticket has ended.
+func (s *Session) BeginCall() (bool, error) {
+	if s.outOfTime() {
+		return false, s.config.Journal.End(transcript.TimeLimit, 0)
+	}
+	err := s.config.Journal.BeginCall()
+	return err == nil, err
+}
+
+// FinishCall stores the result of the pending call.
+func (s *Session) FinishCall(result transcript.Result, took time.Duration) error {
+	result.Output = validText(result.Output)
+	return s.config.Journal.FinishCall(result, took)
+}
+
+// Within shortens a timeout, where 0 means none, to the time that the ticket has left.
+func (s *Session) Within(timeout time.Duration) time.Duration {
+	if s.config.Budget.TicketTime == 0 {
+		return timeout
+	}
+	left := max(s.config.Budget.TicketTime-s.transcript.Elapsed(), 1)
+	if timeout == 0 {
+		return left
+	}
+	return min(timeout, left)
+}
+
+// outcome says why there must be no further request, or "" if there may be one.
+func (s *Session) outcome() transcript.Outcome {
+	turns, budget := s.transcript.Turns, s.config.Budget
+	switch {
+	case s.outOfTime():
+		return transcript.TimeLimit
+	case len(turns) > 0 && turns[len(turns)-1].Refused:
+		return transcript.Refused
+	case len(turns) > 0 && isFinal(turns[len(turns)-1]):
+		return transcript.Finished
+	case keepsFaulting(turns):
+		return transcript.FormatError
+	case budget.TicketTurns > 0 && len(turns) >= budget.TicketTurns:
+		return transcript.TurnLimit
+	case budget.TrialCost > 0 && s.config.SpentBefore+s.transcript.Spent() >= budget.TrialCost:
+		return transcript.CostLimit
+	}
+	return ""
+}
+
+func (s *Session) outOfTime() bool {
+	return s.config.Budget.TicketTime > 0 && s.transcript.Elapsed() >= s.config.Budget.TicketTime
+}
+
+func (s *Session) needsCost() bool { return s.config.Metered || s.config.Budget.TrialCost > 0 }
+
+// cost prices a reply, or returns nil if that cannot be done.
+func cost(price *experiments.Price, usage *transcript.Usage) *float64 {
+	switch {
+	case price == nil:
+		return nil
+	case *price == experiments.Price{}:
+		return new(0.0)
+	case usage == nil:
+		return nil
+	}
+	return new((float64(usage.Input)*price.Input + float64(usage.Output)*price.Output) / 1e6)
+}
+
+// validText makes text the same in memory as when read back from the journal.
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
