@@ -21,6 +21,7 @@ type Sandbox interface {
 	// a Result; an error means that the sandbox broke or ctx ended.
 	Run(ctx context.Context, command Command) (Result, error)
 	// WhilePaused calls f with every process of the sandbox stopped.
+	// New commands wait until f returns, so f must not call Run.
 	WhilePaused(f func() error) error
 	// Close ends every process, and returns once they are gone. Files stay.
 	Close() error
@@ -66,6 +67,7 @@ const DefaultMaxOutput = 16 << 10
 type Result struct {
 	Output    string // standard output and error, interleaved; says where it was cut
 	Truncated bool
-	ExitCode  int // 128 plus the signal for a killed command
+	Lossy     bool // bytes that were not UTF-8 were replaced in Output
+	ExitCode  int  // 128 plus the signal for a killed command
 	TimedOut  bool
 }

@@ -1,0 +1,65 @@
+package sandbox
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+// Who commands run as.
+const (
+	userName  = "sandbox"
+	userEmail = "sandbox@nightlab.invalid"
+)
+
+// places are a sandbox's folders, as its commands see them.
+type places struct{ workspace, home, tmp, checks string }
+
+// environment returns the variables that commands have on every backend.
+func environment(at places, path []string, network bool) []string {
+	installed := []string{at.home + "/.local/bin", at.home + "/.gem/bin", at.home + "/.cargo/bin", at.home + "/go/bin"}
+	env := []string{
+		"PATH=" + strings.Join(append(installed, path...), ":"),
+		"HOME=" + at.home,
+		"TMPDIR=" + at.tmp,
+		"PWD=" + at.workspace,
+		"USER=" + userName,
+		"LOGNAME=" + userName,
+		"SHELL=/bin/bash",
+		"LANG=C.UTF-8",
+		"TERM=dumb",
+		"PAGER=cat",
+		"GIT_EDITOR=true",
+		"GEM_HOME=" + at.home + "/.gem",
+		"NPM_CONFIG_PREFIX=" + at.home + "/.local",
+		"CARGO_HOME=" + at.home + "/.cargo",
+		"GOFLAGS=-modcacherw", // or the private home could not be deleted
+	}
+	if at.checks != "" {
+		env = append(env, "CHECKS="+at.checks)
+	}
+	if network {
+		env = append(env, slices.DeleteFunc(os.Environ(), func(entry string) bool { return !isNetworkVariable(entry) })...)
+	}
+	return env
+}
+
+// pathVariables name certificate files and local mirrors.
+var pathVariables = []string{
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO",
+	"NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "PIP_CERT", "PIP_FIND_LINKS", "BUNDLE_SSL_CA_CERT", "CARGO_HTTP_CAINFO",
+}
+
+var mirrorVariables = []string{
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
+	"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL", "UV_DEFAULT_INDEX",
+	"NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY",
+	"GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "RUSTUP_DIST_SERVER",
+}
+
+// isNetworkVariable goes by a list of names, so that no key passes by accident.
+func isNetworkVariable(entry string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	name = strings.ToUpper(name)
+	return slices.Contains(pathVariables, name) || slices.Contains(mirrorVariables, name) || strings.HasPrefix(name, "BUNDLE_MIRROR__")
+}

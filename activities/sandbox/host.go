@@ -1,0 +1,203 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+)
+
+var systemFolders = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt",
+	"/nix/store", "/gnu/store", "/var/lib/gems", "/var/lib/ca-certificates",
+}
+
+// maskedInRoots are covered at the top of every folder that is shown.
+var maskedInRoots = []string{
+	"credentials", "credentials.toml", ".env", ".netrc", ".npmrc", ".pypirc", ".git-credentials", ".condarc", "pip.conf", "etc/npmrc",
+	// These hooks rewrite the shims after an install, and fail it if they cannot.
+	"pyenv.d/exec/pip-rehash.bash", "rbenv.d/exec/gem-rehash.bash",
+}
+
+// Where the settings written for a sandbox are.
+const (
+	gitConfig  = "/run/gitconfig"
+	miseConfig = "/run/mise.toml"
+)
+
+// rescanAfter is how long a search for private files is trusted.
+const rescanAfter = 10 * time.Second
+
+// shown is a host file or folder, and the path that it has inside.
+type shown struct{ source, target string }
+
+// host is what all native sandboxes show of this machine.
+type host struct {
+	tools     toolchain
+	configDir string // searched for files that not everyone may read
+	shown     []shown
+	links     []supervisor.Mount
+	masks     []string
+	env       []string
+
+	mu      sync.Mutex
+	private []string
+	scanned time.Time
+}
+
+func newHost(tools toolchain, configDir string) *host {
+	h := &host{tools: tools, configDir: configDir, masks: []string{"/etc/environment"}}
+	h.env = append(slices.Clone(tools.env), "GIT_CONFIG_SYSTEM="+gitConfig,
+		"PIP_BREAK_SYSTEM_PACKAGES=1") // lets Debian's pip fall back on the private home
+	if h.uses("MISE_DATA_DIR") {
+		h.env = append(h.env, "MISE_GLOBAL_CONFIG_FILE="+miseConfig)
+	}
+	for _, dir := range systemFolders {
+		if source := resolve(dir); source != dir {
+			h.links = append(h.links, supervisor.Mount{Kind: supervisor.Link, Target: dir, Source: source})
+			dir = source
+		}
+		if exists(dir) {
+			h.shown = append(h.shown, shown{dir, dir})
+		}
+	}
+	h.links = append(h.links, supervisor.Mount{Kind: supervisor.Link, Target: "/var/tmp", Source: inside.tmp})
+	for _, root := range tools.roots {
+		h.shown = append(h.shown, atOwnPaths(root)...)
+		h.masks = append(h.masks, credentialsIn(root)...)
+	}
+	return h
+}
+
+func (h *host) uses(variable string) bool {
+	return slices.ContainsFunc(h.tools.env, func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
+}
+
+// atOwnPaths shows a path both as written and where its links lead. A path
+// under a system folder needs only the second, as the links are shown already.
+func atOwnPaths(path string) []shown {
+	source := resolve(path)
+	if source == path || slices.ContainsFunc(systemFolders, func(dir string) bool { return within(path, dir) }) {
+		return []shown{{source, source}}
+	}
+	return []shown{{source, source}, {source, path}}
+}
+
+func credentialsIn(root string) []string {
+	var found []string
+	for _, name := range maskedInRoots {
+		if file, err := filepath.EvalSymlinks(filepath.Join(root, name)); err == nil {
+			found = append(found, file)
+		}
+	}
+	return found
+}
+
+// privateFiles lists what this user may read under configDir but others may
+// not. Commands keep the user's file permissions, and root's are wide.
+func (h *host) privateFiles() ([]string, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if time.Since(h.scanned) < rescanAfter {
+		return h.private, nil
+	}
+	var private []string
+	err := filepath.WalkDir(resolve(h.configDir), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() == fs.ModeSymlink {
+			return nil // what has vanished or cannot be read needs no cover
+		}
+		public := fs.FileMode(0o004)
+		if entry.IsDir() {
+			public = 0o001
+		}
+		if info, err := entry.Info(); err != nil || info.Mode()&public != 0 {
+			return nil
+		}
+		if unix.Access(path, uint32(public)) == nil {
+			private = append(private, path)
+		}
+		if entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.private, h.scanned = private, time.Now()
+	return private, nil
+}
+
+// listeningSockets lists the host's named unix sockets. A read-only mount does
+// not keep a process from connecting to one.
+func listeningSockets() []string {
+	var sockets []string
+	for line := range strings.Lines(readProc("net/unix")) {
+		if _, path, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok {
+			sockets = append(sockets, "/"+path)
+		}
+	}
+	slices.Sort(sockets)
+	return slices.Compact(sockets)
+}
+
+// settings are the files written for each sandbox, most in place of the host's.
+func (h *host) settings(network bool) []supervisor.Mount {
+	const id = supervisor.UserID
+	hosts, resolver := "", "nameserver 127.0.0.1\n"
+	if network {
+		hosts, resolver = readOrEmpty("/etc/hosts")+"\n", readOrEmpty("/etc/resolv.conf")
+	}
+	var mounts []supervisor.Mount
+	write := func(target, content string) {
+		mounts = append(mounts, supervisor.Mount{Kind: supervisor.File, Target: target, Source: content})
+	}
+	replace := func(name, content string) {
+		if target, err := filepath.EvalSymlinks(name); err == nil {
+			write(target, content)
+		}
+	}
+	replace("/etc/passwd", "root:x:0:0::/root:/bin/bash\n"+userName+":x:"+id+":"+id+"::"+inside.home+":/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")
+	replace("/etc/group", "root:x:0:\n"+userName+":x:"+id+":\nnogroup:x:65534:\n")
+	replace("/etc/hosts", hosts+"127.0.0.1 localhost "+supervisor.Hostname+"\n::1 localhost\n")
+	replace("/etc/resolv.conf", resolver)
+	write(gitConfig, "[user]\nname = "+userName+"\nemail = "+userEmail+"\n[safe]\ndirectory = *\n")
+	if versions := readOrEmpty(h.tools.home + "/.tool-versions"); versions != "" {
+		write(inside.home+"/.tool-versions", versions)
+	}
+	if h.uses("MISE_DATA_DIR") {
+		write(miseConfig, toolsTable(readOrEmpty(h.tools.home+"/.config/mise/config.toml")))
+	}
+	return mounts
+}
+
+// toolsTable keeps the default versions from mise's settings, whose other
+// tables may hold secrets.
+func toolsTable(settings string) string {
+	var table strings.Builder
+	keep := false
+	for line := range strings.Lines(settings) {
+		if text := strings.TrimSpace(line); strings.HasPrefix(text, "[") {
+			keep = strings.HasPrefix(text, "[tools]") || strings.HasPrefix(text, "[tools.")
+		}
+		if keep {
+			table.WriteString(line)
+		}
+	}
+	return table.String()
+}
+
+func readOrEmpty(name string) string {
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return "" // a host need not have it
+	}
+	return string(content)
+}

@@ -1,0 +1,125 @@
+package supervisor
+
+import (
+	"os"
+	"strconv"
+	"syscall"
+	"unsafe"
+)
+
+// What package syscall lacks.
+const (
+	sysCloseRange     = 436
+	closeRangeCloexec = 4
+	prSetNoNewPrivs   = 38
+	capabilityV3      = 0x20080522
+)
+
+// isolate furnishes the namespaces that the supervisor was started in, and
+// then gives up the privileges that this took.
+func isolate(fields []string) error {
+	for _, step := range []func() error{
+		func() error { return mapUser(fields[0], fields[1]) },
+		func() error { return buildRoot(decodeMounts(fields[2:])) },
+		func() error { return failed("set the host name", syscall.Sethostname([]byte(Hostname))) },
+		raiseLoopback,
+		shield,
+		dropPrivileges,
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func decodeMounts(fields []string) []Mount {
+	var mounts []Mount
+	for f := fields; len(f) > 0; f = f[5:] {
+		mounts = append(mounts, Mount{Kind: MountKind(f[0]), Target: f[1], Source: f[2], Lower: f[3], Work: f[4]})
+	}
+	return mounts
+}
+
+func mapUser(hostUser, hostGroup string) error {
+	if err := writeFile("/proc/self/setgroups", "deny"); err != nil {
+		return err
+	}
+	if err := writeFile("/proc/self/gid_map", UserID+" "+hostGroup+" 1"); err != nil {
+		return err
+	}
+	return writeFile("/proc/self/uid_map", UserID+" "+hostUser+" 1")
+}
+
+// raiseLoopback does nothing on the host's network, where it is up already.
+func raiseLoopback() error {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return failed("open a socket", err)
+	}
+	defer closeAll([]int{fd})
+	request := struct {
+		name  [syscall.IFNAMSIZ]byte
+		flags uint16
+		_     [22]byte
+	}{name: [syscall.IFNAMSIZ]byte{'l', 'o'}}
+	_, _, errno := syscall.RawSyscall(syscall.SYS_IOCTL, uintptr(fd), syscall.SIOCGIFFLAGS, uintptr(unsafe.Pointer(&request)))
+	if errno == 0 && request.flags&syscall.IFF_UP == 0 {
+		request.flags |= syscall.IFF_UP
+		_, _, errno = syscall.RawSyscall(syscall.SYS_IOCTL, uintptr(fd), syscall.SIOCSIFFLAGS, uintptr(unsafe.Pointer(&request)))
+	}
+	return failed("bring up the loopback interface", asError(errno))
+}
+
+// shield keeps commands from signalling or inspecting the supervisor, and from
+// inheriting what the harness itself inherited.
+func shield() error {
+	// The kernel drops signals to a namespace's first process unless it handles
+	// them, so take Go's handlers away. The scheduler needs SIGURG.
+	var defaultAction [4]uint64
+	for sig := syscall.Signal(1); sig <= 64; sig++ {
+		if sig == syscall.SIGKILL || sig == syscall.SIGSTOP || sig == syscall.SIGURG {
+			continue
+		}
+		if _, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0); errno != 0 {
+			return failed("reset signal "+strconv.Itoa(int(sig)), errno)
+		}
+	}
+	if _, _, errno := syscall.RawSyscall(sysCloseRange, socket, 1<<31-1, closeRangeCloexec); errno != 0 {
+		return failed("close inherited files", errno)
+	}
+	return failed("refuse tracing", prctl(syscall.PR_SET_DUMPABLE, 0))
+}
+
+// dropPrivileges affects the calling thread, and so all that it forks.
+func dropPrivileges() error {
+	for capability := uintptr(0); ; capability++ {
+		_, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_CAPBSET_DROP, capability, 0)
+		if errno == syscall.EINVAL {
+			break // past the last one that this kernel knows
+		}
+		if errno != 0 {
+			return failed("empty the capability bounding set", errno)
+		}
+	}
+	header := [2]uint32{capabilityV3}
+	var none [6]uint32
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0); errno != 0 {
+		return failed("drop capabilities", errno)
+	}
+	return failed("set no_new_privs", prctl(prSetNoNewPrivs, 1))
+}
+
+func prctl(option, value uintptr) error {
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_PRCTL, option, value, 0, 0, 0, 0)
+	return asError(errno)
+}
+
+func asError(errno syscall.Errno) error {
+	if errno == 0 {
+		return nil
+	}
+	return errno
+}
+
+func writeFile(name, content string) error { return os.WriteFile(name, []byte(content), 0o644) }

@@ -1,0 +1,48 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// None returns the backend that isolates nothing. Its commands get a clean
+// environment and end together, but can reach whatever the user can.
+func None() Backend { return none{tools: findToolchain(os.Getenv)} }
+
+type none struct{ tools toolchain }
+
+func (none) Kind() string { return "none" }
+
+func (none) Overlays() bool { return false }
+
+func (n none) Start(ctx context.Context, spec Spec) (Sandbox, error) {
+	if spec.usesOverlays() {
+		return nil, errors.New("the none sandbox cannot mount overlays")
+	}
+	bash, err := findBash(n.tools.path)
+	if err != nil {
+		return nil, err
+	}
+	at := places{workspace: spec.Workspace.Dir, home: spec.Home.Dir, tmp: spec.Tmp, checks: spec.Checks}
+	for _, dir := range []*string{&at.workspace, &at.home, &at.tmp, &at.checks} {
+		if *dir == "" {
+			continue
+		}
+		if *dir, err = filepath.Abs(*dir); err != nil {
+			return nil, fmt.Errorf("start the sandbox: %w", err)
+		}
+	}
+	env := append(environment(at, n.tools.path, spec.Network), n.tools.env...)
+	for _, role := range []string{"AUTHOR", "COMMITTER"} {
+		env = append(env, "GIT_"+role+"_NAME="+userName, "GIT_"+role+"_EMAIL="+userEmail)
+	}
+	return launch{attr: &syscall.SysProcAttr{}, dir: at.workspace, env: env, bash: bash}.start(ctx)
+}
+
+func (d Disk) usesOverlays() bool {
+	return d.Workspace.Lower != "" || d.Home.Lower != "" || len(d.Workspace.Nested)+len(d.Home.Nested) > 0
+}

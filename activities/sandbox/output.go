@@ -1,0 +1,61 @@
+package sandbox
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// output keeps both ends of a stream, in memory that its limit bounds.
+type output struct {
+	headSize, tailSize int
+	head, tail         []byte
+	total              int64
+}
+
+func newOutput(limit int) *output {
+	if limit <= 0 {
+		limit = DefaultMaxOutput
+	}
+	return &output{headSize: limit / 2, tailSize: limit - limit/2}
+}
+
+func (o *output) add(data []byte) {
+	o.total += int64(len(data))
+	n := min(len(data), o.headSize-len(o.head))
+	o.head = append(o.head, data[:n]...)
+	o.tail = append(o.tail, data[n:]...)
+	if len(o.tail) > 2*o.tailSize {
+		o.tail = append(o.tail[:0], o.tail[len(o.tail)-o.tailSize:]...)
+	}
+}
+
+func (o *output) result() Result {
+	var result Result
+	if result.Truncated = o.total > int64(o.headSize)+int64(o.tailSize); result.Truncated {
+		head, tail := withoutSplitEnd(o.head), withoutSplitStart(o.tail[len(o.tail)-o.tailSize:])
+		result.Output = fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", head, o.total-int64(len(head)+len(tail)), tail)
+	} else {
+		result.Output = string(o.head) + string(o.tail)
+	}
+	if result.Lossy = !utf8.ValidString(result.Output); result.Lossy {
+		result.Output = strings.ToValidUTF8(result.Output, "\uFFFD")
+	}
+	return result
+}
+
+func withoutSplitEnd(text []byte) []byte {
+	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
+		if !utf8.FullRune(text[i:]) {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+func withoutSplitStart(text []byte) []byte {
+	for i := 1; i < utf8.UTFMax && len(text) > 0 && !utf8.RuneStart(text[0]); i++ {
+		text = text[1:]
+	}
+	return text
+}

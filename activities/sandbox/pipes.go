@@ -1,0 +1,107 @@
+package sandbox
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// maxPipeSize is the most that an unprivileged process can make a pipe hold.
+const maxPipeSize = 1 << 20
+
+var readBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// pipes carry one command's input and output.
+type pipes struct {
+	theirs  []*os.File // the command's ends: its output, then its inputs
+	inputs  []*os.File
+	output  *os.File
+	kept    *output
+	stopped chan error // why reading the output stopped
+}
+
+func openPipes(maxOutput int, inputs [][]byte) (*pipes, error) {
+	output, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	p := &pipes{theirs: []*os.File{theirs}, output: output, kept: newOutput(maxOutput), stopped: make(chan error, 1)}
+	for _, data := range inputs {
+		theirs, input, err := os.Pipe()
+		if err != nil {
+			release(append(append(p.theirs, p.inputs...), output)...)
+			return nil, err
+		}
+		p.theirs, p.inputs = append(p.theirs, theirs), append(p.inputs, input)
+		go func() {
+			_, _ = input.Write(data) // a command need not read its input
+			release(input)
+		}()
+	}
+	go func() { p.stopped <- p.keep(output.Read) }()
+	return p, nil
+}
+
+// keep takes in output until read fails.
+func (p *pipes) keep(read func([]byte) (int, error)) error {
+	buffer := readBuffers.Get().(*[32 << 10]byte)
+	defer readBuffers.Put(buffer)
+	for {
+		n, err := read(buffer[:])
+		if err != nil {
+			return err
+		}
+		p.kept.add(buffer[:n])
+	}
+}
+
+// collect returns what an ended command wrote. It does not wait for the pipe to
+// close, as a background process may hold it; what that writes later is dropped.
+func (p *pipes) collect() (Result, error) {
+	release(p.inputs...)
+	err := p.output.SetReadDeadline(time.Now())
+	if err == nil {
+		err = <-p.stopped
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = p.keepBuffered()
+	}
+	if errors.Is(err, syscall.EAGAIN) {
+		go func() {
+			_, _ = io.Copy(io.Discard, p.output) // ends with the last writer
+			release(p.output)
+		}()
+		return p.kept.result(), nil
+	}
+	release(p.output)
+	if !errors.Is(err, io.EOF) {
+		return Result{}, err
+	}
+	return p.kept.result(), nil
+}
+
+// keepBuffered takes what is in the pipe now. It returns io.EOF if that was
+// all, and EAGAIN if more may come.
+func (p *pipes) keepBuffered() error {
+	raw, err := p.output.SyscallConn()
+	if err = errors.Join(err, p.output.SetReadDeadline(time.Time{})); err != nil {
+		return err
+	}
+	left := maxPipeSize
+	return p.keep(func(buffer []byte) (n int, err error) {
+		if left <= 0 {
+			return 0, syscall.EAGAIN
+		}
+		if rawErr := raw.Control(func(fd uintptr) { n, err = syscall.Read(int(fd), buffer) }); rawErr != nil {
+			return 0, rawErr
+		}
+		if n == 0 && err == nil {
+			return 0, io.EOF
+		}
+		left -= n
+		return n, err
+	})
+}

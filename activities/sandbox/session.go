@@ -1,0 +1,159 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+)
+
+// Linux takes at most 128 KiB in one argument, and may take no more in all.
+const (
+	maxInlineScript = 16 << 10
+	maxArgs         = 96 << 10
+)
+
+// exitCannotRun is bash's exit code for a command that it cannot start.
+const exitCannotRun = 126
+
+// launch is what it takes to start a session.
+type launch struct {
+	attr    *syscall.SysProcAttr
+	isolate []string // the fields of an Isolate request, if there are namespaces
+	dir     string
+	env     []string
+	bash    string
+	cleanUp func() error // if set, runs once the processes are gone
+}
+
+// session is a Sandbox whose processes descend from one supervisor.
+type session struct {
+	conn  *connection
+	bash  string
+	gate  chan struct{} // held to start a command, and throughout a pause
+	close func() error
+}
+
+func (l launch) start(ctx context.Context) (Sandbox, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	conn, err := startSupervisor(l.attr)
+	if err != nil {
+		return nil, fmt.Errorf("start the sandbox: %w", err)
+	}
+	s := &session{conn: conn, bash: l.bash, gate: make(chan struct{}, 1)}
+	s.close = sync.OnceValue(func() error {
+		err := conn.close()
+		if l.cleanUp != nil {
+			err = errors.Join(err, l.cleanUp())
+		}
+		return err
+	})
+	if l.isolate != nil {
+		err = conn.ask(ctx, supervisor.Message{Op: supervisor.Isolate, Fields: l.isolate})
+	}
+	if err == nil {
+		err = conn.ask(ctx, supervisor.Message{Op: supervisor.Enter, Fields: append([]string{l.dir}, l.env...)})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start the sandbox: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *session) Close() error { return s.close() }
+
+func (s *session) WhilePaused(f func() error) (err error) {
+	s.gate <- struct{}{}
+	defer func() { <-s.gate }()
+	defer func() {
+		err = errors.Join(err, s.conn.ask(context.Background(), supervisor.Message{Op: supervisor.Resume}))
+	}()
+	if err := s.conn.ask(context.Background(), supervisor.Message{Op: supervisor.Pause}); err != nil {
+		return err
+	}
+	return f()
+}
+
+func (s *session) Run(ctx context.Context, command Command) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	if reason := whyNotRunnable(command); reason != "" {
+		return Result{Output: "bash: " + reason + "\n", ExitCode: exitCannotRun}, nil
+	}
+	argv, inputs := s.invocation(command)
+	pipes, err := openPipes(command.MaxOutput, inputs)
+	if err != nil {
+		return Result{}, fmt.Errorf("run a command: %w", err)
+	}
+	running, err := s.begin(ctx, argv, pipes)
+	var code int
+	var timedOut bool
+	if err == nil {
+		code, timedOut, err = s.finish(ctx, running, command)
+	}
+	result, readErr := pipes.collect()
+	if err = errors.Join(err, readErr); err != nil {
+		return Result{}, fmt.Errorf("run a command: %w", err)
+	}
+	result.ExitCode, result.TimedOut = code, timedOut
+	return result, nil
+}
+
+func whyNotRunnable(command Command) string {
+	args := strings.Join(command.Args, "")
+	const pointerAndNul = 9
+	switch {
+	case strings.ContainsRune(command.Script, 0) || strings.ContainsRune(args, 0):
+		return "a command cannot contain a NUL byte"
+	case len(args)+pointerAndNul*len(command.Args) > maxArgs:
+		return fmt.Sprintf("the arguments are longer than %d bytes", maxArgs)
+	default:
+		return ""
+	}
+}
+
+// invocation returns bash's argument list, and what to feed to standard input
+// and descriptor 3. With no inputs, standard input is the null device.
+func (s *session) invocation(command Command) (argv []string, inputs [][]byte) {
+	script := command.Script
+	if len(script) > maxInlineScript {
+		script, inputs = `eval "$(</dev/fd/3)" 3<&-`, [][]byte{command.Stdin, []byte(script)}
+	} else if len(command.Stdin) > 0 {
+		inputs = [][]byte{command.Stdin}
+	}
+	return append([]string{s.bash, "-c", "--", script, "bash"}, command.Args...), inputs
+}
+
+func (s *session) begin(ctx context.Context, argv []string, pipes *pipes) (call, error) {
+	defer release(pipes.theirs...)
+	select {
+	case s.gate <- struct{}{}:
+		defer func() { <-s.gate }()
+	case <-ctx.Done():
+		return call{}, ctx.Err()
+	}
+	return s.conn.send(supervisor.Message{Op: supervisor.Run, Fields: argv}, pipes.theirs...)
+}
+
+// finish waits for a command, and kills it at its timeout or the end of ctx.
+func (s *session) finish(ctx context.Context, running call, command Command) (code int, timedOut bool, err error) {
+	limited := ctx
+	if command.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, command.Timeout)
+		defer cancel()
+	}
+	code, err = s.conn.await(limited, running)
+	if err == nil || !errors.Is(err, limited.Err()) {
+		return code, false, err
+	}
+	err = s.conn.ask(context.WithoutCancel(ctx), supervisor.Message{Op: supervisor.Kill, Number: running.id})
+	return 128 + int(syscall.SIGKILL), true, errors.Join(ctx.Err(), err)
+}

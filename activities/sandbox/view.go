@@ -1,0 +1,193 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+)
+
+// view is what one native sandbox sees.
+type view struct {
+	mounts []supervisor.Mount // each after those that it lies in
+	path   []string           // the folders of the host's PATH that are there
+}
+
+func (h *host) view(spec Spec) (view, error) {
+	own, err := ownMounts(spec)
+	if err != nil {
+		return view{}, err
+	}
+	extra, credentials, err := h.extraShown(spec)
+	if err != nil {
+		return view{}, err
+	}
+	private, err := h.privateFiles()
+	if err != nil {
+		return view{}, err
+	}
+	hidden, err := absolute(spec.Hidden)
+	if err != nil {
+		return view{}, err
+	}
+	home := resolve(h.tools.home)
+	visible := slices.DeleteFunc(slices.Concat(h.shown, extra), func(s shown) bool {
+		return slices.ContainsFunc(hidden, func(dir string) bool { return within(s.source, dir) })
+	})
+	visible = outermost(visible, home)
+	covered := slices.Concat(hidden, h.masks, credentials, private, resolveAll(listeningSockets()), []string{home})
+
+	mounts := slices.Concat(own, h.links, readOnlyMounts(visible), masks(visible, covered), h.settings(spec.Network))
+	slices.SortStableFunc(mounts, func(a, b supervisor.Mount) int { return cmp.Compare(a.Target, b.Target) })
+	return view{mounts: mounts, path: h.pathIn(visible)}, nil
+}
+
+// ownMounts places the folders that belong to the sandbox.
+func ownMounts(spec Spec) ([]supervisor.Mount, error) {
+	var mounts []supervisor.Mount
+	for target, folder := range map[string]Folder{inside.workspace: spec.Workspace, inside.home: spec.Home, inside.tmp: {Dir: spec.Tmp}} {
+		more, err := folderMounts(target, folder)
+		if err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, more...)
+	}
+	if spec.Checks != "" {
+		mounts = append(mounts, supervisor.Mount{Kind: supervisor.ReadOnly, Target: inside.checks, Source: spec.Checks})
+	}
+	return mounts, nil
+}
+
+func folderMounts(target string, folder Folder) ([]supervisor.Mount, error) {
+	if folder.Dir == "" || (folder.Lower != "" && folder.Work == "") {
+		return nil, fmt.Errorf("a host folder for %s is missing", target)
+	}
+	mounts := []supervisor.Mount{{Kind: supervisor.Writable, Target: target, Source: folder.Dir, Lower: folder.Lower, Work: folder.Work}}
+	if folder.Lower != "" {
+		mounts[0].Kind = supervisor.Overlay
+	}
+	for _, name := range slices.Sorted(maps.Keys(folder.Nested)) {
+		if !filepath.IsLocal(name) {
+			return nil, fmt.Errorf("the overlay %q lies outside %s", name, target)
+		}
+		nested, err := folderMounts(filepath.Join(target, name), folder.Nested[name])
+		if err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, nested...)
+	}
+	return mounts, nil
+}
+
+// extraShown returns what a spec shows beyond the toolchain, and the
+// credential files in that.
+func (h *host) extraShown(spec Spec) (extra []shown, credentials []string, err error) {
+	paths := slices.Clone(spec.ReadOnly)
+	if spec.Network {
+		for _, name := range pathVariables {
+			paths = append(paths, slices.DeleteFunc(filepath.SplitList(os.Getenv(name)), func(path string) bool {
+				return !filepath.IsAbs(path) || h.checkShowable(filepath.Clean(path)) != nil
+			})...)
+		}
+	}
+	for _, path := range paths {
+		if path, err = filepath.Abs(path); err == nil {
+			err = h.checkShowable(path)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("sandbox.read_only: %w", err)
+		}
+		extra = append(extra, atOwnPaths(path)...)
+		credentials = append(credentials, credentialsIn(path)...)
+	}
+	return extra, credentials, nil
+}
+
+func (h *host) checkShowable(path string) error {
+	source, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	if source == resolve(h.tools.home) {
+		return errors.New(path + " is your whole home: name the folders in it that the task needs")
+	}
+	for _, own := range []string{inside.workspace, inside.home, inside.tmp, inside.checks, "/proc", "/dev", "/sys", "/var/tmp", gitConfig} {
+		if within(own, path) || within(own, source) {
+			return fmt.Errorf("%s would cover the sandbox's own %s: name a folder inside it", path, own)
+		}
+	}
+	return nil
+}
+
+// outermost drops what is shown already as part of another folder. The home is
+// covered wherever it lies, so a folder around it does not show what is in it.
+func outermost(all []shown, home string) []shown {
+	slices.SortStableFunc(all, func(a, b shown) int { return cmp.Compare(a.target, b.target) })
+	var kept []shown
+	for _, s := range all {
+		if !slices.ContainsFunc(kept, func(outer shown) bool {
+			return within(s.target, outer.target) && (within(outer.source, home) || !within(s.target, home))
+		}) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+func readOnlyMounts(visible []shown) []supervisor.Mount {
+	mounts := make([]supervisor.Mount, len(visible))
+	for i, s := range visible {
+		mounts[i] = supervisor.Mount{Kind: supervisor.ReadOnly, Target: s.target, Source: s.source}
+	}
+	return mounts
+}
+
+// masks covers each path in every place where it would be seen.
+func masks(visible []shown, paths []string) []supervisor.Mount {
+	var mounts []supervisor.Mount
+	for _, s := range visible {
+		for _, path := range paths {
+			if within(path, s.source) {
+				mounts = append(mounts, supervisor.Mount{Kind: supervisor.Mask, Target: s.target + strings.TrimPrefix(path, s.source)})
+			}
+		}
+	}
+	return mounts
+}
+
+// pathIn returns the folders of PATH that are visible, or hold a program that is.
+func (h *host) pathIn(visible []shown) []string {
+	return slices.DeleteFunc(slices.Clone(h.tools.path), func(dir string) bool {
+		return !slices.ContainsFunc(h.links, func(link supervisor.Mount) bool { return within(dir, link.Target) }) &&
+			!slices.ContainsFunc(visible, func(s shown) bool { return within(dir, s.target) || dir == filepath.Dir(s.target) })
+	})
+}
+
+// absolute returns the paths as the kernel knows them.
+func absolute(paths []string) ([]string, error) {
+	var all []string
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		path, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, path)
+	}
+	return resolveAll(all), nil
+}
+
+func resolveAll(paths []string) []string {
+	for i, path := range paths {
+		paths[i] = resolve(path)
+	}
+	return paths
+}
