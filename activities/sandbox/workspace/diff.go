@@ -1,0 +1,180 @@
+package workspace
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// Past these sizes, of one file and of the patches so far, a change is summarised.
+const (
+	maxPatchedFile = 1 << 20
+	maxPatches     = 16 << 20
+)
+
+// Status says what happened to a file.
+type Status string
+
+// What can happen to a file. A rename is a deletion and an addition.
+const (
+	Added    Status = "added"
+	Modified Status = "modified"
+	Deleted  Status = "deleted"
+)
+
+// FileChange is how one file differs between two snapshots.
+type FileChange struct {
+	Path           string
+	Status         Status
+	Added, Removed int // lines; 0 in a summary
+	// Patch is in git's format. For a huge file, or one that is not UTF-8 text,
+	// it is one line with the content's hash, which git apply passes over.
+	Patch string
+}
+
+// Diff lists, by path, the workspace files that differ between two snapshots.
+// It leaves out ignored files.
+func Diff(store *filetree.Store, origin Origin, before, after filetree.ID) ([]FileChange, error) {
+	ignored, err := ignoreRules(store, origin)
+	if err != nil {
+		return nil, err
+	}
+	from, err := store.Lookup(before, workspaceName)
+	if err != nil {
+		return nil, err
+	}
+	to, err := store.Lookup(after, workspaceName)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := store.Compare(from, to, ignored)
+	if err != nil {
+		return nil, err
+	}
+	var files []FileChange
+	room := maxPatches
+	for _, change := range changes {
+		file, err := describe(store, change, int64(min(room, maxPatchedFile)))
+		if err != nil {
+			return nil, fmt.Errorf("diff %q: %w", change.Path, err)
+		}
+		files, room = append(files, file), room-len(file.Patch)
+	}
+	return files, nil
+}
+
+// version is one side of a change.
+type version struct {
+	filetree.Entry
+	text []byte
+}
+
+func describe(store *filetree.Store, change filetree.Change, maxSize int64) (file FileChange, err error) {
+	file = FileChange{Path: change.Path, Status: Modified}
+	if change.Before.Kind == 0 {
+		file.Status = Added
+	} else if change.After.Kind == 0 {
+		file.Status = Deleted
+	}
+	before, after := version{Entry: change.Before}, version{Entry: change.After}
+	for _, v := range []*version{&before, &after} {
+		if v.Kind == filetree.Link {
+			v.text = []byte(v.Ref)
+		} else if v.Kind == filetree.File && v.Size <= maxSize {
+			if v.text, err = store.Content(v.Entry); err != nil {
+				return file, err
+			}
+		}
+		if v.Size > maxSize || bytes.IndexByte(v.text, 0) >= 0 || !utf8.Valid(v.text) {
+			file.Patch = fmt.Sprintf("Binary or large file %s: %s -> %s\n", quote(file.Path), before.summary(), after.summary())
+			return file, nil
+		}
+	}
+	if file.Status == Modified && before.Kind != after.Kind { // git has no patch from a file to a link
+		if err := file.addPatch(before, version{}); err != nil {
+			return file, err
+		}
+		before = version{}
+	}
+	err = file.addPatch(before, after)
+	return file, err
+}
+
+func (f *FileChange) addPatch(before, after version) error {
+	from, to := quote("a/"+f.Path), quote("b/"+f.Path)
+	f.Patch += "diff --git " + from + " " + to + "\n"
+	if strings.Contains(f.Path, " ") { // a tab marks where such a name ends
+		from, to = from+"\t", to+"\t"
+	}
+	switch {
+	case before.Kind == 0:
+		f.Patch += "new file mode " + after.mode() + "\n"
+		from = "/dev/null"
+	case after.Kind == 0:
+		f.Patch += "deleted file mode " + before.mode() + "\n"
+		to = "/dev/null"
+	case before.mode() != after.mode():
+		f.Patch += "old mode " + before.mode() + "\nnew mode " + after.mode() + "\n"
+	}
+	old := string(before.text)
+	unified, err := udiff.ToUnifiedDiff(from, to, old, udiff.Lines(old, string(after.text)), udiff.DefaultContextLines)
+	if err != nil {
+		return err
+	}
+	for _, hunk := range unified.Hunks {
+		for _, line := range hunk.Lines {
+			switch line.Kind {
+			case udiff.Insert:
+				f.Added++
+			case udiff.Delete:
+				f.Removed++
+			}
+		}
+	}
+	f.Patch += unified.String()
+	return nil
+}
+
+func (v version) mode() string {
+	switch {
+	case v.Kind == filetree.Link:
+		return "120000"
+	case v.Executable():
+		return "100755"
+	}
+	return "100644"
+}
+
+func (v version) summary() string {
+	switch v.Kind {
+	case filetree.File:
+		return fmt.Sprintf("sha256 %s (%d bytes, mode %s)", v.Ref, v.Size, v.mode())
+	case filetree.Link:
+		return "link to " + quote(v.Ref)
+	}
+	return "absent"
+}
+
+// quote writes a name as git does: in quotes, with escapes, unless it is plain ASCII.
+func quote(name string) string {
+	var quoted strings.Builder
+	for _, c := range []byte(name) {
+		switch {
+		case c == '"' || c == '\\':
+			quoted.Write([]byte{'\\', c})
+		case c < ' ' || c > '~':
+			fmt.Fprintf(&quoted, `\%03o`, c)
+		default:
+			quoted.WriteByte(c)
+		}
+	}
+	if quoted.Len() == len(name) {
+		return name
+	}
+	return `"` + quoted.String() + `"`
+}

@@ -1,0 +1,90 @@
+package workspace
+
+import (
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// A smaller folder is quicker to copy than to mount.
+const (
+	bulkyEntries = 200
+	bulkyBytes   = 16 << 20
+)
+
+// layout is what the workspaces of one Origin have in common.
+type layout struct {
+	name     string
+	prepared filetree.ID            // the workspace folder of the prepared snapshot
+	lowers   map[string]filetree.ID // the shared part of each folder that has one
+	ignored  filetree.Skip
+}
+
+func newLayout(store *filetree.Store, origin Origin, overlays bool) (_ *layout, err error) {
+	l := &layout{lowers: map[string]filetree.ID{}}
+	if l.prepared, err = store.Sub(origin.Prepared, workspaceName); err != nil {
+		return nil, err
+	}
+	if l.ignored, err = ignoreRules(store, origin); err != nil {
+		return nil, err
+	}
+	if overlays {
+		for name, source := range map[string]filetree.ID{workspaceName: origin.Source, homeName: ""} {
+			folder, err := store.Sub(origin.Prepared, name)
+			if err != nil {
+				return nil, err
+			}
+			lower, err := bulkOf(store, folder, source)
+			if err != nil {
+				return nil, err
+			}
+			if lower != "" {
+				l.lowers[name] = lower
+			}
+		}
+	}
+	l.name = string(origin.Prepared) + "-" + digest.Of(l.lowers)
+	return l, nil
+}
+
+// bulkOf stores the bulky top-level folders that the source does not have.
+//
+// Bulk inside a source folder is copied. An unprivileged overlay cannot rename
+// a folder that is partly in its lower layer, and a separate mount could not be
+// removed, so either way of sharing it would change what commands do.
+func bulkOf(store *filetree.Store, folder, source filetree.ID) (filetree.ID, error) {
+	entries, err := store.List(folder)
+	if err != nil {
+		return "", err
+	}
+	sources, err := store.List(source)
+	if err != nil {
+		return "", err
+	}
+	var bulk []filetree.Entry
+	for _, e := range entries {
+		if filetree.Find(sources, e.Name).Kind != 0 {
+			continue
+		}
+		bulky, err := isBulky(store, e.ID())
+		if err != nil {
+			return "", err
+		}
+		if bulky {
+			bulk = append(bulk, e)
+		}
+	}
+	if len(bulk) == 0 {
+		return "", nil
+	}
+	return store.Write(func(batch *filetree.Batch) (filetree.ID, error) { return batch.Folder(bulk) })
+}
+
+func isBulky(store *filetree.Store, folder filetree.ID) (bulky bool, err error) {
+	var entries, bytes int64
+	err = store.Walk(folder, func(_ string, e filetree.Entry) (bool, error) {
+		entries, bytes = entries+1, bytes+e.Size
+		bulky = entries >= bulkyEntries || bytes >= bulkyBytes
+		return !bulky, nil
+	})
+	return bulky, err
+}

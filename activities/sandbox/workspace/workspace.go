@@ -1,0 +1,113 @@
+// Package workspace keeps a trial's files on the host: the workspace, a private
+// home and /tmp. A snapshot is a stored folder that holds all three.
+//
+// Reading files fails with filetree.ErrLimit once an agent has gone past one of
+// filetree's limits. Removing them always works.
+package workspace
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// The folders of a snapshot, which have the same names on the host.
+const (
+	workspaceName = "workspace"
+	homeName      = "home"
+	tmpName       = "tmp"
+)
+
+var folderNames = []string{workspaceName, homeName, tmpName}
+
+// readyName is a link that is made last and removed first. It names the layout.
+const readyName = "ready"
+
+// Origin is where all the workspaces of a task start.
+type Origin struct {
+	Source   filetree.ID // the task's files
+	Prepared filetree.ID // the snapshot taken after setup
+	Ignore   []string    // gitignore patterns, beyond the workspace's own
+}
+
+// Workspace is one trial's files. It is not safe for concurrent use.
+type Workspace struct {
+	store   *filetree.Store
+	dir     string
+	layout  *layout
+	disk    sandbox.Disk
+	folders map[string]*filetree.Checkout
+	seen    filetree.Entry // the workspace when Changes last looked
+}
+
+// Disk says where the files lie, for a sandbox.
+func (w *Workspace) Disk() sandbox.Disk { return w.disk }
+
+// Changes lists, in order, the paths whose content, existence, link target or
+// executable bit changed since the last call, or else since Create or Reopen.
+// It leaves out ignored files. The sandbox may be running.
+func (w *Workspace) Changes() ([]string, error) {
+	now, err := w.folders[workspaceName].Peek(w.layout.ignored)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := w.store.Compare(w.seen, now, w.layout.ignored)
+	if err != nil {
+		return nil, err
+	}
+	w.seen = now
+	var paths []string
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	return paths, nil
+}
+
+// Snapshot durably stores all the files, ignored ones too. The sandbox should
+// be paused or closed.
+func (w *Workspace) Snapshot() (filetree.ID, error) { return snapshot(w.store, w.folders) }
+
+// snapshot stores the given folders, and leaves the others empty.
+func snapshot(store *filetree.Store, folders map[string]*filetree.Checkout) (filetree.ID, error) {
+	return store.Write(func(batch *filetree.Batch) (_ filetree.ID, err error) {
+		var entries []filetree.Entry
+		for _, name := range folderNames {
+			var id filetree.ID
+			if folder := folders[name]; folder != nil {
+				if id, err = folder.Save(batch); err != nil {
+					return "", fmt.Errorf("snapshot %s: %w", name, err)
+				}
+			}
+			entries = append(entries, filetree.Root(name, id))
+		}
+		return batch.Folder(entries)
+	})
+}
+
+// ClearTmp empties /tmp.
+func (w *Workspace) ClearTmp() error { return filetree.Empty(w.disk.Tmp) }
+
+// Restore puts workspace paths back as they are in the prepared snapshot, with
+// the current time so that build caches notice. No sandbox may be running.
+func (w *Workspace) Restore(paths []string) error {
+	for _, path := range paths {
+		if err := w.folders[workspaceName].Restore(path, w.layout.prepared); err != nil {
+			return fmt.Errorf("restore %q: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// Remove deletes the files. No sandbox may be running.
+func (w *Workspace) Remove() error { return RemoveAll(w.dir) }
+
+// RemoveAll deletes a workspace's folder, or any other, whatever was left in it.
+func RemoveAll(dir string) error {
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		_ = os.Remove(filepath.Join(dir, readyName)) // a fault that matters comes up again below
+	}
+	return filetree.RemoveAll(dir)
+}
