@@ -1,0 +1,118 @@
+// Package analysis turns scores into means, comparisons and verdicts. Its
+// functions are pure, and the order of their input rows never matters.
+package analysis
+
+import (
+	"maps"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+const (
+	// Alpha is the accepted chance of a false finding, over all arms together.
+	Alpha = 0.05
+	// DefaultEffect is the smallest difference worth acting on, unless a design names another.
+	DefaultEffect = 0.10
+
+	tolerance = 1e-9 // numbers closer than this are equal
+)
+
+// Trial is one score on one task.
+type Trial struct {
+	Task    string
+	Score   *float64 // the trial is invalid unless this is a ValidScore
+	LeftOut bool     // its block holds an invalid trial
+}
+
+// ValidScore reports whether there is a score, and it lies between 0 and 1.
+func ValidScore(score *float64) bool {
+	return score != nil && *score >= 0 && *score <= 1
+}
+
+// cell holds one arm's values on one task, sorted.
+type cell []float64
+
+func (c cell) size() float64 { return float64(len(c)) }
+func (c cell) mean() float64 { return stat.Mean(c, nil) }
+
+// meanVariance is the squared standard error of the mean. It needs two values.
+func (c cell) meanVariance() float64 { return stat.Variance(c, nil) / c.size() }
+
+// sample holds one arm's cells by task. No cell is empty.
+type sample map[string]cell
+
+// collect groups the rows that read accepts.
+func collect[Row any](rows []Row, read func(Row) (task string, value float64, ok bool)) sample {
+	s := sample{}
+	for _, row := range rows {
+		if task, value, ok := read(row); ok {
+			s[task] = append(s[task], value)
+		}
+	}
+	for _, c := range s {
+		slices.Sort(c)
+	}
+	return s
+}
+
+// scores gathers the trials that count.
+func scores(trials []Trial) sample {
+	return collect(trials, func(t Trial) (string, float64, bool) {
+		if t.LeftOut || !ValidScore(t.Score) {
+			return "", 0, false
+		}
+		return t.Task, *t.Score, true
+	})
+}
+
+func (s sample) tasks() []string { return slices.Sorted(maps.Keys(s)) }
+
+func (s sample) cells() []cell {
+	return each(s.tasks(), func(task string) cell { return s[task] })
+}
+
+// stratum holds both arms' cells on one task.
+type stratum struct{ arm, control cell }
+
+func (s stratum) difference() float64 { return s.arm.mean() - s.control.mean() }
+func (s stratum) replicated() bool    { return len(s.arm) > 1 && len(s.control) > 1 }
+
+// weight is how far the difference moves when one unit passes from the control to the arm.
+func (s stratum) weight() float64 { return 1/s.arm.size() + 1/s.control.size() }
+
+// stratify matches cells by task, and names the tasks that only one side has.
+func stratify(arm, control sample) (strata []stratum, unshared []string) {
+	both := maps.Clone(arm)
+	maps.Copy(both, control)
+	for _, task := range both.tasks() {
+		if arm[task] == nil || control[task] == nil {
+			unshared = append(unshared, task)
+			continue
+		}
+		strata = append(strata, stratum{arm[task], control[task]})
+	}
+	return strata, unshared
+}
+
+func each[In, Out any](items []In, convert func(In) Out) []Out {
+	out := make([]Out, len(items))
+	for i, item := range items {
+		out[i] = convert(item)
+	}
+	return out
+}
+
+func square(x float64) float64 { return x * x }
+
+func atMost(x, limit float64) bool { return x <= limit+tolerance }
+
+func sign(x float64) int {
+	switch {
+	case x > tolerance:
+		return 1
+	case x < -tolerance:
+		return -1
+	}
+	return 0
+}

@@ -1,0 +1,132 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Pair holds the trials on which one arm is compared with the control.
+type Pair struct{ Arm, Control []Trial }
+
+// Design is what was settled before the trials ran.
+type Design struct {
+	Effect   float64 // the smallest difference worth acting on; zero means DefaultEffect
+	Finished bool    // an unfinished design gives leads at most
+}
+
+// Test is the evidence about a difference, for one estimand.
+type Test struct {
+	Interval Interval `json:"interval"` // when the test is Significant, an end at zero is open
+	P        float64  `json:"p"`
+	Adjusted float64  `json:"p_adjusted"` // for the number of arms
+	Method   Method   `json:"method"`
+}
+
+// Significant reports whether the test, taken alone, rules out zero.
+func (t Test) Significant() bool { return atMost(t.P, Alpha) }
+
+// Comparison is one arm against the control, on the tasks that both have scores for.
+type Comparison struct {
+	Tasks         int // when zero, the difference and the intervals mean nothing
+	ArmTrials     int
+	ControlTrials int
+	Unshared      []string // tasks with scores on one side only
+	Difference    float64  // arm minus control
+	These, Like   Test
+	Judgement
+}
+
+// Compare judges each pair of a fixed design. Pass all of an experiment's pairs
+// at once: the more there are, the more evidence each one needs.
+func Compare(pairs []Pair, design Design) []Comparison {
+	design.Effect = cmp.Or(design.Effect, DefaultEffect)
+	comparisons := compareScored(pairs, design)
+	stressFindings(comparisons, pairs, design)
+	return comparisons
+}
+
+func compareScored(pairs []Pair, design Design) []Comparison {
+	all := each(pairs, weigh)
+	these := Holm(each(all, func(e evidence) float64 { return e.These.P }))
+	like := Holm(each(all, func(e evidence) float64 { return e.Like.P }))
+	comparisons := make([]Comparison, len(all))
+	for i, e := range all {
+		e.These.Adjusted, e.Like.Adjusted = these[i], like[i]
+		e.Judgement = e.judge(design)
+		comparisons[i] = e.Comparison
+	}
+	return comparisons
+}
+
+// evidence is a comparison with the scores behind it.
+type evidence struct {
+	Comparison
+	arm    sample
+	strata []stratum
+}
+
+func weigh(pair Pair) evidence {
+	e := evidence{arm: scores(pair.Arm)}
+	e.strata, e.Unshared = stratify(e.arm, scores(pair.Control))
+	e.Tasks = len(e.strata)
+	if e.Tasks == 0 {
+		e.These = Test{Interval: Interval{-1, 1}, P: 1, Method: Exact}
+		e.Like = e.These
+		return e
+	}
+	for _, s := range e.strata {
+		e.ArmTrials += len(s.arm)
+		e.ControlTrials += len(s.control)
+	}
+	e.Difference = meanDifference(e.strata)
+	e.These = testDifference(e.strata, e.Difference)
+	e.Like = testDifference(each(e.strata, stratum.collapsed), e.Difference)
+	return e
+}
+
+func (s stratum) collapsed() stratum { return stratum{s.arm.collapsed(), s.control.collapsed()} }
+
+func meanDifference(strata []stratum) float64 {
+	difference := stat.Mean(each(strata, stratum.difference), nil)
+	if sign(difference) == 0 {
+		return 0 // rounding error must not show as a direction
+	}
+	return difference
+}
+
+func testDifference(strata []stratum, difference float64) Test {
+	p, method := permutationTest(strata)
+	return Test{Interval: differenceInterval(strata, difference).agreeing(difference, p), P: p, Method: method}
+}
+
+func differenceInterval(strata []stratum, difference float64) Interval {
+	var variance, inverseSizes float64
+	for _, s := range strata {
+		inverseSizes += s.weight() / 2
+		if s.replicated() {
+			variance += s.arm.meanVariance() + s.control.meanVariance()
+		} else {
+			variance += square(s.difference() - difference)
+		}
+	}
+	tasksSquared := square(float64(len(strata)))
+	return differenceScale.interval(difference, variance/tasksSquared, tasksSquared/inverseSizes)
+}
+
+// Holm adjusts p-values for having been tested together. It keeps their order.
+func Holm(p []float64) []float64 {
+	order := make([]int, len(p))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(p[a], p[b]) })
+	adjusted := make([]float64, len(p))
+	highest := 0.0
+	for rank, i := range order {
+		highest = max(highest, float64(len(p)-rank)*p[i])
+		adjusted[i] = min(1, highest)
+	}
+	return adjusted
+}

@@ -1,0 +1,137 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// Build analyses an experiment as it stands. The order of its trials does not matter.
+func Build(results notebook.Results) Report {
+	experiment, trials := results.Plan.Experiment, tidy(results.Trials)
+	compared := inLaunchOrder(experiment, results.State, trials)
+	r := Report{
+		Experiment:  experiment.Name,
+		Question:    experiment.Question,
+		Control:     experiment.Control,
+		State:       results.State,
+		Cause:       results.Cause,
+		Finished:    results.State == notebook.Finished || results.State == notebook.OutOfBudget,
+		Scripted:    anyScripted(trials),
+		Effect:      cmp.Or(experiment.Design.Effect, analysis.DefaultEffect),
+		Trials:      len(trials),
+		Stragglers:  len(trials) - len(compared),
+		Spent:       when(results.Spent, analysis.KnownAmount(results.Spent)),
+		InvalidRule: invalidRule,
+		Tasks:       buildTasks(experiment, trials),
+		Invalid: each(filter(trials, isInvalid), func(t *notebook.Trial) InvalidTrial {
+			return InvalidTrial{ID: t.ID, Cause: t.Cause}
+		}),
+	}
+	for _, task := range experiment.Tasks {
+		r.Planned += task.Attempts * len(experiment.Arms)
+	}
+	meter, byArm := newMeter(experiment), groupBy(trials, armOf)
+	r.Arms = each(experiment.Arms, func(arm experiments.Arm) Arm { return buildArm(arm.Name, byArm[arm.Name], meter) })
+	r.Comparisons = buildComparisons(experiment, compared, analysis.Design{Effect: r.Effect, Finished: r.Finished}, meter)
+	return r
+}
+
+// tidy returns sorted, checked copies.
+func tidy(trials []notebook.Trial) []*notebook.Trial {
+	tidied := each(trials, checked)
+	slices.SortFunc(tidied, func(a, b *notebook.Trial) int {
+		if a.Task != b.Task {
+			return cmp.Compare(a.Task, b.Task)
+		}
+		return cmp.Or(cmp.Compare(a.Arm, b.Arm), cmp.Compare(a.Attempt, b.Attempt), cmp.Compare(a.ID, b.ID))
+	})
+	return tidied
+}
+
+// checked makes a trial invalid exactly when it has no usable score.
+func checked(t notebook.Trial) *notebook.Trial {
+	switch {
+	case t.Outcome == transcript.Invalid:
+		t.Score = nil
+	case t.Score == nil:
+		t.Outcome, t.Cause = transcript.Invalid, "no score was recorded"
+	case !analysis.ValidScore(t.Score):
+		t.Outcome, t.Cause, t.Score = transcript.Invalid, fmt.Sprintf("score %v is not between 0 and 1", *t.Score), nil
+	}
+	t.Cost = when(t.Cost, analysis.KnownAmount(t.Cost))
+	t.RulesFired, t.Flags = list(t.RulesFired), list(t.Flags)
+	return &t
+}
+
+func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
+	arm := Arm{
+		Name:     name,
+		Tally:    count(trials),
+		Outcomes: map[string]int{},
+		Use:      meter.means(filter(trials, isScored)),
+		Scripted: anyScripted(trials),
+	}
+	if e, ok := analysis.Mean(each(trials, scoreOf)); ok {
+		arm.Tasks, arm.Mean, arm.Interval, arm.IntervalLike = e.Tasks, &e.Mean, &e.These, &e.Like
+	}
+	for _, t := range trials {
+		arm.Outcomes[string(t.Outcome)]++
+	}
+	return arm
+}
+
+func buildTasks(experiment experiments.Experiment, trials []*notebook.Trial) []Task {
+	byTask := groupBy(trials, func(t *notebook.Trial) string { return t.Task })
+	for _, task := range experiment.Tasks {
+		byTask[task.Name] = list(byTask[task.Name])
+	}
+	return each(slices.Sorted(maps.Keys(byTask)), func(name string) Task {
+		byArm := groupBy(byTask[name], armOf)
+		return Task{Name: name, Arms: each(experiment.Arms, func(arm experiments.Arm) Cell {
+			return buildCell(arm.Name, byArm[arm.Name])
+		})}
+	})
+}
+
+func buildCell(arm string, trials []*notebook.Trial) Cell {
+	cell, sum := Cell{Arm: arm, Tally: count(trials)}, 0.0
+	for _, t := range filter(trials, isScored) {
+		sum += *t.Score
+	}
+	cell.Mean = when(new(sum/float64(cell.Scored())), cell.Scored() > 0)
+	return cell
+}
+
+func count(trials []*notebook.Trial) Tally {
+	tally := Tally{Trials: len(trials)}
+	for _, t := range trials {
+		switch {
+		case isInvalid(t):
+			tally.Invalid++
+		case *t.Score == 1:
+			tally.Passed++
+		case *t.Score == 0:
+			tally.Failed++
+		default:
+			tally.Partial++
+		}
+	}
+	return tally
+}
+
+func isInvalid(t *notebook.Trial) bool { return t.Outcome == transcript.Invalid }
+func isScored(t *notebook.Trial) bool  { return !isInvalid(t) }
+func armOf(t *notebook.Trial) string   { return t.Arm }
+
+func scoreOf(t *notebook.Trial) analysis.Trial { return analysis.Trial{Task: t.Task, Score: t.Score} }
+
+func anyScripted(trials []*notebook.Trial) bool {
+	return slices.ContainsFunc(trials, func(t *notebook.Trial) bool { return t.Scripted })
+}

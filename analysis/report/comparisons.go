@@ -1,0 +1,85 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// inLaunchOrder keeps the unbroken run of complete blocks of an experiment that
+// was cut short. Taking whatever has ended would favour the trials that end early.
+func inLaunchOrder(experiment experiments.Experiment, state notebook.State, trials []*notebook.Trial) []*notebook.Trial {
+	if state == notebook.Finished {
+		return trials
+	}
+	byBlock := groupBy(trials, blockOf)
+	var kept []*notebook.Trial
+	for _, block := range experiment.Blocks() {
+		if len(byBlock[block]) < len(experiment.Arms) {
+			break
+		}
+		kept = append(kept, byBlock[block]...)
+	}
+	return kept
+}
+
+func blockOf(t *notebook.Trial) experiments.Block {
+	return experiments.Block{Task: t.Task, Attempt: t.Attempt}
+}
+
+// matchup holds the trials of one arm and of the control.
+type matchup struct {
+	name          string
+	arm, control  []*notebook.Trial
+	invalidBlocks map[experiments.Block]bool // a third arm's trouble does not count
+}
+
+func newMatchup(name string, arm, control []*notebook.Trial) matchup {
+	m := matchup{name: name, arm: arm, control: control, invalidBlocks: map[experiments.Block]bool{}}
+	for _, t := range filter(slices.Concat(arm, control), isInvalid) {
+		m.invalidBlocks[blockOf(t)] = true
+	}
+	return m
+}
+
+func (m matchup) counts(t *notebook.Trial) bool { return !m.invalidBlocks[blockOf(t)] }
+
+func (m matchup) pair() analysis.Pair {
+	score := func(t *notebook.Trial) analysis.Trial {
+		return analysis.Trial{Task: t.Task, Score: t.Score, LeftOut: !m.counts(t)}
+	}
+	return analysis.Pair{Arm: each(m.arm, score), Control: each(m.control, score)}
+}
+
+func buildComparisons(experiment experiments.Experiment, trials []*notebook.Trial, design analysis.Design, meter meter) []Comparison {
+	byArm := groupBy(trials, armOf)
+	var matchups []matchup
+	for _, arm := range experiment.Arms {
+		if arm.Name != experiment.Control {
+			matchups = append(matchups, newMatchup(arm.Name, byArm[arm.Name], byArm[experiment.Control]))
+		}
+	}
+	comparisons := make([]Comparison, len(matchups))
+	for i, c := range analysis.Compare(each(matchups, matchup.pair), design) {
+		m := matchups[i]
+		comparisons[i] = Comparison{
+			Arm:           m.name,
+			Control:       experiment.Control,
+			Difference:    when(&c.Difference, c.Tasks > 0),
+			Test:          c.These,
+			Verdict:       c.Verdict,
+			Direction:     when(&c.Direction, c.Direction != ""),
+			Flags:         slices.DeleteFunc([]analysis.Flag{c.Flag}, func(f analysis.Flag) bool { return f == "" }),
+			Like:          c.Like,
+			Tasks:         c.Tasks,
+			ArmTrials:     c.ArmTrials,
+			ControlTrials: c.ControlTrials,
+			InvalidBlocks: len(m.invalidBlocks),
+			UnsharedTasks: list(c.Unshared),
+			Ratios:        meter.ratios(filter(m.arm, m.counts), filter(m.control, m.counts)),
+		}
+	}
+	return comparisons
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
+
+	"github.com/nightlab-dev/nightlab/internal/safetext"
+)
+
+const (
+	pageWidth = 100
+	columnGap = "  "
+
+	// Words up to these widths are never broken.
+	textWord  = 24
+	titleWord = 16
+)
+
+// sizedColumn is a column made safe for a terminal, with the room it wants and the least it can take.
+type sizedColumn struct {
+	Column
+	cells        []string
+	width, least int
+}
+
+func measureColumns(t Table) []sizedColumn {
+	columns := make([]sizedColumn, len(t.Columns))
+	for i, column := range t.Columns {
+		c := sizedColumn{Column: Column{Title: safetext.Line(column.Title), Kind: column.Kind}}
+		c.cells = each(t.Rows, func(row []string) string { return safetext.Line(row[i]) })
+		c.width = widest(c.cells)
+		c.least = c.width
+		if c.Kind == Text {
+			c.least = min(c.width, textWord)
+		}
+		c.width = max(c.width, twwidth.Width(c.Title))
+		c.least = max(c.least, min(widest(strings.Fields(c.Title)), titleWord))
+		columns[i] = c
+	}
+	return columns
+}
+
+func widest(texts []string) int {
+	return slices.Max(append(each(texts, twwidth.Width), 0))
+}
+
+// splitPanels deals out columns that cannot share a page. Each panel repeats the first.
+func splitPanels(columns []sizedColumn) [][]sizedColumn {
+	panels := [][]sizedColumn{{columns[0]}}
+	for _, c := range columns[1:] {
+		last := len(panels) - 1
+		if wider := append(slices.Clone(panels[last]), c); fits(wider) || len(panels[last]) == 1 {
+			panels[last] = wider
+		} else {
+			panels = append(panels, []sizedColumn{columns[0], c})
+		}
+	}
+	return panels
+}
+
+func fits(panel []sizedColumn) bool {
+	return span(panel, func(c sizedColumn) int { return c.least }) <= pageWidth
+}
+
+func span(panel []sizedColumn, width func(sizedColumn) int) int {
+	total := 0
+	for _, c := range panel {
+		total += width(c) + len(columnGap)
+	}
+	return total
+}
+
+// squeeze narrows the columns with the most room to spare until the panel fits.
+func squeeze(panel []sizedColumn) []sizedColumn {
+	for excess := span(panel, func(c sizedColumn) int { return c.width }) - pageWidth; excess > 0; excess-- {
+		spare := each(panel, func(c sizedColumn) int { return c.width - c.least })
+		most := slices.Max(spare)
+		if most == 0 {
+			break
+		}
+		panel[slices.Index(spare, most)].width--
+	}
+	return panel
+}

@@ -1,0 +1,45 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/safetext"
+)
+
+func (d Document) markdown() []string {
+	paragraphs := []string{heading("# ", d.Title)}
+	for _, s := range d.Sections {
+		paragraphs = append(paragraphs, heading("## ", s.Title))
+		paragraphs = append(paragraphs, each(s.Sentences, safetext.Markdown)...)
+		paragraphs = append(paragraphs, s.Table.markdown())
+		paragraphs = append(paragraphs, each(s.Notes, safetext.Markdown)...)
+	}
+	return paragraphs
+}
+
+func heading(marker, title string) string {
+	if title == "" {
+		return ""
+	}
+	return marker + safetext.Markdown(title)
+}
+
+func (t Table) markdown() string {
+	if len(t.Rows) == 0 {
+		return ""
+	}
+	line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
+	lines := []string{
+		line(each(t.Columns, func(c Column) string { return safetext.Markdown(c.Title) })),
+		line(each(t.Columns, func(c Column) string {
+			if c.Kind == Figure {
+				return "--:"
+			}
+			return "---"
+		})),
+	}
+	for _, row := range t.Rows {
+		lines = append(lines, line(each(row, safetext.Markdown)))
+	}
+	return strings.Join(lines, "\n")
+}

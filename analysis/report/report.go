@@ -1,0 +1,99 @@
+// Package report turns an experiment's results into one value, and writes views of it.
+package report
+
+import (
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// Report is everything said about an experiment. What is unknown is nil, and no list is.
+type Report struct {
+	Experiment  string         `json:"experiment"`
+	Question    string         `json:"question"`
+	Control     string         `json:"control"`
+	State       notebook.State `json:"state"`
+	Cause       string         `json:"cause,omitempty"` // why it halted, or which budget ran out
+	Finished    bool           `json:"finished"`        // whether findings are possible
+	Scripted    bool           `json:"scripted"`        // some trial used a scripted model
+	Effect      float64        `json:"effect"`          // the smallest difference worth acting on
+	Planned     int            `json:"planned_trials"`
+	Trials      int            `json:"trials"`           // ended, invalid ones included
+	Stragglers  int            `json:"straggler_trials"` // ended after a gap in launch order, so not compared
+	Spent       *float64       `json:"spent_usd"`
+	InvalidRule string         `json:"invalid_rule"`
+	Arms        []Arm          `json:"arms"`
+	Comparisons []Comparison   `json:"comparisons"`
+	Tasks       []Task         `json:"tasks"`
+	Invalid     []InvalidTrial `json:"invalid_trials"`
+}
+
+// Tally counts trials by score, and gives the mean of those that have one.
+type Tally struct {
+	Trials  int      `json:"trials"`  // the sum of the next four
+	Passed  int      `json:"passed"`  // scored 1
+	Partial int      `json:"partial"` // scored between 0 and 1
+	Failed  int      `json:"failed"`  // scored 0
+	Invalid int      `json:"invalid"`
+	Mean    *float64 `json:"mean"` // every task weighs the same
+}
+
+// Scored is the number of trials behind the mean.
+func (t Tally) Scored() int { return t.Trials - t.Invalid }
+
+// Arm sums up all of an arm's ended trials, compared or not.
+type Arm struct {
+	Name string `json:"name"`
+	Tally
+	Tasks        int                `json:"tasks"`         // with a score
+	Interval     *analysis.Interval `json:"interval"`      // for these tasks
+	IntervalLike *analysis.Interval `json:"interval_like"` // for tasks like these
+	Outcomes     map[string]int     `json:"outcomes"`
+	Use          Resources[float64] `json:"mean_use"` // per scored trial
+	Scripted     bool               `json:"scripted"`
+}
+
+// Resources holds one figure for each thing that trials use up.
+type Resources[Figure any] struct {
+	Cost    *Figure `json:"cost_usd"`
+	Seconds *Figure `json:"seconds"`
+	Turns   *Figure `json:"turns"`
+}
+
+// Comparison is one arm against the control. Its own interval and p-values are for these tasks.
+type Comparison struct {
+	Arm           string                    `json:"arm"`
+	Control       string                    `json:"control"`
+	Difference    *float64                  `json:"difference"` // nil without a shared task
+	analysis.Test                           // for these tasks
+	Verdict       analysis.Verdict          `json:"verdict"`
+	Direction     *analysis.Direction       `json:"direction"`
+	Flags         []analysis.Flag           `json:"flags"`
+	Like          analysis.Test             `json:"like"` // for tasks like these
+	Tasks         int                       `json:"tasks"`
+	ArmTrials     int                       `json:"arm_trials"`
+	ControlTrials int                       `json:"control_trials"`
+	InvalidBlocks int                       `json:"invalid_blocks"` // left out
+	UnsharedTasks []string                  `json:"unshared_tasks"` // left out
+	Ratios        Resources[analysis.Ratio] `json:"ratios"`
+}
+
+// Task holds one cell for each arm, in the order of Report.Arms.
+type Task struct {
+	Name string `json:"name"`
+	Arms []Cell `json:"arms"`
+}
+
+// Cell sums up one arm on one task.
+type Cell struct {
+	Arm string `json:"arm"`
+	Tally
+}
+
+// InvalidTrial is a trial without a score.
+type InvalidTrial struct {
+	ID    string `json:"id"`
+	Cause string `json:"cause"`
+}
+
+const invalidRule = "An invalid trial has no score: it is in no mean, and its block (the same task and attempt) " +
+	"is left out of its arm's comparison. A finding must survive scoring invalid trials 0 or 1."

@@ -1,0 +1,109 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+const scriptedNote = "Scripted model: the replies came from a script, so these results say nothing about a real model."
+
+// summary opens the report: a sentence for each arm, then how the run stands.
+func (r Report) summary() Section {
+	var sentences []string
+	if r.Trials > 0 {
+		sentences = each(r.Comparisons, func(c Comparison) string { return c.sentence(r.Effect) })
+		for _, arm := range filter(r.Arms, func(a Arm) bool { return a.Name == r.Control }) {
+			sentences = append(sentences, arm.sentence(len(r.Arms) == 1))
+		}
+	}
+	s := Section{Sentences: sentences, Notes: r.standing()}
+	if r.Scripted {
+		s.Notes = append(s.Notes, scriptedNote)
+	}
+	if r.Question != "" {
+		s.Notes = append(s.Notes, "The question was: "+brief(r.Question))
+	}
+	return s
+}
+
+func (a Arm) sentence(alone bool) string {
+	role := "the control"
+	if alone {
+		role = "the only arm"
+	}
+	if a.Mean == nil {
+		return fmt.Sprintf("%s, %s, has no scored trial.", a.Name, role)
+	}
+	return fmt.Sprintf("%s, %s, scored %s (95%% interval %s; %s on %s).",
+		a.Name, role, score(*a.Mean), scoreRange(*a.Interval), plural(a.Scored(), "trial"), plural(a.Tasks, "task"))
+}
+
+func (c Comparison) sentence(effect float64) string {
+	verdict := words(c.Verdict)
+	text := strings.ToUpper(verdict[:1]) + verdict[1:] + ": " + c.claim(effect)
+	if c.Difference != nil {
+		text += fmt.Sprintf(" (score %s, 95%% interval %s; %s against %d on %s)", signed(*c.Difference),
+			differenceRange(c.Test), plural(c.ArmTrials, "trial"), c.ControlTrials, plural(c.Tasks, "task"))
+	}
+	for _, flag := range c.Flags {
+		text += "; " + flagReasons[flag]
+	}
+	if c.Verdict == analysis.Lead && len(c.Flags) == 0 {
+		text += "; it could be chance, so run more trials"
+	}
+	return text + "."
+}
+
+func (c Comparison) claim(effect float64) string {
+	switch c.Verdict {
+	case analysis.GeneralFinding:
+		return fmt.Sprintf("%s is %s than %s on these tasks and on tasks like them", c.Arm, *c.Direction, c.Control)
+	case analysis.Finding:
+		return fmt.Sprintf("%s is %s than %s on these tasks", c.Arm, *c.Direction, c.Control)
+	case analysis.NoMeaningfulDifference:
+		return fmt.Sprintf("%s is within %s of %s on these tasks", c.Arm, score(effect), c.Control)
+	case analysis.Lead:
+		return fmt.Sprintf("%s may be %s than %s", c.Arm, *c.Direction, c.Control)
+	}
+	return fmt.Sprintf("these trials cannot tell %s from %s", c.Arm, c.Control)
+}
+
+var flagReasons = map[analysis.Flag]string{
+	analysis.Uncontrolled:     "there is no task to compare them on",
+	analysis.Floor:            "every trial scored 0, so try easier tasks",
+	analysis.Ceiling:          "every trial scored 1, so try harder tasks",
+	analysis.Unfinished:       "a finding must wait until the experiment is finished",
+	analysis.Narrow:           "too few tasks show it for a finding, so add tasks",
+	analysis.ManyArms:         "with this many arms it could be chance, so run more trials",
+	analysis.DependsOnInvalid: "scoring the invalid trials 0 or 1 would undo the finding",
+}
+
+// standing says how far the run got, what it cost, and what the verdicts leave out.
+func (r Report) standing() []string {
+	notes := []string{fmt.Sprintf("%s Total spend: %s.", r.progress(), dollars(r.Spent))}
+	if r.Cause != "" {
+		notes = append(notes, "Cause: "+brief(r.Cause))
+	}
+	if len(r.Invalid) > 0 {
+		notes = append(notes, fmt.Sprintf("Invalid: %d of %s, listed below.", len(r.Invalid), plural(r.Trials, "trial")))
+	}
+	if r.Stragglers > 0 && len(r.Comparisons) > 0 {
+		notes = append(notes, fmt.Sprintf("Not compared: %s from the first incomplete block on, since quick trials end first.",
+			plural(r.Stragglers, "trial")))
+	}
+	return notes
+}
+
+func (r Report) progress() string {
+	ended := fmt.Sprintf("%d of %s", r.Trials, plural(r.Planned, "trial"))
+	switch r.State {
+	case notebook.Finished:
+		return "Finished: " + plural(r.Trials, "trial") + "."
+	case notebook.OutOfBudget:
+		return "Out of budget after " + ended + "; the verdicts count as finished."
+	}
+	return fmt.Sprintf("Unfinished (%s): %s, so no findings yet.", words(r.State), ended)
+}

@@ -1,0 +1,143 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+)
+
+// Verdict says what a comparison's evidence is worth.
+type Verdict string
+
+// The verdicts.
+const (
+	GeneralFinding         Verdict = "general_finding" // holds for tasks like these
+	Finding                Verdict = "finding"         // holds for these tasks
+	NoMeaningfulDifference Verdict = "no_meaningful_difference"
+	Lead                   Verdict = "lead" // worth more trials; no guarantee
+	NoEvidence             Verdict = "no_evidence"
+)
+
+// IsFinding reports whether the verdict is either kind of finding.
+func (v Verdict) IsFinding() bool { return v == Finding || v == GeneralFinding }
+
+// Direction is where a finding or a lead points. Other verdicts have none.
+type Direction string
+
+// The directions, for the arm against the control.
+const (
+	Better Direction = "better"
+	Worse  Direction = "worse"
+)
+
+// Flag names what kept a verdict from being stronger.
+type Flag string
+
+// The flags.
+const (
+	Uncontrolled     Flag = "uncontrolled"       // no task has scores in both arms
+	Floor            Flag = "floor"              // every score is 0
+	Ceiling          Flag = "ceiling"            // every score is 1
+	Unfinished       Flag = "unfinished"         // the design has not run to its end
+	Narrow           Flag = "narrow"             // too few tasks carry the difference
+	ManyArms         Flag = "many_arms"          // significant only before adjustment
+	DependsOnInvalid Flag = "depends_on_invalid" // scoring invalid trials 0 or 1 undoes a finding
+)
+
+// Judgement is a verdict with its direction and flag, either of which may be empty.
+type Judgement struct {
+	Verdict   Verdict
+	Direction Direction
+	Flag      Flag
+}
+
+const (
+	// BroadTasks is the fewest tasks that can carry a finding, or rule a difference out.
+	BroadTasks = 3
+
+	leadP = 0.25
+)
+
+// judge climbs down the ladder of verdicts to the first that fits.
+func (e evidence) judge(design Design) Judgement {
+	found := design.Finished && atMost(e.These.Adjusted, Alpha) && e.broad()
+	switch {
+	case e.Tasks == 0 && len(e.arm) > 0 && taskMean(e.arm.cells()) > 0:
+		return Judgement{Lead, Better, Uncontrolled}
+	case e.Tasks == 0:
+		return Judgement{Verdict: NoEvidence, Flag: Uncontrolled}
+	case e.allScore(0):
+		return Judgement{Verdict: NoEvidence, Flag: Floor}
+	case e.allScore(1):
+		return Judgement{Verdict: NoEvidence, Flag: Ceiling}
+	case found && atMost(e.Like.Adjusted, Alpha):
+		return Judgement{Verdict: GeneralFinding, Direction: e.direction()}
+	case found:
+		return Judgement{Verdict: Finding, Direction: e.direction()}
+	case design.Finished && e.Tasks >= BroadTasks && e.These.Interval.within(design.Effect):
+		return Judgement{Verdict: NoMeaningfulDifference}
+	case e.promising(design.Effect):
+		return Judgement{Lead, e.direction(), e.obstacle(design)}
+	}
+	return Judgement{Verdict: NoEvidence}
+}
+
+func (e evidence) direction() Direction {
+	if e.Difference > 0 {
+		return Better
+	}
+	return Worse
+}
+
+func (e evidence) allScore(score float64) bool {
+	differs := func(value float64) bool { return sign(value-score) != 0 }
+	return !slices.ContainsFunc(e.strata, func(s stratum) bool {
+		return slices.ContainsFunc(s.arm, differs) || slices.ContainsFunc(s.control, differs)
+	})
+}
+
+// broad reports whether enough tasks agree with the difference, and no single one decides its sign.
+func (e evidence) broad() bool {
+	way, total, agreeing := sign(e.Difference), e.Difference*float64(e.Tasks), 0
+	for _, s := range e.strata {
+		difference := s.difference()
+		if sign(total-difference) != way {
+			return false
+		}
+		if sign(difference) == way {
+			agreeing++
+		}
+	}
+	return way != 0 && agreeing >= BroadTasks
+}
+
+func (i Interval) within(limit float64) bool {
+	return !atMost(i[0], -limit) && !atMost(limit, i[1])
+}
+
+func (e evidence) promising(effect float64) bool {
+	return e.Difference != 0 && (atMost(e.These.P, leadP) || atMost(effect, math.Abs(e.Difference)) && e.unopposed())
+}
+
+// unopposed reports whether no two trials of one task point against the difference.
+func (e evidence) unopposed() bool {
+	return !slices.ContainsFunc(e.strata, func(s stratum) bool {
+		winner, loser := s.arm, s.control
+		if e.Difference < 0 {
+			winner, loser = loser, winner
+		}
+		return !atMost(slices.Max(loser), slices.Min(winner))
+	})
+}
+
+// obstacle explains a lead whose own p-value would have made a finding.
+func (e evidence) obstacle(design Design) Flag {
+	switch {
+	case !e.These.Significant():
+		return ""
+	case !design.Finished:
+		return Unfinished
+	case !e.broad():
+		return Narrow
+	}
+	return ManyArms
+}
