@@ -70,6 +70,10 @@ func invalidate(t *notebook.Trial, cause string) {
 
 func cutShort(results notebook.Results, trials int, state notebook.State, cause string) notebook.Results {
 	results.Trials, results.State, results.Cause = results.Trials[:trials], state, cause
+	results.Spent = new(0.0)
+	for _, t := range results.Trials {
+		*results.Spent += *t.Cost
+	}
 	return results
 }
 

@@ -20,10 +20,7 @@ const (
 
 // Document puts the report into words and tables.
 func (r Report) Document() Document {
-	d := Document{Title: "Experiment " + r.Experiment, Sections: []Section{r.summary()}}
-	if r.Scripted {
-		d.Title += " (scripted model)"
-	}
+	d := Document{Title: r.title(), Sections: []Section{r.summary()}}
 	if r.Trials > 0 {
 		tables := []Section{r.scores(), r.differences(), r.endings(), r.invalid(), r.resources(), r.byTask()}
 		d.Sections = append(d.Sections, filter(tables, func(s Section) bool { return len(s.Table.Rows) > 0 })...)
@@ -44,7 +41,7 @@ func (r Report) scores() Section {
 		{"Invalid", Figure, func(a Arm) string { return strconv.Itoa(a.Invalid) }},
 	}
 	return Section{Title: "Scores", Table: tabulate(fields, r.Arms), Notes: []string{
-		"Every task weighs the same. Ranges are 95% intervals.",
+		"Every task weighs the same. The ranges are 95% intervals for the mean.",
 		"Passed scored 1, failed 0 and partial in between. Invalid trials have no score and are in no mean.",
 	}}
 }

@@ -10,6 +10,18 @@ import (
 
 const scriptedNote = "Scripted model: the replies came from a script, so these results say nothing about a real model."
 
+// title warns of whatever changes how all the rest should be read.
+func (r Report) title() string {
+	title := "Experiment " + r.Experiment
+	if r.State != notebook.Finished {
+		title += ": " + words(r.State)
+	}
+	if r.Scripted {
+		title += " (scripted model)"
+	}
+	return title
+}
+
 // summary opens the report: a sentence for each arm, then how the run stands.
 func (r Report) summary() Section {
 	var sentences []string
@@ -30,15 +42,17 @@ func (r Report) summary() Section {
 }
 
 func (a Arm) sentence(alone bool) string {
-	role := "the control"
+	subject := "The control, " + a.Name + ","
 	if alone {
-		role = "the only arm"
+		subject = "The only arm, " + a.Name + ","
+	} else if a.Name == "control" {
+		subject = "The control"
 	}
 	if a.Mean == nil {
-		return fmt.Sprintf("%s, %s, has no scored trial.", a.Name, role)
+		return subject + " has no scored trial."
 	}
-	return fmt.Sprintf("%s, %s, scored %s (95%% interval %s; %s on %s).",
-		a.Name, role, score(*a.Mean), scoreRange(*a.Interval), plural(a.Scored(), "trial"), plural(a.Tasks, "task"))
+	return fmt.Sprintf("%s scored %s (95%% interval %s; %s on %s).",
+		subject, score(*a.Mean), scoreRange(*a.Interval), plural(a.Scored(), "trial"), plural(a.Tasks, "task"))
 }
 
 func (c Comparison) sentence(effect float64) string {
@@ -72,9 +86,9 @@ func (c Comparison) claim(effect float64) string {
 }
 
 var flagReasons = map[analysis.Flag]string{
-	analysis.Uncontrolled:     "there is no task to compare them on",
-	analysis.Floor:            "every trial scored 0, so try easier tasks",
-	analysis.Ceiling:          "every trial scored 1, so try harder tasks",
+	analysis.Uncontrolled:     "no block is scored in both arms",
+	analysis.Floor:            "they all scored 0, so the tasks may be too hard",
+	analysis.Ceiling:          "they all scored 1, so the tasks may be too easy",
 	analysis.Unfinished:       "a finding must wait until the experiment is finished",
 	analysis.Narrow:           "too few tasks show it for a finding, so add tasks",
 	analysis.ManyArms:         "with this many arms it could be chance, so run more trials",
