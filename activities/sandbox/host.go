@@ -70,8 +70,12 @@ func newHost(tools toolchain, configDir string) *host {
 	}
 	h.links = append(h.links, supervisor.Mount{Kind: supervisor.Link, Target: "/var/tmp", Source: inside.tmp})
 	for _, root := range tools.roots {
+		if h.checkShowable(root) != nil {
+			continue // Diagnose reports the tools that this leaves out
+		}
 		h.shown = append(h.shown, atOwnPaths(root)...)
-		h.masks = append(h.masks, credentialsIn(root)...)
+		// The folder above may be a system one, as /usr/local/cargo is for its bin.
+		h.masks = slices.Concat(h.masks, credentialsIn(root), credentialsIn(filepath.Dir(root)))
 	}
 	return h
 }

@@ -42,7 +42,7 @@ var managers = []manager{
 var runtimes = []string{"bash", "git", "ruby", "node", "python3", "go", "java", "perl", "php", "bun", "deno", "uv"}
 
 func findToolchain(getenv func(string) string) toolchain {
-	t := toolchain{home: filepath.Clean(getenv("HOME"))}
+	t := toolchain{home: filepath.Join("/", getenv("HOME"))}
 	for _, dir := range filepath.SplitList(getenv("PATH")) {
 		if dir = filepath.Clean(dir); filepath.IsAbs(dir) && !slices.Contains(t.path, dir) {
 			t.path = append(t.path, dir)
@@ -111,10 +111,11 @@ func (t *toolchain) addProgram(name string) {
 }
 
 // isInstallation tells PREFIX/bin/PROGRAM beside PREFIX/lib from a project's
-// checkout and from ~/.local, which look alike but hold the user's own files.
+// checkout, a home and ~/.local, which look alike but hold the user's own files.
 func isInstallation(prefix, program string) bool {
+	has := func(name string) bool { return exists(filepath.Join(prefix, name)) }
 	return filepath.Base(filepath.Dir(program)) == "bin" && filepath.Base(prefix) != ".local" &&
-		exists(filepath.Join(prefix, "lib")) && !exists(filepath.Join(prefix, ".git"))
+		has("lib") && !has(".git") && !has(".ssh") && !has(".profile")
 }
 
 // addRust shows cargo's programs, but not the folder above with its tokens.

@@ -118,8 +118,10 @@ func (h *host) checkShowable(path string) error {
 		return errors.New(path + " is your whole home: name the folders in it that the task needs")
 	}
 	for _, own := range []string{inside.workspace, inside.home, inside.tmp, inside.checks, "/proc", "/dev", "/sys", "/var/tmp", gitConfig} {
-		if within(own, path) || within(own, source) {
-			return fmt.Errorf("%s would cover the sandbox's own %s: name a folder inside it", path, own)
+		for _, target := range []string{path, source} {
+			if within(own, target) || (within(target, own) && own != inside.tmp) {
+				return fmt.Errorf("%s clashes with the sandbox's own %s: name a narrower folder, or move it", path, own)
+			}
 		}
 	}
 	return nil
