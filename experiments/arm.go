@@ -66,7 +66,14 @@ type Price struct {
 }
 
 // Digest covers everything that can change what the agent does.
-func (a Arm) Digest() string {
+func (a Arm) Digest() string { return digest.Of(a.digested()) }
+
+// Differences names what changed between two arms, among what Digest covers.
+func Differences(before, after Arm) []string {
+	return digest.Differences(before.digested(), after.digested())
+}
+
+func (a Arm) digested() Arm {
 	a.Name, a.Model.KeyEnv, a.Model.Price, a.Model.Patience = "", "", nil, 0
-	return digest.Of(a)
+	return a
 }

@@ -57,7 +57,14 @@ type Budget struct {
 }
 
 // Digest covers everything that can change a trial's result.
-func (t Task) Digest() string {
+func (t Task) Digest() string { return digest.Of(t.digested()) }
+
+// Differences names what changed between two tasks, among what Digest covers.
+func Differences(before, after Task) []string {
+	return digest.Differences(before.digested(), after.digested())
+}
+
+func (t Task) digested() Task {
 	t.Name, t.Suite, t.Tags, t.Attempts = "", "", nil, 0
-	return digest.Of(t)
+	return t
 }

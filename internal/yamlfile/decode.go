@@ -4,8 +4,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/goccy/go-yaml/ast"
 )
 
 // target describes the place that a value is decoded into.
@@ -25,11 +23,6 @@ func (d *Doc) decode(n *node, into reflect.Value, t target) error {
 		return d.decodeMap(n, into, t)
 	case reflect.Slice:
 		return d.decodeList(n, into, t)
-	case reflect.Interface:
-		if value := n.untyped(); value != nil {
-			into.Set(reflect.ValueOf(value))
-		}
-		return nil
 	default:
 		return d.decodeScalar(n, into, t)
 	}
@@ -89,10 +82,6 @@ func (d *Doc) decodeStruct(n *node, into reflect.Value, t target) error {
 }
 
 func (d *Doc) unknownKey(n *node, valid []string) error {
-	// In {key:value} the value is part of the key, and may be a secret.
-	if key, _, glued := strings.Cut(n.key, ":"); glued {
-		return d.ErrorAt(n.keyAt, "the colon after %q has no space after it; add one", shorten(key))
-	}
 	if n.kind == empty && strings.Contains(n.key, " ") {
 		return d.ErrorAt(n.keyAt, "unknown key %q; inside braces a comma ends a value, so put that value in quotes", shorten(n.key))
 	}
@@ -128,28 +117,4 @@ func (d *Doc) decodeList(n *node, into reflect.Value, t target) error {
 		}
 	}
 	return nil
-}
-
-// untyped gives the value that JSON would hold, for fields of no fixed shape.
-func (n *node) untyped() any {
-	switch n.kind {
-	case list:
-		items := make([]any, len(n.children))
-		for i, child := range n.children {
-			items[i] = child.untyped()
-		}
-		return items
-	case mapping:
-		entries := make(map[string]any, len(n.children))
-		for _, child := range n.children {
-			entries[child.key] = child.untyped()
-		}
-		return entries
-	}
-	switch source := n.source.(type) {
-	case *ast.NullNode, *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode:
-		return source.(ast.ScalarNode).GetValue()
-	default:
-		return n.text
-	}
 }

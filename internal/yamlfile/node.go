@@ -34,7 +34,6 @@ type node struct {
 	keyAt    Position
 	text     string // a scalar as it was typed, less its quotes
 	block    bool   // the text starts on the line after a "|" or ">"
-	source   ast.Node
 	children []*node
 
 	values, bytes int // its size with aliases written out
@@ -60,7 +59,7 @@ type builder struct {
 }
 
 func (b *builder) build(source ast.Node) (*node, error) {
-	n := &node{at: positionOf(source.GetToken()), source: source, values: 1}
+	n := &node{at: positionOf(source.GetToken()), values: 1}
 	switch source := source.(type) {
 	case *ast.AnchorNode:
 		value, err := b.build(source.Value)

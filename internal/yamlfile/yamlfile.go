@@ -26,6 +26,7 @@ import (
 // Doc is a decoded file. It remembers where each value stood.
 type Doc struct {
 	name  string
+	dir   string // absolute; known only to Read
 	lines []string
 	root  *node
 }
@@ -36,7 +37,11 @@ func Read[T any](path string, into *T) (*Doc, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeText(path, text, into)
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, &Error{File: path, Message: err.Error(), cause: err}
+	}
+	return decodeText(&Doc{name: path, dir: dir}, text, into)
 }
 
 // Decode decodes text into a struct; name is the file that errors blame.
@@ -46,11 +51,11 @@ func Decode[T any](name string, text []byte, into *T) (*Doc, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeText(name, clean, into)
+	return decodeText(&Doc{name: name}, clean, into)
 }
 
-func decodeText[T any](name, text string, into *T) (*Doc, error) {
-	doc := &Doc{name: name, lines: strings.Split(text, "\n")}
+func decodeText[T any](doc *Doc, text string, into *T) (*Doc, error) {
+	doc.lines = strings.Split(text, "\n")
 	var err error
 	if doc.root, err = doc.parse(text); err != nil {
 		return nil, err
@@ -63,7 +68,12 @@ func decodeText[T any](name, text string, into *T) (*Doc, error) {
 
 // Resolve turns a path written in the file into one that can be opened: it is
 // relative to the file's folder, or to the user's home after "~/".
-func (d *Doc) Resolve(path string) string {
+func (d *Doc) Resolve(path string) string { return resolve(filepath.Dir(d.name), path) }
+
+// Absolute is like Resolve, but gives an absolute path. The Doc must come from Read.
+func (d *Doc) Absolute(path string) string { return resolve(d.dir, path) }
+
+func resolve(dir, path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)
@@ -72,13 +82,26 @@ func (d *Doc) Resolve(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
-	return filepath.Join(filepath.Dir(d.name), path)
+	return filepath.Join(dir, path)
 }
 
 // Has reports whether the file gives a value at path.
 func (d *Doc) Has(path Path) bool {
 	_, found := d.find(path)
 	return found
+}
+
+// Keys lists the keys of the mapping at path, in the file's order.
+func (d *Doc) Keys(path Path) []string {
+	n, found := d.find(path)
+	if !found || n.kind != mapping {
+		return nil
+	}
+	keys := make([]string, len(n.children))
+	for i, child := range n.children {
+		keys[i] = child.key
+	}
+	return keys
 }
 
 // Position says where the value at path stands. For a value that is absent it

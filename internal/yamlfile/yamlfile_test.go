@@ -25,7 +25,6 @@ type sample struct {
 	Tools    []string        `yaml:"tools" oneof:"bash read"`
 	Parts    map[string]part `yaml:"parts"`
 	Steps    []step          `yaml:"steps"`
-	Free     any             `yaml:"free"`
 	Prompt   struct {
 		Text string `yaml:",short"`
 		File string `yaml:"file"`
@@ -61,7 +60,6 @@ parts:
   null:
   1e3: {id: 0x1F, rev: 12e4567}
 steps: [{run: true, id: .inf}, {run: 1_000, id: 2024-01-02}]
-free: {n: 1, list: [true, "2"]}
 `)
 	require.Equal(t, "010", s.Name)
 	require.Equal(t, 3, s.Attempts)
@@ -71,7 +69,23 @@ free: {n: 1, list: [true, "2"]}
 	require.Equal(t, "hello", s.Prompt.Text)
 	require.Equal(t, map[string]part{"no": {"3.10", "1234567"}, "null": {}, "1e3": {"0x1F", "12e4567"}}, s.Parts)
 	require.Equal(t, []step{{"true", part{ID: ".inf"}}, {"1_000", part{ID: "2024-01-02"}}}, s.Steps)
-	require.Equal(t, map[string]any{"n": uint64(1), "list": []any{true, "2"}}, s.Free)
+}
+
+func TestColonsInsideBraces(t *testing.T) {
+	s, _ := decodeSample(t, "parts: {a: {id: qwen3:8b, rev: http://127.0.0.1:8080/v1}}\ntags: [db:setup, a]")
+	require.Equal(t, part{"qwen3:8b", "http://127.0.0.1:8080/v1"}, s.Parts["a"])
+	require.Equal(t, []string{"db:setup", "a"}, s.Tags)
+}
+
+func TestTabsInsideValues(t *testing.T) {
+	s, _ := decodeSample(t, "name: |-\n  cut -d'\t' a\tb\ntags:\n- 'a\tb'\t# comment\nprompt:\tc\t\n")
+	require.Equal(t, "cut -d'\t' a\tb", s.Name)
+	require.Equal(t, []string{"a\tb"}, s.Tags)
+	require.Equal(t, "c", s.Prompt.Text)
+
+	s, _ = decodeSample(t, "name: \"a\tb\tc d\"\ntags: [x]\nfast: true\n")
+	require.Equal(t, "a\tb\tc d", s.Name)
+	require.Equal(t, []string{"x"}, s.Tags)
 }
 
 func TestAliasesAndMerges(t *testing.T) {
@@ -80,7 +94,7 @@ func TestAliasesAndMerges(t *testing.T) {
 }
 
 func aliasBomb() string {
-	text := "free:\n  a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	text := "tags:\n  a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
 		text += fmt.Sprintf("  a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 10))
 	}
@@ -91,7 +105,6 @@ func TestMistakes(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"name: a\natempts: 2", `f.yaml:2: unknown key "atempts"; did you mean "attempts"?`},
 		{"parts:\n  a:\n    revision: x", `:3: unknown key "revision"; the nearest is "rev" (valid: id, rev)`},
-		{"parts: {a: {id:secret}}", `:1: the colon after "id" has no space`},
 		{"prompt: {file: one, then two}", `:1: unknown key "then two"; inside braces a comma`},
 		{"attempts: three", `:1: attempts cannot be "three"; write a whole number`},
 		{"attempts: 2.5", `write a whole number`},
@@ -123,14 +136,19 @@ func TestMistakes(t *testing.T) {
 		{"", `:1: the file is empty`},
 		{"# nothing\n---\n", `:1: the file is empty`},
 		{"name: ! grep x y", `:1: a value cannot start with "!"`},
+		{"name: cut -d'\t' a", `:1: there is a tab inside this value`},
+		{"fast: true\nname:\u00a0a\ntags: b", `:2: there is a non-breaking space`},
+		{"parts:\n\u00a0\u00a0a: {}", `:2: there is a non-breaking space`},
+		{"name: >\n  a\n\n  b\n\n# c\nprompt: \"a\n\n  b\"\ntags:\n- a\n  b\n\n- 'c\n  d'\nfast: 3", `:16: fast cannot be`},
 		{"name: *.go", `"*.go" names no anchor`},
-		{"free: &a [*a]", `"*a" names no anchor`},
+		{"tags: &a [*a]", `"*a" names no anchor`},
 		{"name: a\ntags: [a", `:2: this is not valid YAML`},
 		{"name: a\nprompt: caf\xe9", `:2: this line is not UTF-8 text`},
 		{"parts:\n  \"\\e[2J\": x", ":2: \uFFFD[2J must be a mapping"},
 		{aliasBomb(), `aliases expand this to over 100000 values`},
-		{"free: " + strings.Repeat("[", 40_000), `nested over 32 deep`},
+		{"tags: " + strings.Repeat("[", 40_000), `nested over 32 deep`},
 		{strings.Repeat("- ", 40_000), `nested over 32 deep`},
+		{strings.Repeat("k: 1\n", 2000), `:1001: this mapping has over 1000 keys`},
 		{strings.Repeat("k", 300) + ": 1", `too long for a key`},
 		{strings.Repeat("- a\n", 30_000), `over 50000 keys`},
 		{strings.Repeat("#", MaxTextBytes+1), `f.yaml: the file is over the limit of 1 MiB`},
@@ -208,7 +226,7 @@ func TestReadsWhatAnotherLibraryWrites(t *testing.T) {
 func TestAnyTextGivesAValueOrAnErrorWithALine(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 20_000 {
-		text := []string{"", "free: ", "parts:\n  "}[random.IntN(3)] + randomText(random)
+		text := []string{"", "tags: ", "parts:\n  "}[random.IntN(3)] + randomText(random)
 		require.NotPanics(t, func() {
 			if _, err := Decode("f.yaml", []byte(text), &sample{}); err != nil {
 				require.Regexp(t, `^f.yaml:\d+: `, err.Error())
@@ -219,9 +237,9 @@ func TestAnyTextGivesAValueOrAnErrorWithALine(t *testing.T) {
 
 func BenchmarkWidestFile(b *testing.B) {
 	var text strings.Builder
-	text.WriteString("free:\n")
-	for i := range maxTokens/3 - 1 {
-		fmt.Fprintf(&text, "  key%d: value\n", i)
+	text.WriteString("parts:\n")
+	for i := range maxKeys {
+		fmt.Fprintf(&text, "  key%d: ~\n", i)
 	}
 	for b.Loop() {
 		_, err := Decode("f.yaml", []byte(text.String()), &sample{})

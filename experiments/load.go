@@ -1,0 +1,140 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// File is a loaded experiment that can still point at the lines it came from.
+type File struct {
+	Experiment
+
+	doc    *yamlfile.Doc
+	named  []string               // the prompt and script files that it names, absolute
+	drafts map[string]armDraft    // by arm
+	files  map[string]*tasks.File // by task, also those that where dropped
+}
+
+// Load reads an experiment file and its tasks, and puts their folders in store.
+// The lab folder is kept out of every workspace. A mistake in any file is a
+// *yamlfile.Error.
+func Load(ctx context.Context, path string, store *filetree.Store, lab string) (*File, error) {
+	spec := defaultSpec()
+	doc, err := yamlfile.Read(path, &spec)
+	if err != nil {
+		return nil, err
+	}
+	base := filepath.Base(path)
+	f := &File{doc: doc, Experiment: Experiment{
+		Name:        cmp.Or(spec.Name, strings.TrimSuffix(base, filepath.Ext(base))),
+		Question:    strings.TrimSpace(spec.Question),
+		Seed:        spec.Seed,
+		Concurrency: spec.Concurrency,
+		Budget:      Budget(spec.Budget.Experiment),
+		Design:      Design(spec.Design),
+		Sandbox:     Sandbox{Kind: spec.Sandbox.Kind, Hidden: []string{doc.Absolute(base)}},
+	}}
+	if err := tasks.CheckName(f.Name); err != nil {
+		return nil, doc.Errorf(yamlfile.At("name"), `%w, in the experiment's "name:"`, err)
+	}
+	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.readTasks, f.checkPrices} {
+		if err := read(spec); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.importTasks(ctx, store, append([]string{lab, path}, f.named...)); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// ModelError places err at the line that says where an arm's model is. An
+// error that mentions the arm's key variable goes to the key_env line instead.
+func (f *File) ModelError(arm string, err error) error {
+	model := f.drafts[arm].model
+	at := model.serverAt
+	if model.KeyEnv != "" && strings.Contains(err.Error(), model.KeyEnv) {
+		at = model.keyAt
+	}
+	return f.doc.Errorf(at, "%w", err)
+}
+
+// TaskError places err at a top-level key of a task's file, such as "setup".
+func (f *File) TaskError(task, key string, err error) error {
+	file, ok := f.files[task]
+	if !ok {
+		return f.doc.Errorf(yamlfile.At("tasks"), "task %s: %w", task, err)
+	}
+	return file.Doc.Errorf(yamlfile.At(key), "%w", err)
+}
+
+func (f *File) readSandbox(spec experimentSpec) error {
+	if len(spec.Sandbox.AllowHosts) > 0 {
+		return f.doc.Errorf(yamlfile.At("sandbox", "allow_hosts"),
+			"the sandbox cannot open the network to single hosts; leave allow_hosts empty, and fetch what is needed in the task's setup")
+	}
+	for i, written := range spec.Sandbox.ReadOnly {
+		dir := f.doc.Absolute(written)
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() || written == "" {
+			return f.doc.Errorf(yamlfile.At("sandbox", "read_only").Index(i), "%q is not a folder; name one, relative to this file", written)
+		}
+		f.Sandbox.ReadOnly = append(f.Sandbox.ReadOnly, dir)
+	}
+	slices.Sort(f.Sandbox.ReadOnly)
+	f.Sandbox.ReadOnly = slices.Compact(f.Sandbox.ReadOnly)
+	return nil
+}
+
+// checkPrices refuses a dollar budget that could not be enforced.
+func (f *File) checkPrices(spec experimentSpec) error {
+	i := slices.IndexFunc(f.Arms, func(arm Arm) bool { return arm.Model.API != "" && arm.Model.Price == nil })
+	if i < 0 {
+		return nil
+	}
+	refuse := func(doc *yamlfile.Doc, scope string) error {
+		return doc.Errorf(yamlfile.At("budget", scope, "cost"),
+			`a dollar budget needs a price, and arm %q has none; add "price: {input: N, output: N}" to its model, in dollars per million tokens (0 if it is free)`,
+			f.Arms[i].Name)
+	}
+	if f.Budget.Cost > 0 {
+		return refuse(f.doc, "experiment")
+	}
+	if spec.Budget.PerTrial.Trial.Cost > 0 {
+		return refuse(f.doc, "trial")
+	}
+	for _, task := range f.Tasks {
+		if task.Budget.TrialCost > 0 {
+			return refuse(f.files[task.Name].Doc, "trial")
+		}
+	}
+	return nil
+}
+
+// readNamed reads a text file that the experiment names at the given key.
+func (f *File) readNamed(written string, at yamlfile.Path) (string, error) {
+	f.named = append(f.named, f.doc.Absolute(written))
+	text, err := yamlfile.ReadText(f.doc.Resolve(written))
+	if err != nil {
+		return "", f.doc.Errorf(at, "%w", err)
+	}
+	return text, nil
+}
+
+// foldedNames finds names that one file system or another would take for the same.
+type foldedNames map[string]string
+
+// add records a name, and gives the earlier one that it clashes with, if any.
+func (seen foldedNames) add(name string) (earlier string, clash bool) {
+	key := strings.ToLower(name)
+	earlier, clash = seen[key]
+	seen[key] = name
+	return earlier, clash
+}

@@ -1,0 +1,158 @@
+package experiments
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// armDraft is an arm's settings so far: the defaults, then the experiment's,
+// then each ancestor's, then its own.
+type armDraft struct {
+	arm   Arm // lacks its name and model
+	model modelDraft
+}
+
+func (f *File) readArms(spec experimentSpec) error {
+	at := yamlfile.At("arms")
+	if len(spec.Arms) == 0 {
+		return f.doc.Errorf(at, `the experiment has no arms; add "arms:" with "control: {}" under it, and one arm for each change to compare`)
+	}
+	shared, err := f.apply(armDraft{
+		arm:   Arm{Agent: Builtin, Tools: BuiltinTools, CommandTimeout: defaultCommandTimeout},
+		model: modelDraft{Model: Model{API: OpenAIChat, Patience: defaultPatience}},
+	}, spec.Shared, nil)
+	if err != nil {
+		return err
+	}
+	f.drafts = map[string]armDraft{}
+	names, seen := f.doc.Keys(at), foldedNames{}
+	for _, name := range names {
+		if err := tasks.CheckName(name); err != nil {
+			return f.doc.Errorf(at.Key(name), "%w", err)
+		}
+		if earlier, clash := seen.add(name); clash {
+			return f.doc.Errorf(at.Key(name), "arms %q and %q differ only by case; rename one", earlier, name)
+		}
+		if err := f.draftArm([]string{name}, spec.Arms, shared); err != nil {
+			return err
+		}
+	}
+	f.Control = names[max(0, slices.Index(names, "control"))]
+	others := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return name == f.Control })
+	for _, name := range append([]string{f.Control}, others...) {
+		arm, err := f.finishArm(name)
+		if err != nil {
+			return err
+		}
+		f.Arms = append(f.Arms, arm)
+	}
+	return nil
+}
+
+// draftArm drafts the last arm of a chain in which each arm extends the next.
+func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraft) error {
+	name := chain[len(chain)-1]
+	if _, done := f.drafts[name]; done {
+		return nil
+	}
+	at, inherited := yamlfile.At("arms", name), shared
+	if parent := specs[name].Extends; parent != "" {
+		if _, ok := specs[parent]; !ok {
+			others := slices.DeleteFunc(slices.Sorted(maps.Keys(specs)), func(other string) bool { return other == name })
+			return f.doc.Errorf(at.Key("extends"), "there is no arm %q to extend; %s", parent, yamlfile.Suggest(parent, others))
+		}
+		if i := slices.Index(chain, parent); i >= 0 {
+			return f.doc.Errorf(at.Key("extends"), `arms extend each other in a circle (%s -> %s); remove one "extends"`, strings.Join(chain[i:], " -> "), parent)
+		}
+		if err := f.draftArm(append(chain, parent), specs, shared); err != nil {
+			return err
+		}
+		inherited = f.drafts[parent]
+	}
+	var err error
+	f.drafts[name], err = f.apply(inherited, specs[name].Settings, at)
+	return err
+}
+
+// apply lays the settings written at a path over a draft.
+func (f *File) apply(draft armDraft, spec settingsSpec, at yamlfile.Path) (armDraft, error) {
+	arm := &draft.arm
+	arm.Agent = cmp.Or(spec.Agent, arm.Agent)
+	arm.CommandTimeout = cmp.Or(spec.CommandTimeout, arm.CommandTimeout)
+	err := cmp.Or(
+		f.applyTools(&arm.Tools, spec.Tools, at.Key("tools")),
+		f.applyNotes(&arm.Notes, spec.Notes, at.Key("notes")),
+		f.applyText(&arm.Prompt.System, spec.Prompt.System, at.Key("prompt", "system")),
+		f.applyText(&arm.Prompt.Prepend, spec.Prompt.Prepend, at.Key("prompt", "prepend")),
+		f.applyText(&arm.Prompt.Append, spec.Prompt.Append, at.Key("prompt", "append")),
+		f.applyModel(&draft.model, spec.Model, at.Key("model")),
+	)
+	return draft, err
+}
+
+func (f *File) applyTools(tools *[]string, written []string, at yamlfile.Path) error {
+	if written == nil {
+		return nil
+	}
+	if len(written) == 0 {
+		return f.doc.Errorf(at, "with no tools the agent can do nothing; list some of %s", strings.Join(BuiltinTools, ", "))
+	}
+	for i, tool := range written {
+		if !slices.Contains(BuiltinTools, tool) {
+			return f.doc.Errorf(at.Index(i), "there is no tool %q; %s", tool, yamlfile.Suggest(tool, BuiltinTools))
+		}
+	}
+	// One fixed order, so that reordering the list changes no digest.
+	*tools = slices.DeleteFunc(slices.Clone(BuiltinTools), func(tool string) bool { return !slices.Contains(written, tool) })
+	return nil
+}
+
+func (f *File) applyNotes(notes, written *string, at yamlfile.Path) error {
+	switch {
+	case written == nil:
+	case *written == "":
+		*notes = ""
+	case !filepath.IsLocal(*written) || path.Clean(*written) == "." || slices.Contains([]string{"true", "false"}, strings.ToLower(*written)):
+		return f.doc.Errorf(at, `notes cannot be %q; name a file inside the workspace, such as NOTES.md, or write "" for none`, *written)
+	default:
+		*notes = path.Clean(*written)
+	}
+	return nil
+}
+
+func (f *File) applyText(text *string, spec *textSpec, at yamlfile.Path) error {
+	if spec == nil {
+		return nil
+	}
+	if spec.File == nil {
+		*text = tasks.TrimPrompt(spec.Text)
+		return nil
+	}
+	content, err := f.readNamed(*spec.File, at.Key("file"))
+	if err != nil {
+		return err
+	}
+	if *text = tasks.TrimPrompt(content); *text == "" {
+		return f.doc.Errorf(at.Key("file"), `%s is empty; write the prompt there, or write "" here for none`, *spec.File)
+	}
+	return nil
+}
+
+func (f *File) finishArm(name string) (Arm, error) {
+	draft := f.drafts[name]
+	arm := draft.arm
+	arm.Name = name
+	if arm.Agent != Builtin {
+		arm.Tools = nil
+		return arm, nil
+	}
+	arm.Model = draft.model.Model
+	return arm, f.checkModelComplete(name, draft.model)
+}

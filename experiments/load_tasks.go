@@ -1,0 +1,121 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// readTasks reads every listed task, and keeps those that where selects.
+func (f *File) readTasks(spec experimentSpec) error {
+	if len(spec.Tasks) == 0 {
+		return f.doc.Errorf(yamlfile.At("tasks"), `the experiment has no tasks; list their folders, such as "tasks: [tasks/*]"`)
+	}
+	f.files = map[string]*tasks.File{}
+	seen := foldedNames{}
+	for i, written := range spec.Tasks {
+		if err := f.readTaskEntry(written, yamlfile.At("tasks").Index(i), seen); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.files)) {
+		file := f.files[name]
+		file.Task.Attempts = cmp.Or(file.Task.Attempts, spec.Attempts)
+		file.Task.Budget = file.Task.Budget.Or(spec.Budget.PerTrial.Budget())
+		f.Tasks = append(f.Tasks, file.Task)
+		f.Sandbox.Hidden = append(f.Sandbox.Hidden, file.Private()...)
+	}
+	return f.selectTasks(spec.Where)
+}
+
+func (f *File) readTaskEntry(written string, at yamlfile.Path, seen foldedNames) error {
+	dirs, err := f.taskDirs(written)
+	if err != nil {
+		return f.doc.Errorf(at, "%w", err)
+	}
+	for _, dir := range dirs {
+		file, err := tasks.Read(dir)
+		if err != nil {
+			return err
+		}
+		if earlier, clash := seen.add(file.Task.Name); clash && f.files[earlier].Dir != file.Dir {
+			return f.doc.Errorf(at, "tasks %s and %s have the same name; rename one folder", f.files[earlier].Dir, file.Dir)
+		}
+		f.files[file.Task.Name] = file
+	}
+	return nil
+}
+
+// taskDirs finds the task folders that a path or a glob stands for.
+func (f *File) taskDirs(written string) ([]string, error) {
+	matches, err := f.expand(written)
+	if err != nil {
+		return nil, err
+	}
+	var dirs []string
+	for _, match := range matches {
+		if filepath.Base(match) == tasks.FileName {
+			match = filepath.Dir(match)
+		}
+		if tasks.IsTask(match) {
+			dirs = append(dirs, match)
+		} else if misnamed := filepath.Join(match, "task.yml"); exists(misnamed) {
+			return nil, fmt.Errorf("%s would be passed over; rename it to %s", misnamed, tasks.FileName)
+		}
+	}
+	switch {
+	case len(matches) == 0:
+		return nil, fmt.Errorf("there is no task at %q; name a task's folder, relative to this file", written)
+	case len(dirs) == 0:
+		return nil, fmt.Errorf("%q has no %s; add one, or end the path with /* for the tasks inside it", written, tasks.FileName)
+	}
+	return dirs, nil
+}
+
+var globEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+func (f *File) expand(written string) ([]string, error) {
+	path := f.doc.Resolve(written)
+	if exists(path) {
+		return []string{path}, nil
+	}
+	if strings.Contains(written, "**") {
+		return nil, errors.New(`"**" is not a pattern here; write one "*" for each level, such as tasks/*/*`)
+	}
+	if !filepath.IsAbs(written) && !strings.HasPrefix(written, "~/") {
+		// Only what the user wrote is a pattern, not the folder that the file is in.
+		path = filepath.Join(globEscapes.Replace(f.doc.Resolve(".")), written)
+	}
+	matches, err := filepath.Glob(path)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a valid pattern; check its brackets", written)
+	}
+	// As in a shell, "*" passes over folders whose names start with a dot.
+	return slices.DeleteFunc(matches, func(match string) bool { return strings.HasPrefix(filepath.Base(match), ".") }), nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func (f *File) importTasks(ctx context.Context, store *filetree.Store, exclude []string) error {
+	importer := tasks.NewImporter(store, slices.Collect(maps.Values(f.files)), exclude)
+	for i, task := range f.Tasks {
+		var err error
+		if f.Tasks[i], err = importer.Import(ctx, f.files[task.Name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package experiments
+
+import (
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+)
+
+const (
+	defaultCommandTimeout = 2 * time.Minute
+	defaultPatience       = 10 * time.Minute
+)
+
+// experimentSpec is an experiment file as it is written.
+type experimentSpec struct {
+	Name        string             `yaml:"name"`
+	Question    string             `yaml:"question"`
+	Tasks       []string           `yaml:"tasks"`
+	Where       string             `yaml:"where"`
+	Attempts    int                `yaml:"attempts" min:"1" max:"10000"`
+	Concurrency int                `yaml:"concurrency" min:"1" max:"1000"`
+	Seed        int64              `yaml:"seed"`
+	Sandbox     sandboxSpec        `yaml:"sandbox"`
+	Budget      budgetSpec         `yaml:"budget"`
+	Design      designSpec         `yaml:"design"`
+	Shared      settingsSpec       `yaml:",inline"`
+	Arms        map[string]armSpec `yaml:"arms"`
+}
+
+func defaultSpec() experimentSpec {
+	spec := experimentSpec{
+		Attempts:    3,
+		Concurrency: 4,
+		Seed:        1,
+		Sandbox:     sandboxSpec{Kind: "auto"},
+		Design:      designSpec{Kind: Fixed, Effect: 0.10},
+	}
+	spec.Budget.PerTrial.Ticket.Time = 30 * time.Minute
+	spec.Budget.PerTrial.Ticket.Turns = 200
+	return spec
+}
+
+type sandboxSpec struct {
+	Kind       string   `yaml:"kind" oneof:"auto native none"`
+	AllowHosts []string `yaml:"allow_hosts"`
+	ReadOnly   []string `yaml:"read_only"`
+}
+
+type budgetSpec struct {
+	PerTrial   tasks.BudgetSpec `yaml:",inline"`
+	Experiment struct {
+		Cost float64       `yaml:"cost" above:"0"`
+		Time time.Duration `yaml:"time" above:"0"`
+	} `yaml:"experiment"`
+}
+
+type designSpec struct {
+	Kind   DesignKind `yaml:"kind" oneof:"fixed"`
+	Effect float64    `yaml:"effect" above:"0" max:"1"`
+}
+
+type armSpec struct {
+	Extends  string       `yaml:"extends"`
+	Settings settingsSpec `yaml:",inline"`
+}
+
+// settingsSpec holds the keys that the experiment sets for all arms, and that
+// an arm may set again. Nil or zero means inherited.
+type settingsSpec struct {
+	Agent          Agent         `yaml:"agent" oneof:"builtin oracle nop"`
+	Model          *modelSpec    `yaml:"model"`
+	Tools          []string      `yaml:"tools"`
+	Prompt         promptSpec    `yaml:"prompt"`
+	Notes          *string       `yaml:"notes"`
+	CommandTimeout time.Duration `yaml:"command_timeout" above:"0"`
+}
+
+type promptSpec struct {
+	System  *textSpec `yaml:"system"`
+	Prepend *textSpec `yaml:"prepend"`
+	Append  *textSpec `yaml:"append"`
+}
+
+type textSpec struct {
+	Text string  `yaml:",short"`
+	File *string `yaml:"file,required"`
+}
+
+type modelSpec struct {
+	API         API           `yaml:"api" oneof:"openai-chat scripted"`
+	URL         string        `yaml:"url"`
+	ID          string        `yaml:"id"`
+	Script      string        `yaml:"script"`
+	KeyEnv      *string       `yaml:"key_env"`
+	Price       *priceSpec    `yaml:"price"`
+	MaxTokens   int           `yaml:"max_tokens" min:"1"`
+	Temperature *float64      `yaml:"temperature" min:"0"`
+	Patience    time.Duration `yaml:"patience" above:"0"`
+}
+
+type priceSpec struct {
+	Input  float64 `yaml:"input,required" min:"0"`
+	Output float64 `yaml:"output,required" min:"0"`
+}

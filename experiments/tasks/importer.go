@@ -1,0 +1,124 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// Importer stores the folders of tasks, and keeps what is private to any task
+// out of every workspace.
+type Importer struct {
+	store      *filetree.Store
+	exclude    []string
+	private    []string // real paths, sorted
+	workspaces map[workspaceKey]filetree.ID
+}
+
+type workspaceKey struct{ dir, git, rev string }
+
+// NewImporter prepares to store tasks. No workspace will hold the paths in
+// exclude, the files of these tasks, or the tasks that lie beside them.
+func NewImporter(store *filetree.Store, files []*File, exclude []string) *Importer {
+	var paths []string
+	parents := map[string]bool{}
+	for _, f := range files {
+		paths = append(paths, f.Dir)
+		paths = append(paths, f.named...)
+		// A workspace may be the task's folder itself.
+		for _, name := range []string{FileName, "checks", "solutions", "tickets"} {
+			paths = append(paths, filepath.Join(f.Dir, name))
+		}
+		parents[filepath.Dir(f.Dir)] = true
+	}
+	for parent := range parents {
+		paths = append(paths, tasksIn(parent)...)
+	}
+	var private []string
+	for _, path := range paths {
+		// If the path is a link, both the link and its target stay out.
+		private = append(private, realPath(path), filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
+	}
+	slices.Sort(private)
+	return &Importer{store: store, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}}
+}
+
+// Import stores a task's workspace and checks, and gives the finished task.
+func (im *Importer) Import(ctx context.Context, f *File) (Task, error) {
+	task := f.Task
+	var err error
+	if task.Workspace, err = im.importWorkspace(ctx, f.workspace); err != nil {
+		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(yamlfile.At("workspace"), "cannot read the workspace: %w", err))
+	}
+	if !isDir(f.checksDir()) {
+		return task, nil
+	}
+	if task.CheckFiles, err = im.store.Import(ctx, filetree.Source{Dir: realPath(f.checksDir()), All: true}); err != nil {
+		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(nil, "cannot read the task's checks/ folder: %w", err))
+	}
+	return task, nil
+}
+
+func (im *Importer) importWorkspace(ctx context.Context, source filetree.Source) (filetree.ID, error) {
+	root := cmp.Or(source.Dir, source.Git)
+	key := workspaceKey{source.Dir, source.Git, source.Rev}
+	if id, done := im.workspaces[key]; done || root == "" {
+		return id, nil
+	}
+	source.Exclude = slices.Concat(im.exclude, im.privateInside(root))
+	id, err := im.store.Import(ctx, source)
+	if err == nil {
+		im.workspaces[key] = id
+	}
+	return id, err
+}
+
+// privateInside spares each import the paths of thousands of unrelated tasks.
+func (im *Importer) privateInside(root string) []string {
+	start, _ := slices.BinarySearch(im.private, withSlash(root))
+	end := start
+	for end < len(im.private) && inside(root, im.private[end]) {
+		end++
+	}
+	return im.private[start:end]
+}
+
+// tasksIn lists the task folders in dir. Leaving these out even before they
+// are listed means that adding one to an experiment changes no other's digest.
+func tasksIn(dir string) []string {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed cannot be imported either
+	var found []string
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); IsTask(path) {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// IsTask reports whether dir holds a task.
+func IsTask(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, FileName))
+	return err == nil
+}
+
+// realPath makes a path absolute and follows its links, if it exists.
+func realPath(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+func inside(dir, path string) bool { return strings.HasPrefix(path, withSlash(dir)) }
+
+func withSlash(dir string) string { return strings.TrimSuffix(dir, "/") + "/" }

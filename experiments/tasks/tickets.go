@@ -1,0 +1,121 @@
+package tasks
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// TrimPrompt drops the blank lines around a prompt, so that the same words read
+// the same from a file, a YAML block or a single line.
+func TrimPrompt(text string) string {
+	return strings.TrimRight(strings.TrimLeft(text, "\n"), " \t\n")
+}
+
+func (f *File) readTickets(spec taskSpec) error {
+	if len(spec.Tickets) == 0 {
+		return f.Doc.Errorf(yamlfile.At("tickets"), `the task has no tickets; add "tickets:" with a prompt and checks for each`)
+	}
+	checkLines := map[string]int{}
+	for i, written := range spec.Tickets {
+		at := yamlfile.At("tickets").Index(i)
+		ticket, err := f.readTicket(written, at)
+		if err != nil {
+			return err
+		}
+		for j, check := range written.Checks {
+			at := at.Key("checks").Index(j)
+			if line, taken := checkLines[check.Name]; taken {
+				return f.Doc.Errorf(at.Key("name"), "a check named %q is already on line %d, and runs again by itself; rename or remove this one", check.Name, line)
+			}
+			checkLines[check.Name] = f.Doc.Position(at.Key("name")).Line
+			if err := f.validateCheck(check, at, i+1, len(spec.Tickets)); err != nil {
+				return err
+			}
+			check.Timeout = cmp.Or(check.Timeout, defaultCheckTimeout)
+			ticket.Checks = append(ticket.Checks, Check(check))
+		}
+		f.Task.Tickets = append(f.Task.Tickets, ticket)
+	}
+	return nil
+}
+
+func (f *File) readTicket(spec ticketSpec, at yamlfile.Path) (Ticket, error) {
+	prompt := spec.Prompt
+	if spec.File != "" {
+		if prompt != "" {
+			return Ticket{}, f.Doc.Errorf(at.Key("file"), `the ticket has both "prompt" and "file"; keep one`)
+		}
+		var err error
+		if prompt, err = yamlfile.ReadText(f.name(spec.File)); err != nil {
+			return Ticket{}, f.Doc.Errorf(at.Key("file"), "%w", err)
+		}
+	}
+	ticket := Ticket{Prompt: TrimPrompt(prompt)}
+	if ticket.Prompt == "" {
+		return Ticket{}, f.Doc.Errorf(at.Key("file"), `the ticket's prompt is empty; give it "prompt: TEXT", or "file: PATH" of a file with text`)
+	}
+	if spec.Solution != "" {
+		patch, err := yamlfile.ReadBytes(f.name(spec.Solution), maxSolutionBytes)
+		if err != nil {
+			return Ticket{}, f.Doc.Errorf(at.Key("solution"), "%w", err)
+		}
+		ticket.Solution = string(patch)
+	}
+	return ticket, nil
+}
+
+// name notes a file that the task names, and gives the path to open.
+func (f *File) name(written string) string {
+	f.named = append(f.named, f.Doc.Absolute(written))
+	return f.Doc.Resolve(written)
+}
+
+func (f *File) validateCheck(check checkSpec, at yamlfile.Path, ticket, tickets int) error {
+	switch {
+	case strings.TrimSpace(check.Name) == "":
+		return f.Doc.Errorf(at.Key("name"), "the check's name is empty; give it one")
+	case strings.TrimSpace(check.Run) == "":
+		return f.Doc.Errorf(at.Key("run"), "the check's command is empty, so it always passes; write one that exits 0 only on success")
+	case check.Until == 0:
+		return nil
+	case check.Weight > 0:
+		return f.Doc.Errorf(at.Key("until"), `a check with a weight is scored after the last ticket; remove "until" or "weight"`)
+	case check.Until < ticket || check.Until > tickets:
+		return f.Doc.Errorf(at.Key("until"), "until is %d, but this check starts at ticket %d of %d; use a number from %[2]d to %[3]d", check.Until, ticket, tickets)
+	}
+	return nil
+}
+
+// readScoring settles the base, and refuses a task where idleness would score.
+func (f *File) readScoring(spec taskSpec) error {
+	var checks []Check
+	for _, ticket := range f.Task.Tickets {
+		checks = append(checks, ticket.Checks...)
+	}
+	last := len(f.Task.Tickets)
+	required := slices.ContainsFunc(checks, Check.Required)
+	optional := slices.ContainsFunc(checks, func(c Check) bool { return !c.Required() })
+	lastIsGraded := slices.ContainsFunc(checks, func(c Check) bool { return c.Until == 0 || c.Until == last })
+
+	f.Task.Base = 1
+	if spec.Base != nil {
+		f.Task.Base = *spec.Base
+	} else if optional {
+		f.Task.Base = defaultBase
+	}
+	lastTicket := yamlfile.At("tickets").Index(last - 1)
+	switch {
+	case len(checks) == 0:
+		return f.Doc.Errorf(lastTicket, `the task has no checks, so doing nothing would pass; add "checks:" with a name and a run command`)
+	case !lastIsGraded:
+		return f.Doc.Errorf(lastTicket, "every check ends before the last ticket, so its work is never graded; give it a check")
+	case !optional && f.Task.Base < 1:
+		return f.Doc.Errorf(yamlfile.At("base"), "base is below 1 with no optional checks, so nothing can score 1; remove it, or give a check a weight")
+	case !required && f.Task.Base > 0:
+		return f.Doc.Errorf(yamlfile.At("base"), `every check has a weight, so doing nothing would score %v; add a check with no weight, or write "base: 0"`, f.Task.Base)
+	}
+	return nil
+}
