@@ -77,6 +77,9 @@ func (d *Doc) checkSpelling(tk *token.Token) error {
 	case unquoted && innerTab.MatchString(tk.Origin) && !strings.Contains(tk.Value, "\t"):
 		// The parser drops a tab from the middle of unquoted text.
 		return d.ErrorAt(at, "there is a tab inside this value; use a space, or put the whole value in single quotes")
+	case tk.Type == token.DoubleQuoteType && innerTab.MatchString(tk.Origin):
+		// The parser skips characters after such a value.
+		return d.ErrorAt(at, `there is a tab inside these double quotes; write it as \t`)
 	case tk.NextType() == token.MappingValueType && len(tk.Value) > maxKeyBytes:
 		return d.ErrorAt(at, `the text before ":" is too long for a key; %s`, quoteFix)
 	case tk.Type == token.TagType:

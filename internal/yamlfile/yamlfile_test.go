@@ -82,10 +82,6 @@ func TestTabsInsideValues(t *testing.T) {
 	require.Equal(t, "cut -d'\t' a\tb", s.Name)
 	require.Equal(t, []string{"a\tb"}, s.Tags)
 	require.Equal(t, "c", s.Prompt.Text)
-
-	s, _ = decodeSample(t, "name: \"a\tb\tc d\"\ntags: [x]\nfast: true\n")
-	require.Equal(t, "a\tb\tc d", s.Name)
-	require.Equal(t, []string{"x"}, s.Tags)
 }
 
 func TestAliasesAndMerges(t *testing.T) {
@@ -140,6 +136,7 @@ func TestMistakes(t *testing.T) {
 		{"fast: true\nname:\u00a0a\ntags: b", `:2: there is a non-breaking space`},
 		{"parts:\n\u00a0\u00a0a: {}", `:2: there is a non-breaking space`},
 		{"name: >\n  a\n\n  b\n\n# c\nprompt: \"a\n\n  b\"\ntags:\n- a\n  b\n\n- 'c\n  d'\nfast: 3", `:16: fast cannot be`},
+		{"name: \"a\tb c\"\nfast: true", `:1: there is a tab inside these double quotes`},
 		{"name: *.go", `"*.go" names no anchor`},
 		{"tags: &a [*a]", `"*a" names no anchor`},
 		{"name: a\ntags: [a", `:2: this is not valid YAML`},
