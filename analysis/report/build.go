@@ -74,7 +74,7 @@ func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
 	arm := Arm{
 		Name:     name,
 		Tally:    count(trials),
-		Outcomes: map[string]int{},
+		Outcomes: map[transcript.Outcome]int{},
 		Use:      meter.means(filter(trials, isScored)),
 		Scripted: anyScripted(trials),
 	}
@@ -82,7 +82,7 @@ func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
 		arm.Tasks, arm.Mean, arm.Interval, arm.IntervalLike = e.Tasks, &e.Mean, &e.These, &e.Like
 	}
 	for _, t := range trials {
-		arm.Outcomes[string(t.Outcome)]++
+		arm.Outcomes[t.Outcome]++
 	}
 	return arm
 }

@@ -93,7 +93,7 @@ func TestTimeoutCountsAtItsCap(t *testing.T) {
 	results.Trials[1].Outcome, results.Trials[1].Seconds = transcript.TimeLimit, 64
 	r := Build(results)
 	require.Equal(t, 1, r.Arms[1].Passed)
-	require.Equal(t, map[string]int{"time_limit": 1}, r.Arms[1].Outcomes)
+	require.Equal(t, map[transcript.Outcome]int{transcript.TimeLimit: 1}, r.Arms[1].Outcomes)
 	require.Equal(t, 60.0, *r.Arms[1].Use.Seconds)
 	require.Equal(t, 1.0, r.Comparisons[0].Ratios.Seconds.ArmCapped)
 }

@@ -13,9 +13,11 @@ const (
 	pageWidth = 100
 	columnGap = "  "
 
-	// Words up to these widths are never broken.
-	textWord  = 24
+	// A column is split off before words up to these widths are broken.
+	textWord  = 32
 	titleWord = 16
+
+	narrowestText = 16
 )
 
 // sizedColumn is a column made safe for a terminal, with the room it wants and the least it can take.
@@ -33,10 +35,10 @@ func measureColumns(t Table) []sizedColumn {
 		c.width = widest(c.cells)
 		c.least = c.width
 		if c.Kind == Text {
-			c.least = min(c.width, textWord)
+			c.least = min(c.width, textWord, max(narrowestText, widestWord(c.cells...)))
 		}
 		c.width = max(c.width, twwidth.Width(c.Title))
-		c.least = max(c.least, min(widest(strings.Fields(c.Title)), titleWord))
+		c.least = max(c.least, min(widestWord(c.Title), titleWord))
 		columns[i] = c
 	}
 	return columns
@@ -44,6 +46,10 @@ func measureColumns(t Table) []sizedColumn {
 
 func widest(texts []string) int {
 	return slices.Max(append(each(texts, twwidth.Width), 0))
+}
+
+func widestWord(texts ...string) int {
+	return widest(strings.Fields(strings.Join(texts, " ")))
 }
 
 // splitPanels deals out columns that cannot share a page. Each panel repeats the first.

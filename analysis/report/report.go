@@ -4,6 +4,7 @@ package report
 import (
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
 // Report is everything said about an experiment. What is unknown is nil, and no list is.
@@ -44,12 +45,12 @@ func (t Tally) Scored() int { return t.Trials - t.Invalid }
 type Arm struct {
 	Name string `json:"name"`
 	Tally
-	Tasks        int                `json:"tasks"`         // with a score
-	Interval     *analysis.Interval `json:"interval"`      // for these tasks
-	IntervalLike *analysis.Interval `json:"interval_like"` // for tasks like these
-	Outcomes     map[string]int     `json:"outcomes"`
-	Use          Resources[float64] `json:"mean_use"` // per scored trial
-	Scripted     bool               `json:"scripted"`
+	Tasks        int                        `json:"tasks"`         // with a score
+	Interval     *analysis.Interval         `json:"interval"`      // for these tasks
+	IntervalLike *analysis.Interval         `json:"interval_like"` // for tasks like these
+	Outcomes     map[transcript.Outcome]int `json:"outcomes"`
+	Use          Resources[float64]         `json:"mean_use"` // per scored trial
+	Scripted     bool                       `json:"scripted"`
 }
 
 // Resources holds one figure for each thing that trials use up.

@@ -22,28 +22,23 @@ const (
 func (r Report) Document() Document {
 	d := Document{Title: r.title(), Sections: []Section{r.summary()}}
 	if r.Trials > 0 {
-		tables := []Section{r.scores(), r.differences(), r.endings(), r.invalid(), r.resources(), r.byTask()}
+		tables := []Section{r.scores(), r.differences(), r.endings(), r.invalid(), r.resources(), r.ratios(), r.byTask()}
 		d.Sections = append(d.Sections, filter(tables, func(s Section) bool { return len(s.Table.Rows) > 0 })...)
 	}
 	return d
 }
 
+var armName = field[Arm]{"Arm", Text, func(a Arm) string { return a.Name }}
+
 func (r Report) scores() Section {
-	fields := []field[Arm]{
-		{"Arm", Text, func(a Arm) string { return a.Name }},
+	return Section{Title: "Scores", Table: tabulate([]field[Arm]{
+		armName,
 		{"Mean", Figure, func(a Arm) string { return shown(a.Mean, score, "-") }},
-		{"These tasks", Figure, func(a Arm) string { return shown(a.Interval, scoreRange, "") }},
-		{"Tasks like these", Figure, func(a Arm) string { return shown(when(a.IntervalLike, a.Tasks >= likeTasks), scoreRange, "") }},
-		{"Trials", Figure, func(a Arm) string { return strconv.Itoa(a.Trials) }},
-		{"Passed", Figure, func(a Arm) string { return strconv.Itoa(a.Passed) }},
-		{"Partial", Figure, func(a Arm) string { return strconv.Itoa(a.Partial) }},
-		{"Failed", Figure, func(a Arm) string { return strconv.Itoa(a.Failed) }},
-		{"Invalid", Figure, func(a Arm) string { return strconv.Itoa(a.Invalid) }},
-	}
-	return Section{Title: "Scores", Table: tabulate(fields, r.Arms), Notes: []string{
-		"Every task weighs the same. The ranges are 95% intervals for the mean.",
-		"Passed scored 1, failed 0 and partial in between. Invalid trials have no score and are in no mean.",
-	}}
+		{"On these tasks", Figure, func(a Arm) string { return shown(a.Interval, scoreRange, "") }},
+		{"On tasks like these", Figure, func(a Arm) string { return shown(when(a.IntervalLike, a.Tasks >= likeTasks), scoreRange, "") }},
+		{"Scored trials", Figure, func(a Arm) string { return strconv.Itoa(a.Scored()) }},
+		{"Tasks", Figure, func(a Arm) string { return strconv.Itoa(a.Tasks) }},
+	}, r.Arms), Notes: []string{"Every task weighs the same. The ranges are 95% intervals for the mean."}}
 }
 
 // estimand is one row of the table of differences.
@@ -67,7 +62,7 @@ func (r Report) differences() Section {
 	}
 	fields := []field[estimand]{
 		{"Arm", Text, func(e estimand) string { return e.Arm }},
-		{"Holds for", Text, func(e estimand) string { return e.about }},
+		{"On", Text, func(e estimand) string { return e.about }},
 		{"Difference", Figure, func(e estimand) string { return signed(*e.Difference) }},
 		{"95% interval", Figure, func(e estimand) string { return differenceRange(e.test) }},
 		{"p", Figure, func(e estimand) string { return pValue(e.test.P) }},
@@ -92,23 +87,30 @@ func (c Comparison) omissions() []string {
 	return notes
 }
 
-// endings is empty when every trial simply finished.
 func (r Report) endings() Section {
-	seen := map[string]int{}
-	for _, arm := range r.Arms {
-		maps.Copy(seen, arm.Outcomes)
+	s := Section{Title: "How trials ended", Table: tabulate([]field[Arm]{
+		armName,
+		{"Trials", Figure, func(a Arm) string { return strconv.Itoa(a.Trials) }},
+		{"Passed", Figure, func(a Arm) string { return strconv.Itoa(a.Passed) }},
+		{"Partial", Figure, func(a Arm) string { return strconv.Itoa(a.Partial) }},
+		{"Failed", Figure, func(a Arm) string { return strconv.Itoa(a.Failed) }},
+		{"Invalid", Figure, func(a Arm) string { return strconv.Itoa(a.Invalid) }},
+		{"Cut short", Text, Arm.cutShort},
+	}, r.Arms)}
+	s.Notes = []string{"Passed scored 1, failed 0 and partial in between. Invalid trials have no score and are in no mean."}
+	if slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.cutShort() != "" }) {
+		s.Notes = append(s.Notes, "A trial that was cut short is graded on what it left, and counts like any other.")
 	}
-	delete(seen, string(transcript.Finished))
-	if len(seen) == 0 {
-		return Section{}
-	}
-	fields := []field[Arm]{{"Arm", Text, func(a Arm) string { return a.Name }}}
-	for _, outcome := range append([]string{string(transcript.Finished)}, slices.Sorted(maps.Keys(seen))...) {
-		fields = append(fields, field[Arm]{words(outcome), Figure, func(a Arm) string { return strconv.Itoa(a.Outcomes[outcome]) }})
-	}
-	return Section{Title: "How trials ended", Table: tabulate(fields, r.Arms), Notes: []string{
-		"A trial that was cut short is graded on what it left, and counts. Only invalid trials do not.",
-	}}
+	return s
+}
+
+func (a Arm) cutShort() string {
+	outcomes := filter(slices.Sorted(maps.Keys(a.Outcomes)), func(o transcript.Outcome) bool {
+		return o != transcript.Finished && o != transcript.Invalid
+	})
+	return strings.Join(each(outcomes, func(o transcript.Outcome) string {
+		return fmt.Sprintf("%s: %d", words(o), a.Outcomes[o])
+	}), ", ")
 }
 
 func (r Report) invalid() Section {
@@ -124,21 +126,23 @@ func (r Report) invalid() Section {
 }
 
 func (r Report) resources() Section {
-	s := Section{Title: "Cost, time and turns per trial"}
-	s.Table = tabulate([]field[armRow]{
-		{"Arm", Text, func(a armRow) string { return a.Name }},
-		{"Cost", Figure, func(a armRow) string { return dollars(a.Use.Cost) }},
-		{"Cost ratio", Figure, func(a armRow) string { return shown(a.versus.Ratios.Cost, ratio, "") }},
-		{"Time", Figure, func(a armRow) string { return shown(a.Use.Seconds, duration, "unknown") }},
-		{"Time ratio", Figure, func(a armRow) string { return shown(a.versus.Ratios.Seconds, ratio, "") }},
-		{"Turns", Figure, func(a armRow) string { return fmt.Sprintf("%.1f", *a.Use.Turns) }},
-		{"Turn ratio", Figure, func(a armRow) string { return shown(a.versus.Ratios.Turns, ratio, "") }},
-	}, filter(r.armRows(), func(a armRow) bool { return a.Use.Turns != nil }))
+	return Section{Title: "Mean use per trial", Table: tabulate([]field[Arm]{
+		armName,
+		{"Cost", Figure, func(a Arm) string { return dollars(a.Use.Cost) }},
+		{"Time", Figure, func(a Arm) string { return shown(a.Use.Seconds, duration, "unknown") }},
+		{"Turns", Figure, func(a Arm) string { return fmt.Sprintf("%.1f", *a.Use.Turns) }},
+	}, filter(r.Arms, func(a Arm) bool { return a.Use.Turns != nil }))}
+}
+
+func (r Report) ratios() Section {
 	compared := filter(r.Comparisons, func(c Comparison) bool { return c.Ratios.Turns != nil })
-	if len(compared) == 0 {
-		return s
-	}
-	s.Notes = []string{"Amounts are means. A ratio is a typical trial against the control's, with its 95% interval."}
+	s := Section{Title: "Use against the control", Table: tabulate([]field[Comparison]{
+		{"Arm", Text, func(c Comparison) string { return c.Arm }},
+		{"Cost", Figure, func(c Comparison) string { return shown(c.Ratios.Cost, ratio, "") }},
+		{"Time", Figure, func(c Comparison) string { return shown(c.Ratios.Seconds, ratio, "") }},
+		{"Turns", Figure, func(c Comparison) string { return shown(c.Ratios.Turns, ratio, "") }},
+	}, compared)}
+	s.Notes = []string{"A typical trial's use over the control's, with its 95% interval. Below 1 is less."}
 	if !r.Finished {
 		s.Notes = append(s.Notes, "The experiment is unfinished, so the ratios only describe the trials so far.")
 	}
@@ -150,7 +154,7 @@ func (r Report) resources() Section {
 
 func ratio(r analysis.Ratio) string {
 	return times(r.Ratio) + shown(r.Interval, func(i analysis.Interval) string {
-		return fmt.Sprintf(" (%s-%s)", significant(i[0]), significant(i[1]))
+		return fmt.Sprintf(" (%s to %s)", significant(i[0]), significant(i[1]))
 	}, "")
 }
 
