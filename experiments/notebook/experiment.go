@@ -1,0 +1,184 @@
+package notebook
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+)
+
+// Experiment is a stored experiment, seen through its latest plan.
+type Experiment struct {
+	Lab   *Lab
+	Plan  Plan
+	dir   string
+	tasks map[string]digested[tasks.Task]
+	arms  map[string]digested[experiments.Arm]
+}
+
+type digested[T any] struct {
+	value  T
+	digest string
+}
+
+// Experiment opens the stored experiment called name.
+func (l *Lab) Experiment(name string) (*Experiment, error) {
+	names, err := l.Names()
+	if err != nil {
+		return nil, err
+	}
+	var plans []Plan
+	if slices.Contains(names, name) {
+		if plans, err = l.plans(name).all(); err != nil {
+			return nil, err
+		}
+	}
+	if len(plans) == 0 {
+		return nil, badinput.Errorf("the lab has no experiment %q; %s", name, offer(names))
+	}
+	return l.view(plans[len(plans)-1]), nil
+}
+
+// OnlyExperiment opens the lab's experiment, if it has just one.
+func (l *Lab) OnlyExperiment() (*Experiment, error) {
+	names, err := l.Names()
+	if err != nil {
+		return nil, err
+	}
+	if len(names) != 1 {
+		return nil, badinput.Errorf("name an experiment of the lab; %s", offer(names))
+	}
+	return l.Experiment(names[0])
+}
+
+func offer(names []string) string {
+	if len(names) == 0 {
+		return "it has none yet"
+	}
+	return "it has " + strings.Join(names, ", ")
+}
+
+func (l *Lab) experimentDir(name string) string { return filepath.Join(l.Dir, "experiments", name) }
+
+func (l *Lab) plans(name string) series[Plan] {
+	return series[Plan]{prefix: filepath.Join(l.experimentDir(name), "plan-")}
+}
+
+func (l *Lab) view(plan Plan) *Experiment {
+	e := &Experiment{
+		Lab:   l,
+		Plan:  plan,
+		dir:   l.experimentDir(plan.Experiment.Name),
+		tasks: map[string]digested[tasks.Task]{},
+		arms:  map[string]digested[experiments.Arm]{},
+	}
+	for _, task := range plan.Experiment.Tasks {
+		e.tasks[task.Name] = digested[tasks.Task]{task, task.Digest()}
+	}
+	for _, arm := range plan.Experiment.Arms {
+		e.arms[arm.Name] = digested[experiments.Arm]{arm, arm.Digest()}
+	}
+	return e
+}
+
+// Name is the experiment's name.
+func (e *Experiment) Name() string { return e.Plan.Experiment.Name }
+
+// Planned counts the trials of the plan.
+func (e *Experiment) Planned() int {
+	blocks := 0
+	for _, task := range e.Plan.Experiment.Tasks {
+		blocks += task.Attempts
+	}
+	return blocks * len(e.arms)
+}
+
+// plans reports whether trial is one that the plan asks for.
+func (e *Experiment) plans(trial Trial) bool {
+	task, hasTask := e.tasks[trial.Task]
+	arm, hasArm := e.arms[trial.Arm]
+	return hasTask && hasArm && trial.Attempt <= task.value.Attempts &&
+		trial.TaskDigest == task.digest && trial.ArmDigest == arm.digest
+}
+
+// Results gathers the plan's trials, without opening a finished trial's journal.
+func (e *Experiment) Results() (Results, error) {
+	status, err := e.Status()
+	if err != nil {
+		return Results{}, err
+	}
+	rows, err := e.Lab.indexed(e.Name())
+	if err != nil {
+		return Results{}, err
+	}
+	spend, err := e.spend(rows)
+	if err != nil {
+		return Results{}, err
+	}
+	results := Results{Plan: e.Plan, State: status.State, Cause: status.Cause, Trials: e.current(rows)}
+	if !spend.Unknown {
+		results.Spent = &spend.Dollars
+	}
+	return results, nil
+}
+
+// Spend is the money an experiment has used, over all its plans.
+func (e *Experiment) Spend() (Spend, error) {
+	rows, err := e.Lab.indexed(e.Name())
+	if err != nil {
+		return Spend{}, err
+	}
+	return e.spend(rows)
+}
+
+// current picks each planned trial's result, or else its latest invalid record.
+func (e *Experiment) current(rows []row) []Trial {
+	trials := make([]Trial, 0, len(rows))
+	place := make(map[string]int, len(rows))
+	for _, row := range rows {
+		if !e.plans(row.Trial) {
+			continue
+		}
+		i, seen := place[row.ID]
+		switch {
+		case !seen:
+			place[row.ID] = len(trials)
+			trials = append(trials, row.Trial)
+		case trials[i].Score == nil && (row.Score != nil || row.Ended.After(trials[i].Ended)):
+			trials[i] = row.Trial
+		}
+	}
+	return trials
+}
+
+func (e *Experiment) spend(rows []row) (Spend, error) {
+	var spend Spend
+	scored := make(map[string]bool, len(rows))
+	for _, row := range rows {
+		if row.Score != nil {
+			scored[strings.TrimSuffix(row.file, ".json")] = true
+			spend.Add(row.Cost)
+		}
+	}
+	keys, err := list(filepath.Join(e.dir, "work"))
+	if err != nil {
+		return spend, err
+	}
+	for _, key := range keys {
+		if scored[key] {
+			continue
+		}
+		measures, err := (&Slot{Key: key, experiment: e}).Measures()
+		if err != nil {
+			return spend, fmt.Errorf("adding up spend: %w", err)
+		}
+		if measures.Turns > 0 || measures.Cost != nil {
+			spend.Add(measures.Cost)
+		}
+	}
+	return spend, nil
+}

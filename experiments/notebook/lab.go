@@ -1,0 +1,104 @@
+package notebook
+
+import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// Lab is the folder that holds everything stored.
+type Lab struct {
+	Dir   string // absolute
+	ID    string // tells this lab's workflows from others' on a shared Temporal server
+	Files *filetree.Store
+}
+
+type labFile struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+}
+
+const labFileName = "lab.json"
+
+// Create opens the lab in dir, making it if need be.
+func Create(dir string) (*Lab, error) {
+	names, err := list(dir)
+	if err != nil {
+		return nil, badinput.Errorf("cannot use %s as the lab: %w", dir, err)
+	}
+	if len(names) > 0 {
+		return Open(dir)
+	}
+	fresh := labFile{Format: Format, ID: strings.ToLower(rand.Text()[:8])}
+	if err := writeFirst(filepath.Join(dir, labFileName), fresh); err != nil {
+		return nil, err
+	}
+	// A lab often lies inside the user's repository.
+	if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), fileMode); err != nil {
+		return nil, err
+	}
+	return Open(dir)
+}
+
+// Open opens an existing lab.
+func Open(dir string) (*Lab, error) {
+	header, found, err := read[labFile](filepath.Join(dir, labFileName))
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, badinput.Errorf("%s is not a lab; name one with --lab or NIGHTLAB_LAB (`nightlab run` makes one in a new or empty folder)", dir)
+	}
+	if header.Format > Format {
+		return nil, badinput.Errorf("the lab in %s has format %d, and this nightlab reads up to %d; upgrade nightlab", dir, header.Format, Format)
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	files, err := filetree.Open(filepath.Join(dir, "objects"))
+	if err != nil {
+		return nil, err
+	}
+	return &Lab{Dir: dir, ID: header.ID, Files: files}, nil
+}
+
+// Local names a path among this machine's scratch files, all of which can be
+// rebuilt from the records.
+func (l *Lab) Local(elements ...string) string {
+	return filepath.Join(append([]string{l.Dir, "local"}, elements...)...)
+}
+
+// Names lists the lab's experiments.
+func (l *Lab) Names() ([]string, error) {
+	return list(filepath.Join(l.Dir, "experiments"))
+}
+
+// Memo keeps the result of slow work that is done once per key.
+type Memo[T any] struct{ dir string }
+
+// MemoOf opens the lab's memo of one kind.
+func MemoOf[T any](lab *Lab, kind string) Memo[T] {
+	return Memo[T]{dir: filepath.Join(lab.Dir, kind)}
+}
+
+// Get gives the stored value for key, or else computes and stores it. If two
+// processes race, both get the value that was stored first.
+func (m Memo[T]) Get(key string, compute func() (T, error)) (T, error) {
+	path := filepath.Join(m.dir, key+".json")
+	value, found, err := read[T](path)
+	if found || err != nil {
+		return value, err
+	}
+	if value, err = compute(); err != nil {
+		return value, err
+	}
+	if err := writeFirst(path, value); err != nil {
+		return value, err
+	}
+	value, _, err = read[T](path)
+	return value, err
+}

@@ -1,0 +1,157 @@
+package notebook
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+)
+
+// Slot is one trial's place in the lab, whether or not it has run.
+type Slot struct {
+	ID   experiments.TrialID
+	Task tasks.Task
+	Arm  experiments.Arm
+	// Key names the trial's files. It covers both digests, so that work begun
+	// before an edit is never continued after it.
+	Key        string
+	experiment *Experiment
+}
+
+// Slot finds one of the plan's trials.
+func (e *Experiment) Slot(id experiments.TrialID) (*Slot, error) {
+	task, hasTask := e.tasks[id.Task]
+	arm, hasArm := e.arms[id.Arm]
+	if !hasTask || !hasArm || id.Attempt < 1 || id.Attempt > task.value.Attempts {
+		return nil, badinput.Errorf("there is no trial %s; `nightlab trials %s` lists them", id, e.Name())
+	}
+	suffix := digest.Of([]string{id.String(), task.digest, arm.digest})[:12]
+	key := fmt.Sprintf("%s.%s.%d.%s", id.Task, id.Arm, id.Attempt, suffix)
+	return &Slot{ID: id, Task: task.value, Arm: arm.value, Key: key, experiment: e}, nil
+}
+
+// FindSlot finds a trial by the id that users type.
+func (l *Lab) FindSlot(text string) (*Slot, error) {
+	parts := strings.Split(text, "/")
+	attempt, err := strconv.Atoi(parts[len(parts)-1])
+	if len(parts) != 4 || err != nil {
+		return nil, badinput.Errorf("%q is not a trial; write EXPERIMENT/TASK/ARM/ATTEMPT, as `nightlab trials` prints it", text)
+	}
+	experiment, err := l.Experiment(parts[0])
+	if err != nil {
+		return nil, err
+	}
+	return experiment.Slot(experiments.TrialID{Experiment: parts[0], Task: parts[1], Arm: parts[2], Attempt: attempt})
+}
+
+// Experiment is the experiment that the trial belongs to.
+func (s *Slot) Experiment() *Experiment { return s.experiment }
+
+func (s *Slot) workDir() string { return filepath.Join(s.experiment.dir, "work", s.Key) }
+
+func (s *Slot) journalPath(ticket int) string {
+	return filepath.Join(s.workDir(), fmt.Sprintf("ticket-%d.jsonl", ticket))
+}
+
+// OpenJournal opens a ticket's journal for appending.
+func (s *Slot) OpenJournal(ticket int) (*transcript.Journal, error) {
+	if err := os.MkdirAll(s.workDir(), folderMode); err != nil {
+		return nil, err
+	}
+	return transcript.OpenJournal(s.journalPath(ticket))
+}
+
+// Transcripts reads the journal of every ticket begun.
+func (s *Slot) Transcripts() ([]*transcript.Transcript, error) {
+	var all []*transcript.Transcript
+	for {
+		one, err := transcript.Read(s.journalPath(len(all) + 1))
+		if errors.Is(err, fs.ErrNotExist) {
+			return all, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
+	}
+}
+
+// Measures sums the graded tickets and the one under way.
+func (s *Slot) Measures() (transcript.Measures, error) {
+	graded, err := s.Tickets()
+	if err != nil {
+		return transcript.Measures{}, err
+	}
+	parts := make([]transcript.Measures, len(graded))
+	for i, ticket := range graded {
+		parts[i] = ticket.Measures
+	}
+	open, err := transcript.Read(s.journalPath(len(graded) + 1))
+	if err == nil {
+		parts = append(parts, open.Measures())
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return transcript.Measures{}, err
+	}
+	return transcript.Sum(parts), nil
+}
+
+func (s *Slot) tickets() series[Ticket] {
+	return series[Ticket]{prefix: filepath.Join(s.workDir(), "ticket-")}
+}
+
+// Tickets gives the graded tickets, in order.
+func (s *Slot) Tickets() ([]Ticket, error) { return s.tickets().all() }
+
+// SaveTicket stores a graded ticket.
+func (s *Slot) SaveTicket(ticket Ticket) error {
+	return writeFirst(s.tickets().path(ticket.Number), ticket)
+}
+
+func (s *Slot) resultPath() string { return filepath.Join(s.experiment.dir, "trials", s.Key+".json") }
+
+func (s *Slot) invalids() series[Record] {
+	return series[Record]{prefix: filepath.Join(s.experiment.dir, "trials", s.Key+".invalid-")}
+}
+
+// Save fills in whose record it is, and stores it. A trial has one scored record,
+// the first; invalid ones are kept beside it.
+func (s *Slot) Save(record *Record) error {
+	record.Format = Format
+	record.ID, record.Task, record.Arm, record.Attempt = s.ID.String(), s.ID.Task, s.ID.Arm, s.ID.Attempt
+	record.TaskDigest, record.ArmDigest = s.experiment.tasks[s.ID.Task].digest, s.experiment.arms[s.ID.Arm].digest
+	if record.Score == nil {
+		return s.invalids().add(*record)
+	}
+	return writeFirst(s.resultPath(), record)
+}
+
+// Scored reports whether the trial has its result.
+func (s *Slot) Scored() bool {
+	_, err := os.Stat(s.resultPath())
+	return err == nil
+}
+
+// Record gives the trial's result, or else its latest invalid record, or else nil.
+func (s *Slot) Record() (*Record, error) {
+	record, found, err := read[Record](s.resultPath())
+	if found {
+		return &record, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	invalid, err := s.invalids().all()
+	if len(invalid) == 0 {
+		return nil, err
+	}
+	return &invalid[len(invalid)-1], err
+}

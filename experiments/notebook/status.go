@@ -1,0 +1,92 @@
+package notebook
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+)
+
+// Status is where an experiment stands. It is the one stored file that changes.
+type Status struct {
+	Revision int     `json:"revision"`
+	State    State   `json:"state"`
+	Cause    string  `json:"cause,omitempty"`
+	Seconds  float64 `json:"seconds"` // running time over all runs, without pauses and downtime
+
+	// The rest is for display, and is current only while a run holds the lock.
+	Spend    Spend      `json:"spend"`
+	Planned  int        `json:"planned"`
+	Scored   int        `json:"scored"`
+	Invalid  int        `json:"invalid"`
+	Underway []Underway `json:"underway"`
+}
+
+// Underway is a trial that is being worked on.
+type Underway struct {
+	Trial   string `json:"trial"`
+	Ticket  int    `json:"ticket"`
+	Turns   int    `json:"turns"`
+	Waiting string `json:"waiting,omitempty"` // why the model server is not answering
+}
+
+// Live reports whether a run is working on the experiment, or holding it paused.
+func (s State) Live() bool { return s == Running || s == Paused }
+
+func (e *Experiment) statusPath() string { return filepath.Join(e.dir, "status.json") }
+
+// SaveStatus replaces the stored status.
+func (e *Experiment) SaveStatus(status Status) error {
+	status.Revision = e.Plan.Revision
+	return replace(e.statusPath(), status)
+}
+
+// Status gives the stored status. A run that died without saying so reads as interrupted.
+func (e *Experiment) Status() (Status, error) {
+	status, _, err := read[Status](e.statusPath())
+	if err != nil {
+		return status, err
+	}
+	locked, err := e.Lab.locked(e.Name())
+	if err != nil {
+		return status, err
+	}
+	if status.Revision != e.Plan.Revision || status.State.Live() && !locked {
+		status.State, status.Cause, status.Underway = Interrupted, "", nil
+	}
+	return status, nil
+}
+
+func (l *Lab) lockPath(name string) string { return l.Local("locks", name) }
+
+// Lock makes this process the only one that runs the experiment.
+func (l *Lab) Lock(ctx context.Context, name string) (io.Closer, error) {
+	if err := os.MkdirAll(filepath.Dir(l.lockPath(name)), folderMode); err != nil {
+		return nil, err
+	}
+	lock := flock.New(l.lockPath(name))
+	// Readers hold the lock for an instant to see whether a run is alive.
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, badinput.Errorf("%s is already running; watch it with `nightlab status %[1]s`, or stop it with `nightlab cancel %[1]s`", name)
+	}
+	return lock, err
+}
+
+func (l *Lab) locked(name string) (bool, error) {
+	lock := flock.New(l.lockPath(name), flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return !free, errors.Join(err, lock.Close())
+}
