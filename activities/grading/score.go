@@ -1,0 +1,56 @@
+package grading
+
+import (
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+)
+
+// Grade is what a trial's check results add up to.
+type Grade struct {
+	Score         float64
+	TicketsPassed int
+	FailedTicket  int  // 0 if no required check failed
+	BrokeEarlier  bool // a required check of an earlier ticket failed
+	Complete      bool // false while tickets remain to be worked
+}
+
+// Of grades the tickets worked so far. An optional check counts as it stood the
+// last time it ran.
+func Of(task tasks.Task, tickets []notebook.Ticket) Grade {
+	var grade Grade
+	passed := map[string]bool{}
+	for _, ticket := range tickets {
+		for _, check := range ticket.Checks {
+			passed[check.Name] = check.Passed
+			if check.Weight == 0 && !check.Passed {
+				grade.FailedTicket = ticket.Number
+				grade.BrokeEarlier = grade.BrokeEarlier || check.Ticket < ticket.Number
+			}
+		}
+		if grade.FailedTicket > 0 {
+			grade.Complete = true
+			return grade
+		}
+		grade.TicketsPassed++
+	}
+	if grade.Complete = grade.TicketsPassed == len(task.Tickets); grade.Complete {
+		grade.Score = score(task, passed)
+	}
+	return grade
+}
+
+func score(task tasks.Task, passed map[string]bool) float64 {
+	var earned, all float64
+	for _, ticket := range task.Tickets {
+		for _, check := range ticket.Checks {
+			all += check.Weight
+			if passed[check.Name] {
+				earned += check.Weight
+			}
+		}
+	}
+	if earned == all {
+		return 1
+	}
+	return task.Base + (1-task.Base)*earned/all
+}

@@ -1,0 +1,5 @@
+package machine
+
+import "syscall"
+
+func bootID() (string, error) { return syscall.Sysctl("kern.bootsessionuuid") }

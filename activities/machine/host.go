@@ -1,0 +1,103 @@
+// Package machine joins a workspace and a sandbox into the place where an
+// agent works or checks run.
+package machine
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// Host makes the machines of one experiment. It is safe for concurrent use.
+type Host struct {
+	// Floor is held for reading by everything that runs commands, and for
+	// writing by a check that needs the worker to itself.
+	Floor sync.RWMutex
+	// OnSetup is told when a task's setup begins, which may take long.
+	OnSetup func(task string)
+
+	lab       *notebook.Lab
+	backend   sandbox.Backend
+	settings  experiments.Sandbox
+	pool      *workspace.Pool
+	root      string // holds this boot's machines
+	scratch   string // this process's throwaway machines, under root
+	preparing singleflight.Group
+}
+
+// NewHost removes what no one can use again: the throwaway machines of dead
+// processes, and all machines of earlier boots, whose files may not have
+// reached the disk.
+func NewHost(lab *notebook.Lab, backend sandbox.Backend, settings experiments.Sandbox) (*Host, error) {
+	boot, err := bootID()
+	if err != nil {
+		return nil, err
+	}
+	root := lab.Local("boots", boot)
+	err = errors.Join(
+		removeUnless(lab.Local("boots"), func(name string) bool { return name == boot }),
+		removeUnless(filepath.Join(root, "scratch"), isLiveProcess),
+		os.MkdirAll(root, 0o700),
+	)
+	return &Host{
+		OnSetup:  func(string) {},
+		lab:      lab,
+		backend:  backend,
+		settings: settings,
+		pool:     workspace.NewPool(lab.Files, lab.Local("cache"), backend.Overlays()),
+		root:     root,
+		scratch:  filepath.Join("scratch", strconv.Itoa(os.Getpid())),
+	}, err
+}
+
+func removeUnless(dir string, keep func(name string) bool) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if !keep(entry.Name()) {
+			err = errors.Join(err, workspace.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+func isLiveProcess(name string) bool {
+	pid, err := strconv.Atoi(name)
+	return err == nil && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+}
+
+// Kind names the kind of sandbox.
+func (h *Host) Kind() string { return h.backend.Kind() }
+
+// Clear removes the files of every machine whose name lies in folder.
+func (h *Host) Clear(folder string) error {
+	return workspace.RemoveAll(filepath.Join(h.root, folder))
+}
+
+// Below this much free space, a failure says more about the disk than the agent.
+const lowDisk = 32 << 20
+
+// DiskFull is an error when the disk that holds the machines has no room left.
+func (h *Host) DiskFull() error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(h.root, &disk); err != nil {
+		return err
+	}
+	if disk.Bavail*uint64(disk.Bsize) < lowDisk {
+		return errors.New("the disk that holds the lab is full")
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+// Package trial works a trial's tickets and records its result. Every step
+// reads the notebook first, so it is safe to repeat after a crash.
+package trial
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/activities/grading"
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// Runner works the trials of one experiment.
+type Runner struct {
+	Host    *machine.Host
+	Gateway *gateway.Gateway
+	Ledger  *Ledger
+	// OnRecord is told of each trial that is recorded.
+	OnRecord func(notebook.Trial)
+}
+
+// MachineFolder names the folder of an experiment's resumable machines.
+func MachineFolder(experiment string) string { return filepath.Join("trials", experiment) }
+
+// Ticket works and grades one ticket, and reports whether the trial is then complete.
+func (r *Runner) Ticket(ctx context.Context, slot *notebook.Slot, number int) (complete bool, err error) {
+	graded, err := slot.Tickets()
+	if err != nil {
+		return false, err
+	}
+	if len(graded) < number {
+		ticket, err := r.work(ctx, slot, graded)
+		if err != nil {
+			return false, err
+		}
+		if err := slot.SaveTicket(ticket); err != nil {
+			return false, err
+		}
+		graded = append(graded, ticket)
+	}
+	return grading.Of(slot.Task, graded[:number]).Complete, nil
+}
+
+// Record stores the trial's result and gives its score. A trial that is not
+// complete is invalid, for the cause given, and has no score.
+func (r *Runner) Record(slot *notebook.Slot, cause string) (*float64, error) {
+	graded, err := slot.Tickets()
+	if err != nil {
+		return nil, err
+	}
+	measures, err := slot.Measures()
+	if err != nil {
+		return nil, err
+	}
+	grade := grading.Of(slot.Task, graded)
+	record := notebook.Record{Tickets: graded, Trial: notebook.Trial{
+		Outcome:       transcript.Invalid,
+		Cause:         cause,
+		TicketsPassed: grade.TicketsPassed,
+		TicketsTotal:  len(slot.Task.Tickets),
+		FailedTicket:  grade.FailedTicket,
+		BrokeEarlier:  grade.BrokeEarlier,
+		Measures:      measures,
+		RulesFired:    []string{},
+		Flags:         []string{},
+		Scripted:      slot.Arm.Model.API == experiments.Scripted,
+		Sandbox:       r.Host.Kind(),
+		Ended:         time.Now().UTC(),
+	}}
+	if grade.Complete {
+		record.Outcome, record.Cause, record.Score = outcomeOf(graded), "", &grade.Score
+	}
+	if err := slot.Save(&record); err != nil {
+		return nil, err
+	}
+	r.Ledger.count(record.Trial)
+	r.OnRecord(record.Trial)
+	return record.Score, nil
+}
+
+// outcomeOf is how the latest ticket that the agent did not finish by itself ended.
+func outcomeOf(tickets []notebook.Ticket) transcript.Outcome {
+	outcome := transcript.Finished
+	for _, ticket := range tickets {
+		if ticket.Outcome != transcript.Finished {
+			outcome = ticket.Outcome
+		}
+	}
+	return outcome
+}

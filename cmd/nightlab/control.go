@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/worker"
+)
+
+func newPauseCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "pause [NAME]",
+		Short:   "Hold a running experiment; each trial first finishes its turn",
+		Example: "  nightlab pause demo",
+		Args:    arguments(0, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return app.control(command.Context(), args, notebook.Paused)
+		},
+	}
+}
+
+func newCancelCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "cancel [NAME]",
+		Short:   "Stop a running experiment now; its trials keep their work",
+		Example: "  nightlab cancel demo",
+		Args:    arguments(0, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return app.control(command.Context(), args, notebook.Cancelled)
+		},
+	}
+}
+
+func newResumeCommand(app *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "resume [NAME]",
+		Short:   "Lift a pause, or run a stopped experiment here, as it was stored",
+		Example: "  nightlab resume demo",
+		Args:    arguments(0, 1),
+	}
+	options := addRunFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		experiment, status, err := app.status(args)
+		if err != nil {
+			return err
+		}
+		if status.State.Live() {
+			return app.control(command.Context(), args, notebook.Running)
+		}
+		return app.run(command.Context(), experiment.Lab, experiment.Plan.Experiment, options)
+	}
+	return command
+}
+
+func (a *app) status(args []string) (*notebook.Experiment, notebook.Status, error) {
+	experiment, err := a.experiment(args)
+	if err != nil {
+		return nil, notebook.Status{}, err
+	}
+	status, err := experiment.Status()
+	return experiment, status, err
+}
+
+// control asks a live run to enter a state, and waits until it has.
+func (a *app) control(ctx context.Context, args []string, want notebook.State) error {
+	experiment, status, err := a.status(args)
+	if err != nil {
+		return err
+	}
+	if !status.State.Live() {
+		return badinput.Errorf("%s is not running: it is %s", experiment.Name(), status.State)
+	}
+	if want == notebook.Cancelled {
+		err = worker.Cancel(ctx, experiment)
+	} else {
+		err = worker.SetPaused(ctx, experiment, want == notebook.Paused)
+	}
+	for err == nil && ctx.Err() == nil && status.State != want && status.State.Live() {
+		time.Sleep(20 * time.Millisecond)
+		status, err = experiment.Status()
+	}
+	if err != nil {
+		return err
+	}
+	return a.print("%s: %s", experiment.Name(), status.State)
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/nightlab-dev/nightlab/activities/trial"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// progress prints a line for each trial that ends. On a terminal, a live line stays below them.
+type progress struct {
+	app    *app
+	ledger *trial.Ledger
+	budget experiments.Budget
+	stop   func()
+
+	mu      sync.Mutex
+	bar     *progressbar.ProgressBar // nil when piped
+	waiting string
+	state   notebook.State
+}
+
+func startProgress(app *app, experiment *notebook.Experiment, ledger *trial.Ledger) *progress {
+	planned, status := experiment.Plan.Experiment, ledger.Status()
+	app.say("%s: %d trials (%d tasks, %d arms), %d at a time; %d already scored",
+		planned.Name, status.Planned, len(planned.Tasks), len(planned.Arms), planned.Concurrency, status.Scored)
+	p := &progress{app: app, ledger: ledger, budget: planned.Budget, state: status.State}
+	if isTerminal(app.stderr) {
+		p.bar = progressbar.NewOptions(status.Planned, progressbar.OptionSetWriter(app.stderr), progressbar.OptionSetWidth(10),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionClearOnFinish())
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var ticking sync.WaitGroup
+	ticking.Go(func() { p.tick(ctx) })
+	p.stop = func() {
+		cancel()
+		ticking.Wait()
+		p.clear()
+	}
+	return p
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (p *progress) tick(ctx context.Context) {
+	for ticks := time.Tick(500 * time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			p.update(p.ledger.Status())
+		}
+	}
+}
+
+func (p *progress) update(status notebook.Status) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if status.State != p.state && status.State.Live() {
+		p.line("%s: %s", status.State, summary(status, p.budget))
+	}
+	waiting := ""
+	for _, one := range status.Underway {
+		waiting = max(waiting, one.Waiting)
+	}
+	if waiting != "" && waiting != p.waiting {
+		p.line("waiting for the model server: %s", waiting)
+	}
+	p.state, p.waiting = status.State, waiting
+	if p.bar != nil {
+		p.bar.Describe(summary(status, p.budget))
+		_ = p.bar.Set(status.Scored + status.Invalid)
+	}
+}
+
+func (p *progress) recorded(result notebook.Trial) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	how := fmt.Sprintf("invalid: %.200s", result.Cause)
+	if result.Score != nil {
+		how = fmt.Sprintf("%.2f %s", *result.Score, result.Outcome)
+	}
+	if p.bar == nil {
+		how += "; " + summary(p.ledger.Status(), p.budget)
+	}
+	p.line("%s %s", result.ID, how)
+}
+
+func (p *progress) line(format string, args ...any) {
+	p.clear()
+	p.app.say(time.Now().Format(time.TimeOnly)+" "+format, args...)
+}
+
+func (p *progress) clear() {
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+}
+
+// summary is one line on how far a run has got.
+func summary(status notebook.Status, budget experiments.Budget) string {
+	text := fmt.Sprintf("%d/%d scored", status.Scored, status.Planned)
+	if status.Invalid > 0 {
+		text += fmt.Sprintf(", %d invalid", status.Invalid)
+	}
+	switch {
+	case status.Spend.Unknown:
+		text += ", cost unknown"
+	case budget.Cost > 0:
+		text += fmt.Sprintf(", $%.2f of $%.2f", status.Spend.Dollars, budget.Cost)
+	default:
+		text += fmt.Sprintf(", $%.2f", status.Spend.Dollars)
+	}
+	if left, known := timeLeft(status, budget); known {
+		text += fmt.Sprintf(", about %s left", left)
+	}
+	return text
+}
+
+// timeLeft assumes that the remaining trials go at the pace so far.
+func timeLeft(status notebook.Status, budget experiments.Budget) (time.Duration, bool) {
+	if status.Scored == 0 || status.Scored == status.Planned || !status.State.Live() {
+		return 0, false
+	}
+	seconds := status.Seconds / float64(status.Scored) * float64(status.Planned-status.Scored)
+	if budget.Time > 0 {
+		seconds = min(seconds, budget.Time.Seconds()-status.Seconds)
+	}
+	return time.Duration(max(seconds, 1)) * time.Second, true
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+func newReportCommand(app *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "report [NAME]",
+		Short:   "Compare each arm with the control",
+		Example: "  nightlab report demo\n  nightlab report demo --format json",
+		Args:    arguments(0, 1),
+	}
+	format := addFormatFlag(command)
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		results, err := app.results(args)
+		if err != nil {
+			return err
+		}
+		return report.Build(results).Write(app.stdout, format.Format)
+	}
+	return command
+}
+
+func (a *app) results(args []string) (notebook.Results, error) {
+	experiment, err := a.experiment(args)
+	if err != nil {
+		return notebook.Results{}, err
+	}
+	return experiment.Results()
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/analysis/trialview"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+func newShowCommand(app *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "show TRIAL",
+		Short:   "Print a trial's transcript, diff and checks",
+		Example: "  nightlab show demo/todo/control/1",
+		Args:    arguments(1, 1),
+	}
+	full := command.Flags().Bool("full", false, "cut nothing short")
+	asJSON := command.Flags().Bool("json", false, "print everything as JSON")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		slot, err := app.slot(args[0])
+		if err != nil {
+			return err
+		}
+		view, err := viewOf(slot)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return json.NewEncoder(app.stdout).Encode(view)
+		}
+		return view.Write(app.stdout, *full)
+	}
+	return command
+}
+
+func (a *app) slot(id string) (*notebook.Slot, error) {
+	lab, err := notebook.Open(a.labDir)
+	if err != nil {
+		return nil, err
+	}
+	return lab.FindSlot(id)
+}
+
+func viewOf(slot *notebook.Slot) (trialview.Trial, error) {
+	view := trialview.Trial{ID: slot.ID.String(), Tickets: []trialview.Ticket{}}
+	record, err := slot.Record()
+	if err != nil {
+		return view, err
+	}
+	if record != nil {
+		view.Result = &record.Trial
+	}
+	graded, err := slot.Tickets()
+	if err != nil {
+		return view, err
+	}
+	transcripts, err := slot.Transcripts()
+	if err != nil {
+		return view, err
+	}
+	for i, one := range transcripts {
+		ticket := trialview.Ticket{Transcript: one}
+		if i < len(graded) {
+			ticket.Graded = &graded[i]
+			origin := machine.OriginOf(slot.Task, graded[0].Before)
+			changes, err := workspace.Diff(slot.Experiment().Lab.Files, origin, graded[i].Before, graded[i].After)
+			if err != nil {
+				return view, err
+			}
+			var diff strings.Builder
+			for _, change := range changes {
+				diff.WriteString(change.Patch)
+			}
+			ticket.Diff = diff.String()
+		}
+		view.Tickets = append(view.Tickets, ticket)
+	}
+	return view, nil
+}

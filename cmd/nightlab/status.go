@@ -1,0 +1,74 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightlab-dev/nightlab/activities/trial"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+type namedStatus struct {
+	Experiment string `json:"experiment"`
+	notebook.Status
+}
+
+func newStatusCommand(app *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "status [NAME]",
+		Short:   "Say how far one experiment, or each, has got",
+		Example: "  nightlab status\n  nightlab status demo --json",
+		Args:    arguments(0, 1),
+	}
+	asJSON := command.Flags().Bool("json", false, "print one JSON object per experiment")
+	command.RunE = func(_ *cobra.Command, names []string) error {
+		lab, err := notebook.Open(app.labDir)
+		if err != nil {
+			return err
+		}
+		if len(names) == 0 {
+			if names, err = lab.Names(); err != nil {
+				return err
+			}
+		}
+		if len(names) == 0 {
+			app.say("the lab has no experiments yet")
+		}
+		for _, name := range names {
+			if err := app.printStatus(lab, name, *asJSON); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return command
+}
+
+func (a *app) printStatus(lab *notebook.Lab, name string, asJSON bool) error {
+	experiment, err := lab.Experiment(name)
+	if err != nil {
+		return err
+	}
+	status, err := trial.StatusOf(experiment)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return json.NewEncoder(a.stdout).Encode(namedStatus{Experiment: name, Status: status})
+	}
+	state := strings.ReplaceAll(string(status.State), "_", " ")
+	text := fmt.Sprintf("%s: %s; %s", name, state, summary(status, experiment.Plan.Experiment.Budget))
+	if status.Cause != "" {
+		text += "\n  " + status.Cause
+	}
+	for _, one := range status.Underway {
+		text += fmt.Sprintf("\n  %s: ticket %d, turn %d", one.Trial, one.Ticket, one.Turns)
+		if one.Waiting != "" {
+			text += "; waiting for the model server: " + one.Waiting
+		}
+	}
+	return a.print("%s", text)
+}

@@ -1,0 +1,25 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/nightlab-dev/nightlab/analysis/report"
+)
+
+func newTrialsCommand(app *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "trials [NAME]",
+		Short:   "List an experiment's trials, one to a row",
+		Example: "  nightlab trials demo\n  nightlab trials demo --format csv",
+		Args:    arguments(0, 1),
+	}
+	format := addFormatFlag(command)
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		results, err := app.results(args)
+		if err != nil {
+			return err
+		}
+		return report.WriteTrials(app.stdout, results.Trials, format.Format)
+	}
+	return command
+}

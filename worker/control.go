@@ -1,0 +1,44 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	"go.temporal.io/sdk/client"
+	"go.uber.org/zap"
+
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/workflows"
+)
+
+// SetPaused pauses or resumes an experiment that another process is running.
+func SetPaused(ctx context.Context, experiment *notebook.Experiment, paused bool) error {
+	return control(ctx, experiment, func(c client.Client) error {
+		return c.SignalWorkflow(ctx, workflowID(experiment), "", workflows.PauseSignal, paused)
+	})
+}
+
+// Cancel ends an experiment that another process is running. Its trials keep their work.
+func Cancel(ctx context.Context, experiment *notebook.Experiment) error {
+	return control(ctx, experiment, func(c client.Client) error {
+		return c.CancelWorkflow(ctx, workflowID(experiment), "")
+	})
+}
+
+func control(ctx context.Context, experiment *notebook.Experiment, act func(client.Client) error) error {
+	text, err := os.ReadFile(addressPath(experiment))
+	if err != nil {
+		return err
+	}
+	var at address
+	if err := json.Unmarshal(text, &at); err != nil {
+		return err
+	}
+	connected, err := at.dial(ctx, zap.NewNop())
+	if err != nil {
+		return err
+	}
+	defer connected.Close()
+	return act(connected)
+}

@@ -1,0 +1,123 @@
+// Package worker runs an experiment's workflows and activities on Temporal.
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+	sdkworker "go.temporal.io/sdk/worker"
+	"go.uber.org/zap"
+
+	"github.com/nightlab-dev/nightlab/activities"
+	"github.com/nightlab-dev/nightlab/activities/trial"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/workflows"
+)
+
+// Job is an experiment to run. The caller holds its lock.
+type Job struct {
+	Experiment *notebook.Experiment
+	Runner     *trial.Runner
+	Temporal   string // HOST:PORT of an outside server; empty for the embedded one
+	Log        *zap.Logger
+}
+
+// A crash can hand back this much of an experiment's time budget.
+const saveInterval = time.Second
+
+// Run works on the experiment until it ends or ctx does, and stores the state it is left in.
+func Run(ctx context.Context, job Job) error {
+	before, err := job.Experiment.Status()
+	if err != nil {
+		return err
+	}
+	// A workflow that had already decided to end would end again.
+	attach := before.State.Live() || before.State == notebook.Interrupted
+	c, err := connect(ctx, job.Experiment, job.Temporal, job.Log)
+	if err != nil {
+		return err
+	}
+	ending, err := c.work(ctx, job, attach)
+	if err != nil {
+		return errors.Join(err, job.Runner.Ledger.SetState(notebook.Interrupted, ""), c.stop())
+	}
+	if err := errors.Join(job.Runner.Ledger.SetState(ending.State, ending.Cause), c.stop()); err != nil {
+		return err
+	}
+	leftovers := os.RemoveAll(temporalDir(job.Experiment))
+	if ending.State == notebook.Finished {
+		leftovers = errors.Join(leftovers, job.Runner.Host.Clear(trial.MachineFolder(job.Experiment.Name())))
+	}
+	if leftovers != nil {
+		job.Log.Warn("could not remove scratch files", zap.Error(leftovers))
+	}
+	return nil
+}
+
+func (c *connection) work(ctx context.Context, job Job, attach bool) (ending activities.Standing, err error) {
+	id, concurrency := workflowID(job.Experiment), job.Experiment.Plan.Experiment.Concurrency
+	options := client.StartWorkflowOptions{
+		TaskQueue:                id,
+		WorkflowTaskTimeout:      workflows.TaskTimeout,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING,
+	}
+	if attach {
+		options.WorkflowIDConflictPolicy = enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING
+		if err := c.failOrphans(ctx, id); err != nil {
+			return ending, err
+		}
+	}
+	// To run a paused experiment is to resume it.
+	run, err := c.SignalWithStartWorkflow(ctx, id, workflows.PauseSignal, false, options, workflows.Experiment, workflows.Place{Concurrency: concurrency})
+	if err != nil {
+		return ending, err
+	}
+	if err := job.Runner.Ledger.Save(); err != nil {
+		return ending, err
+	}
+	stop, err := c.serve(job)
+	if err != nil {
+		return ending, err
+	}
+	defer stop()
+
+	ended := make(chan error, 1)
+	go func() { ended <- run.Get(ctx, &ending) }()
+	for ticks := time.Tick(saveInterval); ; {
+		select {
+		case err := <-ended:
+			return ending, err
+		case <-ticks:
+			if err := job.Runner.Ledger.Save(); err != nil {
+				job.Log.Warn("could not store the status", zap.Error(err))
+			}
+		}
+	}
+}
+
+// serve starts a worker for the experiment. Stopping it ends every sandbox.
+func (c *connection) serve(job Job) (stop func(), err error) {
+	// Else the SDK hashes the whole executable, which takes half a second.
+	sdkworker.SetBinaryChecksum("nightlab") //nolint:staticcheck // the only way to skip that
+	working, abort := context.WithCancel(context.Background())
+	worker := sdkworker.New(c.Client, workflowID(job.Experiment), sdkworker.Options{
+		BackgroundActivityContext:          working,
+		MaxConcurrentActivityExecutionSize: 2 * job.Experiment.Plan.Experiment.Concurrency,
+		StickyScheduleToStartTimeout:       workflows.TaskTimeout,
+		// Agents' builds can starve this process for longer than the default second.
+		DeadlockDetectionTimeout: time.Minute,
+	})
+	entries := activities.New(job.Experiment, job.Runner)
+	worker.RegisterWorkflow(workflows.Experiment)
+	worker.RegisterWorkflow(workflows.Trial)
+	worker.RegisterActivity(entries)
+	return func() {
+		abort()
+		worker.Stop()
+		activities.Wait(entries)
+	}, worker.Start()
+}

@@ -1,0 +1,153 @@
+package workflows
+
+import (
+	"fmt"
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightlab-dev/nightlab/activities"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// PauseSignal carries true to pause an experiment, and false to resume it.
+const PauseSignal = "pause"
+
+// MaxInvalidInARow is how many invalid trials in a row halt an experiment.
+const MaxInvalidInARow = 5
+
+// A trial adds about nine events to its parent, whose history Temporal wants
+// under 4,096 and limits to 51,200.
+const minPageSize, maxPageSize = 400, 4000
+
+// Place is how far an experiment has got. It is all that one page of trials
+// hands to the next.
+type Place struct {
+	Concurrency   int
+	NextBlock     int `json:",omitempty"`
+	InvalidInARow int `json:",omitempty"`
+}
+
+// Experiment runs one page of trials in launch order, and continues as new for the next.
+func Experiment(ctx workflow.Context, place Place) (activities.Standing, error) {
+	run := &experimentRun{Place: place, pauses: workflow.GetSignalChannel(ctx, PauseSignal)}
+	request := activities.PageRequest{From: place.NextBlock, Size: min(max(minPageSize, 10*place.Concurrency), maxPageSize)}
+	var page activities.Page
+	err := workflow.ExecuteLocalActivity(withNotebook(ctx), calls.NextTrials, request).Get(ctx, &page)
+	if err == nil {
+		err = run.work(ctx, page.Trials)
+	}
+	ending := activities.Standing{State: notebook.Finished}
+	switch {
+	case ctx.Err() != nil:
+		ending.State = notebook.Cancelled
+	case err != nil:
+		return ending, err
+	case run.ending != nil:
+		ending = *run.ending
+	case !page.Last:
+		run.NextBlock = page.Next
+		return ending, workflow.NewContinueAsNewError(ctx, Experiment, run.Place)
+	}
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	return ending, setState(ctx, ending)
+}
+
+func setState(ctx workflow.Context, standing activities.Standing) error {
+	return workflow.ExecuteLocalActivity(withNotebook(ctx), calls.SetState, standing).Get(ctx, nil)
+}
+
+// experimentRun is the state of one page.
+type experimentRun struct {
+	Place
+	pauses  workflow.ReceiveChannel
+	trials  []experiments.TrialID
+	waiting []int // indexes into trials, in order
+	running int
+	paused  bool
+	ending  *activities.Standing // set once no further trial may start
+	err     error
+}
+
+// work returns when every trial of the page has ended, or none may go on.
+func (r *experimentRun) work(ctx workflow.Context, trials []experiments.TrialID) error {
+	r.trials = trials
+	for i := range trials {
+		r.waiting = append(r.waiting, i)
+	}
+	events := workflow.NewSelector(ctx)
+	events.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
+	events.AddReceive(r.pauses, func(workflow.ReceiveChannel, bool) { r.onPause(ctx) })
+	for r.err == nil && ctx.Err() == nil {
+		for r.ending == nil && !r.paused && r.running < r.Concurrency && len(r.waiting) > 0 {
+			r.launch(ctx, events)
+		}
+		// A pause must not be lost between pages, so the page lasts until it is lifted.
+		done := len(r.waiting) == 0 && !r.paused && r.pauses.Len() == 0
+		if r.running == 0 && (done || r.ending != nil) {
+			break
+		}
+		events.Select(ctx)
+	}
+	return r.err
+}
+
+func (r *experimentRun) launch(ctx workflow.Context, events workflow.Selector) {
+	index := r.waiting[0]
+	r.waiting = r.waiting[1:]
+	r.running++
+	id := r.trials[index]
+	childCtx := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:          fmt.Sprintf("%s@%s", id, workflow.GetInfo(ctx).FirstRunID),
+		WorkflowTaskTimeout: TaskTimeout,
+	})
+	events.AddFuture(workflow.ExecuteChildWorkflow(childCtx, Trial, id), func(child workflow.Future) {
+		r.running--
+		var result TrialResult
+		if err := child.Get(ctx, &result); err != nil {
+			// Not even an invalid record could be stored, so no other trial's would be.
+			r.end(ctx, activities.Standing{State: notebook.Halted, Cause: fmt.Sprintf("%s: %s", id, causeOf(err))})
+			return
+		}
+		r.onResult(ctx, index, result)
+	})
+}
+
+func (r *experimentRun) onResult(ctx workflow.Context, index int, result TrialResult) {
+	switch {
+	case result.Suspended != nil && result.Suspended.State == notebook.Paused:
+		at, _ := slices.BinarySearch(r.waiting, index)
+		r.waiting = slices.Insert(r.waiting, at, index)
+	case result.Suspended != nil:
+		r.end(ctx, *result.Suspended)
+	case result.Score != nil:
+		r.InvalidInARow = 0
+	default:
+		if r.InvalidInARow++; r.InvalidInARow >= MaxInvalidInARow {
+			cause := fmt.Sprintf("%d trials in a row were invalid; the last: %s", r.InvalidInARow, result.Cause)
+			r.end(ctx, activities.Standing{State: notebook.Halted, Cause: cause})
+		}
+	}
+}
+
+// end suspends the running trials and starts no more. The first reason stands.
+func (r *experimentRun) end(ctx workflow.Context, ending activities.Standing) {
+	if r.ending == nil && ctx.Err() == nil {
+		r.ending = &ending
+		r.err = setState(ctx, ending)
+	}
+}
+
+func (r *experimentRun) onPause(ctx workflow.Context) {
+	var pause bool
+	r.pauses.Receive(ctx, &pause)
+	if pause == r.paused || r.ending != nil {
+		return
+	}
+	state := notebook.Running
+	if r.paused = pause; pause {
+		state = notebook.Paused
+	}
+	r.err = setState(ctx, activities.Standing{State: state})
+}

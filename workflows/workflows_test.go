@@ -1,0 +1,241 @@
+package workflows
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/mock"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightlab-dev/nightlab/activities"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+const ticketTime = 20 * time.Minute
+
+var quiet = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+
+// night stands in for the activities. Each trial has two tickets, which take
+// ticketTime on the simulated clock.
+type night struct {
+	*testsuite.TestWorkflowEnvironment
+	began  time.Time
+	blocks int
+	// fault, if it gives a result or an error, takes the place of a ticket's success.
+	fault func(id activities.TicketID, try int) (*activities.TicketResult, error)
+
+	mu      sync.Mutex
+	tries   map[activities.TicketID]int
+	scored  map[experiments.TrialID]time.Duration // when
+	invalid map[experiments.TrialID]string
+	states  []notebook.State
+}
+
+func trialID(block int, arm string) experiments.TrialID {
+	return experiments.TrialID{Experiment: "e", Task: "t", Arm: arm, Attempt: block + 1}
+}
+
+func newNight(blocks int) *night {
+	suite := &testsuite.WorkflowTestSuite{}
+	suite.SetLogger(quiet)
+	n := &night{
+		TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(),
+		blocks:                  blocks,
+		fault:                   func(activities.TicketID, int) (*activities.TicketResult, error) { return nil, nil },
+		tries:                   map[activities.TicketID]int{},
+		scored:                  map[experiments.TrialID]time.Duration{},
+		invalid:                 map[experiments.TrialID]string{},
+	}
+	n.began = n.Now()
+	n.SetTestTimeout(time.Minute)
+	n.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
+	n.RegisterWorkflow(Trial)
+	n.RegisterActivity(calls)
+	n.OnActivity(calls.NextTrials, mock.Anything, mock.Anything).Return(n.nextTrials)
+	n.OnActivity(calls.SetState, mock.Anything, mock.Anything).Return(n.setState)
+	n.OnActivity(calls.RecordTrial, mock.Anything, mock.Anything).Return(n.recordTrial)
+	n.OnActivity(calls.WorkTicket, mock.Anything, mock.Anything).After(ticketTime).Return(n.workTicket)
+	return n
+}
+
+func (n *night) nextTrials(_ context.Context, request activities.PageRequest) (activities.Page, error) {
+	page := activities.Page{Next: request.From}
+	for ; page.Next < n.blocks && len(page.Trials) < request.Size; page.Next++ {
+		page.Trials = append(page.Trials, trialID(page.Next, "a"), trialID(page.Next, "b"))
+	}
+	page.Last = page.Next == n.blocks
+	return page, nil
+}
+
+func (n *night) setState(_ context.Context, standing activities.Standing) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.states = append(n.states, standing.State)
+	return nil
+}
+
+func (n *night) workTicket(_ context.Context, id activities.TicketID) (activities.TicketResult, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.states) > 0 && n.states[len(n.states)-1] != notebook.Running {
+		return activities.TicketResult{Suspended: &activities.Standing{State: n.states[len(n.states)-1]}}, nil
+	}
+	n.tries[id]++
+	result, err := n.fault(id, n.tries[id])
+	if result == nil {
+		result = &activities.TicketResult{Complete: id.Number == 2}
+	}
+	return *result, err
+}
+
+func (n *night) recordTrial(_ context.Context, request activities.RecordRequest) (*float64, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if request.Cause != "" {
+		n.invalid[request.Trial] = request.Cause
+		return nil, nil
+	}
+	if _, twice := n.scored[request.Trial]; twice {
+		return nil, temporal.NewNonRetryableApplicationError("recorded twice", "", nil)
+	}
+	n.scored[request.Trial] = n.Now().Sub(n.began)
+	return new(1.0), nil
+}
+
+func (n *night) run(t *testing.T, concurrency int) activities.Standing {
+	t.Helper()
+	n.ExecuteWorkflow(Experiment, Place{Concurrency: concurrency})
+	var ending activities.Standing
+	require.NoError(t, n.GetWorkflowResult(&ending))
+	require.Equal(t, ending.State, n.states[len(n.states)-1], "the ending is stored")
+	return ending
+}
+
+func troubled(message string) error {
+	return temporal.NewNonRetryableApplicationError(message, activities.TroubleError, nil)
+}
+
+func TestANightRunsBlocksInOrderWithBoundedConcurrency(t *testing.T) {
+	n := newNight(24)
+	require.Equal(t, notebook.Finished, n.run(t, 4).State)
+	require.Len(t, n.scored, 48)
+	for block := range 24 {
+		wave := time.Duration(block/2+1) * 2 * ticketTime
+		require.Equal(t, wave, n.scored[trialID(block, "a")])
+		require.Equal(t, wave, n.scored[trialID(block, "b")])
+	}
+	require.Equal(t, 8*time.Hour, n.Now().Sub(n.began))
+}
+
+func TestCrashesNeverMakeATrialInvalid(t *testing.T) {
+	n := newNight(1)
+	n.fault = func(_ activities.TicketID, try int) (*activities.TicketResult, error) {
+		if try <= 8 {
+			return nil, errors.New("the worker died")
+		}
+		return nil, nil
+	}
+	require.Equal(t, notebook.Finished, n.run(t, 2).State)
+	require.Len(t, n.scored, 2)
+}
+
+func TestTroubleIsRetriedAndThenInvalid(t *testing.T) {
+	n := newNight(1)
+	n.fault = func(id activities.TicketID, try int) (*activities.TicketResult, error) {
+		if id.Number == 2 && (id.Trial.Arm == "b" || try < 3) {
+			return nil, troubled("the sandbox died")
+		}
+		return nil, nil
+	}
+	require.Equal(t, notebook.Finished, n.run(t, 2).State)
+	require.Contains(t, n.scored, trialID(0, "a"))
+	require.Equal(t, map[experiments.TrialID]string{trialID(0, "b"): "the sandbox died"}, n.invalid)
+	require.Equal(t, 1, n.tries[activities.TicketID{Trial: trialID(0, "b"), Number: 1}], "a finished ticket is not repeated")
+	require.Equal(t, 3, n.tries[activities.TicketID{Trial: trialID(0, "b"), Number: 2}])
+}
+
+func TestRepeatedInvalidTrialsHalt(t *testing.T) {
+	n := newNight(50)
+	n.fault = func(activities.TicketID, int) (*activities.TicketResult, error) { return nil, troubled("disk full") }
+	ending := n.run(t, 1)
+	require.Equal(t, notebook.Halted, ending.State)
+	require.Contains(t, ending.Cause, "disk full")
+	require.Len(t, n.invalid, MaxInvalidInARow)
+}
+
+func TestASuspendedTrialEndsTheExperimentAndIsNotScored(t *testing.T) {
+	for _, state := range []notebook.State{notebook.OutOfBudget, notebook.Halted} {
+		t.Run(string(state), func(t *testing.T) {
+			n := newNight(50)
+			why := activities.Standing{State: state, Cause: "why"}
+			n.fault = func(id activities.TicketID, _ int) (*activities.TicketResult, error) {
+				if id.Trial.Attempt > 3 {
+					return &activities.TicketResult{Suspended: &why}, nil
+				}
+				return nil, nil
+			}
+			require.Equal(t, why, n.run(t, 2))
+			require.Len(t, n.scored, 6)
+			require.Empty(t, n.invalid)
+			require.Equal(t, 7*ticketTime, n.Now().Sub(n.began), "nothing starts afterwards")
+		})
+	}
+}
+
+func TestPauseHoldsTrialsUntilResume(t *testing.T) {
+	n := newNight(3)
+	n.RegisterDelayedCallback(func() { n.SignalWorkflow(PauseSignal, true) }, 50*time.Minute)
+	n.RegisterDelayedCallback(func() { n.SignalWorkflow(PauseSignal, false) }, 5*time.Hour)
+	require.Equal(t, notebook.Finished, n.run(t, 2).State)
+	require.Equal(t, []notebook.State{notebook.Paused, notebook.Running, notebook.Finished}, n.states)
+	require.Equal(t, 2*ticketTime, n.scored[trialID(0, "b")])
+	require.Equal(t, 5*time.Hour+2*ticketTime, n.scored[trialID(1, "a")], "held trials keep their place")
+	require.Equal(t, 5*time.Hour+4*ticketTime, n.scored[trialID(2, "a")])
+}
+
+func TestCancelStopsAtOnceAndScoresNothingUnfinished(t *testing.T) {
+	n := newNight(10)
+	n.RegisterDelayedCallback(n.CancelWorkflow, 50*time.Minute)
+	require.Equal(t, notebook.Cancelled, n.run(t, 2).State)
+	require.Len(t, n.scored, 2)
+	require.Empty(t, n.invalid)
+}
+
+func TestALongExperimentContinuesAsNew(t *testing.T) {
+	n := newNight(minPageSize)
+	n.fault = func(id activities.TicketID, _ int) (*activities.TicketResult, error) {
+		if id.Trial == trialID(minPageSize/2-1, "b") {
+			return nil, troubled("last of the page")
+		}
+		return &activities.TicketResult{Complete: true}, nil
+	}
+	n.ExecuteWorkflow(Experiment, Place{Concurrency: 8})
+	var next *workflow.ContinueAsNewError
+	require.ErrorAs(t, n.GetWorkflowError(), &next)
+	var place Place
+	require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &place))
+	require.Equal(t, Place{Concurrency: 8, NextBlock: minPageSize / 2, InvalidInARow: 1}, place)
+	require.Len(t, n.scored, minPageSize-1)
+}
+
+// If this fails, raise Version and record new histories: see docs/development.md.
+func TestStoredHistoriesReplay(t *testing.T) {
+	for _, name := range []string{"experiment", "trial"} {
+		replayer := worker.NewWorkflowReplayer()
+		replayer.RegisterWorkflow(Experiment)
+		replayer.RegisterWorkflow(Trial)
+		require.NoError(t, replayer.ReplayWorkflowHistoryFromJSONFile(quiet, fmt.Sprintf("testdata/v%d-%s.json", Version, name)))
+	}
+}
