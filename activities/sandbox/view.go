@@ -42,6 +42,8 @@ func (h *host) view(spec Spec) (view, error) {
 	})
 	visible = outermost(visible, home)
 	covered := slices.Concat(hidden, h.masks, credentials, private, resolveAll(listeningSockets()), []string{home})
+	slices.Sort(covered)
+	covered = slices.Compact(covered)
 
 	mounts := slices.Concat(own, h.links, readOnlyMounts(visible), masks(visible, covered), h.settings(spec.Network))
 	slices.SortStableFunc(mounts, func(a, b supervisor.Mount) int { return cmp.Compare(a.Target, b.Target) })
