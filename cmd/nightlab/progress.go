@@ -31,8 +31,8 @@ type progress struct {
 
 func startProgress(app *app, experiment *notebook.Experiment, ledger *trial.Ledger) *progress {
 	planned, status := experiment.Plan.Experiment, ledger.Status()
-	app.say("%s: %d trials (%d tasks, %d arms), %d at a time; %d already scored",
-		planned.Name, status.Planned, len(planned.Tasks), len(planned.Arms), planned.Concurrency, status.Scored)
+	app.say("%s: %d trials, %d at a time; %d already scored",
+		planned.Name, status.Planned, planned.Concurrency, status.Scored)
 	p := &progress{app: app, ledger: ledger, budget: planned.Budget, state: status.State}
 	if isTerminal(app.stderr) {
 		p.bar = progressbar.NewOptions(status.Planned, progressbar.OptionSetWriter(app.stderr), progressbar.OptionSetWidth(10),

@@ -18,6 +18,8 @@ const (
 	fileMode   = 0o600
 )
 
+const draftPrefix = ".draft-"
+
 // writeOnce stores value durably. It never replaces a file: if path exists,
 // the error is fs.ErrExist.
 func writeOnce[T any](path string, value T) error {
@@ -29,7 +31,7 @@ func writeOnce[T any](path string, value T) error {
 	if err := os.MkdirAll(dir, folderMode); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, ".draft-")
+	draft, err := os.CreateTemp(dir, draftPrefix)
 	if err != nil {
 		return err
 	}

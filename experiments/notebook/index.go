@@ -22,8 +22,7 @@ type row struct {
 // indexed lists an experiment's records. Only readers touch the index, and each
 // first brings it level with the files, so no crash can leave it wrong.
 func (l *Lab) indexed(name string) ([]row, error) {
-	// The name changes with the shape of Trial, so that an old index is never misread.
-	path := l.Local("index-1.db")
+	path := l.indexPath()
 	rows, err := l.readIndex(path, name)
 	if !isDamaged(err) {
 		return rows, err
@@ -33,6 +32,9 @@ func (l *Lab) indexed(name string) ([]row, error) {
 	}
 	return l.readIndex(path, name)
 }
+
+// The name changes with the shape of Trial, so that an old index is never misread.
+func (l *Lab) indexPath() string { return l.Local("index-1.db") }
 
 func isDamaged(err error) bool {
 	var failure *sqlite.Error

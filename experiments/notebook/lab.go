@@ -2,8 +2,11 @@ package notebook
 
 import (
 	"crypto/rand"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/badinput"
@@ -26,11 +29,11 @@ const labFileName = "lab.json"
 
 // Create opens the lab in dir, making it if need be.
 func Create(dir string) (*Lab, error) {
-	names, err := list(dir)
-	if err != nil {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, badinput.Errorf("cannot use %s as the lab: %w", dir, err)
 	}
-	if len(names) > 0 {
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), draftPrefix) }) {
 		return Open(dir)
 	}
 	fresh := labFile{Format: Format, ID: strings.ToLower(rand.Text()[:8])}
