@@ -19,7 +19,7 @@ const (
 	victimChildren     = 30
 )
 
-// The victim also has the variables by which a user's shell sends traffic elsewhere.
+// The killed process has proxy and tracing variables that point at a listener, which must stay unused.
 func TestKilledServerResumesAndContactsNobody(t *testing.T) {
 	if path := os.Getenv(victimPathVariable); path != "" {
 		runVictim(t, path)

@@ -39,6 +39,9 @@ var settings = dynamicconfig.StaticClient{
 	dynamicconfig.TransferProcessorMaxPollRPS.Key(): 1000,
 	// By default no timer or retry fires in less than a second.
 	dynamicconfig.TimerProcessorMaxTimeShift.Key(): 10 * time.Millisecond,
+	// When events come in a burst, a client that waits for a result can miss the last one, and
+	// then learns of it only when its poll expires: by default after 20 seconds.
+	dynamicconfig.HistoryLongPollExpirationInterval.Key(): 500 * time.Millisecond,
 	// Partitions spread a queue over hosts, and there is only one.
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
