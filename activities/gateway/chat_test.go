@@ -112,9 +112,9 @@ func TestEmptyRepliesAreRetriedAndPaidFor(t *testing.T) {
 func TestFieldsThatAServerRefusesAreChanged(t *testing.T) {
 	r := newRig(t, status(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
 		status(422, "extra field prompt_cache_key"), done)
-	r.config.Model.MaxTokens = 9
+	r.config.Model.MaxTokens = 9000000
 	r.ends(transcript.Finished)
-	require.Equal(t, `{"max_completion_tokens":9}`, gjson.Get(r.requests()[2], "{max_tokens,max_completion_tokens,prompt_cache_key}").Raw)
+	require.Equal(t, `{"max_completion_tokens":9000000}`, gjson.Get(r.requests()[2], "{max_tokens,max_completion_tokens,prompt_cache_key}").Raw)
 }
 
 func TestAStreamSplitAnywhereReadsTheSameAndACutOneNeverPasses(t *testing.T) {
@@ -136,4 +136,10 @@ func TestAStreamSplitAnywhereReadsTheSameAndACutOneNeverPasses(t *testing.T) {
 		require.Error(t, err)
 		require.False(t, errors.As(err, new(*serverError)))
 	})
+}
+
+func TestAReplyThatFillsTheCapIsNotFinishedWhateverTheServerSays(t *testing.T) {
+	r := newRig(t, done)
+	r.config.Model.MaxTokens = 1
+	require.Equal(t, cutCorrection, r.ends(transcript.FormatError).Turns[0].Correction)
 }

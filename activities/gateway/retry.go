@@ -130,6 +130,10 @@ func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
 	if answer.Cost == nil && s.needsCost() {
 		return s.refuseUnmetered(t)
 	}
+	// llama.cpp sometimes says "stop" of a reply that ran into the cap.
+	if limit := s.config.Model.MaxTokens; limit > 0 && answer.Usage != nil && answer.Usage.Output >= limit {
+		answer.cut = true
+	}
 	turn := s.reviewer.review(answer)
 	var err error
 	if isEmpty(turn) {
