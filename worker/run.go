@@ -102,7 +102,7 @@ func (c *connection) work(ctx context.Context, job Job, attach bool) (ending act
 // serve starts a worker for the experiment. Stopping it ends every sandbox.
 func (c *connection) serve(job Job) (stop func(), err error) {
 	// Else the SDK hashes the whole executable, which takes half a second.
-	sdkworker.SetBinaryChecksum("nightlab") //nolint:staticcheck // the only way to skip that
+	sdkworker.SetBinaryChecksum("nightlab")
 	working, abort := context.WithCancel(context.Background())
 	worker := sdkworker.New(c.Client, workflowID(job.Experiment), sdkworker.Options{
 		BackgroundActivityContext:          working,

@@ -137,10 +137,10 @@ func TestNativeOverlays(t *testing.T) {
 	spec := newSpec(t)
 	spec.Home = newOverlay(t, map[string]string{"gem": "gem"})
 	modules := newOverlay(t, map[string]string{"kept": "base", "gone/file": ""})
-	spec.Workspace.Nested = map[string]Folder{"web/node_modules": modules}
+	spec.Workspace = modules
 
 	box := start(t, backend, spec)
-	sh(t, box, "cd web/node_modules && echo -n +edit >>kept && rm -r gone && touch ~/new")
+	sh(t, box, "echo -n +edit >>kept && rm -r gone && touch ~/new")
 	require.NoError(t, box.Close())
 	require.Equal(t, "base", readOrEmpty(modules.Lower+"/kept"))
 	require.NoDirExists(t, modules.Work+"/work")
@@ -149,14 +149,7 @@ func TestNativeOverlays(t *testing.T) {
 	plant(t, modules.Work, map[string]string{"work/incompat/volatile/dirty": ""})
 	require.NoError(t, os.Chmod(modules.Work+"/work", 0))
 	box = start(t, backend, spec)
-	require.Equal(t, "kept base+edit gem", sh(t, box, "cd web/node_modules; echo * $(cat kept) $(cat ~/gem)"))
-
-	outside := t.TempDir()
-	sh(t, box, `mv web old && ln -s "$1" web`, outside)
-	require.NoError(t, box.Close())
-	_, err := backend.Start(t.Context(), spec)
-	require.ErrorContains(t, err, "/workspace/web is a symbolic link")
-	require.NoDirExists(t, outside+"/node_modules")
+	require.Equal(t, "kept base+edit gem", sh(t, box, "echo * $(cat kept) $(cat ~/gem)"))
 }
 
 func TestAsOrdinaryUser(t *testing.T) {

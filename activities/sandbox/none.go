@@ -44,5 +44,5 @@ func (n none) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 }
 
 func (d Disk) usesOverlays() bool {
-	return d.Workspace.Lower != "" || d.Home.Lower != "" || len(d.Workspace.Nested)+len(d.Home.Nested) > 0
+	return d.Workspace.Lower != "" || d.Home.Lower != ""
 }

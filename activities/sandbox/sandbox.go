@@ -10,7 +10,7 @@ import (
 type Backend interface {
 	// Kind is the name users write in an experiment file.
 	Kind() string
-	// Overlays reports whether a Folder may use Lower or Nested.
+	// Overlays reports whether a Folder may use Lower.
 	Overlays() bool
 	Start(ctx context.Context, spec Spec) (Sandbox, error)
 }
@@ -45,10 +45,9 @@ type Disk struct {
 
 // Folder is a writable host folder, perhaps laid over a shared read-only one.
 type Folder struct {
-	Dir    string
-	Lower  string            // if set, Dir is the upper folder of an overlay (userxattr) on Lower
-	Work   string            // that overlay's scratch folder; the backend empties it before mounting
-	Nested map[string]Folder // further overlays, by slash-separated path inside this folder
+	Dir   string
+	Lower string // if set, Dir is the upper folder of an overlay (userxattr) on Lower
+	Work  string // that overlay's scratch folder; the backend empties it before mounting
 }
 
 // Command is a bash script.

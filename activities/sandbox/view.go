@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,35 +53,17 @@ func (h *host) view(spec Spec) (view, error) {
 func ownMounts(spec Spec) ([]supervisor.Mount, error) {
 	var mounts []supervisor.Mount
 	for target, folder := range map[string]Folder{inside.workspace: spec.Workspace, inside.home: spec.Home, inside.tmp: {Dir: spec.Tmp}} {
-		more, err := folderMounts(target, folder)
-		if err != nil {
-			return nil, err
+		if folder.Dir == "" || (folder.Lower != "" && folder.Work == "") {
+			return nil, fmt.Errorf("a host folder for %s is missing", target)
 		}
-		mounts = append(mounts, more...)
+		mount := supervisor.Mount{Kind: supervisor.Writable, Target: target, Source: folder.Dir, Lower: folder.Lower, Work: folder.Work}
+		if folder.Lower != "" {
+			mount.Kind = supervisor.Overlay
+		}
+		mounts = append(mounts, mount)
 	}
 	if spec.Checks != "" {
 		mounts = append(mounts, supervisor.Mount{Kind: supervisor.ReadOnly, Target: inside.checks, Source: spec.Checks})
-	}
-	return mounts, nil
-}
-
-func folderMounts(target string, folder Folder) ([]supervisor.Mount, error) {
-	if folder.Dir == "" || (folder.Lower != "" && folder.Work == "") {
-		return nil, fmt.Errorf("a host folder for %s is missing", target)
-	}
-	mounts := []supervisor.Mount{{Kind: supervisor.Writable, Target: target, Source: folder.Dir, Lower: folder.Lower, Work: folder.Work}}
-	if folder.Lower != "" {
-		mounts[0].Kind = supervisor.Overlay
-	}
-	for _, name := range slices.Sorted(maps.Keys(folder.Nested)) {
-		if !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("the overlay %q lies outside %s", name, target)
-		}
-		nested, err := folderMounts(filepath.Join(target, name), folder.Nested[name])
-		if err != nil {
-			return nil, err
-		}
-		mounts = append(mounts, nested...)
 	}
 	return mounts, nil
 }
