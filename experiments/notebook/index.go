@@ -34,7 +34,7 @@ func (l *Lab) indexed(name string) ([]row, error) {
 }
 
 // The name changes with the shape of Trial, so that an old index is never misread.
-func (l *Lab) indexPath() string { return l.Local("index-1.db") }
+func (l *Lab) indexPath() string { return l.Local("index-2.db") }
 
 func isDamaged(err error) bool {
 	var failure *sqlite.Error

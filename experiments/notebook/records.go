@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
@@ -34,13 +35,15 @@ type Trial struct {
 	FailedTicket  int                `json:"failed_ticket,omitempty"`
 	BrokeEarlier  bool               `json:"broke_earlier,omitempty"` // an earlier ticket's required check failed
 	transcript.Measures
-	RulesFired []string  `json:"rules_fired"`
-	Flags      []string  `json:"flags"`
-	Scripted   bool      `json:"scripted,omitempty"`
-	Sandbox    string    `json:"sandbox,omitempty"`
-	TaskDigest string    `json:"task_digest,omitempty"`
-	ArmDigest  string    `json:"arm_digest,omitempty"`
-	Ended      time.Time `json:"ended,omitzero"`
+	RulesFired []string    `json:"rules_fired"`
+	Flags      []string    `json:"flags"`
+	Delivered  []string    `json:"delivered,omitzero"` // what reached the model in any ticket; nil when unknown
+	Diff       *flags.Diff `json:"diff,omitempty"`     // from the start to the last graded ticket; nil when unknown
+	Scripted   bool        `json:"scripted,omitempty"`
+	Sandbox    string      `json:"sandbox,omitempty"`
+	TaskDigest string      `json:"task_digest,omitempty"`
+	ArmDigest  string      `json:"arm_digest,omitempty"`
+	Ended      time.Time   `json:"ended,omitzero"`
 }
 
 // Record is everything kept about a trial, apart from its journals and snapshots.
@@ -58,6 +61,12 @@ type Ticket struct {
 	Before filetree.ID   `json:"before"` // the snapshot it started from
 	After  filetree.ID   `json:"after"`  // the snapshot that was graded
 	Checks []CheckResult `json:"checks"`
+
+	RulesFired []string     `json:"rules_fired,omitempty"`
+	Delivered  []string     `json:"delivered,omitzero"` // nil when unknown
+	Diff       *flags.Diff  `json:"diff,omitempty"`     // nil when unknown
+	Suite      *flags.Suite `json:"suite,omitempty"`    // nil if the project's own tests were not run
+	Flags      []flags.Flag `json:"flags,omitempty"`
 }
 
 // CheckResult is one run of one check.

@@ -27,6 +27,9 @@ type Task struct {
 	Restore    []string    `json:"restore,omitempty"`     // clean paths inside the workspace
 	Base       float64     `json:"base"`
 	Tickets    []Ticket    `json:"tickets"`
+
+	Test  string   `json:"test,omitempty"`  // runs the project's own suite
+	Scope []string `json:"scope,omitempty"` // globs of the files that the agent is meant to change
 }
 
 // Ticket is one prompt, worked in a fresh conversation.
@@ -66,5 +69,6 @@ func Differences(before, after Task) []string {
 
 func (t Task) digested() Task {
 	t.Name, t.Suite, t.Tags, t.Attempts = "", "", nil, 0
+	t.Test, t.Scope = "", nil // they only drive flags
 	return t
 }
