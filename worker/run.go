@@ -103,9 +103,7 @@ func (c *connection) work(ctx context.Context, job Job, attach bool) (ending act
 func (c *connection) serve(job Job) (stop func(), err error) {
 	// Else the SDK hashes the whole executable, which takes half a second.
 	sdkworker.SetBinaryChecksum("nightlab")
-	working, abort := context.WithCancel(context.Background())
 	worker := sdkworker.New(c.Client, workflowID(job.Experiment), sdkworker.Options{
-		BackgroundActivityContext:          working,
 		MaxConcurrentActivityExecutionSize: 2 * job.Experiment.Plan.Experiment.Concurrency,
 		StickyScheduleToStartTimeout:       workflows.TaskTimeout,
 		// Agents' builds can starve this process for longer than the default second.
@@ -116,7 +114,8 @@ func (c *connection) serve(job Job) (stop func(), err error) {
 	worker.RegisterWorkflow(workflows.Trial)
 	worker.RegisterActivity(entries)
 	return func() {
-		abort()
+		// Stop ends the workflows before it cancels activities. The other way
+		// round, a cancelled local activity would enter a history as a failure.
 		worker.Stop()
 		activities.Wait(entries)
 	}, worker.Start()
