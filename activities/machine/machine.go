@@ -88,6 +88,21 @@ func (m *Machine) Snapshot() (id filetree.ID, err error) {
 	return id, err
 }
 
+// GiveWay lets a waiting exclusive check run, with this machine's processes
+// paused meanwhile. The caller holds the host's Floor for reading.
+func (m *Machine) GiveWay() error {
+	floor := &m.host.Floor
+	if floor.TryRLock() {
+		floor.RUnlock()
+		return nil
+	}
+	return m.box.WhilePaused(func() error {
+		floor.RUnlock()
+		floor.RLock()
+		return nil
+	})
+}
+
 // Seal ends every process and stores the files that carry forward.
 func (m *Machine) Seal() (filetree.ID, error) {
 	if err := errors.Join(m.Stop(), m.ClearTmp()); err != nil {

@@ -88,13 +88,10 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	}
 	defer func() { _ = place.Stop() }()
 
-	err = t.runAgent(ctx, place, meter)
-	if errors.As(err, new(*Suspension)) {
-		// The wait may be long, and outlast this boot.
+	if err := t.runAgent(ctx, place, meter); err != nil {
+		// Whatever stopped the ticket, the next try may come after this boot.
+		_ = place.Stop() // the sandbox's death may be that very error
 		return errors.Join(err, t.store(place.Snapshot))
-	}
-	if err != nil {
-		return err
 	}
 	if err := errors.Join(t.Host.DiskFull(), t.store(place.Seal)); err != nil {
 		return err
@@ -182,10 +179,9 @@ type desk struct {
 
 // Checkpoint runs between turns.
 func (d *desk) Checkpoint() error {
-	// A waiting exclusive check gets its turn here.
-	floor := &d.ticket.Host.Floor
-	floor.RUnlock()
-	floor.RLock()
+	if err := d.GiveWay(); err != nil {
+		return err
+	}
 	if time.Since(d.stored) < snapshotInterval {
 		return nil
 	}
