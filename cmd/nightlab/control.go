@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -83,8 +84,24 @@ func (a *app) control(ctx context.Context, args []string, want notebook.State) e
 		time.Sleep(20 * time.Millisecond)
 		status, err = experiment.Status()
 	}
-	if err != nil {
+	if err == nil && want == notebook.Cancelled {
+		err = awaitExit(ctx, experiment)
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	return a.print("%s: %s", experiment.Name(), status.State)
+}
+
+// awaitExit returns once the run has let go of the experiment, so that the next is not refused.
+func awaitExit(ctx context.Context, experiment *notebook.Experiment) error {
+	for {
+		lock, err := experiment.Lab.Lock(ctx, experiment.Name())
+		if err == nil {
+			return lock.Close()
+		}
+		if !badinput.Is(err) {
+			return err
+		}
+	}
 }
