@@ -3,13 +3,10 @@ package trialview
 
 import (
 	"bufio"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
-	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 // Trial is everything shown.
@@ -26,127 +23,74 @@ type Ticket struct {
 	Diff       string                 `json:"diff"`
 }
 
-// Write prints the trial. Unless full is set, long texts are cut.
+// Write prints the trial. Unless full is set, repeats are folded and long texts are cut.
 func (t Trial) Write(w io.Writer, full bool) error {
-	p := printer{out: bufio.NewWriter(w), full: full}
-	p.header(t)
-	for i, ticket := range t.Tickets {
-		p.line("\n== Ticket %d ==", i+1)
-		p.quote("> ", ticket.Transcript.Prompt, 12)
-		for j, turn := range ticket.Transcript.Turns {
-			p.turn(j+1, turn)
+	f := NewFollower(w, full)
+	f.header(t)
+	return f.Update(t)
+}
+
+// Follower prints a trial as it grows.
+type Follower struct {
+	printer
+	ticket int // how many are printed to their end
+	opened bool
+	turns  int // of the next ticket
+}
+
+// NewFollower prints to w. See Trial.Write for full.
+func NewFollower(w io.Writer, full bool) *Follower {
+	return &Follower{printer: printer{out: bufio.NewWriter(w), full: full}}
+}
+
+// Update prints what is new since the last call.
+func (f *Follower) Update(t Trial) error {
+	for f.ticket < len(t.Tickets) && t.Tickets[f.ticket].Transcript.Started() {
+		ticket := t.Tickets[f.ticket]
+		if !f.opened {
+			f.line("\n== Ticket %d ==", f.ticket+1)
+			f.quote("> ", ticket.Transcript.Prompt, 12)
+			f.opened = true
 		}
-		p.ending(ticket)
-	}
-	return p.out.Flush()
-}
-
-type printer struct {
-	out  *bufio.Writer // keeps the first error for Flush
-	full bool
-}
-
-func (p printer) line(format string, args ...any) {
-	_, _ = fmt.Fprintln(p.out, safetext.Terminal(fmt.Sprintf(format, args...)))
-}
-
-const maxColumns = 160
-
-// quote prints text behind a margin, so that it cannot pass for nightlab's own.
-func (p printer) quote(margin, text string, most int) {
-	if text = strings.TrimRight(text, "\n"); text == "" {
-		return
-	}
-	lines := strings.Split(text, "\n")
-	if !p.full && len(lines) > most+1 {
-		gap := fmt.Sprintf("... %d lines; --full shows them", len(lines)-most)
-		lines = append(append(lines[:most/2:most/2], gap), lines[len(lines)-most/2:]...)
-	}
-	for _, line := range lines {
-		if short := fmt.Sprintf("%.*s", maxColumns, line); !p.full && short != line {
-			line = short + "..."
+		f.catchUp(ticket.Transcript)
+		if ticket.Graded == nil {
+			break
 		}
-		p.line("%s%s", margin, line)
+		f.ending(ticket)
+		f.ticket, f.opened, f.turns = f.ticket+1, false, 0
 	}
+	return f.out.Flush()
 }
 
-func (p printer) header(t Trial) {
-	result := t.Result
-	switch {
-	case result == nil:
-		p.line("%s: unfinished", t.ID)
-		return
-	case result.Score == nil:
-		p.line("%s: invalid", t.ID)
-		p.quote("  ", result.Cause, 12)
-	default:
-		p.line("%s: score %.2f, %s", t.ID, *result.Score, result.Outcome)
-	}
-	cost := "cost unknown"
-	if result.Cost != nil {
-		cost = fmt.Sprintf("$%.4f", *result.Cost)
-	}
-	p.line("%d of %d tickets passed; %d turns, %d calls, %d edits; %d tokens in, %d out; %s; %.1f s", result.TicketsPassed, result.TicketsTotal,
-		result.Turns, result.Calls, result.Edits, result.InputTokens, result.OutputTokens, cost, result.Seconds)
-	if result.LostRequests > 0 {
-		p.line("Requests lost before their reply was stored: %d. They may have been billed.", result.LostRequests)
-	}
-	if result.Scripted {
-		p.line("The model was scripted.")
-	}
+// End prints the result.
+func (f *Follower) End(t Trial) error {
+	f.line("")
+	f.header(t)
+	return f.out.Flush()
 }
 
-func (p printer) turn(number int, turn transcript.Turn) {
-	p.line("\nTurn %d", number)
-	p.quote("  : ", turn.Text, 8)
-	for _, call := range turn.Calls {
-		p.quote("  $ ", call.Tool+" "+call.Arguments, 8)
-		if call.Result == nil {
-			p.line("    no result")
+// catchUp prints new turns. What rules did after a turn is known only once
+// something follows it, so it is printed with that.
+func (f *Follower) catchUp(all *transcript.Transcript) {
+	complete := len(all.Turns)
+	if all.Pending() != nil && all.Outcome == "" {
+		complete--
+	}
+	if complete < f.turns {
+		f.line("\nAfter a restart, the trial went back to turn %d.", complete)
+		f.turns = complete
+	}
+	idle := idleTurns(all)
+	for f.turns < complete {
+		if f.turns > 0 {
+			f.firings(all.Turns[f.turns-1])
+		}
+		if run := foldable(all.Turns[f.turns:complete], idle[f.turns:]); run > 1 && !f.full {
+			f.fold(f.turns+1, all.Turns[f.turns:f.turns+run])
+			f.turns += run
 			continue
 		}
-		p.quote("    | ", call.Result.Output, 6)
-		if len(call.Result.Changed) > 0 {
-			p.quote("    edited ", strings.Join(call.Result.Changed, ", "), 2)
-		}
-	}
-	p.quote("  ! ", turn.Correction, 4)
-}
-
-func (p printer) ending(ticket Ticket) {
-	if ticket.Graded == nil {
-		p.line("\nNot graded yet.")
-		return
-	}
-	p.line("\nEnded: %s", ticket.Graded.Outcome)
-	if ticket.Diff == "" {
-		p.line("\nNo file changed.")
-	} else {
-		p.line("\nDiff")
-		p.quote("  ", ticket.Diff, 400)
-	}
-	p.line("\nChecks")
-	for _, check := range ticket.Graded.Checks {
-		p.check(check, ticket.Graded.Number)
-	}
-}
-
-func (p printer) check(check notebook.CheckResult, ticket int) {
-	verdict, kind := "FAIL", "required"
-	if check.Passed {
-		verdict = "pass"
-	}
-	if check.Weight > 0 {
-		kind = fmt.Sprintf("weight %g", check.Weight)
-	}
-	if check.Ticket != ticket {
-		kind += fmt.Sprintf(", from ticket %d", check.Ticket)
-	}
-	if check.TimedOut {
-		kind += ", timed out"
-	}
-	p.line("  %s %s (%s)", verdict, check.Name, kind)
-	if !check.Passed || p.full {
-		p.quote("    | ", check.Output, 20)
+		f.turn(f.turns+1, all.Turns[f.turns], idle[f.turns])
+		f.turns++
 	}
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,15 +18,20 @@ func newShowCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "show TRIAL",
 		Short:   "Print a trial's transcript, diff and checks",
-		Example: "  nightlab show demo/todo/control/1",
+		Example: "  nightlab show demo/todo/control/1\n  nightlab show --follow demo/todo/control/2",
 		Args:    arguments(1, 1),
 	}
 	full := command.Flags().Bool("full", false, "cut nothing short")
 	asJSON := command.Flags().Bool("json", false, "print everything as JSON")
-	command.RunE = func(_ *cobra.Command, args []string) error {
+	follow := command.Flags().BoolP("follow", "f", false, "watch a running trial until it ends")
+	command.MarkFlagsMutuallyExclusive("json", "follow")
+	command.RunE = func(command *cobra.Command, args []string) error {
 		slot, err := app.slot(args[0])
 		if err != nil {
 			return err
+		}
+		if *follow {
+			return followTrial(command.Context(), slot, trialview.NewFollower(app.stdout, *full))
 		}
 		view, err := viewOf(slot)
 		if err != nil {
@@ -36,6 +43,31 @@ func newShowCommand(app *app) *cobra.Command {
 		return view.Write(app.stdout, *full)
 	}
 	return command
+}
+
+// followTrial returns when the trial has a score, or nothing is running that could give it one.
+func followTrial(ctx context.Context, slot *notebook.Slot, follower *trialview.Follower) error {
+	for {
+		status, err := slot.Experiment().Status()
+		if err != nil {
+			return err
+		}
+		view, err := viewOf(slot)
+		if err != nil {
+			return err
+		}
+		if err := follower.Update(view); err != nil {
+			return err
+		}
+		if view.Result != nil && view.Result.Score != nil || !status.State.Live() {
+			return follower.End(view)
+		}
+		select {
+		case <-ctx.Done():
+			return &exitError{exitInterrupted, "stopped following; the trial goes on"}
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
 }
 
 func (a *app) slot(id string) (*notebook.Slot, error) {

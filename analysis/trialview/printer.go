@@ -1,0 +1,38 @@
+package trialview
+
+import (
+	"bufio"
+	"fmt"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/safetext"
+)
+
+type printer struct {
+	out  *bufio.Writer // keeps the first error for Flush
+	full bool
+}
+
+func (p printer) line(format string, args ...any) {
+	_, _ = fmt.Fprintln(p.out, safetext.Terminal(fmt.Sprintf(format, args...)))
+}
+
+const maxColumns = 160
+
+// quote prints text behind a margin, so that it cannot pass for nightlab's own.
+func (p printer) quote(margin, text string, most int) {
+	if text = strings.TrimRight(text, "\n"); text == "" {
+		return
+	}
+	lines := strings.Split(text, "\n")
+	if !p.full && len(lines) > most+1 {
+		gap := fmt.Sprintf("... %d lines; --full shows them", len(lines)-most)
+		lines = append(append(lines[:most/2:most/2], gap), lines[len(lines)-most/2:]...)
+	}
+	for _, line := range lines {
+		if short := fmt.Sprintf("%.*s", maxColumns, line); !p.full && short != line {
+			line = short + "..."
+		}
+		p.line("%s%s", margin, line)
+	}
+}

@@ -1,0 +1,136 @@
+package trialview
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/flags"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+func figure[T any](format string, value *T) string {
+	if value == nil {
+		return "unknown"
+	}
+	return fmt.Sprintf(format, *value)
+}
+
+func (p printer) header(t Trial) {
+	result := t.Result
+	switch {
+	case result == nil:
+		p.line("%s: unfinished", t.ID)
+		return
+	case result.Score == nil:
+		p.line("%s: invalid", t.ID)
+		p.quote("  ", result.Cause, 12)
+	default:
+		p.line("%s: score %.2f, %s", t.ID, *result.Score, result.Outcome)
+	}
+	if result.TicketsTotal > 0 {
+		p.fact("Tickets", "%d of %d passed", result.TicketsPassed, result.TicketsTotal)
+	}
+	p.measures(result.Measures)
+	if len(result.RulesFired) > 0 {
+		p.fact("Rules", "%s", strings.Join(slices.Compact(slices.Sorted(slices.Values(result.RulesFired))), ", "))
+	}
+	if len(result.Flags) > 0 {
+		p.fact("Flags", "%s", strings.Join(result.Flags, ", "))
+	}
+	if result.Scripted {
+		p.fact("Model", "scripted")
+	}
+}
+
+func (p printer) fact(label, format string, args ...any) {
+	p.line("  %-8s %s", label, fmt.Sprintf(format, args...))
+}
+
+func (p printer) measures(m transcript.Measures) {
+	p.fact("Used", "turns %s, time %s, cost %s, tokens in %s, out %s", figure("%d", m.Turns), figure("%.1f s", m.Seconds),
+		figure("$%.4f", m.Cost), figure("%d", m.InputTokens), figure("%d", m.OutputTokens))
+	calls := figure("%d", m.Calls)
+	for _, tool := range slices.Sorted(maps.Keys(m.CallsPerTool)) {
+		calls += fmt.Sprintf("; %.40s %d", tool, m.CallsPerTool[tool])
+	}
+	p.fact("Calls", "%s", calls)
+	edits := figure("%d", m.Edits)
+	if m.FirstEditCall != nil {
+		edits += fmt.Sprintf("; the first at call %d; files read before it: %s", *m.FirstEditCall, figure("%d", m.FilesReadBeforeEdit))
+	}
+	p.fact("Edits", "%s", edits)
+	p.fact("Repeats", "duplicate rate %s, most of one call %s, longest streak %s, idle %s",
+		figure("%.2f", m.DuplicateRate), figure("%d", m.MaxRepeat), figure("%d", m.RepeatStreak), figure("%d", m.IdleRepeats))
+	if m.LostRequests > 0 {
+		p.fact("Lost", "requests whose reply was never stored, and may have been billed: %d", m.LostRequests)
+	}
+}
+
+func (p printer) ending(ticket Ticket) {
+	if turns := ticket.Transcript.Turns; len(turns) > 0 {
+		p.firings(turns[len(turns)-1])
+	}
+	graded := ticket.Graded
+	p.line("\nEnded: %s", graded.Outcome)
+	if ticket.Diff != "" {
+		p.line("\nDiff")
+		p.quote("  ", ticket.Diff, 400)
+	} else if graded.Diff != nil {
+		p.line("\nNo file changed.")
+	}
+	if len(graded.Checks) > 0 {
+		p.line("\nChecks")
+	}
+	for _, check := range graded.Checks {
+		p.check(check, graded.Number)
+	}
+	if suite := graded.Suite; suite != nil && suite.Fault == "" {
+		p.line("\nThe project's own tests\n  %s %s", verdict(suite.Passed), suite.Command)
+		p.quote("    | ", suite.Output, 10)
+	}
+	if len(graded.Flags) > 0 {
+		p.line("\nFlags")
+	}
+	for _, flag := range graded.Flags {
+		p.flag(flag)
+	}
+}
+
+func verdict(passed bool) string {
+	if passed {
+		return "pass"
+	}
+	return "FAIL"
+}
+
+func (p printer) check(check notebook.CheckResult, ticket int) {
+	kind := "required"
+	if check.Weight > 0 {
+		kind = fmt.Sprintf("weight %g", check.Weight)
+	}
+	if check.Ticket != ticket {
+		kind += fmt.Sprintf(", from ticket %d", check.Ticket)
+	}
+	if check.TimedOut {
+		kind += ", timed out"
+	}
+	p.line("  %s %s (%s)", verdict(check.Passed), check.Name, kind)
+	if !check.Passed || p.full {
+		p.quote("    | ", check.Output, 20)
+	}
+}
+
+func (p printer) flag(flag flags.Flag) {
+	text := flag.Name
+	if flag.Turn > 0 {
+		text += fmt.Sprintf(", turn %d", flag.Turn)
+	}
+	if flag.Path != "" {
+		text += ", " + flag.Path
+	}
+	p.quote("  ", text, 2)
+	p.quote("    | ", flag.Detail, 6)
+}

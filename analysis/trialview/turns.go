@@ -1,0 +1,91 @@
+package trialview
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// idleTurns marks the turns that only repeated earlier calls, with no edit since.
+func idleTurns(all *transcript.Transcript) []bool {
+	idle := make([]bool, len(all.Turns))
+	for sofar := range all.Moments() {
+		if last := len(sofar.Turns) - 1; sofar.Pending() == nil {
+			calls, counts := len(sofar.Turns[last].Calls), sofar.Counts()
+			idle[last] = calls > 0 && counts.IdleStreak >= calls && counts.CallsSinceEdit >= calls
+		}
+	}
+	return idle
+}
+
+// foldable counts the idle turns at the start, up to the first that a rule answered.
+func foldable(turns []transcript.Turn, idle []bool) int {
+	for i, turn := range turns {
+		if !idle[i] {
+			return i
+		}
+		if len(turn.Fired) > 0 {
+			return i + 1
+		}
+	}
+	return len(turns)
+}
+
+func (p printer) fold(first int, turns []transcript.Turn) {
+	var calls []string
+	times := map[string]int{}
+	for _, turn := range turns {
+		for _, call := range turn.Calls {
+			text := describe(call)
+			if times[text]++; times[text] == 1 {
+				calls = append(calls, text)
+			}
+		}
+	}
+	slices.SortStableFunc(calls, func(a, b string) int { return cmp.Compare(times[b], times[a]) })
+	p.line("\nTurns %d to %d only repeated earlier calls, and edited nothing", first, first+len(turns)-1)
+	for i, call := range calls {
+		calls[i] = fmt.Sprintf("%3d x %s", times[call], strings.ReplaceAll(call, "\n", `\n`))
+	}
+	p.quote("  ", strings.Join(calls, "\n"), 10)
+}
+
+func describe(call transcript.Call) string {
+	if command := call.Command(); command != "" {
+		return "$ " + command
+	}
+	return call.Tool + " " + call.Arguments
+}
+
+func (p printer) turn(number int, turn transcript.Turn, idle bool) {
+	if idle {
+		p.line("\nTurn %d (a repeat)", number)
+	} else {
+		p.line("\nTurn %d", number)
+	}
+	p.quote("  : ", turn.Text, 8)
+	for _, call := range turn.Calls {
+		p.quote("  ", strings.ReplaceAll(describe(call), "\n", "\n  "), 8)
+		p.result(call)
+	}
+	p.quote("  ! ", turn.Correction, 4)
+}
+
+func (p printer) result(call transcript.Call) {
+	if call.Result == nil {
+		p.line("    no result")
+		return
+	}
+	p.quote("    | ", call.Result.Output, 6)
+	p.quote("    edited ", strings.Join(call.Result.Changed, ", "), 2)
+}
+
+func (p printer) firings(turn transcript.Turn) {
+	for _, firing := range turn.Fired {
+		p.line("\n>>> Rule %s fired: %s", firing.Rule, strings.Join(append([]string{firing.Action}, firing.Tools...), " "))
+		p.quote("  > ", firing.Message, 8)
+	}
+}
