@@ -28,7 +28,7 @@ func TestTicketAndTrialLimitsHoldAcrossRestarts(t *testing.T) {
 			trial := p.trials()[0]
 			require.Equal(t, outcome, trial.Outcome)
 			require.Equal(t, new(1.0), trial.Score)
-			require.Equal(t, []int{5, 1, 6}, []int{trial.Turns, trial.LostRequests, p.model.count()})
+			require.Equal(t, []int{5, 1, 6}, []int{*trial.Turns, trial.LostRequests, p.model.count()})
 			require.InDelta(t, p.model.paid(), *trial.Cost, 1e-9)
 		})
 	}

@@ -86,8 +86,8 @@ func requireUndisturbed(p *project, stops int) (lost int) {
 	served := float64(output) / 1000
 	for _, trial := range all {
 		require.LessOrEqual(t, trial.LostRequests, stops, trial.ID)
-		turns, lost, cost = turns+trial.Turns, lost+trial.LostRequests, cost+*trial.Cost
-		input, output = input-trial.InputTokens, output-trial.OutputTokens
+		turns, lost, cost = turns+*trial.Turns, lost+trial.LostRequests, cost+*trial.Cost
+		input, output = input-*trial.InputTokens, output-*trial.OutputTokens
 	}
 	require.Equal(t, relayTurns, turns)
 	require.Zero(t, input, "input tokens that the records lack")

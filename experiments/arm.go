@@ -3,6 +3,7 @@ package experiments
 import (
 	"time"
 
+	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
@@ -13,7 +14,9 @@ type Arm struct {
 	Model          Model         `json:"model,omitzero"` // zero for agents that call no model
 	Tools          []string      `json:"tools,omitempty"`
 	Prompt         Prompt        `json:"prompt,omitzero"`
-	Notes          string        `json:"notes,omitempty"` // a workspace file that the agent keeps between tickets
+	Notes          string        `json:"notes,omitempty"`  // a workspace file that the agent keeps between tickets
+	Verify         []string      `json:"verify,omitempty"` // commands that must succeed in the agent's sandbox before a run
+	Rules          []rules.Rule  `json:"rules,omitempty"`
 	CommandTimeout time.Duration `json:"command_timeout_ns,omitempty"`
 }
 
@@ -73,7 +76,13 @@ func Differences(before, after Arm) []string {
 	return digest.Differences(before.digested(), after.digested())
 }
 
+// WholeDifferences is Differences with nothing cut short.
+func WholeDifferences(before, after Arm) []string {
+	return digest.WholeDifferences(before.digested(), after.digested())
+}
+
 func (a Arm) digested() Arm {
+	a.Verify = nil
 	a.Name, a.Model.KeyEnv, a.Model.Price, a.Model.Patience = "", "", nil, 0
 	return a
 }

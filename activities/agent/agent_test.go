@@ -167,7 +167,7 @@ func TestResumeRepeatsNothing(t *testing.T) {
 	require.ErrorIs(t, d.work(), errBroken)
 	done := d.ends(transcript.Finished)
 	require.Equal(t, []string{"[no output]", interruptedNotice, "[no output]"}, outputs(done))
-	require.Equal(t, 3, done.Measures().Edits)
+	require.Equal(t, 3, *done.Measures().Edits)
 	d.ends(transcript.Finished)
 	require.Equal(t, "1\n2\n3\n", d.read("log"))
 	require.Equal(t, 4, d.requests)
@@ -209,7 +209,7 @@ func TestOracleAppliesOnceWhereverItIsKilled(t *testing.T) {
 		}
 		m := d.ends(transcript.Finished).Measures()
 		require.Equal(t, "a\nb\n", d.read("f"))
-		require.Equal(t, 1, m.Edits)
+		require.Equal(t, 1, *m.Edits)
 		require.Equal(t, new(0.0), m.Cost)
 	}
 }
@@ -220,10 +220,10 @@ func TestOracleNeedsASolutionThatAppliesAndNopNeedsNothing(t *testing.T) {
 	require.ErrorContains(t, d.work(), "needs the ticket's solution")
 	d.write("f", "a\nb\n")
 	d.job.Ticket.Solution = patch
-	require.ErrorIs(t, d.work(), errMisfit)
-	require.ErrorIs(t, d.work(), errMisfit)
+	require.ErrorIs(t, d.work(), ErrMisfit)
+	require.ErrorIs(t, d.work(), ErrMisfit)
 
 	d = newDesk(t, "")
 	d.job.Arm.Agent = experiments.Nop
-	require.Equal(t, transcript.Measures{Cost: new(0.0)}, d.ends(transcript.Finished).Measures())
+	require.Equal(t, new(0.0), d.ends(transcript.Finished).Measures().Cost)
 }

@@ -14,7 +14,8 @@ import (
 // Without the ceiling, git would find a repository above the workspace and skip the patch in silence.
 const applyScript = `GIT_CEILING_DIRECTORIES=$(cd -P .. && pwd) git apply --whitespace=nowarn "$@"`
 
-var errMisfit = errors.New("the ticket's solution does not apply")
+// ErrMisfit is wrapped by the error for a solution that does not fit the workspace.
+var ErrMisfit = errors.New("the ticket's solution does not apply")
 
 // workOracle records the solution as one free turn with one call.
 func workOracle(ctx context.Context, job Job) error {
@@ -27,7 +28,7 @@ func workOracle(ctx context.Context, job Job) error {
 	journal := job.Config.Journal
 	if len(journal.Transcript().Turns) == 0 {
 		call := transcript.Call{ID: "solution", Tool: "apply_solution", Arguments: "{}"}
-		if err := journal.Reply(transcript.Turn{Calls: []transcript.Call{call}, Charge: transcript.Charge{Cost: new(0.0)}}, 0); err != nil {
+		if err := journal.Reply(transcript.Turn{Calls: []transcript.Call{call}, Charge: transcript.Charge{Usage: &transcript.Usage{}, Cost: new(0.0)}}, 0); err != nil {
 			return err
 		}
 	}
@@ -56,7 +57,7 @@ func applySolution(ctx context.Context, job Job, begun bool) error {
 // call's patch fits in reverse, it was therefore applied before a restart.
 func applyOnce(ctx context.Context, job Job, begun bool) error {
 	if begun {
-		if err := gitApply(ctx, job, "--reverse", "--check"); !errors.Is(err, errMisfit) {
+		if err := gitApply(ctx, job, "--reverse", "--check"); !errors.Is(err, ErrMisfit) {
 			return err
 		}
 		return gitApply(ctx, job)
@@ -71,9 +72,14 @@ func applyOnce(ctx context.Context, job Job, begun bool) error {
 }
 
 func gitApply(ctx context.Context, job Job, flags ...string) error {
-	result, err := job.Machine.Run(ctx, sandbox.Command{Script: applyScript, Args: flags, Stdin: []byte(cleanPatch(job.Ticket.Solution))})
+	return ApplyPatch(ctx, job.Machine.Run, job.Ticket.Solution, flags...)
+}
+
+// ApplyPatch applies a solution with git, to which it passes the flags.
+func ApplyPatch(ctx context.Context, run func(context.Context, sandbox.Command) (sandbox.Result, error), patch string, flags ...string) error {
+	result, err := run(ctx, sandbox.Command{Script: applyScript, Args: flags, Stdin: []byte(cleanPatch(patch))})
 	if err == nil && result.ExitCode != 0 {
-		return fmt.Errorf("%w: %s", errMisfit, strings.TrimSpace(result.Output))
+		return fmt.Errorf("%w: %s", ErrMisfit, strings.TrimSpace(result.Output))
 	}
 	return err
 }

@@ -42,7 +42,7 @@ func TestHistoryGoesBackUnchangedEvenAfterARestart(t *testing.T) {
 		`{"id":"b","type":"function","function":{"name":"bash","arguments":"{\"command\":\"pwd\"}"}}],`+
 		`"details":[{"z":1.0,"a":2},{"n":3}],"reasoning_content":"a <b> \ud83d\ude00\/"}`, gjson.Get(sent[2], "messages.2").Raw)
 	require.Equal(t, `["a","b"]`, gjson.Get(sent[2], "messages.#.tool_call_id").Raw)
-	require.Equal(t, 300, stored.Measures().InputTokens)
+	require.Equal(t, new(300), stored.Measures().InputTokens)
 	require.Equal(t, new(4.0), stored.Measures().Cost)
 	require.Equal(t, 4.0, r.meter.spent)
 }

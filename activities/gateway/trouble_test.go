@@ -58,7 +58,7 @@ func TestErrorsThatEndATicket(t *testing.T) {
 	} {
 		for _, answer := range answers {
 			r := newRig(t, answer)
-			require.Zero(t, r.ends(want).Measures().Calls)
+			require.Zero(t, *r.ends(want).Measures().Calls)
 			require.Len(t, r.requests(), 1)
 		}
 	}

@@ -41,7 +41,7 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 		return result, err
 	}
 	defer func() { err = errors.Join(err, t.journal.Close()) }()
-	meter := r.Ledger.begin(slot, t.number, t.journal.Transcript().Measures().Turns)
+	meter := r.Ledger.begin(slot, t.number, len(t.journal.Transcript().Turns))
 	defer meter.end()
 
 	if done := t.journal.Transcript(); done.Outcome == "" || done.Snapshot == "" {

@@ -90,7 +90,7 @@ func TestTimeoutCountsAtItsCap(t *testing.T) {
 	results := twoArms(1, 1, func(_, _, _ int) float64 { return 1 })
 	task := &results.Plan.Experiment.Tasks[0]
 	task.Tickets, task.Budget.TicketTime = make([]tasks.Ticket, 1), time.Minute
-	results.Trials[1].Outcome, results.Trials[1].Seconds = transcript.TimeLimit, 64
+	results.Trials[1].Outcome, results.Trials[1].Seconds = transcript.TimeLimit, new(64.0)
 	r := Build(results)
 	require.Equal(t, 1, r.Arms[1].Passed)
 	require.Equal(t, map[transcript.Outcome]int{transcript.TimeLimit: 1}, r.Arms[1].Outcomes)

@@ -55,6 +55,8 @@ func pValue(p float64) string {
 	return fmt.Sprintf("%.3f", p)
 }
 
+func tenths(x float64) string { return fmt.Sprintf("%.1f", x) }
+
 func times(ratio float64) string { return significant(ratio) + "x" }
 
 // significant gives two decimals, or as many more as it takes to show two digits.

@@ -50,7 +50,7 @@ func night(taskNames, armNames []string, attempts int, score scorer) notebook.Re
 			t := notebook.Trial{
 				ID: id.String(), Task: id.Task, Arm: id.Arm, Attempt: id.Attempt, Outcome: transcript.Finished,
 				Score: new(score(taskNumbers[block.Task], arm, block.Attempt)), TicketsTotal: 2,
-				Measures: transcript.Measures{Turns: int(20 * effort), Seconds: 300 * effort, Cost: new(effort / 2)},
+				Measures: transcript.Measures{Turns: new(int(20 * effort)), Seconds: new(300 * effort), Cost: new(effort / 2)},
 			}
 			t.TicketsPassed = 2 * int(math.Ceil(*t.Score))
 			results.Trials = append(results.Trials, t)

@@ -25,15 +25,20 @@ func newMeter(experiment experiments.Experiment) meter {
 // reading takes one resource's amount from a trial.
 type reading func(*notebook.Trial) *float64
 
-func costOf(t *notebook.Trial) *float64  { return t.Cost }
-func turnsOf(t *notebook.Trial) *float64 { return new(float64(t.Turns)) }
+func costOf(t *notebook.Trial) *float64 { return t.Cost }
+func turnsOf(t *notebook.Trial) *float64 {
+	if t.Turns == nil {
+		return nil
+	}
+	return new(float64(*t.Turns))
+}
 
 // secondsOf counts a timeout at its cap, so that how long stopping took decides nothing.
 func (m meter) secondsOf(t *notebook.Trial) *float64 {
 	if limit, ok := m.timeCaps[t.Task]; ok && t.Outcome == transcript.TimeLimit {
 		return new(limit)
 	}
-	return &t.Seconds
+	return t.Seconds
 }
 
 func (m meter) means(trials []*notebook.Trial) Resources[float64] {

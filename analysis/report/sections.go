@@ -130,12 +130,12 @@ func (r Report) resources() Section {
 		armName,
 		{"Cost", Figure, func(a Arm) string { return dollars(a.Use.Cost) }},
 		{"Time", Figure, func(a Arm) string { return shown(a.Use.Seconds, duration, "unknown") }},
-		{"Turns", Figure, func(a Arm) string { return fmt.Sprintf("%.1f", *a.Use.Turns) }},
-	}, filter(r.Arms, func(a Arm) bool { return a.Use.Turns != nil }))}
+		{"Turns", Figure, func(a Arm) string { return shown(a.Use.Turns, tenths, "unknown") }},
+	}, filter(r.Arms, func(a Arm) bool { return a.Use != Resources[float64]{} }))}
 }
 
 func (r Report) ratios() Section {
-	compared := filter(r.Comparisons, func(c Comparison) bool { return c.Ratios.Turns != nil })
+	compared := filter(r.Comparisons, func(c Comparison) bool { return c.Ratios != Resources[analysis.Ratio]{} })
 	s := Section{Title: "Use against the control", Table: tabulate([]field[Comparison]{
 		{"Arm", Text, func(c Comparison) string { return c.Arm }},
 		{"Cost", Figure, func(c Comparison) string { return shown(c.Ratios.Cost, ratio, "") }},
@@ -146,10 +146,16 @@ func (r Report) ratios() Section {
 	if !r.Finished {
 		s.Notes = append(s.Notes, "The experiment is unfinished, so the ratios only describe the trials so far.")
 	}
-	if slices.ContainsFunc(compared, func(c Comparison) bool { return c.Ratios.Turns.ArmCapped+c.Ratios.Turns.ControlCapped > 0 }) {
+	if slices.ContainsFunc(compared, anyCapped) {
 		s.Notes = append(s.Notes, "Trials count up to their limits. If limits ended most of an arm's trials, there is no interval.")
 	}
 	return s
+}
+
+func anyCapped(c Comparison) bool {
+	return slices.ContainsFunc([]*analysis.Ratio{c.Ratios.Cost, c.Ratios.Seconds, c.Ratios.Turns}, func(r *analysis.Ratio) bool {
+		return r != nil && r.ArmCapped+r.ControlCapped > 0
+	})
 }
 
 func ratio(r analysis.Ratio) string {

@@ -120,6 +120,7 @@ func (e *Experiment) Results() (Results, error) {
 		return Results{}, err
 	}
 	results := Results{Plan: e.Plan, State: status.State, Cause: status.Cause, Trials: e.current(rows)}
+	results.Unproven = slices.DeleteFunc(status.Unproven, func(name string) bool { return e.tasks[name].digest == "" })
 	if !spend.Unknown {
 		results.Spent = &spend.Dollars
 	}
@@ -176,7 +177,7 @@ func (e *Experiment) spend(rows []row) (Spend, error) {
 		if err != nil {
 			return spend, fmt.Errorf("adding up spend: %w", err)
 		}
-		if measures.Turns > 0 || measures.Cost != nil {
+		if measures.Turns == nil || *measures.Turns > 0 || measures.Cost != nil {
 			spend.Add(measures.Cost)
 		}
 	}

@@ -23,6 +23,8 @@ const (
 	kindReply    kind = "reply"
 	kindBegin    kind = "begin" // of the pending call
 	kindResult   kind = "result"
+	kindDenied   kind = "denied" // the pending call was not allowed to run
+	kindFired    kind = "fired"  // all the rules that fired after a turn, at once
 	kindEnd      kind = "end"
 	kindSnapshot kind = "snapshot"
 	kindRewind   kind = "rewind"
@@ -39,6 +41,7 @@ type event struct {
 	Charge   Charge        `json:"charge,omitzero"`
 	Turn     Turn          `json:"turn,omitzero"`
 	Result   Result        `json:"result,omitzero"`
+	Fired    []Firing      `json:"fired,omitempty"`
 	Outcome  Outcome       `json:"outcome,omitempty"`
 	Snapshot filetree.ID   `json:"snapshot,omitempty"`
 }
@@ -54,9 +57,13 @@ type fold struct {
 func (f *fold) check(e event) error {
 	pending := f.transcript.Pending() != nil
 	switch e.Kind {
-	case kindBegin, kindResult:
+	case kindBegin, kindResult, kindDenied:
 		if !pending {
 			return fmt.Errorf("a %s event with no call waiting", e.Kind)
+		}
+	case kindFired:
+		if pending || len(f.transcript.Turns) == 0 {
+			return errors.New("rules fired with no finished turn")
 		}
 	case kindReply:
 		if pending {
@@ -89,9 +96,9 @@ func (f *fold) add(e event) {
 func (b *bill) apply(e event) {
 	switch e.Kind {
 	case kindReply:
-		b.add(e.Turn.Charge)
+		b.spend.add(e.Turn.Charge)
 	case kindEmpty:
-		b.add(e.Charge)
+		b.spend.add(e.Charge)
 	case kindRejected:
 	default:
 		b.abandon()
@@ -107,21 +114,46 @@ func (t *Transcript) apply(e event) {
 	case kindEmpty:
 		t.work.faults++
 	case kindReply:
-		e.Turn.Calls = slices.Clone(e.Turn.Calls) // results must not leak into the kept event
-		t.Turns = append(t.Turns, e.Turn)
-		t.work.addTurn(e.Turn)
-		t.work.answered = 0
+		t.addTurn(e.Turn, e.Elapsed)
 	case kindBegin:
 		t.Pending().Begun = true
-	case kindResult:
-		t.Pending().Result = new(e.Result)
-		if len(e.Result.Changed) > 0 {
-			t.work.edits++
-		}
+	case kindResult, kindDenied:
+		call, result := t.Pending(), e.Result
+		result.At = e.Elapsed
+		call.Result, call.Denied = &result, e.Kind == kindDenied
+		t.addFirings(e.Fired)
+		t.passCall()
+	case kindFired:
+		t.addFirings(e.Fired)
 	case kindEnd:
 		t.Outcome = e.Outcome
+		for t.Pending() != nil {
+			t.passCall()
+		}
 	}
-	for call := t.Pending(); call != nil && call.Result != nil; call = t.Pending() {
-		t.work.answered++
+}
+
+func (t *Transcript) addTurn(turn Turn, at time.Duration) {
+	turn.At = at
+	turn.Calls = slices.Clone(turn.Calls) // results must not leak into the kept event
+	t.Turns = append(t.Turns, turn)
+	t.work.addTurn(turn)
+	t.reachCall()
+}
+
+// reachCall counts calls up to the first that has no result.
+func (t *Transcript) reachCall() {
+	for call := t.Pending(); call != nil; call = t.Pending() {
+		if t.work.addCall(call); call.Result == nil {
+			return
+		}
+		t.work.answered++ // malformed, so its result came with the reply
 	}
+}
+
+// passCall leaves the pending call behind, with or without a result.
+func (t *Transcript) passCall() {
+	t.work.addResult(t.Pending())
+	t.work.answered++
+	t.reachCall()
 }

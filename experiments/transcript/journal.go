@@ -105,6 +105,16 @@ func (j *Journal) FinishCall(result Result, took time.Duration) error {
 	return j.append(event{Kind: kindResult, Result: result}, took)
 }
 
+// Deny stores what the model is told of a pending call that may not run, and the rule that fired, if one did.
+func (j *Journal) Deny(result Result, fired []Firing) error {
+	return j.append(event{Kind: kindDenied, Result: result, Fired: fired}, 0)
+}
+
+// Fire stores the rules that fired after the last turn. They share one line, so a crash keeps all or none.
+func (j *Journal) Fire(fired []Firing) error {
+	return j.append(event{Kind: kindFired, Fired: fired}, 0)
+}
+
 // End stores the outcome. took is agent time that no earlier event has counted.
 func (j *Journal) End(outcome Outcome, took time.Duration) error {
 	return j.commit(event{Kind: kindEnd, Outcome: outcome}, took)

@@ -47,12 +47,13 @@ func TestMeasures(t *testing.T) {
 	play(t, j, `{"a":"`+long+`2"}`)
 	first := j.Transcript().Measures()
 	require.Equal(t, Measures{
-		Turns: 4, Calls: 4, Edits: 1, DuplicateRate: 0.25, InputTokens: 400, OutputTokens: 40,
-		Cost: new(4.0), Seconds: 8, SilentTruncation: true,
+		Turns: new(4), Calls: new(4), Edits: new(1), DuplicateRate: new(0.25), InputTokens: new(400), OutputTokens: new(40),
+		MaxRepeat: new(2), RepeatStreak: new(2), IdleRepeats: new(1), CallsPerTool: map[string]int{"bash": 4},
+		FilesReadBeforeEdit: new(0), FirstEditCall: new(3), Cost: new(4.0), Seconds: new(8.0), SilentTruncation: true,
 	}, first)
 
-	total := Sum([]Measures{first, {Calls: 6, DuplicateRate: 0.5, Cost: new(0.5)}})
-	require.Equal(t, 0.4, total.DuplicateRate)
+	total := Sum([]Measures{first, {Calls: new(6), DuplicateRate: new(0.5), Cost: new(0.5)}})
+	require.Equal(t, 0.4, *total.DuplicateRate)
 	require.Equal(t, 4.5, *total.Cost)
 
 	require.NoError(t, j.Reply(Turn{Text: "no usage"}, 0))
@@ -78,7 +79,9 @@ func TestRewindKeepsSpendButNotTurnsOrTime(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, filetree.ID("one"), id)
 	require.Empty(t, j.Transcript().Outcome)
-	require.Equal(t, Measures{Turns: 1, Calls: 1, InputTokens: 300, OutputTokens: 30, Cost: new(3.0), Seconds: 2}, j.Transcript().Measures())
+	m := j.Transcript().Measures()
+	require.Equal(t, []int{1, 1, 0, 300, 30}, []int{*m.Turns, *m.Calls, *m.Edits, *m.InputTokens, *m.OutputTokens})
+	require.Equal(t, []float64{3, 2}, []float64{*m.Cost, *m.Seconds})
 }
 
 func TestRequestLostToAKillIsCountedOnce(t *testing.T) {

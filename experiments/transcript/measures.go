@@ -1,18 +1,141 @@
 package transcript
 
-// Measures sums up a ticket or a trial.
+import (
+	"maps"
+	"math"
+)
+
+// Measures sums up a ticket or a trial. Nil means unknown, which is not zero.
 type Measures struct {
-	Turns         int      `json:"turns"`
-	Calls         int      `json:"calls"`
-	Edits         int      `json:"edits"`
-	DuplicateRate float64  `json:"duplicate_rate"`
-	InputTokens   int      `json:"input_tokens"`
-	OutputTokens  int      `json:"output_tokens"`
-	Cost          *float64 `json:"cost_usd"` // nil when unknown
-	Seconds       float64  `json:"seconds"`  // agent time: no downtime, back-off or grading
-	FormatFaults  int      `json:"format_faults,omitempty"`
-	LostRequests  int      `json:"lost_requests,omitempty"` // sent, but cut off before a reply was stored
+	Turns         *int     `json:"turns"`
+	Calls         *int     `json:"calls"`
+	Edits         *int     `json:"edits"`
+	DuplicateRate *float64 `json:"duplicate_rate"`
+	InputTokens   *int     `json:"input_tokens"`
+	OutputTokens  *int     `json:"output_tokens"`
+	Cost          *float64 `json:"cost_usd"`
+	Seconds       *float64 `json:"seconds"` // agent time: no downtime, back-off or grading
+
+	MaxRepeat           *int           `json:"max_repeat"`    // how often the most frequent call was made
+	RepeatStreak        *int           `json:"repeat_streak"` // the longest run of one call
+	IdleRepeats         *int           `json:"idle_repeats"`  // repeats with no edit between
+	CallsPerTool        map[string]int `json:"calls_per_tool"`
+	FilesReadBeforeEdit *int           `json:"files_read_before_edit"`
+	FirstEditCall       *int           `json:"first_edit_call"` // from 1; also nil when there was no edit
+	StoppedByItself     *bool          `json:"stopped_by_itself"`
+
+	FormatFaults int `json:"format_faults,omitempty"`
+	LostRequests int `json:"lost_requests,omitempty"` // sent, but cut off before a reply was stored
 
 	// SilentTruncation says that reported prompt tokens stopped growing while the conversation grew.
 	SilentTruncation bool `json:"silent_truncation,omitempty"`
+}
+
+// Measures sums up the ticket so far, without going over its turns again.
+func (t *Transcript) Measures() Measures {
+	w, paid, sawEdits := &t.work, t.bill.spend, !t.Gaps.Edits
+	perTool := map[string]int{}
+	maps.Copy(perTool, w.perTool)
+	return Measures{
+		Turns:               new(len(t.Turns)),
+		Calls:               new(w.Calls),
+		Edits:               known(w.Edits, sawEdits),
+		DuplicateRate:       new(w.DuplicateRate),
+		InputTokens:         known(paid.Input, !paid.TokensUnknown),
+		OutputTokens:        known(paid.Output, !paid.TokensUnknown),
+		Cost:                known(paid.Dollars, !paid.DollarsUnknown),
+		Seconds:             known(w.elapsed.Seconds(), !t.Gaps.Time),
+		MaxRepeat:           new(w.MaxRepeat),
+		RepeatStreak:        new(w.longestStreak),
+		IdleRepeats:         known(w.IdleRepeats, sawEdits),
+		CallsPerTool:        perTool,
+		FilesReadBeforeEdit: known(len(w.read), sawEdits),
+		FirstEditCall:       known(w.firstEdit, sawEdits && w.Edits > 0),
+		StoppedByItself:     known(t.Outcome == Finished, t.Outcome != "" && t.Outcome != Invalid),
+		FormatFaults:        w.faults,
+		LostRequests:        t.bill.lost,
+		SilentTruncation:    w.truncated,
+	}
+}
+
+// Sum adds up the tickets of a trial. A call is a repeat only within its
+// ticket, and a figure that one ticket lacks is unknown for the trial.
+func Sum(tickets []Measures) Measures {
+	total := new(Transcript).Measures()
+	for i, m := range tickets {
+		if i == 0 {
+			total = m
+		} else {
+			total = total.followedBy(m)
+		}
+	}
+	return total
+}
+
+func (m Measures) followedBy(next Measures) Measures {
+	calls := plus(m.Calls, next.Calls)
+	firstEdit := m.FirstEditCall
+	if m.Edits != nil && *m.Edits == 0 {
+		firstEdit = plus(m.Calls, next.FirstEditCall)
+	}
+	return Measures{
+		Turns:               plus(m.Turns, next.Turns),
+		Calls:               calls,
+		Edits:               plus(m.Edits, next.Edits),
+		DuplicateRate:       combine(plus(m.duplicates(), next.duplicates()), calls, share),
+		InputTokens:         plus(m.InputTokens, next.InputTokens),
+		OutputTokens:        plus(m.OutputTokens, next.OutputTokens),
+		Cost:                plus(m.Cost, next.Cost),
+		Seconds:             plus(m.Seconds, next.Seconds),
+		MaxRepeat:           larger(m.MaxRepeat, next.MaxRepeat),
+		RepeatStreak:        larger(m.RepeatStreak, next.RepeatStreak),
+		IdleRepeats:         plus(m.IdleRepeats, next.IdleRepeats),
+		CallsPerTool:        plusEach(m.CallsPerTool, next.CallsPerTool),
+		FilesReadBeforeEdit: plus(m.FilesReadBeforeEdit, next.FilesReadBeforeEdit),
+		FirstEditCall:       firstEdit,
+		StoppedByItself:     combine(m.StoppedByItself, next.StoppedByItself, func(a, b bool) bool { return a && b }),
+		FormatFaults:        m.FormatFaults + next.FormatFaults,
+		LostRequests:        m.LostRequests + next.LostRequests,
+		SilentTruncation:    m.SilentTruncation || next.SilentTruncation,
+	}
+}
+
+func (m Measures) duplicates() *int {
+	return combine(m.DuplicateRate, m.Calls, func(rate float64, calls int) int { return int(math.Round(rate * float64(calls))) })
+}
+
+func known[T any](value T, ok bool) *T {
+	if !ok {
+		return nil
+	}
+	return &value
+}
+
+// combine is unknown if either part is.
+func combine[A, B, C any](a *A, b *B, join func(A, B) C) *C {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(join(*a, *b))
+}
+
+func plus[N int | float64](a, b *N) *N { return combine(a, b, func(a, b N) N { return a + b }) }
+func larger(a, b *int) *int            { return combine(a, b, func(a, b int) int { return max(a, b) }) }
+
+func plusEach(a, b map[string]int) map[string]int {
+	if a == nil || b == nil {
+		return nil
+	}
+	total := maps.Clone(a)
+	for key, n := range b {
+		total[key] += n
+	}
+	return total
+}
+
+func share(part, whole int) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
 }

@@ -3,7 +3,7 @@ package transcript
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"math"
+	"path"
 	"strings"
 	"time"
 )
@@ -12,43 +12,132 @@ import (
 // before the server is taken to be dropping part of it.
 const flatTurns = 3
 
+// Counts is where a conversation stands. It depends on the turns alone, so it
+// is the same live and in a replay. The pending call is counted; those after it are not yet.
+type Counts struct {
+	Calls          int
+	Edits          int
+	CallsSinceEdit int
+	DuplicateRate  float64
+	MaxRepeat      int
+	RepeatStreak   int   // how many times in a row the latest call was made
+	IdleRepeats    int   // calls made before, with no edit since
+	IdleStreak     int   // how many of the latest calls in a row are idle repeats
+	Used           Spend // by the turns: without empty replies, and those that a rewind dropped
+	Last           *Call // the latest call counted, or nil
+}
+
+// Spend adds up charges. A total is a lower bound once it is marked unknown.
+type Spend struct {
+	Usage
+	Dollars        float64
+	TokensUnknown  bool
+	DollarsUnknown bool
+}
+
+// Command is a shell command that ran.
+type Command struct {
+	Text  string
+	Edits int // the ticket's, once the command had ended
+}
+
+// Counts returns the running counts, in constant time.
+func (t *Transcript) Counts() Counts { return t.work.Counts }
+
+// Commands lists the commands that ran, in order. The caller must not change it.
+func (t *Transcript) Commands() []Command { return t.work.commands }
+
 // work tallies the conversation as it stands. A rewind takes it back.
 type work struct {
-	elapsed      time.Duration
-	calls, edits int
-	answered     int // leading calls of the last turn that have a result
-	distinct     map[[sha256.Size]byte]struct{}
-	faults       int
-	lastInput    int
-	flat         int
-	truncated    bool
+	Counts
+	elapsed       time.Duration
+	answered      int // leading calls of the last turn that are over
+	seen          map[[sha256.Size]byte]sighting
+	latest        [sha256.Size]byte
+	longestStreak int
+	perTool       map[string]int
+	firstEdit     int
+	read          map[string]bool // files, before the first edit
+	commands      []Command
+	faults        int
+	lastInput     int
+	flat          int
+	truncated     bool
+}
+
+// sighting is the history of one distinct call.
+type sighting struct {
+	times int
+	edits int // the ticket's, when the call was last made
 }
 
 // bill tallies what was paid for. Nothing takes it back.
 type bill struct {
-	input, output int
-	dollars       float64
-	unknown       bool
-	lost          int
-	inFlight      bool
+	spend    Spend
+	lost     int
+	inFlight bool
 }
 
 func (w *work) addTurn(turn Turn) {
-	if w.distinct == nil {
-		w.distinct = map[[sha256.Size]byte]struct{}{}
+	if w.seen == nil {
+		w.seen, w.perTool, w.read = map[[sha256.Size]byte]sighting{}, map[string]int{}, map[string]bool{}
 	}
+	w.answered = 0
+	w.Used.add(turn.Charge)
 	if turn.Correction != "" {
 		w.faults++
 	}
-	for _, call := range turn.Calls {
-		w.calls++
-		w.distinct[fingerprint(call)] = struct{}{}
-		if call.Malformed || call.Renamed {
-			w.faults++
-		}
-	}
 	if turn.Usage != nil {
 		w.watchPrompt(turn.Usage.Input)
+	}
+}
+
+func (w *work) addCall(call *Call) {
+	w.Last = call
+	w.Calls++
+	w.CallsSinceEdit++
+	w.perTool[call.Tool]++
+	if call.Malformed || call.Renamed {
+		w.faults++
+	}
+	w.watchRepeats(fingerprint(*call))
+}
+
+func (w *work) watchRepeats(call [sha256.Size]byte) {
+	before := w.seen[call]
+	w.seen[call] = sighting{times: before.times + 1, edits: w.Edits}
+	w.DuplicateRate = share(w.Calls-len(w.seen), w.Calls)
+	w.MaxRepeat = max(w.MaxRepeat, before.times+1)
+	if call != w.latest {
+		w.latest, w.RepeatStreak = call, 0
+	}
+	w.RepeatStreak++
+	w.longestStreak = max(w.longestStreak, w.RepeatStreak)
+	if before.times == 0 || before.edits != w.Edits {
+		w.IdleStreak = 0
+		return
+	}
+	w.IdleRepeats++
+	w.IdleStreak++
+}
+
+func (w *work) addResult(call *Call) {
+	if call.Result == nil || call.Malformed || call.Denied {
+		return
+	}
+	if len(call.Result.Changed) > 0 {
+		if w.Edits++; w.Edits == 1 {
+			w.firstEdit = w.Calls
+		}
+		w.CallsSinceEdit = 0
+	}
+	if command := call.Command(); command != "" {
+		w.commands = append(w.commands, Command{Text: command, Edits: w.Edits})
+	}
+	if w.Edits == 0 && call.Result.ExitCode == 0 {
+		for _, file := range filesRead(call) {
+			w.read[path.Clean(file)] = true
+		}
 	}
 }
 
@@ -61,16 +150,18 @@ func (w *work) watchPrompt(tokens int) {
 	w.truncated = w.truncated || w.flat >= flatTurns
 }
 
-func (b *bill) add(charge Charge) {
-	if charge.Usage != nil {
-		b.input += charge.Usage.Input
-		b.output += charge.Usage.Output
+func (s *Spend) add(charge Charge) {
+	if charge.Usage == nil {
+		s.TokensUnknown = true
+	} else {
+		s.Input += charge.Usage.Input
+		s.Output += charge.Usage.Output
 	}
 	if charge.Cost == nil {
-		b.unknown = true
-		return
+		s.DollarsUnknown = true
+	} else {
+		s.Dollars += *charge.Cost
 	}
-	b.dollars += *charge.Cost
 }
 
 // abandon counts a request that will never get its reply.
@@ -98,56 +189,4 @@ func canonical(arguments string) string {
 		return arguments
 	}
 	return string(text)
-}
-
-// Measures sums up the ticket so far, in constant time.
-func (t *Transcript) Measures() Measures {
-	m := Measures{
-		Turns:            len(t.Turns),
-		Calls:            t.work.calls,
-		Edits:            t.work.edits,
-		DuplicateRate:    share(t.work.calls-len(t.work.distinct), t.work.calls),
-		InputTokens:      t.bill.input,
-		OutputTokens:     t.bill.output,
-		Seconds:          t.work.elapsed.Seconds(),
-		FormatFaults:     t.work.faults,
-		LostRequests:     t.bill.lost,
-		SilentTruncation: t.work.truncated,
-	}
-	if !t.bill.unknown {
-		m.Cost = new(t.bill.dollars)
-	}
-	return m
-}
-
-// Sum adds up the tickets of a trial. A call is a duplicate only within its ticket.
-func Sum(tickets []Measures) Measures {
-	total := Measures{Cost: new(0.0)}
-	duplicates := 0
-	for _, m := range tickets {
-		total.Turns += m.Turns
-		total.Calls += m.Calls
-		total.Edits += m.Edits
-		total.InputTokens += m.InputTokens
-		total.OutputTokens += m.OutputTokens
-		total.Seconds += m.Seconds
-		total.FormatFaults += m.FormatFaults
-		total.LostRequests += m.LostRequests
-		total.SilentTruncation = total.SilentTruncation || m.SilentTruncation
-		duplicates += int(math.Round(m.DuplicateRate * float64(m.Calls)))
-		if m.Cost == nil {
-			total.Cost = nil
-		} else if total.Cost != nil {
-			*total.Cost += *m.Cost
-		}
-	}
-	total.DuplicateRate = share(duplicates, total.Calls)
-	return total
-}
-
-func share(part, whole int) float64 {
-	if whole == 0 {
-		return 0
-	}
-	return float64(part) / float64(whole)
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
@@ -14,10 +16,12 @@ type Transcript struct {
 	Turns    []Turn      `json:"turns"`
 	Outcome  Outcome     `json:"outcome,omitempty"`  // empty until the ticket has ended
 	Snapshot filetree.ID `json:"snapshot,omitempty"` // the latest; empty if anything happened since
+	Gaps     Gaps        `json:"gaps,omitzero"`
 
 	started bool
 	work    work
 	bill    bill
+	rulings rulings
 }
 
 // Turn is one reply of the model.
@@ -28,6 +32,23 @@ type Turn struct {
 	Refused    bool            `json:"refused,omitempty"`
 	Correction string          `json:"correction,omitempty"` // the answer to a reply that neither called a tool nor finished
 	Extra      json.RawMessage `json:"extra,omitempty"`      // the protocol's own fields, such as reasoning
+	At         time.Duration   `json:"at_ns,omitempty"`      // agent time when the reply came
+	Fired      []Firing        `json:"fired,omitempty"`      // on its calls, and then after it
+	Delivered  []string        `json:"delivered,omitempty"`  // the changes that were new in the request that it answers
+}
+
+// Finishing reports whether the agent means the turn to be its last.
+func (t Turn) Finishing() bool { return len(t.Calls) == 0 && t.Correction == "" }
+
+// Elapsed is the agent time at the turn's latest result, or else at its reply.
+func (t Turn) Elapsed() time.Duration {
+	elapsed := t.At
+	for _, call := range t.Calls {
+		if call.Result != nil {
+			elapsed = max(elapsed, call.Result.At)
+		}
+	}
+	return elapsed
 }
 
 // Charge is what one reply used up.
@@ -50,17 +71,25 @@ type Call struct {
 	Malformed bool            `json:"malformed,omitempty"` // never run; Result holds the correction
 	Renamed   bool            `json:"renamed,omitempty"`   // ID replaces one that was missing or taken
 	Extra     json.RawMessage `json:"extra,omitempty"`     // the protocol's own fields
+	Denied    bool            `json:"denied,omitempty"`    // never run, because of a rule; Result holds the reason
 	Begun     bool            `json:"begun,omitempty"`
 	Result    *Result         `json:"result,omitempty"`
 }
 
+// Command is the shell command in the call's arguments, or "".
+func (c Call) Command() string { return gjson.Get(c.Arguments, "command").Str }
+
+// Path is the file that the call's arguments name, or "".
+func (c Call) Path() string { return gjson.Get(c.Arguments, "path").Str }
+
 // Result is how a call ended.
 type Result struct {
-	Output      string   `json:"output"` // exactly what the model is shown
-	ExitCode    int      `json:"exit_code"`
-	Changed     []string `json:"changed,omitempty"` // files whose content changed
-	TimedOut    bool     `json:"timed_out,omitempty"`
-	Interrupted bool     `json:"interrupted,omitempty"` // cut off by a restart
+	Output      string        `json:"output"` // exactly what the model is shown
+	ExitCode    int           `json:"exit_code"`
+	Changed     []string      `json:"changed,omitempty"` // files whose content changed
+	TimedOut    bool          `json:"timed_out,omitempty"`
+	Interrupted bool          `json:"interrupted,omitempty"` // cut off by a restart
+	At          time.Duration `json:"at_ns,omitempty"`       // agent time when the call ended
 }
 
 // Started reports whether the prompts have been stored.
@@ -70,7 +99,7 @@ func (t *Transcript) Started() bool { return t.started }
 func (t *Transcript) Elapsed() time.Duration { return t.work.elapsed }
 
 // Spent is the dollars known to be spent: a lower bound when the cost is unknown.
-func (t *Transcript) Spent() float64 { return t.bill.dollars }
+func (t *Transcript) Spent() float64 { return t.bill.spend.Dollars }
 
 // Pending returns the first call that has no result yet, or nil.
 func (t *Transcript) Pending() *Call {

@@ -17,10 +17,18 @@ const unset = "(unset)"
 // line for each part of their JSON form that changed. Lists of objects are
 // numbered from 1, as tickets are.
 func Differences[T any](before, after T) []string {
-	return differences("", encode(before), encode(after))
+	return differ{}.between("", encode(before), encode(after))
 }
 
-func differences(path string, before, after json.RawMessage) []string {
+// WholeDifferences is Differences with every text whole, and with the parts of
+// each list item that was added or removed.
+func WholeDifferences[T any](before, after T) []string {
+	return differ{whole: true}.between("", encode(before), encode(after))
+}
+
+type differ struct{ whole bool }
+
+func (d differ) between(path string, before, after json.RawMessage) []string {
 	if bytes.Equal(before, after) {
 		return nil
 	}
@@ -29,7 +37,7 @@ func differences(path string, before, after json.RawMessage) []string {
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			lines = append(lines, differences(strings.TrimPrefix(path+"."+key, "."), a[key], b[key])...)
+			lines = append(lines, d.between(strings.TrimPrefix(path+"."+key, "."), a[key], b[key])...)
 		}
 		return lines
 	}
@@ -37,17 +45,21 @@ func differences(path string, before, after json.RawMessage) []string {
 		for i := range max(len(a), len(b)) {
 			item := fmt.Sprintf("%s[%d]", path, i+1)
 			switch {
+			case i >= len(a) && d.whole:
+				lines = append(lines, d.between(item, nil, encode(b[i]))...)
+			case i >= len(b) && d.whole:
+				lines = append(lines, d.between(item, encode(a[i]), nil)...)
 			case i >= len(a):
 				lines = append(lines, item+": added")
 			case i >= len(b):
 				lines = append(lines, item+": removed")
 			default:
-				lines = append(lines, differences(item, encode(a[i]), encode(b[i]))...)
+				lines = append(lines, d.between(item, encode(a[i]), encode(b[i]))...)
 			}
 		}
 		return lines
 	}
-	return []string{change(path, before, after)}
+	return []string{d.change(path, before, after)}
 }
 
 // both decodes two values as one type, an absent value being its zero.
@@ -56,16 +68,16 @@ func both[T any](before, after json.RawMessage) (a, b T, ok bool) {
 	return a, b, ok
 }
 
-func change(path string, before, after json.RawMessage) string {
+func (d differ) change(path string, before, after json.RawMessage) string {
 	var was, now string
 	if a, b, ok := both[time.Duration](before, after); ok && strings.HasSuffix(path, "_ns") {
 		path, was, now = strings.TrimSuffix(path, "_ns"), a.String(), b.String()
 	} else if a, b, ok := both[string](before, after); ok {
-		was, now = excerpts(a, b, strconv.Quote)
+		was, now = d.excerpts(a, b, strconv.Quote)
 	} else if a, b, ok := both[[]string](before, after); ok {
-		was, now = excerpts(fmt.Sprintf("%q", a), fmt.Sprintf("%q", b), strings.Clone)
+		was, now = d.excerpts(fmt.Sprintf("%q", a), fmt.Sprintf("%q", b), strings.Clone)
 	} else {
-		was, now = excerpts(string(before), string(after), strings.Clone)
+		was, now = d.excerpts(string(before), string(after), strings.Clone)
 	}
 	if before == nil {
 		was = unset
@@ -77,7 +89,10 @@ func change(path string, before, after json.RawMessage) string {
 }
 
 // excerpts shows two texts from just before the place where they part.
-func excerpts(before, after string, show func(string) string) (string, string) {
+func (d differ) excerpts(before, after string, show func(string) string) (string, string) {
+	if d.whole {
+		return show(before), show(after)
+	}
 	const lead, width = 15, 60
 	a, b := []rune(before), []rune(after)
 	start := 0

@@ -1,0 +1,77 @@
+package transcript
+
+import (
+	"iter"
+	"slices"
+)
+
+// Gaps is what the source of a transcript did not record. Measures that rest on it are unknown.
+type Gaps struct {
+	Edits bool `json:"edits,omitempty"` // Result.Changed
+	Time  bool `json:"time,omitempty"`  // Turn.At and Result.At
+}
+
+// FromTurns builds and measures a transcript from turns that are over, such as
+// imported ones. A call may lack its result.
+func FromTurns(prompt string, turns []Turn, outcome Outcome, gaps Gaps) *Transcript {
+	t := &Transcript{Prompt: prompt, Outcome: outcome, Gaps: gaps, started: true}
+	for _, turn := range turns {
+		t.retake(turn, func(*Transcript) bool { return true })
+	}
+	return t
+}
+
+// Moments plays the transcript again, and pauses wherever rules are judged:
+// before each call that could run, which is then pending, and after each turn.
+// It yields one growing transcript, as it stood at each moment.
+func (t *Transcript) Moments() iter.Seq[*Transcript] {
+	return func(yield func(*Transcript) bool) {
+		sofar := &Transcript{System: t.System, Prompt: t.Prompt, Gaps: t.Gaps, started: true}
+		for i, turn := range t.Turns {
+			visit := yield
+			if i == len(t.Turns)-1 {
+				visit = untilUnanswered(turn, yield)
+			}
+			if !sofar.retake(turn, visit) {
+				return
+			}
+		}
+	}
+}
+
+// untilUnanswered ends a replay where a ticket was cut off: at the first call of its last turn with no result.
+func untilUnanswered(last Turn, yield func(*Transcript) bool) func(*Transcript) bool {
+	return func(sofar *Transcript) bool {
+		return yield(sofar) && (sofar.Pending() == nil || last.Calls[sofar.work.answered].Result != nil)
+	}
+}
+
+// retake adds a stored turn step by step, as a journal would, until visit returns false.
+func (t *Transcript) retake(stored Turn, visit func(*Transcript) bool) bool {
+	t.bill.spend.add(stored.Charge)
+	t.addTurn(asReplied(stored), stored.At)
+	for call := t.Pending(); call != nil; call = t.Pending() {
+		if !visit(t) {
+			return false
+		}
+		*call = stored.Calls[t.work.answered]
+		t.passCall()
+	}
+	t.work.elapsed = max(t.work.elapsed, stored.Elapsed())
+	if !visit(t) {
+		return false
+	}
+	t.addFirings(stored.Fired)
+	return true
+}
+
+// asReplied takes from a turn all that happened after the reply.
+func asReplied(turn Turn) Turn {
+	turn.Fired, turn.Calls = nil, slices.Clone(turn.Calls)
+	for i := range turn.Calls {
+		if call := &turn.Calls[i]; !call.Malformed {
+			call.Result, call.Begun, call.Denied = nil, false, false
+		}
+	}
+	return turn
+}
