@@ -39,7 +39,10 @@ func TestOutOfDollarsLeavesAFairComparison(t *testing.T) {
 	const budget, concurrency, dearestReply = 0.42, 3, 0.05
 	p := newProject(t, chore)
 	p.edit("experiment.yaml", "attempts: 1", fmt.Sprintf("attempts: 8\nconcurrency: %d\nbudget: {experiment: {cost: %g}}", concurrency, budget))
-	p.stopAt(p.model.hold(atTurn(2)), syscall.SIGKILL)
+	held, run := p.model.hold(atTurn(2)), p.start()
+	run.until("every running trial's second call", func() bool { return held.arrived.Load() == concurrency })
+	run.stop(syscall.SIGKILL)
+	held.open()
 	require.Contains(t, p.run(3).stderr, "budget.experiment.cost")
 
 	report := p.report()

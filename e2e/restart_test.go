@@ -165,6 +165,8 @@ func TestStopWhileResultsAreStored(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, chore)
 			p.edit("experiment.yaml", "attempts: 1", "attempts: 12")
+			// Each stop may interrupt one command, and the script would not notice.
+			p.edit("model.yaml", "bash: touch done", "{bash: touch done, repeat: 5}")
 			records := func() int { return len(p.glob(".nightlab/experiments/*/trials/*")) }
 			for range 4 {
 				before, run := records(), p.start()
