@@ -45,7 +45,7 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string) (
 	if err := tasks.CheckName(f.Name); err != nil {
 		return nil, doc.Errorf(yamlfile.At("name"), `%w, in the experiment's "name:"`, err)
 	}
-	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.readTasks, f.checkPrices} {
+	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.readTasks, f.readFlags, f.checkPrices} {
 		if err := read(spec); err != nil {
 			return nil, err
 		}
@@ -67,13 +67,13 @@ func (f *File) ModelError(arm string, err error) error {
 	return f.doc.Errorf(at, "%w", err)
 }
 
-// TaskError places err at a top-level key of a task's file, such as "setup".
-func (f *File) TaskError(task, key string, err error) error {
+// TaskError places err at a path in a task's file.
+func (f *File) TaskError(task string, at yamlfile.Path, err error) error {
 	file, ok := f.files[task]
 	if !ok {
 		return f.doc.Errorf(yamlfile.At("tasks"), "task %s: %w", task, err)
 	}
-	return file.Doc.Errorf(yamlfile.At(key), "%w", err)
+	return file.Doc.Errorf(at, "%w", err)
 }
 
 func (f *File) readSandbox(spec experimentSpec) error {
@@ -93,6 +93,8 @@ func (f *File) readSandbox(spec experimentSpec) error {
 	return nil
 }
 
+const priceFix = `add "price: {input: N, output: N}" to its model, in dollars per million tokens (0 if it is free)`
+
 // checkPrices refuses a dollar budget that could not be enforced.
 func (f *File) checkPrices(spec experimentSpec) error {
 	i := slices.IndexFunc(f.Arms, func(arm Arm) bool { return arm.Model.API != "" && arm.Model.Price == nil })
@@ -101,8 +103,7 @@ func (f *File) checkPrices(spec experimentSpec) error {
 	}
 	refuse := func(doc *yamlfile.Doc, scope string) error {
 		return doc.Errorf(yamlfile.At("budget", scope, "cost"),
-			`a dollar budget needs a price, and arm %q has none; add "price: {input: N, output: N}" to its model, in dollars per million tokens (0 if it is free)`,
-			f.Arms[i].Name)
+			"a dollar budget needs a price, and arm %q has none; %s", f.Arms[i].Name, priceFix)
 	}
 	if f.Budget.Cost > 0 {
 		return refuse(f.doc, "experiment")

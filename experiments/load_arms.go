@@ -15,8 +15,10 @@ import (
 // armDraft is an arm's settings so far: the defaults, then the experiment's,
 // then each ancestor's, then its own.
 type armDraft struct {
-	arm   Arm // lacks its name and model
-	model modelDraft
+	arm      Arm // lacks its name and model
+	model    modelDraft
+	rules    []ruleDraft
+	verifyAt yamlfile.Path
 }
 
 func (f *File) readArms(spec experimentSpec) error {
@@ -92,6 +94,8 @@ func (f *File) apply(draft armDraft, spec settingsSpec, at yamlfile.Path) (armDr
 		f.applyText(&arm.Prompt.System, spec.Prompt.System, at.Key("prompt", "system")),
 		f.applyText(&arm.Prompt.Prepend, spec.Prompt.Prepend, at.Key("prompt", "prepend")),
 		f.applyText(&arm.Prompt.Append, spec.Prompt.Append, at.Key("prompt", "append")),
+		f.applyVerify(&draft, spec.Verify, at.Key("verify")),
+		f.applyRules(&draft.rules, spec.Rules, at.Key("rules")),
 		f.applyModel(&draft.model, spec.Model, at.Key("model")),
 	)
 	return draft, err
@@ -119,12 +123,17 @@ func (f *File) applyNotes(notes, written *string, at yamlfile.Path) error {
 	case written == nil:
 	case *written == "":
 		*notes = ""
-	case !filepath.IsLocal(*written) || path.Clean(*written) == "." || slices.Contains([]string{"true", "false"}, strings.ToLower(*written)):
+	case !filepath.IsLocal(*written) || path.Clean(*written) == "." || isTrueOrFalse(*written):
 		return f.doc.Errorf(at, `notes cannot be %q; name a file inside the workspace, such as NOTES.md, or write "" for none`, *written)
 	default:
 		*notes = path.Clean(*written)
 	}
 	return nil
+}
+
+// isTrueOrFalse finds a switch written where text belongs.
+func isTrueOrFalse(text string) bool {
+	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
 }
 
 func (f *File) applyText(text *string, spec *textSpec, at yamlfile.Path) error {
@@ -154,5 +163,6 @@ func (f *File) finishArm(name string) (Arm, error) {
 		return arm, nil
 	}
 	arm.Model = draft.model.Model
-	return arm, f.checkModelComplete(name, draft.model)
+	err := cmp.Or(f.checkModelComplete(name, draft.model), f.finishRules(&arm, draft.rules))
+	return arm, err
 }

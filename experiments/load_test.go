@@ -206,7 +206,7 @@ func TestMistakes(t *testing.T) {
 		{minimal + `where: tickets > 5`, `:4: where selects no task out of 2`},
 		{someTasks + aModel, `:1: the experiment has no arms`},
 		{arms(""), `:3: the experiment has no arms`},
-		{arms("  a: {rules: []}"), `:4: unknown key "rules"`},
+		{arms("  a: {rulez: []}"), `:4: unknown key "rulez"`},
 		{arms("  a/b:"), `:4: "a/b" cannot be a name`},
 		{arms("  a:\n  A:"), `:5: arms "a" and "A" differ only by case`},
 		{arms("  control:\n  b: {extends: contrl}\n  c:"), `:5: there is no arm "contrl" to extend; did you mean "control"?`},
@@ -268,6 +268,6 @@ arms:
 	require.ErrorIs(t, f.ModelError("control", refused), refused)
 	require.ErrorContains(t, f.ModelError("control", errors.New("MY_KEY is not set")), "exp.yaml:5: ")
 	require.ErrorContains(t, f.ModelError("other", refused), "exp.yaml:8: ")
-	require.ErrorContains(t, f.TaskError("b", "setup", errors.New("exit 2")), "b/task.yaml:8: exit 2")
-	require.ErrorContains(t, f.TaskError("gone", "setup", errors.New("exit 2")), "exp.yaml:1: task gone: exit 2")
+	require.ErrorContains(t, f.TaskError("b", []string{"setup"}, errors.New("exit 2")), "b/task.yaml:8: exit 2")
+	require.ErrorContains(t, f.TaskError("gone", nil, errors.New("exit 2")), "exp.yaml:1: task gone: exit 2")
 }

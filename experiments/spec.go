@@ -23,6 +23,7 @@ type experimentSpec struct {
 	Sandbox     sandboxSpec        `yaml:"sandbox"`
 	Budget      budgetSpec         `yaml:"budget"`
 	Design      designSpec         `yaml:"design"`
+	Flags       []flagSpec         `yaml:"flags"`
 	Shared      settingsSpec       `yaml:",inline"`
 	Arms        map[string]armSpec `yaml:"arms"`
 }
@@ -72,6 +73,8 @@ type settingsSpec struct {
 	Tools          []string      `yaml:"tools"`
 	Prompt         promptSpec    `yaml:"prompt"`
 	Notes          *string       `yaml:"notes"`
+	Verify         []string      `yaml:"verify"`
+	Rules          []ruleSpec    `yaml:"rules"`
 	CommandTimeout time.Duration `yaml:"command_timeout" above:"0"`
 }
 

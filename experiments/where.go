@@ -1,11 +1,9 @@
 package experiments
 
 import (
-	"errors"
-
 	"github.com/expr-lang/expr"
-	exprfile "github.com/expr-lang/expr/file"
 
+	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
@@ -46,10 +44,11 @@ func (f *File) selectTasks(where string) error {
 }
 
 func (f *File) whereError(err error) error {
-	offset, problem := 0, "this is not true or false"
-	if located, ok := errors.AsType[*exprfile.Error](err); ok {
-		offset, problem = located.From, located.Message
-	}
-	at := f.doc.PositionIn(yamlfile.At("where"), offset)
-	return f.doc.ErrorAt(at, "where, at column %d: %s; %s", at.Column, problem, whereFix)
+	return f.expressionError(yamlfile.At("where"), "where", rules.Locate(err).Fix(whereFix))
+}
+
+// expressionError places a mistake at its line and column within the text at a path.
+func (f *File) expressionError(path yamlfile.Path, subject string, mistake *rules.Error) error {
+	at := f.doc.PositionIn(path, mistake.Offset)
+	return f.doc.ErrorAt(at, "%s, at column %d: %s", subject, at.Column, mistake.Problem)
 }

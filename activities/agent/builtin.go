@@ -22,6 +22,7 @@ type builtin struct {
 }
 
 func workBuiltin(ctx context.Context, job Job) error {
+	job.Config.Rules, job.Config.Changes = job.Arm.Rules, promptChanges(job.Arm)
 	session, err := job.Gateway.Open(job.Config)
 	if err != nil {
 		return err

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
 const systemPrompt = `You are a software engineer, working alone on one ticket in the project in the current folder.
@@ -18,6 +21,19 @@ const (
 		"so bring it up to date before you finish."
 	readNotes = `if [ -f "$1" ]; then cat < "$1"; fi`
 )
+
+// promptChanges is what the first request should hold of the arm's settings.
+func promptChanges(arm experiments.Arm) []gateway.Change {
+	changes := []gateway.Change{
+		{Name: transcript.SystemChange, Text: arm.Prompt.System},
+		{Name: transcript.PrependChange, Text: arm.Prompt.Prepend},
+		{Name: transcript.AppendChange, Text: arm.Prompt.Append},
+	}
+	if arm.Notes != "" {
+		changes = append(changes, gateway.Change{Name: transcript.NotesChange, Text: fmt.Sprintf(notesRequest, arm.Notes)})
+	}
+	return changes
+}
 
 // ticketPrompt is the first user message.
 func ticketPrompt(ctx context.Context, job Job) (string, error) {

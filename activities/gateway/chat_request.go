@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -15,6 +16,7 @@ import (
 type chat struct {
 	settings chatSettings
 	messages []byte // encoded, with commas between; only ever appended to
+	latest   int    // where in messages the latest turn begins
 }
 
 type chatSettings struct {
@@ -64,13 +66,26 @@ func newChat(model experiments.Model) *chat {
 
 func (c *chat) authorize(header http.Header, key string) { header.Set("Authorization", "Bearer "+key) }
 
-func (c *chat) start(system, prompt, cacheKey string, tools []Tool) error {
-	c.settings.PromptCacheKey = cacheKey
+func (c *chat) offer(tools []Tool) {
+	c.settings.Tools = nil
 	for _, tool := range tools {
 		wire := chatTool{Type: "function"}
 		wire.Function.Name, wire.Function.Description, wire.Function.Parameters = tool.Name, tool.Description, tool.schema()
 		c.settings.Tools = append(c.settings.Tools, wire)
 	}
+}
+
+func (c *chat) offersOnly(names []string) bool {
+	return !slices.ContainsFunc(c.settings.Tools, func(tool chatTool) bool { return !slices.Contains(names, tool.Function.Name) })
+}
+
+func (c *chat) added(text string) bool {
+	quoted, err := encodeObject(text, nil)
+	return err == nil && bytes.Contains(c.messages[c.latest:], quoted[1:len(quoted)-1])
+}
+
+func (c *chat) start(system, prompt, cacheKey string) error {
+	c.settings.PromptCacheKey = cacheKey
 	if err := c.addMessage(chatMessage{Role: "system", Content: system}, nil); err != nil {
 		return err
 	}
@@ -78,6 +93,7 @@ func (c *chat) start(system, prompt, cacheKey string, tools []Tool) error {
 }
 
 func (c *chat) add(turn transcript.Turn) error {
+	c.latest = len(c.messages)
 	assistant := chatMessage{Role: "assistant", Content: turn.Text}
 	for _, call := range turn.Calls {
 		wire, err := encodeObject(wellFormed(call), call.Extra)
@@ -94,10 +110,10 @@ func (c *chat) add(turn transcript.Turn) error {
 			return err
 		}
 	}
-	if turn.Correction == "" {
-		return nil
+	if answer := turn.Answer(); answer != "" {
+		return c.addMessage(chatMessage{Role: "user", Content: answer}, nil)
 	}
-	return c.addMessage(chatMessage{Role: "user", Content: turn.Correction}, nil)
+	return nil
 }
 
 // wellFormed replaces the parts of a call for which servers reject the whole history.

@@ -11,11 +11,17 @@ import (
 // encoded, so that a turn costs no more work as the history grows.
 type protocol interface {
 	// start encodes what comes before the first turn.
-	start(system, prompt, cacheKey string, tools []Tool) error
+	start(system, prompt, cacheKey string) error
+	// offer sets the tools of the requests to come.
+	offer(tools []Tool)
 	// add encodes a turn whose calls all have results.
 	add(turn transcript.Turn) error
 	// request returns the path and the body, in pieces, that ask for the next turn.
 	request() (path string, body [][]byte, err error)
+	// added reports whether the latest start or add put the text in the request.
+	added(text string) bool
+	// offersOnly reports whether the request lists no tool but the named ones.
+	offersOnly(names []string) bool
 	// adapt reports whether it changed the request to meet a server's complaint about a field.
 	adapt(complaint string) bool
 	authorize(header http.Header, key string)

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -127,7 +128,7 @@ func (s *Session) afterFailure(failed *failure, t *tries) error {
 
 func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
 	answer.Cost = cost(s.config.Model.Price, answer.Usage)
-	if answer.Cost == nil && s.needsCost() {
+	if answer.Cost == nil && s.needsCost() || answer.Usage == nil && s.referee.Uses(rules.OnTokens...) {
 		return s.refuseUnmetered(t)
 	}
 	// llama.cpp sometimes says "stop" of a reply that ran into the cap.
@@ -140,6 +141,7 @@ func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
 		t.empty++
 		err = s.config.Journal.Empty(turn.Charge, took)
 	} else {
+		turn.Delivered = s.delivered()
 		err = s.config.Journal.Reply(turn, took)
 	}
 	if err != nil {
@@ -158,14 +160,15 @@ func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
 	return nil
 }
 
-// refuseUnmetered drops a reply that no budget could account for.
+// refuseUnmetered drops a reply that no budget or rule could account for.
 func (s *Session) refuseUnmetered(t *tries) error {
 	const cause = "the model server reported no token usage"
 	if err := s.config.Journal.Lost(cause); err != nil {
 		return err
 	}
 	if t.unmetered++; t.unmetered >= maxUnmetered {
-		return fatalf("%s, so a dollar budget cannot be kept; turn on usage reports in the server, or remove the budget", cause)
+		return fatalf("%s, so a dollar budget cannot be kept, nor a rule on cost or tokens; "+
+			"turn on usage reports in the server, or remove the budget or rule", cause)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 const maxFaultyTurns = 5
 
 const (
+	notRun         = "This call was not run: "
 	cutCorrection  = "Your reply was cut off by the output limit. Carry on in smaller steps."
 	textCorrection = "Your tool call came as text, so it was not run. Send it as a real tool call. " +
 		"If you have finished, say so in plain words."
@@ -79,18 +80,16 @@ func (r reviewer) check(call *transcript.Call, cut bool) {
 		advice = cutCorrection
 	}
 	call.Malformed = true
-	call.Result = &transcript.Result{Output: fmt.Sprintf("This call was not run: %s. %s", fault, advice), ExitCode: 2}
+	call.Result = &transcript.Result{Output: notRun + fault + ". " + advice, ExitCode: 2}
 }
 
 func (r reviewer) fault(call transcript.Call) string {
-	var names []string
 	for _, tool := range r.tools {
 		if tool.Name == call.Tool {
 			return tool.fault(call.Arguments)
 		}
-		names = append(names, tool.Name)
 	}
-	return fmt.Sprintf("there is no tool named %.80q; the tools are %s", call.Tool, strings.Join(names, ", "))
+	return fmt.Sprintf("there is no tool named %.80q; the tools are %s", call.Tool, strings.Join(toolNames(r.tools), ", "))
 }
 
 func (r reviewer) holdsCall(text string) bool {
@@ -103,13 +102,11 @@ func (r reviewer) holdsCall(text string) bool {
 }
 
 func isEmpty(turn transcript.Turn) bool {
-	return isFinal(turn) && !turn.Refused && strings.TrimSpace(turn.Text) == ""
+	return turn.Finishing() && !turn.Refused && strings.TrimSpace(turn.Text) == ""
 }
 
-func isFinal(turn transcript.Turn) bool { return len(turn.Calls) == 0 && turn.Correction == "" }
-
 func isUsable(turn transcript.Turn) bool {
-	return isFinal(turn) || slices.ContainsFunc(turn.Calls, func(call transcript.Call) bool { return !call.Malformed })
+	return turn.Finishing() || slices.ContainsFunc(turn.Calls, func(call transcript.Call) bool { return !call.Malformed })
 }
 
 // keepsFaulting reports whether the model has had its chances to correct itself.

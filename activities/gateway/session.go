@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/referee"
+	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -14,6 +16,9 @@ import (
 type Config struct {
 	Model        experiments.Model
 	Journal      *transcript.Journal
+	Ticket       int // its number, from 1
+	Rules        []rules.Rule
+	Changes      []Change // looked for in the first request
 	Budget       tasks.Budget
 	SpentBefore  float64 // dollars, on this trial's earlier tickets
 	Conversation string  // opaque and stable across resume: the prompt cache key
@@ -41,6 +46,8 @@ type Session struct {
 	transcript *transcript.Transcript
 	endpoint   *endpoint
 	reviewer   reviewer
+	referee    *referee.Referee
+	tools      []Tool
 	encoded    int // turns that the protocol holds
 }
 
@@ -51,8 +58,11 @@ func (g *Gateway) Open(config Config) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{gateway: g, config: config, transcript: config.Journal.Transcript(), endpoint: endpoint}
+	if s.referee, err = referee.New(config.Rules, config.Ticket, config.Budget); err != nil {
+		return nil, fatalf("%v", err)
+	}
 	if s.needsCost() && config.Model.Price == nil {
-		return nil, fatalf("a dollar budget needs the model's price; set price: {input: ..., output: ...}, or remove the budget")
+		return nil, fatalf("a dollar budget, or a rule on cost, needs the model's price; set price: {input: ..., output: ...}, or remove it")
 	}
 	return s, nil
 }
@@ -64,21 +74,35 @@ func (s *Session) Start(system, prompt string, tools []Tool) error {
 			return err
 		}
 	}
-	s.reviewer = newReviewer(tools, s.transcript.Turns)
-	return s.endpoint.protocol.start(s.transcript.System, s.transcript.Prompt, s.config.Conversation, tools)
+	s.tools, s.reviewer = tools, newReviewer(tools, s.transcript.Turns)
+	s.endpoint.protocol.offer(s.offered())
+	return s.endpoint.protocol.start(s.transcript.System, s.transcript.Prompt, s.config.Conversation)
 }
 
 // Ask adds a turn to the journal, or an outcome, or both. No call may be pending.
 func (s *Session) Ask(ctx context.Context) error {
-	if outcome := s.outcome(); outcome != "" {
-		return s.config.Journal.End(outcome, 0)
+	if err := s.closeTurn(); err != nil || s.transcript.Outcome != "" {
+		return err
 	}
 	for ; s.encoded < len(s.transcript.Turns); s.encoded++ {
-		if err := s.endpoint.protocol.add(s.transcript.Turns[s.encoded]); err != nil {
+		turn := s.transcript.Turns[s.encoded]
+		if err := s.endpoint.protocol.add(turn); err != nil {
 			return err
+		}
+		if turn.Took(transcript.Narrow) {
+			s.endpoint.protocol.offer(s.offered())
 		}
 	}
 	if err := s.obtainTurn(ctx); err != nil || s.transcript.Outcome != "" || s.transcript.Pending() != nil {
+		return err
+	}
+	return s.closeTurn()
+}
+
+// closeTurn applies the rules to a turn that has all its results, and ends the ticket if it is over.
+// Repeating it changes nothing.
+func (s *Session) closeTurn() error {
+	if err := s.applyRules(); err != nil {
 		return err
 	}
 	if outcome := s.outcome(); outcome != "" {
@@ -87,10 +111,14 @@ func (s *Session) Ask(ctx context.Context) error {
 	return nil
 }
 
-// BeginCall reports whether the pending call may run. If not, the ticket has ended.
+// BeginCall reports whether the pending call may run. If not, it has been
+// denied and has its result, or the ticket has ended.
 func (s *Session) BeginCall() (bool, error) {
 	if s.outOfTime() {
 		return false, s.config.Journal.End(transcript.TimeLimit, 0)
+	}
+	if denied, err := s.deny(); denied || err != nil {
+		return false, err
 	}
 	err := s.config.Journal.BeginCall()
 	return err == nil, err
@@ -117,12 +145,18 @@ func (s *Session) Within(timeout time.Duration) time.Duration {
 // outcome says why there must be no further request, or "" if there may be one.
 func (s *Session) outcome() transcript.Outcome {
 	turns, budget := s.transcript.Turns, s.config.Budget
+	var last transcript.Turn
+	if len(turns) > 0 {
+		last = turns[len(turns)-1]
+	}
 	switch {
 	case s.outOfTime():
 		return transcript.TimeLimit
-	case len(turns) > 0 && turns[len(turns)-1].Refused:
+	case last.Refused:
 		return transcript.Refused
-	case len(turns) > 0 && isFinal(turns[len(turns)-1]):
+	case last.Took(transcript.Stop):
+		return transcript.Stopped
+	case len(turns) > 0 && last.Finishing() && last.Answer() == "":
 		return transcript.Finished
 	case keepsFaulting(turns):
 		return transcript.FormatError
@@ -138,7 +172,9 @@ func (s *Session) outOfTime() bool {
 	return s.config.Budget.TicketTime > 0 && s.transcript.Elapsed() >= s.config.Budget.TicketTime
 }
 
-func (s *Session) needsCost() bool { return s.config.Metered || s.config.Budget.TrialCost > 0 }
+func (s *Session) needsCost() bool {
+	return s.config.Metered || s.config.Budget.TrialCost > 0 || s.referee.Uses(rules.OnCost...)
+}
 
 // cost prices a reply, or returns nil if that cannot be done.
 func cost(price *experiments.Price, usage *transcript.Usage) *float64 {

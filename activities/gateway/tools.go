@@ -16,6 +16,14 @@ type Tool struct {
 	Parameters  []Parameter
 }
 
+func toolNames(tools []Tool) []string {
+	var names []string
+	for _, tool := range tools {
+		names = append(names, tool.Name)
+	}
+	return names
+}
+
 // Parameter is one argument of a tool.
 type Parameter struct {
 	Name        string

@@ -22,7 +22,8 @@ func (g *Gateway) TryTool(ctx context.Context, model experiments.Model) error {
 		return err
 	}
 	tools := []Tool{echoTool}
-	if err := e.protocol.start("Answer with a tool call.", `Call the echo tool with the word "ready".`, "", tools); err != nil {
+	e.protocol.offer(tools)
+	if err := e.protocol.start("Answer with a tool call.", `Call the echo tool with the word "ready".`, ""); err != nil {
 		return err
 	}
 	answer, failed := e.exchange(ctx, tryTime, g.stall)

@@ -51,21 +51,26 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 	}
 	done := t.journal.Transcript()
 	checks, err := grading.Check(ctx, r.Host, grading.Work{Task: slot.Task, Ticket: t.number, Origin: t.origin, Snapshot: done.Snapshot})
-	return notebook.Ticket{
+	if err != nil {
+		return result, err
+	}
+	result = notebook.Ticket{
 		Number: t.number, Outcome: done.Outcome, Measures: done.Measures(),
 		Before: t.before, After: done.Snapshot, Checks: checks,
-	}, err
+		RulesFired: distinct(done.RulesFired()), Delivered: distinct(done.Delivered()),
+	}
+	err = grading.NewReview(r.Host, slot, t.origin, graded).Ticket(ctx, &result, done)
+	return result, err
 }
 
 // follow sets where the ticket starts from.
 func (t *ticket) follow(ctx context.Context, graded []notebook.Ticket) (err error) {
-	if len(graded) == 0 {
-		t.origin, err = t.Host.Prepare(ctx, t.slot.Task)
-		t.before = t.origin.Prepared
+	if t.origin, err = t.Host.OriginAfter(ctx, t.slot.Task, graded); err != nil {
 		return err
 	}
-	t.origin, t.before = machine.OriginOf(t.slot.Task, graded[0].Before), graded[len(graded)-1].After
+	t.before = t.origin.Prepared
 	for _, earlier := range graded {
+		t.before = earlier.After
 		if earlier.Cost != nil {
 			t.spent += *earlier.Cost
 		}
@@ -133,6 +138,7 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 		Config: gateway.Config{
 			Model:        t.slot.Arm.Model,
 			Journal:      t.journal,
+			Ticket:       t.number,
 			Budget:       t.slot.Task.Budget,
 			SpentBefore:  t.spent,
 			Conversation: digest.Of(fmt.Sprint(planned.Seed, t.slot.ID, t.number)),

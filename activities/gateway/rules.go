@@ -1,0 +1,70 @@
+package gateway
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// deniedExitCode is what a shell gives for a command that may not be run.
+const deniedExitCode = 126
+
+// applyRules journals the rules that fire after the last turn.
+func (s *Session) applyRules() error {
+	fired, err := s.referee.Judge(s.transcript)
+	if err != nil || len(fired) == 0 {
+		return err
+	}
+	return s.config.Journal.Fire(fired)
+}
+
+// deny answers the pending call itself if a rule forbids it or has taken its tool away.
+func (s *Session) deny() (denied bool, err error) {
+	fired, err := s.referee.Judge(s.transcript)
+	var reason string
+	switch tool := s.transcript.Pending().Tool; {
+	case err != nil:
+		return false, err
+	case len(fired) > 0:
+		reason = fired[0].Message
+	case !s.transcript.Allows(tool):
+		reason = fmt.Sprintf("%s is no longer available; the tools are %s.", tool, strings.Join(toolNames(s.offered()), ", "))
+	default:
+		return false, nil
+	}
+	return true, s.config.Journal.Deny(transcript.Result{Output: notRun + reason, ExitCode: deniedExitCode}, fired)
+}
+
+// offered is the tools that rules have left to the model.
+func (s *Session) offered() []Tool {
+	return slices.DeleteFunc(slices.Clone(s.tools), func(tool Tool) bool { return !s.transcript.Allows(tool.Name) })
+}
+
+// Change is a text that an arm means the model to get at the outset.
+type Change struct {
+	Name string // as in Transcript.Delivered
+	Text string
+}
+
+// delivered names the changes that are new in the request just answered. It
+// looks at the bytes that were sent, and only at those added since the turn before.
+func (s *Session) delivered() []string {
+	var names []string
+	sent, turns := s.endpoint.protocol, s.transcript.Turns
+	if len(turns) == 0 {
+		for _, change := range s.config.Changes {
+			if change.Text != "" && sent.added(validText(change.Text)) {
+				names = append(names, change.Name)
+			}
+		}
+		return names
+	}
+	for _, firing := range turns[len(turns)-1].Fired {
+		if sent.added(firing.Message) && (firing.Action != transcript.Narrow || sent.offersOnly(firing.Tools)) {
+			names = append(names, transcript.RuleChange(firing.Rule))
+		}
+	}
+	return names
+}
