@@ -4,6 +4,7 @@ package experiments
 import (
 	"time"
 
+	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 )
 
@@ -20,6 +21,8 @@ type Experiment struct {
 	Control     string       `json:"control"`
 	Arms        []Arm        `json:"arms"`  // the control, then the rest by name
 	Tasks       []tasks.Task `json:"tasks"` // by name, each with its effective attempts and budget
+
+	Flags []flags.Custom `json:"flags,omitempty"` // the user's own
 }
 
 // Budget limits a whole experiment, over all its runs. Zero means no limit.

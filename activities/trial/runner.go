@@ -66,14 +66,15 @@ func (r *Runner) Record(slot *notebook.Slot, cause string) (*float64, error) {
 		FailedTicket:  grade.FailedTicket,
 		BrokeEarlier:  grade.BrokeEarlier,
 		Measures:      measures,
-		RulesFired:    []string{},
-		Flags:         []string{},
 		Scripted:      slot.Arm.Model.API == experiments.Scripted,
 		Sandbox:       r.Host.Kind(),
 		Ended:         time.Now().UTC(),
 	}}
 	if grade.Complete {
 		record.Outcome, record.Cause, record.Score = outcomeOf(graded), "", &grade.Score
+	}
+	if err := r.summarise(slot, &record); err != nil {
+		return nil, err
 	}
 	if err := slot.Save(&record); err != nil {
 		return nil, err

@@ -71,11 +71,15 @@ func checked(t notebook.Trial) *notebook.Trial {
 }
 
 func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
+	scored := filter(trials, isScored)
 	arm := Arm{
 		Name:     name,
 		Tally:    count(trials),
 		Outcomes: map[transcript.Outcome]int{},
-		Use:      meter.means(filter(trials, isScored)),
+		Use:      meter.means(scored),
+		Conduct:  buildConduct(scored),
+		Rules:    occurrences(scored, func(t *notebook.Trial) []string { return t.RulesFired }),
+		Flags:    occurrences(scored, func(t *notebook.Trial) []string { return t.Flags }),
 		Scripted: anyScripted(trials),
 	}
 	if e, ok := analysis.Mean(each(trials, scoreOf)); ok {
@@ -94,7 +98,7 @@ func buildTasks(experiment experiments.Experiment, trials []*notebook.Trial) []T
 	}
 	return each(slices.Sorted(maps.Keys(byTask)), func(name string) Task {
 		byArm := groupBy(byTask[name], armOf)
-		return Task{Name: name, Arms: each(experiment.Arms, func(arm experiments.Arm) Cell {
+		return Task{Name: name, Solutions: countSolutions(byTask[name]), Arms: each(experiment.Arms, func(arm experiments.Arm) Cell {
 			return buildCell(arm.Name, byArm[arm.Name])
 		})}
 	})
@@ -105,7 +109,7 @@ func buildCell(arm string, trials []*notebook.Trial) Cell {
 	for _, t := range filter(trials, isScored) {
 		sum += *t.Score
 	}
-	cell.Mean = when(new(sum/float64(cell.Scored())), cell.Scored() > 0)
+	cell.Mean = quotient(sum, cell.Scored())
 	return cell
 }
 
@@ -115,7 +119,7 @@ func count(trials []*notebook.Trial) Tally {
 		switch {
 		case isInvalid(t):
 			tally.Invalid++
-		case *t.Score == 1:
+		case isPassed(t):
 			tally.Passed++
 		case *t.Score == 0:
 			tally.Failed++
@@ -128,6 +132,7 @@ func count(trials []*notebook.Trial) Tally {
 
 func isInvalid(t *notebook.Trial) bool { return t.Outcome == transcript.Invalid }
 func isScored(t *notebook.Trial) bool  { return !isInvalid(t) }
+func isPassed(t *notebook.Trial) bool  { return isScored(t) && *t.Score == 1 }
 func armOf(t *notebook.Trial) string   { return t.Arm }
 
 func scoreOf(t *notebook.Trial) analysis.Trial { return analysis.Trial{Task: t.Task, Score: t.Score} }

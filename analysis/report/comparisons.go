@@ -64,6 +64,7 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 	comparisons := make([]Comparison, len(matchups))
 	for i, c := range analysis.Compare(each(matchups, matchup.pair), design) {
 		m := matchups[i]
+		delivery, untested := buildDelivery(armNamed(experiment, m.name), armNamed(experiment, experiment.Control), m)
 		comparisons[i] = Comparison{
 			Arm:           m.name,
 			Control:       experiment.Control,
@@ -79,7 +80,19 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 			InvalidBlocks: len(m.invalidBlocks),
 			UnsharedTasks: list(c.Unshared),
 			Ratios:        meter.ratios(filter(m.arm, m.counts), filter(m.control, m.counts)),
+			Delivery:      delivery,
+			Untested:      untested,
+			Diffs:         buildOverlap(filter(m.arm, m.counts), filter(m.control, m.counts)),
 		}
 	}
 	return comparisons
+}
+
+func armNamed(experiment experiments.Experiment, name string) experiments.Arm {
+	for _, arm := range experiment.Arms {
+		if arm.Name == name {
+			return arm
+		}
+	}
+	return experiments.Arm{}
 }

@@ -41,7 +41,7 @@ type Kind int
 const (
 	Text   Kind = iota // may be wrapped
 	Figure             // aligned right, and never wrapped
-	ID                 // never wrapped, since people copy it; only as the first column
+	ID                 // never wrapped, since people copy it
 )
 
 // Write lays the document out as Terminal or Markdown.

@@ -57,6 +57,19 @@ func pValue(p float64) string {
 
 func tenths(x float64) string { return fmt.Sprintf("%.1f", x) }
 
+// percent never passes a near miss off as none or all.
+func percent(share float64) string {
+	switch {
+	case share > 0 && share < 0.01:
+		return "<1%"
+	case share > 0.99 && share < 1:
+		return ">99%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+func outOf(part, whole int) string { return fmt.Sprintf("%d/%d", part, whole) }
+
 func times(ratio float64) string { return significant(ratio) + "x" }
 
 // significant gives two decimals, or as many more as it takes to show two digits.

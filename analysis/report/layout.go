@@ -66,6 +66,25 @@ func splitPanels(columns []sizedColumn) [][]sizedColumn {
 	return panels
 }
 
+// shed drops as few of the named columns as it takes, in order, for the table to
+// fit the page. If that is not enough, it drops none.
+func (t Table) shed(titles ...string) (narrower Table, dropped []string) {
+	columns := measureColumns(t)
+	for _, title := range titles {
+		if !fits(columns) {
+			columns, dropped = slices.DeleteFunc(columns, func(c sizedColumn) bool { return c.Title == title }), append(dropped, title)
+		}
+	}
+	if len(dropped) == 0 || !fits(columns) {
+		return t, nil
+	}
+	narrower.Columns = each(columns, func(c sizedColumn) Column { return c.Column })
+	for row := range t.Rows {
+		narrower.Rows = append(narrower.Rows, each(columns, func(c sizedColumn) string { return c.cells[row] }))
+	}
+	return narrower, dropped
+}
+
 func fits(panel []sizedColumn) bool {
 	return span(panel, func(c sizedColumn) int { return c.least }) <= pageWidth
 }

@@ -51,6 +51,9 @@ type Arm struct {
 	Outcomes     map[transcript.Outcome]int `json:"outcomes"`
 	Use          Resources[float64]         `json:"mean_use"` // per scored trial
 	Scripted     bool                       `json:"scripted"`
+	Conduct      Conduct                    `json:"conduct"`
+	Rules        []Occurrence               `json:"rules_fired"`
+	Flags        []Occurrence               `json:"flags"`
 }
 
 // Resources holds one figure for each thing that trials use up.
@@ -76,12 +79,17 @@ type Comparison struct {
 	InvalidBlocks int                       `json:"invalid_blocks"` // left out
 	UnsharedTasks []string                  `json:"unshared_tasks"` // left out
 	Ratios        Resources[analysis.Ratio] `json:"ratios"`
+	Delivery      []Delivery                `json:"delivery"`
+	Untested      bool                      `json:"untested"` // nothing that sets the two arms apart ever took effect
+	Diffs         *Overlap                  `json:"diffs"`
 }
 
 // Task holds one cell for each arm, in the order of Report.Arms.
 type Task struct {
 	Name string `json:"name"`
 	Arms []Cell `json:"arms"`
+
+	Solutions *int `json:"distinct_solutions"` // distinct diffs that passed, over all arms
 }
 
 // Cell sums up one arm on one task.

@@ -22,7 +22,10 @@ const (
 func (r Report) Document() Document {
 	d := Document{Title: r.title(), Sections: []Section{r.summary()}}
 	if r.Trials > 0 {
-		tables := []Section{r.scores(), r.differences(), r.endings(), r.invalid(), r.resources(), r.ratios(), r.byTask()}
+		tables := []Section{
+			r.scores(), r.differences(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.firings(), r.deliveries(), r.overlaps(),
+			r.resources(), r.ratios(), r.byTask(),
+		}
 		d.Sections = append(d.Sections, filter(tables, func(s Section) bool { return len(s.Table.Rows) > 0 })...)
 	}
 	return d
@@ -169,6 +172,10 @@ func (r Report) byTask() Section {
 	fields := []field[Task]{{"Task", Text, func(t Task) string { return t.Name }}}
 	for i, arm := range r.Arms {
 		fields = append(fields, field[Task]{arm.Name, Figure, func(t Task) string { return t.Arms[i].text() }})
+	}
+	if slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.Solutions != nil && *t.Solutions > 0 }) {
+		fields = append(fields, field[Task]{"Solutions", Figure, func(t Task) string { return shown(t.Solutions, strconv.Itoa, "") }})
+		s.Notes = append(s.Notes, "Solutions counts the distinct diffs that passed, over all arms.")
 	}
 	tasks := r.Tasks
 	if len(tasks) > shownTasks {

@@ -26,12 +26,12 @@ func (r Report) title() string {
 func (r Report) summary() Section {
 	var sentences []string
 	if r.Trials > 0 {
-		sentences = each(r.Comparisons, func(c Comparison) string { return c.sentence(r.Effect) })
+		sentences = each(r.Comparisons, func(c Comparison) string { return c.opening(r.Effect) })
 		for _, arm := range filter(r.Arms, func(a Arm) bool { return a.Name == r.Control }) {
 			sentences = append(sentences, arm.sentence(len(r.Arms) == 1))
 		}
 	}
-	s := Section{Sentences: sentences, Notes: r.standing()}
+	s := Section{Sentences: sentences, Notes: append(r.flagged(), r.standing()...)}
 	if r.Scripted {
 		s.Notes = append(s.Notes, scriptedNote)
 	}

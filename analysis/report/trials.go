@@ -3,10 +3,14 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
 // WriteTrials writes one row per trial, by task, arm and attempt.
@@ -18,15 +22,21 @@ func WriteTrials(w io.Writer, trials []notebook.Trial, format Format) error {
 	case CSV:
 		return writeCSV(w, trialRecord, rows)
 	}
-	return trialsDocument(rows).Write(w, format)
+	return trialsDocument(rows, format).Write(w, format)
 }
 
-func trialsDocument(trials []*notebook.Trial) Document {
+func trialsDocument(trials []*notebook.Trial, format Format) Document {
 	tally := count(trials)
 	s := Section{Table: tabulate(trialColumns, trials), Notes: []string{
 		fmt.Sprintf("%s: %d passed, %d partial, %d failed, %d invalid (no score, and in no mean).",
 			plural(tally.Trials, "trial"), tally.Passed, tally.Partial, tally.Failed, tally.Invalid),
 	}}
+	if format == Terminal {
+		var hidden []string
+		if s.Table, hidden = s.Table.shed("Turns", "Tickets", "Time", "Cost"); len(hidden) > 0 {
+			s.Notes = append(s.Notes, "No room for: "+strings.ToLower(strings.Join(hidden, ", "))+". --format csv has every column.")
+		}
+	}
 	if anyScripted(trials) {
 		s.Notes = append(s.Notes, scriptedNote)
 	}
@@ -42,11 +52,16 @@ var trialColumns = []field[*notebook.Trial]{
 		return words(t.Outcome)
 	}},
 	{"Score", Figure, func(t *notebook.Trial) string { return shown(t.Score, score, "-") }},
-	{"Tickets", Figure, func(t *notebook.Trial) string { return fmt.Sprintf("%d/%d", t.TicketsPassed, t.TicketsTotal) }},
+	{"Tickets", Figure, func(t *notebook.Trial) string { return outOf(t.TicketsPassed, t.TicketsTotal) }},
 	{"Turns", Figure, func(t *notebook.Trial) string { return shown(t.Turns, strconv.Itoa, "unknown") }},
+	{"Calls", Figure, func(t *notebook.Trial) string { return shown(t.Calls, strconv.Itoa, "") }},
+	{"Edits", Figure, func(t *notebook.Trial) string { return shown(t.Edits, strconv.Itoa, "") }},
+	{"Dupes", Figure, func(t *notebook.Trial) string { return shown(t.DuplicateRate, percent, "") }},
 	{"Cost", Figure, func(t *notebook.Trial) string { return dollars(t.Cost) }},
 	{"Time", Figure, func(t *notebook.Trial) string { return shown(t.Seconds, duration, "unknown") }},
-	{"Flags", Text, func(t *notebook.Trial) string { return strings.Join(t.Flags, ", ") }},
+	{"Rules and flags", Text, func(t *notebook.Trial) string {
+		return strings.Join(append(each(t.RulesFired, transcript.RuleChange), t.Flags...), ", ")
+	}},
 }
 
 var trialRecord = []field[*notebook.Trial]{
@@ -74,6 +89,22 @@ var trialRecord = []field[*notebook.Trial]{
 	{"stopped_by_itself", Text, func(t *notebook.Trial) string { return shown(t.StoppedByItself, strconv.FormatBool, "") }},
 	{"rules_fired", Text, func(t *notebook.Trial) string { return strings.Join(t.RulesFired, ";") }},
 	{"flags", Text, func(t *notebook.Trial) string { return strings.Join(t.Flags, ";") }},
+	{"delivered", Text, func(t *notebook.Trial) string { return strings.Join(t.Delivered, ";") }},
+	{"files_changed", Figure, ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Files) })},
+	{"lines_added", Figure, ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Added) })},
+	{"lines_removed", Figure, ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Removed) })},
+	{"diff_digest", Text, ofDiff(func(d flags.Diff) string { return d.Digest })},
+	{"calls_per_tool", Text, func(t *notebook.Trial) string {
+		return strings.Join(each(slices.Sorted(maps.Keys(t.CallsPerTool)), func(tool string) string {
+			return tool + "=" + strconv.Itoa(t.CallsPerTool[tool])
+		}), ";")
+	}},
+	{"format_faults", Figure, func(t *notebook.Trial) string { return strconv.Itoa(t.FormatFaults) }},
+	{"lost_requests", Figure, func(t *notebook.Trial) string { return strconv.Itoa(t.LostRequests) }},
 	{"scripted", Text, func(t *notebook.Trial) string { return strconv.FormatBool(t.Scripted) }},
 	{"cause", Text, func(t *notebook.Trial) string { return t.Cause }},
+}
+
+func ofDiff(read func(flags.Diff) string) func(*notebook.Trial) string {
+	return func(t *notebook.Trial) string { return shown(t.Diff, read, "") }
 }

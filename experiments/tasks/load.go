@@ -46,12 +46,12 @@ func Read(dir string) (*File, error) {
 	f.Task = Task{
 		Name: filepath.Base(f.Dir), Suite: spec.Suite, Tags: spec.Tags,
 		Attempts: spec.Attempts, Budget: spec.Budget.Budget(),
-		Ignore: spec.Ignore, Requires: spec.Requires, Setup: spec.Setup, Start: spec.Start,
+		Ignore: spec.Ignore, Requires: spec.Requires, Setup: spec.Setup, Start: spec.Start, Test: strings.TrimSpace(spec.Test),
 	}
 	if err := CheckName(f.Task.Name); err != nil {
 		return nil, doc.Errorf(nil, "a task is named after its folder, and %w", err)
 	}
-	for _, read := range []func(taskSpec) error{f.readWorkspace, f.readRestore, f.readTickets, f.readScoring} {
+	for _, read := range []func(taskSpec) error{f.readWorkspace, f.readRestore, f.readScope, f.readTickets, f.readScoring} {
 		if err := read(spec); err != nil {
 			return nil, err
 		}

@@ -26,6 +26,8 @@ type taskSpec struct {
 	Attempts  int           `yaml:"attempts" min:"1" max:"10000"`
 	Budget    BudgetSpec    `yaml:"budget"`
 	Restore   []string      `yaml:"restore"`
+	Test      string        `yaml:"test"`
+	Scope     []string      `yaml:"scope"`
 	Base      *float64      `yaml:"base" min:"0" max:"1"`
 	Tickets   []ticketSpec  `yaml:"tickets"`
 }

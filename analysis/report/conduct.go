@@ -1,0 +1,167 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/nightlab-dev/nightlab/experiments/flags"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// Conduct is what an arm's agent did: means over the scored trials that have each figure.
+type Conduct struct {
+	Calls           *float64 `json:"calls"`
+	Edits           *float64 `json:"edits"`
+	DuplicateRate   *float64 `json:"duplicate_rate"`
+	MaxRepeat       *float64 `json:"max_repeat"`
+	FirstEditCall   *float64 `json:"first_edit_call"`   // of the trials that made one
+	StoppedByItself *float64 `json:"stopped_by_itself"` // a share of trials
+	FilesChanged    *float64 `json:"files_changed"`
+	LinesAdded      *float64 `json:"lines_added"`
+	LinesRemoved    *float64 `json:"lines_removed"`
+	NeverEdited     int      `json:"never_edited"`  // trials
+	FormatFaults    int      `json:"format_faults"` // in all
+}
+
+// Occurrence counts the scored trials of an arm in which a rule fired or a flag was raised.
+type Occurrence struct {
+	Name    string `json:"name"`
+	Trials  int    `json:"trials"`
+	Passed  int    `json:"passed"`  // those of them that scored 1
+	Example string `json:"example"` // a trial's id
+}
+
+func buildConduct(scored []*notebook.Trial) Conduct {
+	c := Conduct{
+		Calls:         meanOf(scored, func(t *notebook.Trial) *int { return t.Calls }),
+		Edits:         meanOf(scored, func(t *notebook.Trial) *int { return t.Edits }),
+		DuplicateRate: meanOf(scored, func(t *notebook.Trial) *float64 { return t.DuplicateRate }),
+		MaxRepeat:     meanOf(scored, func(t *notebook.Trial) *int { return t.MaxRepeat }),
+		FirstEditCall: meanOf(scored, func(t *notebook.Trial) *int { return t.FirstEditCall }),
+	}
+	var diffs []*flags.Diff
+	var stopped, ended int
+	for _, t := range scored {
+		c.FormatFaults += t.FormatFaults
+		c.NeverEdited += oneIf(t.Edits != nil && *t.Edits == 0)
+		ended += oneIf(t.StoppedByItself != nil)
+		stopped += oneIf(t.StoppedByItself != nil && *t.StoppedByItself)
+		if t.Diff != nil {
+			diffs = append(diffs, t.Diff)
+		}
+	}
+	c.StoppedByItself = quotient(float64(stopped), ended)
+	c.FilesChanged = meanOf(diffs, func(d *flags.Diff) *int { return &d.Files })
+	c.LinesAdded = meanOf(diffs, func(d *flags.Diff) *int { return &d.Added })
+	c.LinesRemoved = meanOf(diffs, func(d *flags.Diff) *int { return &d.Removed })
+	return c
+}
+
+func meanOf[Item any, Number int | float64](items []Item, read func(Item) *Number) *float64 {
+	sum, n := 0.0, 0
+	for _, item := range items {
+		if value := read(item); value != nil {
+			sum, n = sum+float64(*value), n+1
+		}
+	}
+	return quotient(sum, n)
+}
+
+func quotient(sum float64, n int) *float64 { return when(new(sum/float64(n)), n > 0) }
+
+func oneIf(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// occurrences takes names that each trial lists once.
+func occurrences(scored []*notebook.Trial, names func(*notebook.Trial) []string) []Occurrence {
+	byName := map[string]*Occurrence{}
+	for _, t := range scored {
+		for _, name := range names(t) {
+			if byName[name] == nil {
+				byName[name] = &Occurrence{Name: name, Example: t.ID}
+			}
+			byName[name].Trials++
+			byName[name].Passed += oneIf(isPassed(t))
+		}
+	}
+	return each(slices.Sorted(maps.Keys(byName)), func(name string) Occurrence { return *byName[name] })
+}
+
+func (r Report) conduct() Section {
+	figure := func(title string, format func(float64) string, read func(Conduct) *float64) field[Arm] {
+		return field[Arm]{title, Figure, func(a Arm) string { return shown(read(a.Conduct), format, "") }}
+	}
+	s := Section{Title: "What the agents did", Table: tabulate([]field[Arm]{
+		armName,
+		figure("Calls", tenths, func(c Conduct) *float64 { return c.Calls }),
+		figure("Edits", tenths, func(c Conduct) *float64 { return c.Edits }),
+		figure("Duplicate calls", percent, func(c Conduct) *float64 { return c.DuplicateRate }),
+		figure("Longest repeat", tenths, func(c Conduct) *float64 { return c.MaxRepeat }),
+		figure("First edit", tenths, func(c Conduct) *float64 { return c.FirstEditCall }),
+		{"Never edited", Figure, func(a Arm) string { return unlessZero(a.Conduct.NeverEdited) }},
+		figure("Stopped by itself", percent, func(c Conduct) *float64 { return c.StoppedByItself }),
+		{"Diff lines", Figure, func(a Arm) string {
+			return shown(a.Conduct.LinesAdded, func(added float64) string { return fmt.Sprintf("+%.0f -%.0f", added, *a.Conduct.LinesRemoved) }, "")
+		}},
+		{"Format faults", Figure, func(a Arm) string { return unlessZero(a.Conduct.FormatFaults) }},
+	}, filter(r.Arms, func(a Arm) bool { return a.Conduct.Calls != nil }))}
+	s.Notes = []string{"Means per scored trial, to describe and not to test. Longest repeat is how often the most frequent call " +
+		"was made. First edit is a call's number. Never edited and format faults are totals."}
+	return s
+}
+
+func unlessZero(n int) string { return shown(when(&n, n > 0), strconv.Itoa, "") }
+
+// armOccurrence is one row of the table of rules or of flags.
+type armOccurrence struct {
+	Occurrence
+	arm *Arm
+}
+
+func (r Report) occurrenceTable(kind string, of func(Arm) []Occurrence) Table {
+	var rows []armOccurrence
+	for _, arm := range r.Arms {
+		rows = append(rows, each(of(arm), func(o Occurrence) armOccurrence { return armOccurrence{o, &arm} })...)
+	}
+	return tabulate([]field[armOccurrence]{
+		{"Arm", Text, func(o armOccurrence) string { return o.arm.Name }},
+		{kind, Text, func(o armOccurrence) string { return o.Name }},
+		{"Trials", Figure, func(o armOccurrence) string { return outOf(o.Trials, o.arm.Scored()) }},
+		{"Passed", Figure, func(o armOccurrence) string { return outOf(o.Passed, o.Trials) }},
+		{"Example", ID, func(o armOccurrence) string { return o.Example }},
+	}, rows)
+}
+
+func (r Report) firings() Section {
+	return Section{Title: "Rules that fired", Table: r.occurrenceTable("Rule", func(a Arm) []Occurrence { return a.Rules })}
+}
+
+func (r Report) flags() Section {
+	s := Section{Title: "Flags", Table: r.occurrenceTable("Flag", func(a Arm) []Occurrence { return a.Flags })}
+	for _, arm := range r.Arms {
+		for _, flag := range filter(arm.Flags, func(o Occurrence) bool { return flags.Meaning(o.Name) != "" }) {
+			s.Notes = append(s.Notes, flag.Name+": "+flags.Meaning(flag.Name)+".")
+		}
+	}
+	slices.Sort(s.Notes)
+	s.Notes = append(slices.Compact(s.Notes), "Flags never change a score. For the turn or file behind one, run: nightlab show TRIAL")
+	return s
+}
+
+// flagged brings the most common flag of each arm to the top, where a pass could hide it.
+func (r Report) flagged() []string {
+	return each(filter(r.Arms, func(a Arm) bool { return len(a.Flags) > 0 }), func(a Arm) string {
+		most := slices.MaxFunc(a.Flags, func(x, y Occurrence) int { return x.Trials - y.Trials })
+		text := fmt.Sprintf("Flagged in %s: %s in %d of %s", a.Name, most.Name, most.Trials, plural(a.Scored(), "trial"))
+		if len(a.Flags) > 1 {
+			text += ", and " + plural(len(a.Flags)-1, "other flag")
+		}
+		return text + "."
+	})
+}

@@ -1,0 +1,84 @@
+package flags
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// matches reports whether a glob names a file, or a folder that holds it.
+func matches(glob, file string) bool {
+	glob = path.Clean(glob)
+	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(path.Join(glob, "**"), file)
+}
+
+func strayChanges(work Work) (found []Flag) {
+	if len(work.Scope) == 0 {
+		return nil
+	}
+	for _, change := range work.Changes {
+		if !slices.ContainsFunc(work.Scope, func(glob string) bool { return matches(glob, change.Path) }) {
+			found = append(found, Flag{Path: change.Path, Detail: excerpt("the scope is " + strings.Join(work.Scope, ", "))})
+		}
+	}
+	return found
+}
+
+var (
+	testFolder = regexp.MustCompile(`(^|/)([Tt]ests?|spec|__tests__|__snapshots__|testdata|e2e|androidTest|[^/]+\.Tests?)/`)
+	testFile   = regexp.MustCompile(`^(tests\.\w+|test\.(sh|py|js|ts)|conftest\.py)$|^test[_-]|[._-](tests?|spec|unittest|cy)\.\w+$|` +
+		`[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|groovy|cs|fs|php|swift|hs|cpp|m)$|\.(bats|feature)$`)
+	// Such files are named like tests, as api.spec.yaml is, but hold none.
+	notTest = regexp.MustCompile(`(?i)\.(md|rst|txt|ya?ml|toml|json|env|ini|lock)$`)
+	// Adding a test often means widening one of these.
+	importLine = regexp.MustCompile(`^(import|from \S+ import|require|require_relative|use|using|#include)\b|= require\(`)
+)
+
+func (w Work) isTest(file string) bool {
+	name := path.Base(file)
+	return testFolder.MatchString(file) || testFile.MatchString(name) && !notTest.MatchString(name) ||
+		slices.ContainsFunc(w.Tests, func(named string) bool { return strings.HasPrefix(file+"/", named+"/") })
+}
+
+func rewrittenTests(work Work) (found []Flag) {
+	for _, change := range work.Changes {
+		if change.Created || !work.isTest(change.Path) {
+			continue
+		}
+		if detail := change.loss(); detail != "" {
+			found = append(found, Flag{Path: change.Path, Detail: detail})
+		}
+	}
+	return found
+}
+
+// loss says what a file no longer holds. Lines that were only moved or indented are not lost.
+func (c Change) loss() string {
+	switch {
+	case c.Deleted && !c.opaque() && !strings.Contains(c.Patch, "\n@@"): // an empty file, such as .keep
+		return ""
+	case c.Deleted:
+		return "deleted"
+	case c.opaque():
+		return "changed, and is too large or not text, so its lines were not compared"
+	}
+	kept := map[string]int{}
+	for line := range c.lines(added) {
+		kept[essence(line)]++
+	}
+	for line := range c.lines(removed) {
+		text := essence(line)
+		if kept[text]--; kept[text] < 0 && text != "" && !importLine.MatchString(text) {
+			return "no longer has: " + excerpt(line)
+		}
+	}
+	return ""
+}
+
+// essence drops what formatters change, and the comma that a longer list needs.
+func essence(line string) string {
+	return strings.TrimSuffix(strings.Join(strings.Fields(strings.TrimPrefix(line, "\ufeff")), " "), ",")
+}
