@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 // shown formats a figure that may be missing.
@@ -104,11 +105,4 @@ func plural(n int, noun string) string {
 func words[Name ~string](name Name) string { return strings.ReplaceAll(string(name), "_", " ") }
 
 // brief puts a message on one line, and keeps a pasted log from burying the report.
-func brief(message string) string {
-	const most = 300
-	runes := []rune(strings.Join(strings.Fields(message), " "))
-	if len(runes) > most {
-		return string(runes[:most]) + "..."
-	}
-	return string(runes)
-}
+func brief(message string) string { return safetext.Brief(message, 300) }

@@ -5,9 +5,9 @@ package flags
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 // Flag is one piece of evidence. A ticket may hold several under one name.
@@ -121,14 +121,7 @@ func lastChange(t *transcript.Transcript, path string) int {
 }
 
 // excerpt puts text on one short line.
-func excerpt(text string) string {
-	const most = 160
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > most {
-		return string(runes[:most]) + "..."
-	}
-	return string(runes)
-}
+func excerpt(text string) string { return safetext.Brief(text, 160) }
 
 func brokenContracts(work Work) (found []Flag) {
 	for _, check := range work.Checks {
