@@ -43,8 +43,9 @@ func Wait(a *Activities) {
 
 // PageRequest asks for about Size unscored trials, from block number From on.
 type PageRequest struct {
-	From int
-	Size int
+	From  int
+	Size  int
+	Smoke bool `json:",omitempty"` // look at the first block only
 }
 
 // Page is a run of whole blocks' unscored trials, in launch order.
@@ -57,7 +58,11 @@ type Page struct {
 // NextTrials finds the experiment's place in the notebook.
 func (a *Activities) NextTrials(_ context.Context, request PageRequest) (Page, error) {
 	page := Page{Next: request.From}
-	for ; page.Next < len(a.blocks) && len(page.Trials) < request.Size; page.Next++ {
+	end := len(a.blocks)
+	if request.Smoke {
+		end = 1
+	}
+	for ; page.Next < end && len(page.Trials) < request.Size; page.Next++ {
 		for _, id := range a.experiment.Plan.Experiment.TrialsOf(a.blocks[page.Next]) {
 			slot, err := a.experiment.Slot(id)
 			if err != nil {

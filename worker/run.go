@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nightlab-dev/nightlab/activities"
 	"github.com/nightlab-dev/nightlab/activities/trial"
@@ -21,9 +22,13 @@ import (
 // Job is an experiment to run. The caller holds its lock.
 type Job struct {
 	Experiment *notebook.Experiment
-	Runner     *trial.Runner
-	Temporal   string // HOST:PORT of an outside server; empty for the embedded one
-	Log        *zap.Logger
+	// Ready gives the runner once work may begin. Temporal starts meanwhile.
+	Ready    func(context.Context) (*trial.Runner, error)
+	Smoke    bool   // stop after the first block
+	Temporal string // HOST:PORT of an outside server; empty for the embedded one
+	Log      *zap.Logger
+
+	runner *trial.Runner
 }
 
 // A crash can hand back this much of an experiment's time budget.
@@ -35,27 +40,45 @@ func Run(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	// A workflow that had already decided to end would end again.
-	attach := before.State.Live() || before.State == notebook.Interrupted
-	c, err := connect(ctx, job.Experiment, job.Temporal, job.Log)
+	// A workflow that had already decided to end would end again, and one of
+	// the other kind would end in the wrong place.
+	attach := (before.State.Live() || before.State == notebook.Interrupted) && before.Smoke == job.Smoke
+	c, err := job.start(ctx)
 	if err != nil {
 		return err
 	}
 	ending, err := c.work(ctx, job, attach)
 	if err != nil {
-		return errors.Join(err, job.Runner.Ledger.SetState(notebook.Interrupted, ""), c.stop())
+		return errors.Join(err, job.runner.Ledger.SetState(notebook.Interrupted, ""), c.stop())
 	}
-	if err := errors.Join(job.Runner.Ledger.SetState(ending.State, ending.Cause), c.stop()); err != nil {
+	if err := errors.Join(job.runner.Ledger.SetState(ending.State, ending.Cause), c.stop()); err != nil {
 		return err
 	}
 	leftovers := os.RemoveAll(temporalDir(job.Experiment))
 	if ending.State == notebook.Finished {
-		leftovers = errors.Join(leftovers, job.Runner.Host.Clear(trial.MachineFolder(job.Experiment.Name())))
+		leftovers = errors.Join(leftovers, job.runner.Host.Clear(trial.MachineFolder(job.Experiment.Name())))
 	}
 	if leftovers != nil {
 		job.Log.Warn("could not remove scratch files", zap.Error(leftovers))
 	}
 	return nil
+}
+
+// start connects to Temporal while the runner gets ready.
+func (job *Job) start(ctx context.Context) (c *connection, err error) {
+	group, readying := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		c, err = connect(ctx, job.Experiment, job.Temporal, job.Log)
+		return err
+	})
+	group.Go(func() (err error) {
+		job.runner, err = job.Ready(readying)
+		return err
+	})
+	if err = group.Wait(); err != nil && c != nil {
+		return nil, errors.Join(err, c.stop())
+	}
+	return c, err
 }
 
 func (c *connection) work(ctx context.Context, job Job, attach bool) (ending activities.Standing, err error) {
@@ -72,11 +95,11 @@ func (c *connection) work(ctx context.Context, job Job, attach bool) (ending act
 		}
 	}
 	// To run a paused experiment is to resume it.
-	run, err := c.SignalWithStartWorkflow(ctx, id, workflows.PauseSignal, false, options, workflows.Experiment, workflows.Place{Concurrency: concurrency})
+	run, err := c.SignalWithStartWorkflow(ctx, id, workflows.PauseSignal, false, options, workflows.Experiment, workflows.Place{Concurrency: concurrency, Smoke: job.Smoke})
 	if err != nil {
 		return ending, err
 	}
-	if err := job.Runner.Ledger.Save(); err != nil {
+	if err := job.runner.Ledger.Save(); err != nil {
 		return ending, err
 	}
 	stop, err := c.serve(job)
@@ -92,7 +115,7 @@ func (c *connection) work(ctx context.Context, job Job, attach bool) (ending act
 		case err := <-ended:
 			return ending, err
 		case <-ticks:
-			if err := job.Runner.Ledger.Save(); err != nil {
+			if err := job.runner.Ledger.Save(); err != nil {
 				job.Log.Warn("could not store the status", zap.Error(err))
 			}
 		}
@@ -109,7 +132,7 @@ func (c *connection) serve(job Job) (stop func(), err error) {
 		// Agents' builds can starve this process for longer than the default second.
 		DeadlockDetectionTimeout: time.Minute,
 	})
-	entries := activities.New(job.Experiment, job.Runner)
+	entries := activities.New(job.Experiment, job.runner)
 	worker.RegisterWorkflow(workflows.Experiment)
 	worker.RegisterWorkflow(workflows.Trial)
 	worker.RegisterActivity(entries)

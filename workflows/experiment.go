@@ -25,14 +25,15 @@ const minPageSize, maxPageSize = 400, 4000
 // hands to the next.
 type Place struct {
 	Concurrency   int
-	NextBlock     int `json:",omitempty"`
-	InvalidInARow int `json:",omitempty"`
+	Smoke         bool `json:",omitempty"` // stop after the first block
+	NextBlock     int  `json:",omitempty"`
+	InvalidInARow int  `json:",omitempty"`
 }
 
 // Experiment runs one page of trials in launch order, and continues as new for the next.
 func Experiment(ctx workflow.Context, place Place) (activities.Standing, error) {
 	run := &experimentRun{Place: place, pauses: workflow.GetSignalChannel(ctx, PauseSignal)}
-	request := activities.PageRequest{From: place.NextBlock, Size: min(max(minPageSize, 10*place.Concurrency), maxPageSize)}
+	request := activities.PageRequest{From: place.NextBlock, Size: min(max(minPageSize, 10*place.Concurrency), maxPageSize), Smoke: place.Smoke}
 	var page activities.Page
 	err := workflow.ExecuteLocalActivity(withNotebook(ctx), calls.NextTrials, request).Get(ctx, &page)
 	if err == nil {
@@ -46,6 +47,8 @@ func Experiment(ctx workflow.Context, place Place) (activities.Standing, error) 
 		return ending, err
 	case run.ending != nil:
 		ending = *run.ending
+	case !page.Last && place.Smoke:
+		ending.State = notebook.SmokeRun
 	case !page.Last:
 		run.NextBlock = page.Next
 		return ending, workflow.NewContinueAsNewError(ctx, Experiment, run.Place)

@@ -41,6 +41,14 @@ func (h *Host) Prepare(ctx context.Context, task tasks.Task) (workspace.Origin, 
 	return OriginOf(task, made.(prepared).Snapshot), err
 }
 
+// OriginAfter gives the workspace that a trial with these graded tickets started from.
+func (h *Host) OriginAfter(ctx context.Context, task tasks.Task, graded []notebook.Ticket) (workspace.Origin, error) {
+	if len(graded) == 0 {
+		return h.Prepare(ctx, task)
+	}
+	return OriginOf(task, graded[0].Before), nil
+}
+
 // OriginOf describes a task's prepared workspace.
 func OriginOf(task tasks.Task, prepared filetree.ID) workspace.Origin {
 	return workspace.Origin{Source: task.Workspace, Prepared: prepared, Ignore: task.Ignore}

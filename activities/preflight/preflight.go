@@ -3,84 +3,111 @@ package preflight
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments"
-	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
-// ModelError is a fault in how an arm reaches its model.
-type ModelError struct {
-	Arm string
-	Err error
+// Inspection is an experiment, and what it takes to try it out.
+type Inspection struct {
+	Lab        *notebook.Lab
+	Experiment experiments.Experiment
+	File       *experiments.File // gives findings their lines; nil for a stored plan
+	Gateway    *gateway.Gateway
+	NewHost    func() (*machine.Host, error)
+	// OnProof is told when a task's proof begins, which may take long.
+	OnProof func(task string)
 }
 
-func (e *ModelError) Error() string { return fmt.Sprintf("arm %s: %v", e.Arm, e.Err) }
+// depth is how closely tasks are examined.
+type depth int
 
-// TaskError is a fault in one key of a task.
-type TaskError struct {
-	Task string
-	Key  string
-	Err  error
+const (
+	prepareOnly depth = iota // programs, setup and services
+	once                     // also the proofs and verify commands that the lab does not remember
+	afresh                   // also those that it does, and leaks
+)
+
+// Check examines everything afresh, and goes on after a failure. It calls each
+// model once. An error means only that ctx ended.
+func (i Inspection) Check(ctx context.Context) (Report, error) {
+	var models []Finding
+	asked := make(chan struct{})
+	go func() {
+		defer close(asked)
+		models = i.models(ctx, i.tryTool)
+	}()
+	_, tasks, err := i.tasks(ctx, afresh)
+	if err != nil {
+		tasks = []Finding{{Status: Fail, Kind: Sandbox, Message: err.Error()}}
+	}
+	<-asked
+	findings := i.located(slices.Concat(tasks, models, compareArms(i.Experiment.Arms)))
+	return Report{Experiment: i.Experiment.Name, OK: !slices.ContainsFunc(findings, Finding.failed), Findings: findings}, ctx.Err()
 }
 
-func (e *TaskError) Error() string { return fmt.Sprintf("task %s: %v", e.Task, e.Err) }
+// Clearance is what a run may start with.
+type Clearance struct {
+	Host     *machine.Host
+	Unproven []string
+	Warnings []Finding
+}
 
-// Models makes sure that every arm's server answers. It calls no model.
-func Models(ctx context.Context, models *gateway.Gateway, arms []experiments.Arm) error {
-	for _, arm := range arms {
-		if arm.Model.API == "" {
+// BeforeRun makes sure that a run can start, without calling a model. What the
+// user must mend is a bad-input error.
+func (i Inspection) BeforeRun(ctx context.Context, skipProofs bool) (cleared Clearance, err error) {
+	depth := once
+	if skipProofs {
+		depth = prepareOnly
+	}
+	var findings []Finding
+	// A model that cannot be reached should not wait for an hour of setup to be told.
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return i.refusal(i.models(ctx, i.probe)) })
+	group.Go(func() (err error) {
+		cleared.Host, findings, err = i.tasks(ctx, depth)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return cleared, err
+	}
+	for _, finding := range i.located(findings) {
+		if finding.Kind == Unproven {
+			cleared.Unproven = append(cleared.Unproven, finding.Task)
+		} else if finding.Tolerated {
+			cleared.Warnings = append(cleared.Warnings, finding)
+		}
+	}
+	return cleared, i.refusal(findings)
+}
+
+// refusal words the findings that stop a run, if there are any.
+func (i Inspection) refusal(findings []Finding) error {
+	var paragraphs, unfit []string
+	for _, finding := range i.located(findings) {
+		if !finding.stopsRun() {
 			continue
 		}
-		if err := models.Probe(ctx, arm.Model); err != nil {
-			return &ModelError{Arm: arm.Name, Err: err}
+		paragraphs = append(paragraphs, finding.String())
+		if finding.Kind.skippable() {
+			unfit = append(unfit, finding.Task)
 		}
 	}
-	return nil
-}
-
-// Tasks makes sure that every task has its programs, its setup done and
-// services that start.
-func Tasks(ctx context.Context, host *machine.Host, experiment experiments.Experiment) error {
-	if err := programs(ctx, host, experiment.Tasks); err != nil {
-		return err
+	if len(unfit) > 0 {
+		paragraphs = append(paragraphs, "Nothing was spent. To go on, do one of these:\n"+
+			"  mend it, and run again\n"+
+			`  leave the task out, with where: 'name not in ["`+strings.Join(slices.Compact(unfit), `", "`)+`"]' in the experiment file`+"\n"+
+			"  run it as it is, with --no-check")
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(experiment.Concurrency)
-	for _, task := range experiment.Tasks {
-		group.Go(func() error { return prepare(ctx, host, task) })
+	if len(paragraphs) == 0 {
+		return nil
 	}
-	return group.Wait()
-}
-
-func programs(ctx context.Context, host *machine.Host, all []tasks.Task) error {
-	var required []string
-	for _, task := range all {
-		required = append(required, task.Requires...)
-	}
-	slices.Sort(required)
-	missing, err := host.Missing(ctx, slices.Compact(required))
-	if err != nil || len(missing) == 0 {
-		return err
-	}
-	needy := all[slices.IndexFunc(all, func(task tasks.Task) bool { return slices.Contains(task.Requires, missing[0]) })]
-	return &TaskError{Task: needy.Name, Key: "requires", Err: fmt.Errorf(
-		"the sandbox has no %s; install it, or see what hides it with `nightlab doctor %[1]s`", missing[0])}
-}
-
-func prepare(ctx context.Context, host *machine.Host, task tasks.Task) error {
-	origin, err := host.Prepare(ctx, task)
-	if err == nil {
-		err = host.TryServices(ctx, task, origin)
-	}
-	if failure := new(machine.CommandError); errors.As(err, &failure) {
-		return &TaskError{Task: task.Name, Key: failure.Key, Err: failure}
-	}
-	return err
+	return badinput.Errorf("%s", strings.Join(paragraphs, "\n\n"))
 }

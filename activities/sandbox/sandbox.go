@@ -20,6 +20,9 @@ type Sandbox interface {
 	// Run runs one bash command in the workspace. Whatever the command does is
 	// a Result; an error means that the sandbox broke or ctx ended.
 	Run(ctx context.Context, command Command) (Result, error)
+	// Attach runs a program in the workspace with a person at its input and
+	// output, and gives its exit code. The sandbox ends with the program.
+	Attach(ctx context.Context, argv []string, console Console) (exitCode int, err error)
 	// WhilePaused calls f with every process of the sandbox stopped.
 	// New commands wait until f returns, so f must not call Run.
 	WhilePaused(f func() error) error

@@ -25,6 +25,7 @@ type Ledger struct {
 
 	mu       sync.Mutex
 	status   notebook.Status
+	opened   float64         // status.Seconds as it was stored
 	since    time.Time       // when status.Seconds was last brought up to date
 	results  map[string]bool // by trial: true if scored, false if invalid
 	underway map[string]*notebook.Underway
@@ -46,7 +47,8 @@ func OpenLedger(experiment *notebook.Experiment) (*Ledger, error) {
 	}
 	ledger := &Ledger{
 		experiment: experiment,
-		status:     notebook.Status{State: notebook.Running, Seconds: stored.Seconds, Spend: spend, Planned: experiment.Planned()},
+		status:     notebook.Status{State: notebook.Running, Seconds: stored.Seconds, Terms: stored.Terms, Spend: spend, Planned: experiment.Planned()},
+		opened:     stored.Seconds,
 		since:      time.Now(),
 		results:    map[string]bool{},
 		underway:   map[string]*notebook.Underway{},
@@ -90,6 +92,13 @@ func (l *Ledger) SetState(state notebook.State, cause string) error {
 	l.status.State, l.status.Cause = state, cause
 	l.mu.Unlock()
 	return l.Save()
+}
+
+// Begin starts a run on the given terms. The time since OpenLedger does not count.
+func (l *Ledger) Begin(terms notebook.Terms) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.status.Terms, l.status.Seconds, l.since = terms, l.opened, time.Now()
 }
 
 // Save stores the status, so that the time used outlives a crash.

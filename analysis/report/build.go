@@ -10,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Build analyses an experiment as it stands. The order of its trials does not matter.
@@ -30,22 +31,23 @@ func Build(results notebook.Results) Report {
 		Spent:       when(results.Spent, analysis.KnownAmount(results.Spent)),
 		InvalidRule: invalidRule,
 		Tasks:       buildTasks(experiment, trials),
-		Invalid: each(filter(trials, isInvalid), func(t *notebook.Trial) InvalidTrial {
+		Unproven:    results.Unproven,
+		Invalid: lists.Map(lists.Filter(trials, isInvalid), func(t *notebook.Trial) InvalidTrial {
 			return InvalidTrial{ID: t.ID, Cause: t.Cause}
 		}),
 	}
 	for _, task := range experiment.Tasks {
 		r.Planned += task.Attempts * len(experiment.Arms)
 	}
-	meter, byArm := newMeter(experiment), groupBy(trials, armOf)
-	r.Arms = each(experiment.Arms, func(arm experiments.Arm) Arm { return buildArm(arm.Name, byArm[arm.Name], meter) })
+	meter, byArm := newMeter(experiment), lists.GroupBy(trials, armOf)
+	r.Arms = lists.Map(experiment.Arms, func(arm experiments.Arm) Arm { return buildArm(arm.Name, byArm[arm.Name], meter) })
 	r.Comparisons = buildComparisons(experiment, compared, analysis.Design{Effect: r.Effect, Finished: r.Finished}, meter)
 	return r
 }
 
 // tidy returns sorted, checked copies.
 func tidy(trials []notebook.Trial) []*notebook.Trial {
-	tidied := each(trials, checked)
+	tidied := lists.Map(trials, checked)
 	slices.SortFunc(tidied, func(a, b *notebook.Trial) int {
 		if a.Task != b.Task {
 			return cmp.Compare(a.Task, b.Task)
@@ -66,12 +68,12 @@ func checked(t notebook.Trial) *notebook.Trial {
 		t.Outcome, t.Cause, t.Score = transcript.Invalid, fmt.Sprintf("score %v is not between 0 and 1", *t.Score), nil
 	}
 	t.Cost = when(t.Cost, analysis.KnownAmount(t.Cost))
-	t.RulesFired, t.Flags = list(t.RulesFired), list(t.Flags)
+	t.RulesFired, t.Flags = lists.OrEmpty(t.RulesFired), lists.OrEmpty(t.Flags)
 	return &t
 }
 
 func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
-	scored := filter(trials, isScored)
+	scored := lists.Filter(trials, isScored)
 	arm := Arm{
 		Name:     name,
 		Tally:    count(trials),
@@ -82,7 +84,7 @@ func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
 		Flags:    occurrences(scored, func(t *notebook.Trial) []string { return t.Flags }),
 		Scripted: anyScripted(trials),
 	}
-	if e, ok := analysis.Mean(each(trials, scoreOf)); ok {
+	if e, ok := analysis.Mean(lists.Map(trials, scoreOf)); ok {
 		arm.Tasks, arm.Mean, arm.Interval, arm.IntervalLike = e.Tasks, &e.Mean, &e.These, &e.Like
 	}
 	for _, t := range trials {
@@ -92,13 +94,13 @@ func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
 }
 
 func buildTasks(experiment experiments.Experiment, trials []*notebook.Trial) []Task {
-	byTask := groupBy(trials, func(t *notebook.Trial) string { return t.Task })
+	byTask := lists.GroupBy(trials, func(t *notebook.Trial) string { return t.Task })
 	for _, task := range experiment.Tasks {
-		byTask[task.Name] = list(byTask[task.Name])
+		byTask[task.Name] = lists.OrEmpty(byTask[task.Name])
 	}
-	return each(slices.Sorted(maps.Keys(byTask)), func(name string) Task {
-		byArm := groupBy(byTask[name], armOf)
-		return Task{Name: name, Solutions: countSolutions(byTask[name]), Arms: each(experiment.Arms, func(arm experiments.Arm) Cell {
+	return lists.Map(slices.Sorted(maps.Keys(byTask)), func(name string) Task {
+		byArm := lists.GroupBy(byTask[name], armOf)
+		return Task{Name: name, Solutions: countSolutions(byTask[name]), Arms: lists.Map(experiment.Arms, func(arm experiments.Arm) Cell {
 			return buildCell(arm.Name, byArm[arm.Name])
 		})}
 	})
@@ -106,7 +108,7 @@ func buildTasks(experiment experiments.Experiment, trials []*notebook.Trial) []T
 
 func buildCell(arm string, trials []*notebook.Trial) Cell {
 	cell, sum := Cell{Arm: arm, Tally: count(trials)}, 0.0
-	for _, t := range filter(trials, isScored) {
+	for _, t := range lists.Filter(trials, isScored) {
 		sum += *t.Score
 	}
 	cell.Mean = quotient(sum, cell.Scored())

@@ -25,6 +25,7 @@ type Report struct {
 	Arms        []Arm          `json:"arms"`
 	Comparisons []Comparison   `json:"comparisons"`
 	Tasks       []Task         `json:"tasks"`
+	Unproven    []string       `json:"unproven_tasks,omitempty"` // no solution has been seen to pass their checks
 	Invalid     []InvalidTrial `json:"invalid_trials"`
 }
 
@@ -106,3 +107,11 @@ type InvalidTrial struct {
 
 const invalidRule = "An invalid trial has no score: it is in no mean, and its block (the same task and attempt) " +
 	"is left out of its arm's comparison. A finding must survive scoring invalid trials 0 or 1."
+
+// when returns the value if it is known, else nil.
+func when[Value any](value *Value, known bool) *Value {
+	if known {
+		return value
+	}
+	return nil
+}

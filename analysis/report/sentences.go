@@ -5,16 +5,16 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
-
-const scriptedNote = "Scripted model: the replies came from a script, so these results say nothing about a real model."
 
 // title warns of whatever changes how all the rest should be read.
 func (r Report) title() string {
 	title := "Experiment " + r.Experiment
 	if r.State != notebook.Finished {
-		title += ": " + words(r.State)
+		title += ": " + view.Words(r.State)
 	}
 	if r.Scripted {
 		title += " (scripted model)"
@@ -23,20 +23,20 @@ func (r Report) title() string {
 }
 
 // summary opens the report: a sentence for each arm, then how the run stands.
-func (r Report) summary() Section {
+func (r Report) summary() view.Section {
 	var sentences []string
 	if r.Trials > 0 {
-		sentences = each(r.Comparisons, func(c Comparison) string { return c.opening(r.Effect) })
-		for _, arm := range filter(r.Arms, func(a Arm) bool { return a.Name == r.Control }) {
+		sentences = lists.Map(r.Comparisons, func(c Comparison) string { return c.opening(r.Effect) })
+		for _, arm := range lists.Filter(r.Arms, func(a Arm) bool { return a.Name == r.Control }) {
 			sentences = append(sentences, arm.sentence(len(r.Arms) == 1))
 		}
 	}
-	s := Section{Sentences: sentences, Notes: append(r.flagged(), r.standing()...)}
+	s := view.Section{Sentences: sentences, Notes: append(r.flagged(), r.standing()...)}
 	if r.Scripted {
-		s.Notes = append(s.Notes, scriptedNote)
+		s.Notes = append(s.Notes, view.ScriptedNote)
 	}
 	if r.Question != "" {
-		s.Notes = append(s.Notes, "The question was: "+brief(r.Question))
+		s.Notes = append(s.Notes, "The question was: "+view.Brief(r.Question))
 	}
 	return s
 }
@@ -52,15 +52,15 @@ func (a Arm) sentence(alone bool) string {
 		return subject + " has no scored trial."
 	}
 	return fmt.Sprintf("%s scored %s (95%% interval %s; %s on %s).",
-		subject, score(*a.Mean), scoreRange(*a.Interval), plural(a.Scored(), "trial"), plural(a.Tasks, "task"))
+		subject, view.Score(*a.Mean), view.ScoreRange(*a.Interval), view.Plural(a.Scored(), "trial"), view.Plural(a.Tasks, "task"))
 }
 
 func (c Comparison) sentence(effect float64) string {
-	verdict := words(c.Verdict)
+	verdict := view.Words(c.Verdict)
 	text := strings.ToUpper(verdict[:1]) + verdict[1:] + ": " + c.claim(effect)
 	if c.Difference != nil {
-		text += fmt.Sprintf(" (score %s, 95%% interval %s; %s against %d on %s)", signed(*c.Difference),
-			differenceRange(c.Test), plural(c.ArmTrials, "trial"), c.ControlTrials, plural(c.Tasks, "task"))
+		text += fmt.Sprintf(" (score %s, 95%% interval %s; %s against %d on %s)", view.Signed(*c.Difference),
+			view.DifferenceRange(c.Test), view.Plural(c.ArmTrials, "trial"), c.ControlTrials, view.Plural(c.Tasks, "task"))
 	}
 	for _, flag := range c.Flags {
 		text += "; " + flagReasons[flag]
@@ -78,7 +78,7 @@ func (c Comparison) claim(effect float64) string {
 	case analysis.Finding:
 		return fmt.Sprintf("%s is %s than %s on these tasks", c.Arm, *c.Direction, c.Control)
 	case analysis.NoMeaningfulDifference:
-		return fmt.Sprintf("%s is within %s of %s on these tasks", c.Arm, score(effect), c.Control)
+		return fmt.Sprintf("%s is within %s of %s on these tasks", c.Arm, view.Score(effect), c.Control)
 	case analysis.Lead:
 		return fmt.Sprintf("%s may be %s than %s", c.Arm, *c.Direction, c.Control)
 	}
@@ -97,27 +97,31 @@ var flagReasons = map[analysis.Flag]string{
 
 // standing says how far the run got, what it cost, and what the verdicts leave out.
 func (r Report) standing() []string {
-	notes := []string{fmt.Sprintf("%s Total spend: %s.", r.progress(), dollars(r.Spent))}
+	notes := []string{fmt.Sprintf("%s Total spend: %s.", r.progress(), view.Dollars(r.Spent))}
 	if r.Cause != "" {
-		notes = append(notes, "Cause: "+brief(r.Cause))
+		notes = append(notes, "Cause: "+view.Brief(r.Cause))
 	}
 	if len(r.Invalid) > 0 {
-		notes = append(notes, fmt.Sprintf("Invalid: %d of %s, listed below.", len(r.Invalid), plural(r.Trials, "trial")))
+		notes = append(notes, fmt.Sprintf("Invalid: %d of %s, listed below.", len(r.Invalid), view.Plural(r.Trials, "trial")))
+	}
+	if len(r.Unproven) > 0 {
+		notes = append(notes, fmt.Sprintf("Unproven: %s. No solution has been seen to pass the checks, so a score there may be the task's fault.",
+			strings.Join(r.Unproven, ", ")))
 	}
 	if r.Stragglers > 0 && len(r.Comparisons) > 0 {
 		notes = append(notes, fmt.Sprintf("Not compared: %s from the first incomplete block on, since quick trials end first.",
-			plural(r.Stragglers, "trial")))
+			view.Plural(r.Stragglers, "trial")))
 	}
 	return notes
 }
 
 func (r Report) progress() string {
-	ended := fmt.Sprintf("%d of %s", r.Trials, plural(r.Planned, "trial"))
+	ended := fmt.Sprintf("%d of %s", r.Trials, view.Plural(r.Planned, "trial"))
 	switch r.State {
 	case notebook.Finished:
-		return "Finished: " + plural(r.Trials, "trial") + "."
+		return "Finished: " + view.Plural(r.Trials, "trial") + "."
 	case notebook.OutOfBudget:
 		return "Out of budget after " + ended + "; the verdicts count as finished."
 	}
-	return fmt.Sprintf("Unfinished (%s): %s, so no findings yet.", words(r.State), ended)
+	return fmt.Sprintf("Unfinished (%s): %s, so no findings yet.", view.Words(r.State), ended)
 }

@@ -24,7 +24,7 @@ const (
 	exitInterrupted = 130
 )
 
-// exitError ends the program with a code of its own.
+// exitError ends the program with a code of its own, and in silence if it has no message.
 type exitError struct {
 	code    int
 	message string
@@ -57,6 +57,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case !app.began || badinput.Is(err) || errors.As(err, new(*yamlfile.Error)):
 		code = exitBadInput
 	}
-	_, _ = fmt.Fprintln(stderr, "nightlab:", safetext.Terminal(err.Error()))
+	if message := err.Error(); message != "" {
+		_, _ = fmt.Fprintln(stderr, "nightlab:", safetext.Terminal(message))
+	}
 	return code
 }

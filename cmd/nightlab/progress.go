@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,6 +34,12 @@ func startProgress(app *app, experiment *notebook.Experiment, ledger *trial.Ledg
 	planned, status := experiment.Plan.Experiment, ledger.Status()
 	app.say("%s: %d trials, %d at a time; %d already scored",
 		planned.Name, status.Planned, planned.Concurrency, status.Scored)
+	if status.Smoke {
+		app.say("smoke run: only the first block, one trial of each arm on %s", planned.Blocks()[0].Task)
+	}
+	if len(status.Unproven) > 0 {
+		app.say("unproven, since no solution has been seen to pass their checks: %s", strings.Join(status.Unproven, ", "))
+	}
 	p := &progress{app: app, ledger: ledger, budget: planned.Budget, state: status.State}
 	if isTerminal(app.stderr) {
 		p.bar = progressbar.NewOptions(status.Planned, progressbar.OptionSetWriter(app.stderr), progressbar.OptionSetWidth(10),
@@ -131,7 +138,7 @@ func summary(status notebook.Status, budget experiments.Budget) string {
 
 // timeLeft assumes that the remaining trials go at the pace so far.
 func timeLeft(status notebook.Status, budget experiments.Budget) (time.Duration, bool) {
-	if status.Scored == 0 || status.Scored == status.Planned || !status.State.Live() {
+	if status.Scored == 0 || status.Scored == status.Planned || !status.State.Live() || status.Smoke {
 		return 0, false
 	}
 	seconds := status.Seconds / float64(status.Scored) * float64(status.Planned-status.Scored)

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
@@ -45,7 +45,7 @@ func newRootCommand(app *app) *cobra.Command {
 	root.AddCommand(
 		newInitCommand(app), newDoctorCommand(app), newRulesCommand(app), newCheckCommand(app), newRunCommand(app),
 		newStatusCommand(app), newPauseCommand(app), newResumeCommand(app), newCancelCommand(app),
-		newReportCommand(app), newTrialsCommand(app), newShowCommand(app), newShellCommand(app),
+		newReportCommand(app), newTrialsCommand(app), newShowCommand(app), newTryRuleCommand(app), newShellCommand(app),
 	)
 	return root
 }
@@ -99,16 +99,16 @@ func (a *app) experiment(args []string) (*notebook.Experiment, error) {
 }
 
 // formatFlag is a --format flag.
-type formatFlag struct{ report.Format }
+type formatFlag struct{ view.Format }
 
 func addFormatFlag(command *cobra.Command) *formatFlag {
-	flag := &formatFlag{report.Terminal}
+	flag := &formatFlag{view.Terminal}
 	command.Flags().Var(flag, "format", "table, markdown, json or csv")
 	return flag
 }
 
 func (f *formatFlag) Set(text string) (err error) {
-	f.Format, err = report.ParseFormat(text)
+	f.Format, err = view.ParseFormat(text)
 	return err
 }
 

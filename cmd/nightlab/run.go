@@ -19,12 +19,16 @@ import (
 
 type runOptions struct {
 	temporal string
+	noCheck  bool
+	smoke    bool
+	file     *experiments.File // nil when a stored plan is resumed
 	format   *formatFlag
 }
 
 func addRunFlags(command *cobra.Command) *runOptions {
 	options := &runOptions{format: addFormatFlag(command)}
 	command.Flags().StringVar(&options.temporal, "temporal", "", "HOST:PORT of a Temporal server to use in place of the built-in one")
+	command.Flags().BoolVar(&options.noCheck, "no-check", false, "start without proving the tasks or running the verify commands")
 	return options
 }
 
@@ -32,16 +36,18 @@ func newRunCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "run FILE",
 		Short:   "Start or resume an experiment, and end with its report",
-		Example: "  nightlab run experiment.yaml",
+		Example: "  nightlab run experiment.yaml --smoke\n  nightlab run experiment.yaml",
 		Args:    arguments(1, 1),
 	}
 	options := addRunFlags(command)
+	command.Flags().BoolVar(&options.smoke, "smoke", false, "run only the first block: one trial of each arm on one task")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		lab, file, err := app.load(command.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		return blame(file, app.run(command.Context(), lab, file.Experiment, options))
+		options.file = file
+		return app.run(command.Context(), lab, file.Experiment, options)
 	}
 	return command
 }
@@ -53,19 +59,6 @@ func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiment
 	}
 	file, err := experiments.Load(ctx, path, lab.Files, lab.Dir)
 	return lab, file, err
-}
-
-// blame points an error at the line that caused it.
-func blame(file *experiments.File, err error) error {
-	var model *preflight.ModelError
-	var task *preflight.TaskError
-	switch {
-	case errors.As(err, &model):
-		return file.ModelError(model.Arm, model.Err)
-	case errors.As(err, &task):
-		return file.TaskError(task.Task, task.Key, task.Err)
-	}
-	return err
 }
 
 func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
@@ -88,7 +81,21 @@ func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Ex
 	if err := report.Build(results).Write(a.stdout, options.format.Format); err != nil {
 		return err
 	}
+	if options.smoke {
+		a.nameSmokeTrials(results)
+	}
 	return exitFor(results)
+}
+
+func (a *app) nameSmokeTrials(results notebook.Results) {
+	planned := results.Plan.Experiment
+	a.say("\nRead the first block's trials:")
+	for _, id := range planned.TrialsOf(planned.Blocks()[0]) {
+		a.say("  nightlab show %s", id)
+	}
+	if results.State == notebook.SmokeRun {
+		a.say("They count. Run again without --smoke to carry on.")
+	}
 }
 
 func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options *runOptions) error {
@@ -99,29 +106,35 @@ func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options
 	if status := ledger.Status(); status.Scored == status.Planned {
 		return errors.Join(experiment.Register(), ledger.SetState(notebook.Finished, ""))
 	}
-	runner := &trial.Runner{Ledger: ledger, Gateway: gateway.New(a.logger())}
-	if runner.Host, err = a.ready(ctx, experiment.Lab, experiment.Plan.Experiment, runner.Gateway); err != nil {
-		return err
+	stopProgress := func() {}
+	defer func() { stopProgress() }()
+	ready := func(ctx context.Context) (*trial.Runner, error) {
+		runner := &trial.Runner{Ledger: ledger, Gateway: gateway.New(a.logger())}
+		inspection := a.inspection(experiment.Lab, experiment.Plan.Experiment, options.file, runner.Gateway)
+		cleared, err := inspection.BeforeRun(ctx, options.noCheck)
+		if err != nil {
+			return nil, err
+		}
+		for _, warning := range cleared.Warnings {
+			a.say("warning: %s", warning.Brief())
+		}
+		ledger.Begin(notebook.Terms{Smoke: options.smoke, Unproven: cleared.Unproven})
+		if err := experiment.Register(); err != nil {
+			return nil, err
+		}
+		progress := startProgress(a, experiment, ledger)
+		stopProgress, runner.Host, runner.OnRecord = progress.stop, cleared.Host, progress.recorded
+		return runner, nil
 	}
-	if err := experiment.Register(); err != nil {
-		return err
-	}
-	progress := startProgress(a, experiment, ledger)
-	defer progress.stop()
-	runner.OnRecord = progress.recorded
-	return worker.Run(ctx, worker.Job{Experiment: experiment, Runner: runner, Temporal: options.temporal, Log: a.logger()})
+	return worker.Run(ctx, worker.Job{Experiment: experiment, Ready: ready, Smoke: options.smoke, Temporal: options.temporal, Log: a.logger()})
 }
 
-// ready makes sure that the experiment's models, sandbox and tasks can be used.
-func (a *app) ready(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, models *gateway.Gateway) (*machine.Host, error) {
-	if err := preflight.Models(ctx, models, planned.Arms); err != nil {
-		return nil, err
+func (a *app) inspection(lab *notebook.Lab, planned experiments.Experiment, file *experiments.File, models *gateway.Gateway) preflight.Inspection {
+	return preflight.Inspection{
+		Lab: lab, Experiment: planned, File: file, Gateway: models,
+		NewHost: func() (*machine.Host, error) { return a.host(lab, planned) },
+		OnProof: func(task string) { a.say("proving the task %s", task) },
 	}
-	host, err := a.host(lab, planned)
-	if err != nil {
-		return nil, err
-	}
-	return host, preflight.Tasks(ctx, host, planned)
 }
 
 func (a *app) host(lab *notebook.Lab, planned experiments.Experiment) (*machine.Host, error) {

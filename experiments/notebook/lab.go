@@ -88,10 +88,21 @@ func MemoOf[T any](lab *Lab, kind string) Memo[T] {
 	return Memo[T]{dir: filepath.Join(lab.Dir, kind)}
 }
 
+func (m Memo[T]) path(key string) string { return filepath.Join(m.dir, key+".json") }
+
+// Has reports whether a value is stored for key.
+func (m Memo[T]) Has(key string) bool {
+	_, err := os.Stat(m.path(key))
+	return err == nil
+}
+
+// Forget removes the value stored for key, if there is one.
+func (m Memo[T]) Forget(key string) error { return os.RemoveAll(m.path(key)) }
+
 // Get gives the stored value for key, or else computes and stores it. If two
 // processes race, both get the value that was stored first.
 func (m Memo[T]) Get(key string, compute func() (T, error)) (T, error) {
-	path := filepath.Join(m.dir, key+".json")
+	path := m.path(key)
 	value, found, err := read[T](path)
 	if found || err != nil {
 		return value, err
@@ -102,6 +113,8 @@ func (m Memo[T]) Get(key string, compute func() (T, error)) (T, error) {
 	if err := writeFirst(path, value); err != nil {
 		return value, err
 	}
-	value, _, err = read[T](path)
-	return value, err
+	if first, found, err := read[T](path); found || err != nil {
+		return first, err
+	}
+	return value, nil // forgotten meanwhile
 }

@@ -89,6 +89,7 @@ const (
 	Paused      State = "paused"
 	Interrupted State = "interrupted"
 	Cancelled   State = "cancelled"
+	SmokeRun    State = "smoke_run" // stopped after the first block, as asked
 	Halted      State = "halted"
 	OutOfBudget State = "out_of_budget"
 	Finished    State = "finished"
@@ -96,9 +97,10 @@ const (
 
 // Results is what the lab holds about one experiment.
 type Results struct {
-	Plan   Plan // the latest revision
-	State  State
-	Cause  string   // why it halted, or which budget ran out
-	Trials []Trial  // at most one per id, all of the plan's digests, in no set order
-	Spent  *float64 // all dollars, unfinished trials included; nil when unknown
+	Plan     Plan // the latest revision
+	State    State
+	Cause    string   // why it halted, or which budget ran out
+	Trials   []Trial  // at most one per id, all of the plan's digests, in no set order
+	Unproven []string // the tasks whose solution has not been seen to pass, by name
+	Spent    *float64 // all dollars, unfinished trials included; nil when unknown
 }

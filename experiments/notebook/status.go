@@ -20,6 +20,7 @@ type Status struct {
 	State    State   `json:"state"`
 	Cause    string  `json:"cause,omitempty"`
 	Seconds  float64 `json:"seconds"` // running time over all runs, without pauses and downtime
+	Terms
 
 	// The rest is for display, and is current only while a run holds the lock.
 	Spend    Spend      `json:"spend"`
@@ -27,6 +28,12 @@ type Status struct {
 	Scored   int        `json:"scored"`
 	Invalid  int        `json:"invalid"`
 	Underway []Underway `json:"underway"`
+}
+
+// Terms are what the latest run began with.
+type Terms struct {
+	Smoke    bool     `json:"smoke,omitempty"`    // it stops after the first block
+	Unproven []string `json:"unproven,omitempty"` // the tasks whose solution has not been seen to pass
 }
 
 // Underway is a trial that is being worked on.

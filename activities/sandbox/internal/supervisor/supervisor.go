@@ -56,7 +56,7 @@ func serve() {
 		closeAll(in.files)
 		if err != nil {
 			s.reply(Message{Op: Failed, ID: request.ID, Fields: []string{err.Error()}})
-		} else if request.Op != Run {
+		} else if request.Op != Run && request.Op != Attach {
 			s.reply(Message{Op: Done, ID: request.ID})
 		}
 	}
@@ -70,6 +70,8 @@ func (s *supervisor) handle(request Message, files []int) error {
 		return s.enter(request.Fields[0], request.Fields[1:])
 	case Run:
 		return s.run(request.ID, request.Fields, files)
+	case Attach:
+		return s.start(request.ID, request.Fields, files, request.Number == OnTerminal)
 	case Kill:
 		return s.tree.killCommand(request.Number, s.leader(request.Number))
 	case Pause:
@@ -97,19 +99,25 @@ func (s *supervisor) run(id int, argv []string, files []int) error {
 	if len(files) == 0 {
 		return errors.New("the command's output pipe did not arrive")
 	}
+	stdio := []int{s.null, files[0], files[0]}
+	if len(files) > 1 {
+		stdio[0] = files[1]
+		stdio = append(stdio, files[2:]...)
+	}
+	return s.start(id, argv, stdio, false)
+}
+
+func (s *supervisor) start(id int, argv []string, files []int, onTerminal bool) error {
 	if _, err := syscall.Getwd(); err != nil {
 		return failed("the workspace is gone", err)
 	}
-	stdio := []uintptr{uintptr(s.null), uintptr(files[0]), uintptr(files[0])}
-	if len(files) > 1 {
-		stdio[0] = uintptr(files[1])
-	}
-	if len(files) > 2 {
-		stdio = append(stdio, uintptr(files[2]))
+	attr := &syscall.ProcAttr{Env: s.env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: onTerminal}}
+	for _, file := range files {
+		attr.Files = append(attr.Files, uintptr(file))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	pid, err := s.tree.start(id, argv, &syscall.ProcAttr{Env: s.env, Files: stdio, Sys: &syscall.SysProcAttr{Setsid: true}})
+	pid, err := s.tree.start(id, argv, attr)
 	if err != nil {
 		return failed("start "+argv[0], err)
 	}

@@ -14,12 +14,16 @@ const (
 	Isolate Op = iota // fields: the host's user ID and group ID, then EncodeMounts
 	Enter             // fields: the working folder, then the environment
 	Run               // fields: the argument list; files: output, then perhaps input, then descriptor 3
+	Attach            // as Run, but the files are standard input, output and error; Number: 0 or OnTerminal
 	Kill              // Number: the ID of a Run
 	Pause
 	Resume
-	Done   // Number: the exit code, in reply to a Run
+	Done   // Number: the exit code, in reply to a Run or an Attach
 	Failed // fields: the reason
 )
+
+// OnTerminal makes the standard input of an Attach its controlling terminal.
+const OnTerminal = 1
 
 // Message passes between the harness and a supervisor.
 type Message struct {

@@ -1,0 +1,100 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+)
+
+// armGroup is the arms that one try speaks for. Its Arm is the first of them.
+type armGroup struct {
+	experiments.Arm
+	names []string
+}
+
+// groupArms gathers arms by key, in order. It leaves out those with an empty one.
+func groupArms(arms []experiments.Arm, keyOf func(experiments.Arm) string) []armGroup {
+	var groups []armGroup
+	place := map[string]int{}
+	for _, arm := range arms {
+		key := keyOf(arm)
+		if key == "" {
+			continue
+		}
+		if _, seen := place[key]; !seen {
+			place[key], groups = len(groups), append(groups, armGroup{Arm: arm})
+		}
+		groups[place[key]].names = append(groups[place[key]].names, arm.Name)
+	}
+	return groups
+}
+
+func modelKey(arm experiments.Arm) string {
+	if arm.Model.API == "" {
+		return ""
+	}
+	arm.Model.Price, arm.Model.Patience = nil, 0
+	return digest.Of(arm.Model)
+}
+
+// models tries each distinct model, all at once.
+func (i Inspection) models(ctx context.Context, try func(context.Context, experiments.Model) (string, error)) []Finding {
+	groups := groupArms(i.Experiment.Arms, modelKey)
+	findings := make([]Finding, len(groups))
+	var trying sync.WaitGroup
+	for n, group := range groups {
+		trying.Go(func() {
+			message, err := try(ctx, group.Model)
+			findings[n] = Finding{Status: OK, Kind: Model, Arms: group.names, Message: message}
+			if err != nil {
+				findings[n].Status, findings[n].Message = Fail, err.Error()
+			}
+		})
+	}
+	trying.Wait()
+	return findings
+}
+
+func (i Inspection) probe(ctx context.Context, model experiments.Model) (string, error) {
+	return "the model's server answers", i.Gateway.Probe(ctx, model)
+}
+
+// tryTool probes first, since a request would wait out a server that is down.
+func (i Inspection) tryTool(ctx context.Context, model experiments.Model) (string, error) {
+	if _, err := i.probe(ctx, model); err != nil {
+		return "", err
+	}
+	if model.API == experiments.Scripted {
+		return "the model is scripted, so it was not asked for a tool call", nil
+	}
+	return "the model " + model.ID + " answers with a tool call", i.Gateway.TryTool(ctx, model)
+}
+
+// compareArms says how each arm differs from the control, which comes first.
+func compareArms(arms []experiments.Arm) []Finding {
+	var findings []Finding
+	control := arms[0]
+	for _, arm := range arms[1:] {
+		if differences := experiments.WholeDifferences(control, arm); len(differences) > 0 {
+			findings = append(findings, Finding{
+				Status: OK, Kind: Difference, Arms: []string{arm.Name},
+				Message: fmt.Sprintf("differs from %s in", control.Name), Output: strings.Join(differences, "\n"),
+			})
+		}
+	}
+	for _, same := range groupArms(arms, experiments.Arm.Digest) {
+		if len(same.names) > 1 {
+			findings = append(findings, Finding{
+				Status: Warn, Kind: Identical, Arms: slices.Clone(same.names[1:]),
+				Message: fmt.Sprintf("identical to %s, so any difference in score is chance", same.Name),
+				Fix:     "give each arm its change, unless you mean to measure the noise",
+			})
+		}
+	}
+	return findings
+}

@@ -1,0 +1,152 @@
+package preflight
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/safetext"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// Status says how much a finding matters.
+type Status string
+
+// The statuses.
+const (
+	OK   Status = "ok"
+	Warn Status = "warn"
+	Fail Status = "fail"
+)
+
+// Kind says what a finding is about.
+type Kind string
+
+// The kinds.
+const (
+	Sandbox    Kind = "sandbox"     // it starts
+	Setup      Kind = "setup"       // a task's programs, setup and services
+	Solution   Kind = "solution"    // it scores 1
+	Unproven   Kind = "unproven"    // no solution has been seen to
+	Idle       Kind = "idle"        // doing nothing scores 0
+	FreeTicket Kind = "free_ticket" // a ticket's checks pass with no work on it
+	Repeat     Kind = "repeat"      // repeated grading agrees
+	Leak       Kind = "leak"        // an answer lies where the agent can read it
+	Verify     Kind = "verify"      // an arm's verify commands
+	Model      Kind = "model"       // it answers
+	Difference Kind = "difference"  // an arm against the control
+	Identical  Kind = "identical"   // two arms are the same
+)
+
+func (k Kind) skippable() bool { return slices.Contains([]Kind{Solution, Idle, Repeat, Verify}, k) }
+
+// Finding is one thing that was tried, and how it went.
+type Finding struct {
+	Status  Status   `json:"status"`
+	Kind    Kind     `json:"kind"`
+	Task    string   `json:"task,omitempty"`
+	Arms    []string `json:"arms,omitempty"`
+	Message string   `json:"message"`
+	Output  string   `json:"output,omitempty"` // what shows it: a command's output, or an arm's differences
+	Fix     string   `json:"fix,omitempty"`
+	// Tolerated marks a failure that does not stop a run, whose task is unproven anyway.
+	Tolerated bool          `json:"tolerated,omitempty"`
+	File      string        `json:"file,omitempty"`
+	Line      int           `json:"line,omitempty"`
+	Path      yamlfile.Path `json:"path,omitempty"` // to the value at fault in the task's file
+
+	command int // which of the arms' verify commands failed
+}
+
+func (f Finding) failed() bool   { return f.Status == Fail }
+func (f Finding) stopsRun() bool { return f.failed() && !f.Tolerated }
+
+// Brief gives the place, the subject and the message.
+func (f Finding) Brief() string {
+	var parts []string
+	if f.File != "" {
+		parts = append(parts, fmt.Sprintf("%s:%d", f.File, f.Line))
+	}
+	if f.Task != "" {
+		parts = append(parts, "task "+f.Task)
+	}
+	if len(f.Arms) > 0 {
+		parts = append(parts, named("arm", f.Arms))
+	}
+	return strings.Join(append(parts, f.Message), ": ")
+}
+
+// String is Brief with the output and the fix below it.
+func (f Finding) String() string {
+	text := f.Brief()
+	if output := strings.TrimRight(f.Output, "\r\n"); output != "" {
+		text += strings.ReplaceAll("\n"+output, "\n", "\n  | ")
+	}
+	if f.Fix != "" {
+		text += "\n  fix: " + f.Fix
+	}
+	return text
+}
+
+func named(noun string, names []string) string {
+	if len(names) > 1 {
+		noun += "s"
+	}
+	return noun + " " + strings.Join(names, ", ")
+}
+
+// located points each warning and failure at the line that caused it.
+func (i Inspection) located(findings []Finding) []Finding {
+	findings = slices.Clone(findings)
+	for n, finding := range findings {
+		if i.File == nil || finding.Status == OK {
+			continue
+		}
+		if place, ok := errors.AsType[*yamlfile.Error](i.blame(finding)); ok {
+			findings[n].File, findings[n].Line = place.File, place.Line
+		}
+	}
+	return findings
+}
+
+func (i Inspection) blame(finding Finding) error {
+	cause := errors.New(finding.Message)
+	switch finding.Kind {
+	case Sandbox:
+		return cause
+	case Model:
+		return i.File.ModelError(finding.Arms[0], cause)
+	case Verify:
+		return i.File.VerifyError(finding.Arms[0], finding.command, cause)
+	case Identical:
+		return i.File.ArmError(finding.Arms[0], cause)
+	default:
+		return i.File.TaskError(finding.Task, finding.Path, cause)
+	}
+}
+
+// Report is all that Check found: the tasks in order, then the models, then the arms.
+type Report struct {
+	Experiment string    `json:"experiment"`
+	OK         bool      `json:"ok"` // nothing failed
+	Findings   []Finding `json:"findings"`
+}
+
+// Write prints the report for a person.
+func (r Report) Write(w io.Writer) error {
+	var text strings.Builder
+	marks, count := map[Status]string{OK: "ok    ", Warn: "warn  ", Fail: "FAIL  "}, map[Status]int{}
+	for _, finding := range r.Findings {
+		count[finding.Status]++
+		text.WriteString(marks[finding.Status] + strings.ReplaceAll(finding.String(), "\n", "\n      ") + "\n")
+	}
+	verdict := "is ready to run"
+	if !r.OK {
+		verdict = "needs mending"
+	}
+	_, err := fmt.Fprintf(w, "%s\n%s %s: %d ok, %d to look at, %d failed.\n",
+		safetext.Terminal(text.String()), r.Experiment, verdict, count[OK], count[Warn], count[Fail])
+	return err
+}

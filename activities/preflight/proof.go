@@ -1,0 +1,244 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/activities/agent"
+	"github.com/nightlab-dev/nightlab/activities/grading"
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+const proofKey = "proof"
+
+// gradings is how often the same files are graded. Before a run, each one
+// delays the first model call.
+var gradings = map[depth]int{once: 2, afresh: 3}
+
+// proof shows that a task's checks tell its solution from no work.
+type proof struct {
+	*exam
+	findings []Finding
+	flaky    map[string]bool // by check
+	// before holds the files that each ticket starts from, as far as the solution works.
+	before []filetree.ID
+}
+
+func (e *exam) prove(ctx context.Context) ([]Finding, error) {
+	return e.remembered(proofKey, func() ([]Finding, error) {
+		e.OnProof(e.task.Name)
+		p := &proof{exam: e, flaky: map[string]bool{}, before: []filetree.ID{e.origin.Prepared}}
+		for _, step := range []func(context.Context) error{p.solve, p.idle, p.freeTickets} {
+			if err := step(ctx); err != nil {
+				return p.findings, err
+			}
+		}
+		if len(p.flaky) == 0 {
+			p.add(Finding{Status: OK, Kind: Repeat, Message: fmt.Sprintf("%d gradings of the same files agree", gradings[e.depth])})
+		}
+		return p.findings, nil
+	})
+}
+
+// add records a finding. A task that lacks a solution runs whatever is found,
+// short of a fault in the part of the solution that it has.
+func (p *proof) add(finding Finding) {
+	finding.Tolerated = finding.failed() && finding.Kind != Solution && solvedTickets(p.task) < len(p.task.Tickets)
+	p.findings = append(p.findings, finding)
+}
+
+// solvedTickets counts the tickets before the first with no solution.
+func solvedTickets(task tasks.Task) int {
+	for n, ticket := range task.Tickets {
+		if strings.TrimSpace(ticket.Solution) == "" {
+			return n
+		}
+	}
+	return len(task.Tickets)
+}
+
+func (p *proof) solve(ctx context.Context) error {
+	for number := 1; number <= solvedTickets(p.task); number++ {
+		after, err := p.apply(ctx, number)
+		if errors.Is(err, agent.ErrMisfit) {
+			p.add(Finding{
+				Status: Fail, Kind: Solution, Path: ticketPath(number).Key("solution"),
+				Message: fmt.Sprintf("the solution of ticket %d does not apply", number),
+				Output:  strings.TrimPrefix(err.Error(), agent.ErrMisfit.Error()+": "),
+				Fix:     "make the patch again with git diff, in the workspace as setup and the earlier solutions leave it",
+			})
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		checks, err := p.gradeRepeatedly(ctx, number, after)
+		if err != nil || !p.solutionPasses(number, checks) {
+			return err
+		}
+		p.before = append(p.before, after)
+	}
+	if len(p.before) > len(p.task.Tickets) {
+		p.add(Finding{Status: OK, Kind: Solution, Message: "the solution scores 1"})
+	}
+	return nil
+}
+
+func (p *proof) apply(ctx context.Context, ticket int) (after filetree.ID, err error) {
+	err = p.asAgent(ctx, p.before[ticket-1], func(place *machine.Machine) error {
+		if err := agent.ApplyPatch(ctx, place.Run, p.task.Tickets[ticket-1].Solution); err != nil {
+			return err
+		}
+		after, err = place.Seal()
+		return err
+	})
+	return after, err
+}
+
+// solutionPasses reports each check that keeps the solution from scoring 1. An
+// optional one counts only after the last ticket.
+func (p *proof) solutionPasses(ticket int, checks []notebook.CheckResult) bool {
+	passes := true
+	for _, check := range checks {
+		if check.Passed || check.Weight > 0 && ticket < len(p.task.Tickets) {
+			continue
+		}
+		passes = false
+		how, fix := "fails", "mend the check or the solution; as it stands, correct work would fail too"
+		if check.TimedOut {
+			how, fix = "runs out of time in", "give the check a longer timeout, or find what it waits for"
+		} else if check.Ticket < ticket && check.Weight == 0 {
+			fix = fmt.Sprintf(`mend the solution; or, if this ticket is meant to end that contract, give the check "until: %d"`, ticket-1)
+		}
+		p.add(Finding{
+			Status: Fail, Kind: Solution, Path: p.checkPath(check), Output: shortened(check.Output), Fix: fix,
+			Message: fmt.Sprintf("the solution of ticket %d %s the check %s", ticket, how, check.Name),
+		})
+	}
+	return passes
+}
+
+func (p *proof) idle(ctx context.Context) error {
+	var graded []notebook.Ticket
+	for !grading.Of(p.task, graded).Complete {
+		checks, err := p.gradeRepeatedly(ctx, len(graded)+1, p.origin.Prepared)
+		if err != nil {
+			return err
+		}
+		graded = append(graded, notebook.Ticket{Number: len(graded) + 1, Checks: checks})
+	}
+	score := grading.Of(p.task, graded).Score
+	if score == 0 {
+		p.add(Finding{Status: OK, Kind: Idle, Message: "doing nothing scores 0"})
+		p.warnIfFree(1, graded[0].Checks)
+		return nil
+	}
+	passed := passedChecks(graded)
+	p.add(Finding{
+		Status: Fail, Kind: Idle, Path: p.checkPath(passed[0]), Output: shortened(passed[0].Output),
+		Message: fmt.Sprintf("doing nothing scores %.2g: the untouched workspace passes the %s", score, namedChecks(passed)),
+		Fix:     "add a required check that fails until the work is done",
+	})
+	return nil
+}
+
+func passedChecks(graded []notebook.Ticket) (passed []notebook.CheckResult) {
+	seen := map[string]bool{}
+	for _, ticket := range graded {
+		for _, check := range ticket.Checks {
+			if check.Passed && !seen[check.Name] {
+				passed, seen[check.Name] = append(passed, check), true
+			}
+		}
+	}
+	return passed
+}
+
+// freeTickets grades each later ticket on the files that it starts from, or
+// on the latest that are known.
+func (p *proof) freeTickets(ctx context.Context) error {
+	if p.depth < afresh {
+		return nil
+	}
+	for number := 2; number <= len(p.task.Tickets); number++ {
+		checks, err := p.grade(ctx, number, p.before[min(number, len(p.before))-1])
+		if err != nil {
+			return err
+		}
+		p.warnIfFree(number, checks)
+	}
+	return nil
+}
+
+// warnIfFree goes by the ticket's own required checks, or else its optional ones.
+func (p *proof) warnIfFree(ticket int, checks []notebook.CheckResult) {
+	hasRequired := slices.ContainsFunc(p.task.Tickets[ticket-1].Checks, tasks.Check.Required)
+	own := slices.DeleteFunc(slices.Clone(checks), func(check notebook.CheckResult) bool {
+		return check.Ticket != ticket || hasRequired && check.Weight > 0
+	})
+	if len(own) == 0 || slices.ContainsFunc(own, func(check notebook.CheckResult) bool { return !check.Passed }) {
+		return
+	}
+	p.add(Finding{
+		Status: Warn, Kind: FreeTicket, Path: p.checkPath(own[0]),
+		Message: fmt.Sprintf("ticket %d passes its %s without any work on it", ticket, namedChecks(own)),
+		Fix:     "give the ticket a required check that fails until it is done",
+	})
+}
+
+func (p *proof) grade(ctx context.Context, ticket int, files filetree.ID) ([]notebook.CheckResult, error) {
+	return grading.Check(ctx, p.host, grading.Work{Task: p.task, Ticket: ticket, Origin: p.origin, Snapshot: files})
+}
+
+// gradeRepeatedly gives the first grading, and reports the checks that a later one contradicts.
+func (p *proof) gradeRepeatedly(ctx context.Context, ticket int, files filetree.ID) ([]notebook.CheckResult, error) {
+	first, err := p.grade(ctx, ticket, files)
+	for repeat := 1; err == nil && repeat < gradings[p.depth]; repeat++ {
+		var again []notebook.CheckResult
+		again, err = p.grade(ctx, ticket, files)
+		for n, check := range again {
+			if check.Passed == first[n].Passed || p.flaky[check.Name] {
+				continue
+			}
+			if p.flaky[check.Name] = true; check.Passed {
+				check = first[n]
+			}
+			p.add(Finding{
+				Status: Fail, Kind: Repeat, Path: p.checkPath(check), Output: shortened(check.Output),
+				Message: fmt.Sprintf("the check %s both passed and failed on the same files", check.Name),
+				Fix:     `take chance, clocks and ordering out of it; give a timing check "exclusive: true"`,
+			})
+		}
+	}
+	return first, err
+}
+
+func (p *proof) checkPath(result notebook.CheckResult) yamlfile.Path {
+	checks := p.task.Tickets[result.Ticket-1].Checks
+	return ticketPath(result.Ticket).Key("checks").Index(slices.IndexFunc(checks, func(check tasks.Check) bool { return check.Name == result.Name }))
+}
+
+func namedChecks(checks []notebook.CheckResult) string {
+	names := make([]string, len(checks))
+	for n, check := range checks {
+		names[n] = check.Name
+	}
+	return named("check", names)
+}
+
+// shortened keeps both ends of an output, and more of the last, where test runners sum up.
+func shortened(output string) string {
+	const head, tail = 10, 30
+	lines := strings.Split(strings.TrimRight(output, "\n"), "\n")
+	if cut := len(lines) - head - tail; cut > 1 {
+		lines = slices.Replace(lines, head, head+cut, fmt.Sprintf("[... %d lines cut ...]", cut))
+	}
+	return strings.Join(lines, "\n")
+}

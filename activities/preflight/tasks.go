@@ -1,0 +1,161 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// exam is the examination of one task.
+type exam struct {
+	Inspection
+	host   *machine.Host
+	depth  depth
+	task   tasks.Task
+	origin workspace.Origin
+}
+
+// tasks examines as many tasks at once as trials will run.
+func (i Inspection) tasks(ctx context.Context, depth depth) (*machine.Host, []Finding, error) {
+	host, err := i.NewHost()
+	if err != nil {
+		return nil, nil, err
+	}
+	var required []string
+	for _, task := range i.Experiment.Tasks {
+		required = append(required, task.Requires...)
+	}
+	slices.Sort(required)
+	missing, err := host.Missing(ctx, slices.Compact(required))
+	if err != nil {
+		return nil, nil, err
+	}
+	byTask := make([][]Finding, len(i.Experiment.Tasks))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(i.Experiment.Concurrency)
+	for n, task := range i.Experiment.Tasks {
+		group.Go(func() (err error) {
+			byTask[n], err = (&exam{Inspection: i, host: host, depth: depth, task: task}).run(ctx, missing)
+			return err
+		})
+	}
+	err = group.Wait()
+	return host, slices.Concat(byTask...), err
+}
+
+func (e *exam) run(ctx context.Context, missing []string) ([]Finding, error) {
+	findings, err := e.examine(ctx, missing)
+	if failure, ok := errors.AsType[*machine.CommandError](err); ok {
+		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At(failure.Key), Message: failure.Error()}), nil
+	}
+	if err != nil && e.depth == afresh {
+		findings, err = append(findings, Finding{Status: Fail, Kind: Sandbox, Message: err.Error()}), nil
+	}
+	for n := range findings {
+		findings[n].Task = e.task.Name
+	}
+	if err != nil {
+		return nil, fmt.Errorf("task %s: %w", e.task.Name, err)
+	}
+	return findings, nil
+}
+
+func (e *exam) examine(ctx context.Context, missing []string) (findings []Finding, err error) {
+	for n, program := range e.task.Requires {
+		if slices.Contains(missing, program) {
+			findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At("requires").Index(n), Message: fmt.Sprintf(
+				"the sandbox has no %s; install it, or see what hides it with `nightlab doctor %[1]s`", program)})
+		}
+	}
+	if len(findings) > 0 {
+		return findings, nil
+	}
+	if e.origin, err = e.host.Prepare(ctx, e.task); err != nil {
+		return nil, err
+	}
+	if err := e.host.TryServices(ctx, e.task, e.origin); err != nil {
+		return nil, err
+	}
+	for _, step := range []func(context.Context) ([]Finding, error){e.unproven, e.prove, e.verify, e.leaks} {
+		found, err := step(ctx)
+		if findings = append(findings, found...); err != nil {
+			return findings, err
+		}
+	}
+	return findings, nil
+}
+
+func (e *exam) unproven(context.Context) ([]Finding, error) {
+	finding := Finding{Status: Warn, Kind: Unproven, Message: "unproven: its proof was skipped"}
+	if solved := solvedTickets(e.task); solved < len(e.task.Tickets) {
+		finding.Path = ticketPath(solved + 1)
+		finding.Message = fmt.Sprintf("unproven: ticket %d has no solution, so nothing shows that its checks can pass", solved+1)
+		finding.Fix = `give the ticket "solution: FILE", a patch as git diff writes it`
+	} else if e.depth > prepareOnly || e.memo().Has(e.memoKey(proofKey)) {
+		return nil, nil
+	}
+	return []Finding{finding}, nil
+}
+
+func ticketPath(ticket int) yamlfile.Path { return yamlfile.At("tickets", strconv.Itoa(ticket-1)) }
+
+func (e *exam) memo() notebook.Memo[[]Finding] { return notebook.MemoOf[[]Finding](e.Lab, "proven") }
+
+// memoKey covers the task and the very sandbox that it was tried in.
+func (e *exam) memoKey(what string) string {
+	return digest.Of(append([]string{what, e.task.Digest(), string(e.origin.Prepared), e.host.Kind()}, e.Experiment.Sandbox.ReadOnly...))
+}
+
+var errUnfit = errors.New("not to be remembered")
+
+// remembered tries something as often as the depth asks. The lab keeps only
+// findings that let a run go on, and a fresh failure takes back an old success.
+func (e *exam) remembered(what string, try func() ([]Finding, error)) ([]Finding, error) {
+	key := e.memoKey(what)
+	switch e.depth {
+	case prepareOnly:
+		return nil, nil
+	case afresh:
+		if err := e.memo().Forget(key); err != nil {
+			return nil, err
+		}
+	}
+	findings, err := e.memo().Get(key, func() ([]Finding, error) {
+		findings, err := try()
+		if err == nil && slices.ContainsFunc(findings, Finding.stopsRun) {
+			err = errUnfit
+		}
+		return findings, err
+	})
+	if errors.Is(err, errUnfit) {
+		return findings, nil
+	}
+	return findings, err
+}
+
+// asAgent lends use the sandbox that an agent would get on a snapshot.
+func (e *exam) asAgent(ctx context.Context, at filetree.ID, use func(*machine.Machine) error) error {
+	e.host.Floor.RLock()
+	defer e.host.Floor.RUnlock()
+	place, err := e.host.Scratch(ctx, e.origin, at, machine.Access{})
+	if err != nil {
+		return err
+	}
+	defer place.Discard()
+	if err := place.StartServices(ctx, e.task.Start); err != nil {
+		return err
+	}
+	return use(place)
+}

@@ -1,0 +1,128 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/term"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+)
+
+// Console is where a person sits. If In and Out are terminals, a program gets a
+// pseudo-terminal of its own, and otherwise pipes. It never holds these files
+// themselves, through which it could reach the host.
+type Console struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+func (c Console) terminal() (*os.File, bool) {
+	in, inIsFile := c.In.(*os.File)
+	out, outIsFile := c.Out.(*os.File)
+	return in, inIsFile && outIsFile && term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(out.Fd()))
+}
+
+func (s *session) Attach(ctx context.Context, argv []string, console Console) (code int, err error) {
+	var link consoleLink
+	// The output ends only when the last process that holds it has.
+	defer func() { err = errors.Join(err, s.Close(), link.close()) }()
+	request, env := supervisor.Message{Op: supervisor.Attach}, []string{"env"}
+	if terminal, ok := console.terminal(); ok {
+		request.Number, env = supervisor.OnTerminal, append(env, "TERM="+os.Getenv("TERM"))
+		err = link.openTerminal(terminal, console.Out)
+	} else {
+		err = link.openPipes(console)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("connect the console: %w", err)
+	}
+	request.Fields, _ = s.invocation(Command{Script: `exec "$@"`, Args: append(env, argv...)})
+	running, err := s.conn.send(request, link.theirs...)
+	if err != nil {
+		return 0, err
+	}
+	return s.conn.await(ctx, running)
+}
+
+// consoleLink carries bytes between a console and a program.
+type consoleLink struct {
+	theirs  []*os.File // the program's standard input, output and error
+	outputs sync.WaitGroup
+	restore func() error // set while the console is in raw mode
+}
+
+func (l *consoleLink) openPipes(console Console) error {
+	theirs, input, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	l.theirs = append(l.theirs, theirs)
+	go func() {
+		_, _ = io.Copy(input, console.In) // a program need not read its input
+		release(input)
+	}()
+	for _, to := range []io.Writer{console.Out, console.Err} {
+		output, theirs, err := os.Pipe()
+		if err != nil {
+			return err
+		}
+		l.theirs = append(l.theirs, theirs)
+		l.show(to, output)
+	}
+	return nil
+}
+
+func (l *consoleLink) openTerminal(terminal *os.File, out io.Writer) error {
+	ours, theirs, err := pty.Open()
+	if err != nil {
+		return err
+	}
+	l.theirs = []*os.File{theirs, theirs, theirs}
+	l.show(out, ours)
+	if err := pty.InheritSize(terminal, ours); err != nil {
+		return err
+	}
+	// Raw, so that Ctrl-C and Ctrl-Z go to the program's terminal as plain bytes.
+	cooked, err := term.MakeRaw(int(terminal.Fd()))
+	if err != nil {
+		return err
+	}
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	l.restore = func() error {
+		signal.Stop(resized)
+		close(resized)
+		return term.Restore(int(terminal.Fd()), cooked)
+	}
+	go func() {
+		for range resized {
+			_ = pty.InheritSize(terminal, ours) // fails only once the program has gone
+		}
+	}()
+	go func() { _, _ = io.Copy(ours, terminal) }()
+	return nil
+}
+
+func (l *consoleLink) show(to io.Writer, output *os.File) {
+	l.outputs.Go(func() {
+		_, _ = io.Copy(to, output) // a terminal's output ends with an error, not EOF
+		release(output)
+	})
+}
+
+func (l *consoleLink) close() error {
+	release(l.theirs...)
+	l.outputs.Wait()
+	if l.restore == nil {
+		return nil
+	}
+	return l.restore()
+}

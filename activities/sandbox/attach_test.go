@@ -1,0 +1,56 @@
+package sandbox
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/term"
+)
+
+func TestAttachWithPipes(t *testing.T) {
+	eachBackend(t, func(t *testing.T, backend Backend) {
+		var out, errs strings.Builder
+		console := Console{In: strings.NewReader("seq 100000; echo bad >&2; sleep 999 & exit 5"), Out: &out, Err: &errs}
+		code, err := start(t, backend, newSpec(t)).Attach(t.Context(), []string{"bash"}, console)
+		require.NoError(t, err)
+		require.Equal(t, 5, code)
+		require.Equal(t, 100000, strings.Count(out.String(), "\n"))
+		require.Equal(t, "bad\n", errs.String())
+	})
+}
+
+func TestAttachOnATerminal(t *testing.T) {
+	eachBackend(t, func(t *testing.T, backend Backend) {
+		keyboard, terminal, err := pty.Open()
+		require.NoError(t, err)
+		defer release(keyboard, terminal)
+		require.NoError(t, pty.Setsize(terminal, &pty.Winsize{Rows: 30, Cols: 100}))
+		before, err := term.GetState(int(terminal.Fd()))
+		require.NoError(t, err)
+
+		const script = `trap 'stty size' WINCH; trap 'exit 9' INT; stty size </dev/tty; while :; do sleep 0.01; done`
+		box, ended := start(t, backend, newSpec(t)), make(chan int)
+		go func() {
+			code, _ := box.Attach(t.Context(), []string{"bash", "-c", script}, Console{In: terminal, Out: terminal})
+			ended <- code
+		}()
+		screen := bufio.NewReader(keyboard)
+		require.Equal(t, "30 100\r\n", readLine(t, screen))
+		require.NoError(t, pty.Setsize(terminal, &pty.Winsize{Rows: 40, Cols: 120}))
+		require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGWINCH))
+		require.Equal(t, "40 120\r\n", readLine(t, screen))
+		_, err = io.WriteString(keyboard, "\x03")
+		require.NoError(t, err)
+		require.Equal(t, 9, <-ended)
+
+		after, err := term.GetState(int(terminal.Fd()))
+		require.NoError(t, err)
+		require.Equal(t, before, after)
+	})
+}
