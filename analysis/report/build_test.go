@@ -12,9 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 func TestOnlyFinishedDesignsGiveFindings(t *testing.T) {
@@ -56,7 +58,7 @@ func TestInvalidTrialThatCouldUndoAFindingMakesALead(t *testing.T) {
 
 func TestInvalidTrialSparesOtherArms(t *testing.T) {
 	r := Build(eventful())
-	require.Equal(t, []int{18, 17}, each(r.Comparisons, func(c Comparison) int { return c.ControlTrials }))
+	require.Equal(t, []int{18, 17}, lists.Map(r.Comparisons, func(c Comparison) int { return c.ControlTrials }))
 }
 
 func TestEveryFormatShowsTheDenominator(t *testing.T) {
@@ -64,11 +66,11 @@ func TestEveryFormatShowsTheDenominator(t *testing.T) {
 	for i := range 10 {
 		invalidate(&results.Trials[i], "server down")
 	}
-	for format, want := range map[Format]string{
-		Terminal: `(?s)100 +80 +0 +10 +10\n.*in no mean`,
-		Markdown: `(?s)\| 100 \| 80 \| 0 \| 10 \| 10 \|.*in no mean`,
-		JSON:     `(?s)in no mean.*"passed": 80,\s+"partial": 0,\s+"failed": 10,\s+"invalid": 10`,
-		CSV:      `solo,100,80,0,10,10,.*left out`,
+	for format, want := range map[view.Format]string{
+		view.Terminal: `(?s)100 +80 +0 +10 +10\n.*in no mean`,
+		view.Markdown: `(?s)\| 100 \| 80 \| 0 \| 10 \| 10 \|.*in no mean`,
+		view.JSON:     `(?s)in no mean.*"passed": 80,\s+"partial": 0,\s+"failed": 10,\s+"invalid": 10`,
+		view.CSV:      `solo,100,80,0,10,10,.*left out`,
 	} {
 		require.Regexp(t, want, written(t, results, format))
 	}
@@ -82,7 +84,7 @@ func TestBadScoresBecomeInvalid(t *testing.T) {
 	r := Build(results)
 	require.Equal(t, Tally{Trials: 6, Passed: 1, Invalid: 5, Mean: new(1.0)}, r.Arms[0].Tally)
 	require.Equal(t, "score 7 is not between 0 and 1", r.Invalid[2].Cause)
-	require.Contains(t, writtenTrials(t, results.Trials, JSON), `"score": null`)
+	require.Contains(t, writtenTrials(t, results.Trials, view.JSON), `"score": null`)
 	require.Equal(t, 7.0, *results.Trials[2].Score, "the caller's trials are untouched")
 }
 
@@ -106,8 +108,8 @@ func TestUnknownCostIsNotFree(t *testing.T) {
 	require.Equal(t, new(0.0), r.Arms[0].Use.Cost)
 	require.Nil(t, r.Arms[1].Use.Cost)
 	require.Nil(t, r.Comparisons[0].Ratios.Cost)
-	require.Regexp(t, `(?s)Total spend: unknown.*control +\$0\.00 .*decide +unknown`, written(t, results, Terminal))
-	require.Equal(t, "$0.00031", dollars(new(0.00031)))
+	require.Regexp(t, `(?s)Total spend: unknown.*control +\$0\.00 .*decide +unknown`, written(t, results, view.Terminal))
+	require.Equal(t, "$0.00031", view.Dollars(new(0.00031)))
 }
 
 func TestAnyResultsCanBeWrittenInAnyOrder(t *testing.T) {
@@ -120,9 +122,9 @@ func TestAnyResultsCanBeWrittenInAnyOrder(t *testing.T) {
 				invalidate(&results.Trials[i], "trouble")
 			}
 		}
-		results.Trials = filter(results.Trials, func(notebook.Trial) bool { return random.IntN(8) > 0 })
+		results.Trials = lists.Filter(results.Trials, func(notebook.Trial) bool { return random.IntN(8) > 0 })
 		results.State = []notebook.State{notebook.Finished, notebook.OutOfBudget, notebook.Running}[random.IntN(3)]
-		before := each(formats, func(format Format) string { return written(t, results, format) })
+		before := lists.Map(formats, func(format view.Format) string { return written(t, results, format) })
 		trials := results.Trials
 		random.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
 		for i, format := range formats {
@@ -144,7 +146,7 @@ func BenchmarkReport(b *testing.B) {
 					return float64(random.IntN(2))
 				})
 				for b.Loop() {
-					require.NoError(b, Build(results).Write(io.Discard, Terminal))
+					require.NoError(b, Build(results).Write(io.Discard, view.Terminal))
 				}
 			})
 		}

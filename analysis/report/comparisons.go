@@ -6,6 +6,7 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // inLaunchOrder keeps the unbroken run of complete blocks of an experiment that
@@ -14,7 +15,7 @@ func inLaunchOrder(experiment experiments.Experiment, state notebook.State, tria
 	if state == notebook.Finished {
 		return trials
 	}
-	byBlock := groupBy(trials, blockOf)
+	byBlock := lists.GroupBy(trials, blockOf)
 	var kept []*notebook.Trial
 	for _, block := range experiment.Blocks() {
 		if len(byBlock[block]) < len(experiment.Arms) {
@@ -38,7 +39,7 @@ type matchup struct {
 
 func newMatchup(name string, arm, control []*notebook.Trial) matchup {
 	m := matchup{name: name, arm: arm, control: control, invalidBlocks: map[experiments.Block]bool{}}
-	for _, t := range filter(slices.Concat(arm, control), isInvalid) {
+	for _, t := range lists.Filter(slices.Concat(arm, control), isInvalid) {
 		m.invalidBlocks[blockOf(t)] = true
 	}
 	return m
@@ -50,11 +51,11 @@ func (m matchup) pair() analysis.Pair {
 	score := func(t *notebook.Trial) analysis.Trial {
 		return analysis.Trial{Task: t.Task, Score: t.Score, LeftOut: !m.counts(t)}
 	}
-	return analysis.Pair{Arm: each(m.arm, score), Control: each(m.control, score)}
+	return analysis.Pair{Arm: lists.Map(m.arm, score), Control: lists.Map(m.control, score)}
 }
 
 func buildComparisons(experiment experiments.Experiment, trials []*notebook.Trial, design analysis.Design, meter meter) []Comparison {
-	byArm := groupBy(trials, armOf)
+	byArm := lists.GroupBy(trials, armOf)
 	var matchups []matchup
 	for _, arm := range experiment.Arms {
 		if arm.Name != experiment.Control {
@@ -62,7 +63,7 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 		}
 	}
 	comparisons := make([]Comparison, len(matchups))
-	for i, c := range analysis.Compare(each(matchups, matchup.pair), design) {
+	for i, c := range analysis.Compare(lists.Map(matchups, matchup.pair), design) {
 		m := matchups[i]
 		delivery, untested := buildDelivery(armNamed(experiment, m.name), armNamed(experiment, experiment.Control), m)
 		comparisons[i] = Comparison{
@@ -78,11 +79,11 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 			ArmTrials:     c.ArmTrials,
 			ControlTrials: c.ControlTrials,
 			InvalidBlocks: len(m.invalidBlocks),
-			UnsharedTasks: list(c.Unshared),
-			Ratios:        meter.ratios(filter(m.arm, m.counts), filter(m.control, m.counts)),
+			UnsharedTasks: lists.OrEmpty(c.Unshared),
+			Ratios:        meter.ratios(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
 			Delivery:      delivery,
 			Untested:      untested,
-			Diffs:         buildOverlap(filter(m.arm, m.counts), filter(m.control, m.counts)),
+			Diffs:         buildOverlap(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
 		}
 	}
 	return comparisons

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Conduct is what an arm's agent did: means over the scored trials that have each figure.
@@ -90,33 +92,33 @@ func occurrences(scored []*notebook.Trial, names func(*notebook.Trial) []string)
 			byName[name].Passed += oneIf(isPassed(t))
 		}
 	}
-	return each(slices.Sorted(maps.Keys(byName)), func(name string) Occurrence { return *byName[name] })
+	return lists.Map(slices.Sorted(maps.Keys(byName)), func(name string) Occurrence { return *byName[name] })
 }
 
-func (r Report) conduct() Section {
-	figure := func(title string, format func(float64) string, read func(Conduct) *float64) field[Arm] {
-		return field[Arm]{title, Figure, func(a Arm) string { return shown(read(a.Conduct), format, "") }}
+func (r Report) conduct() view.Section {
+	figure := func(title string, format func(float64) string, read func(Conduct) *float64) view.Field[Arm] {
+		return view.Figure(title, func(a Arm) string { return view.Shown(read(a.Conduct), format, "") })
 	}
-	s := Section{Title: "What the agents did", Table: tabulate([]field[Arm]{
+	s := view.Section{Title: "What the agents did", Table: view.Tabulate([]view.Field[Arm]{
 		armName,
-		figure("Calls", tenths, func(c Conduct) *float64 { return c.Calls }),
-		figure("Edits", tenths, func(c Conduct) *float64 { return c.Edits }),
-		figure("Duplicate calls", percent, func(c Conduct) *float64 { return c.DuplicateRate }),
-		figure("Longest repeat", tenths, func(c Conduct) *float64 { return c.MaxRepeat }),
-		figure("First edit", tenths, func(c Conduct) *float64 { return c.FirstEditCall }),
-		{"Never edited", Figure, func(a Arm) string { return unlessZero(a.Conduct.NeverEdited) }},
-		figure("Stopped by itself", percent, func(c Conduct) *float64 { return c.StoppedByItself }),
-		{"Diff lines", Figure, func(a Arm) string {
-			return shown(a.Conduct.LinesAdded, func(added float64) string { return fmt.Sprintf("+%.0f -%.0f", added, *a.Conduct.LinesRemoved) }, "")
-		}},
-		{"Format faults", Figure, func(a Arm) string { return unlessZero(a.Conduct.FormatFaults) }},
-	}, filter(r.Arms, func(a Arm) bool { return a.Conduct.Calls != nil }))}
+		figure("Calls", view.Tenths, func(c Conduct) *float64 { return c.Calls }),
+		figure("Edits", view.Tenths, func(c Conduct) *float64 { return c.Edits }),
+		figure("Duplicate calls", view.Percent, func(c Conduct) *float64 { return c.DuplicateRate }),
+		figure("Longest repeat", view.Tenths, func(c Conduct) *float64 { return c.MaxRepeat }),
+		figure("First edit", view.Tenths, func(c Conduct) *float64 { return c.FirstEditCall }),
+		view.Figure("Never edited", func(a Arm) string { return unlessZero(a.Conduct.NeverEdited) }),
+		figure("Stopped by itself", view.Percent, func(c Conduct) *float64 { return c.StoppedByItself }),
+		view.Figure("Diff lines", func(a Arm) string {
+			return view.Shown(a.Conduct.LinesAdded, func(added float64) string { return fmt.Sprintf("+%.0f -%.0f", added, *a.Conduct.LinesRemoved) }, "")
+		}),
+		view.Figure("Format faults", func(a Arm) string { return unlessZero(a.Conduct.FormatFaults) }),
+	}, lists.Filter(r.Arms, func(a Arm) bool { return a.Conduct.Calls != nil }))}
 	s.Notes = []string{"Means per scored trial, to describe and not to test. Longest repeat is how often the most frequent call " +
 		"was made. First edit is a call's number. Never edited and format faults are totals."}
 	return s
 }
 
-func unlessZero(n int) string { return shown(when(&n, n > 0), strconv.Itoa, "") }
+func unlessZero(n int) string { return view.Shown(when(&n, n > 0), strconv.Itoa, "") }
 
 // armOccurrence is one row of the table of rules or of flags.
 type armOccurrence struct {
@@ -124,28 +126,28 @@ type armOccurrence struct {
 	arm *Arm
 }
 
-func (r Report) occurrenceTable(kind string, of func(Arm) []Occurrence) Table {
+func (r Report) occurrenceTable(kind string, of func(Arm) []Occurrence) view.Table {
 	var rows []armOccurrence
 	for _, arm := range r.Arms {
-		rows = append(rows, each(of(arm), func(o Occurrence) armOccurrence { return armOccurrence{o, &arm} })...)
+		rows = append(rows, lists.Map(of(arm), func(o Occurrence) armOccurrence { return armOccurrence{o, &arm} })...)
 	}
-	return tabulate([]field[armOccurrence]{
-		{"Arm", Text, func(o armOccurrence) string { return o.arm.Name }},
-		{kind, Text, func(o armOccurrence) string { return o.Name }},
-		{"Trials", Figure, func(o armOccurrence) string { return outOf(o.Trials, o.arm.Scored()) }},
-		{"Passed", Figure, func(o armOccurrence) string { return outOf(o.Passed, o.Trials) }},
-		{"Example", ID, func(o armOccurrence) string { return o.Example }},
+	return view.Tabulate([]view.Field[armOccurrence]{
+		view.Text("Arm", func(o armOccurrence) string { return o.arm.Name }),
+		view.Text(kind, func(o armOccurrence) string { return o.Name }),
+		view.Figure("Trials", func(o armOccurrence) string { return view.OutOf(o.Trials, o.arm.Scored()) }),
+		view.Figure("Passed", func(o armOccurrence) string { return view.OutOf(o.Passed, o.Trials) }),
+		view.ID("Example", func(o armOccurrence) string { return o.Example }),
 	}, rows)
 }
 
-func (r Report) firings() Section {
-	return Section{Title: "Rules that fired", Table: r.occurrenceTable("Rule", func(a Arm) []Occurrence { return a.Rules })}
+func (r Report) firings() view.Section {
+	return view.Section{Title: "Rules that fired", Table: r.occurrenceTable("Rule", func(a Arm) []Occurrence { return a.Rules })}
 }
 
-func (r Report) flags() Section {
-	s := Section{Title: "Flags", Table: r.occurrenceTable("Flag", func(a Arm) []Occurrence { return a.Flags })}
+func (r Report) flags() view.Section {
+	s := view.Section{Title: "Flags", Table: r.occurrenceTable("Flag", func(a Arm) []Occurrence { return a.Flags })}
 	for _, arm := range r.Arms {
-		for _, flag := range filter(arm.Flags, func(o Occurrence) bool { return flags.Meaning(o.Name) != "" }) {
+		for _, flag := range lists.Filter(arm.Flags, func(o Occurrence) bool { return flags.Meaning(o.Name) != "" }) {
 			s.Notes = append(s.Notes, flag.Name+": "+flags.Meaning(flag.Name)+".")
 		}
 	}
@@ -156,11 +158,11 @@ func (r Report) flags() Section {
 
 // flagged brings the most common flag of each arm to the top, where a pass could hide it.
 func (r Report) flagged() []string {
-	return each(filter(r.Arms, func(a Arm) bool { return len(a.Flags) > 0 }), func(a Arm) string {
+	return lists.Map(lists.Filter(r.Arms, func(a Arm) bool { return len(a.Flags) > 0 }), func(a Arm) string {
 		most := slices.MaxFunc(a.Flags, func(x, y Occurrence) int { return x.Trials - y.Trials })
-		text := fmt.Sprintf("Flagged in %s: %s in %d of %s", a.Name, most.Name, most.Trials, plural(a.Scored(), "trial"))
+		text := fmt.Sprintf("Flagged in %s: %s in %d of %s", a.Name, most.Name, most.Trials, view.Plural(a.Scored(), "trial"))
 		if len(a.Flags) > 1 {
-			text += ", and " + plural(len(a.Flags)-1, "other flag")
+			text += ", and " + view.Plural(len(a.Flags)-1, "other flag")
 		}
 		return text + "."
 	})

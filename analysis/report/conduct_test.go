@@ -8,10 +8,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // nudged has a control that loops, and an arm with a rule that fires and a test that it rewrites.
@@ -43,9 +45,9 @@ func TestConduct(t *testing.T) {
 	require.Equal(t, new(27.5), r.Arms[1].Conduct.Calls)
 	require.Nil(t, r.Arms[0].Conduct.FirstEditCall)
 	require.Equal(t, []Occurrence{{Name: flags.RewroteTest, Trials: 2, Passed: 2, Example: "night/task-0/decide/2"}}, r.Arms[1].Flags)
-	require.Equal(t, []*int{new(2), new(1)}, each(r.Tasks, func(task Task) *int { return task.Solutions }))
-	requireGolden(t, "nudged.txt", written(t, nudged(), Terminal))
-	requireGolden(t, "nudged-trials.txt", writtenTrials(t, nudged().Trials, Terminal))
+	require.Equal(t, []*int{new(2), new(1)}, lists.Map(r.Tasks, func(task Task) *int { return task.Solutions }))
+	requireGolden(t, "nudged.txt", written(t, nudged(), view.Terminal))
+	requireGolden(t, "nudged-trials.txt", writtenTrials(t, nudged().Trials, view.Terminal))
 }
 
 func TestDelivery(t *testing.T) {
@@ -80,7 +82,7 @@ func TestDelivery(t *testing.T) {
 
 func TestOverlap(t *testing.T) {
 	trials := func(diffs string) []*notebook.Trial {
-		return each(strings.Fields(diffs), func(text string) *notebook.Trial {
+		return lists.Map(strings.Fields(diffs), func(text string) *notebook.Trial {
 			task, digest, _ := strings.Cut(text, ":")
 			return &notebook.Trial{Task: task, Diff: &flags.Diff{Files: len(digest), Digest: digest}}
 		})
@@ -105,6 +107,6 @@ func TestOverlap(t *testing.T) {
 func BenchmarkConduct100000Trials(b *testing.B) {
 	results := nudge(twoArms(5000, 10, armWins))
 	for b.Loop() {
-		require.NoError(b, Build(results).Write(io.Discard, Terminal))
+		require.NoError(b, Build(results).Write(io.Discard, view.Terminal))
 	}
 }

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Delivery says how often one of an arm's changes took effect.
@@ -30,11 +32,11 @@ func buildDelivery(arm, control experiments.Arm, m matchup) (all []Delivery, unt
 
 // deliveries counts what one arm has and the other lacks.
 func deliveries(arm, other experiments.Arm, trials []*notebook.Trial) []Delivery {
-	trials = filter(trials, func(t *notebook.Trial) bool { return isScored(t) && t.Delivered != nil })
+	trials = lists.Filter(trials, func(t *notebook.Trial) bool { return isScored(t) && t.Delivered != nil })
 	if len(trials) == 0 {
 		return []Delivery{}
 	}
-	all := each(arm.Changes(other), func(change string) Delivery { return countDelivery(change, trials) })
+	all := lists.Map(arm.Changes(other), func(change string) Delivery { return countDelivery(change, trials) })
 	for _, rule := range arm.Rules {
 		// A rule that stops sends nothing: it takes effect by firing.
 		if rule.Stop && !slices.ContainsFunc(other.Rules, func(r rules.Rule) bool { return reflect.DeepEqual(r, rule) }) {
@@ -69,8 +71,8 @@ func ruleOf(change string) (string, bool) {
 
 // missed words the changes that arrived in no trial.
 func (c Comparison) missed() string {
-	never := filter(c.Delivery, func(d Delivery) bool { return d.Arrived == 0 })
-	return strings.Join(each(never, func(d Delivery) string {
+	never := lists.Filter(c.Delivery, func(d Delivery) bool { return d.Arrived == 0 })
+	return strings.Join(lists.Map(never, func(d Delivery) string {
 		rule, isRule := ruleOf(d.Change)
 		switch {
 		case !isRule:
@@ -95,19 +97,19 @@ func (c Comparison) opening(effect float64) string {
 	return verdict + c.sameWork()
 }
 
-func (r Report) deliveries() Section {
+func (r Report) deliveries() view.Section {
 	type row struct {
 		Delivery
 		arm string
 	}
 	var rows []row
 	for _, c := range r.Comparisons {
-		rows = append(rows, each(c.Delivery, func(d Delivery) row { return row{d, c.Arm} })...)
+		rows = append(rows, lists.Map(c.Delivery, func(d Delivery) row { return row{d, c.Arm} })...)
 	}
-	return Section{Title: "Did the change arrive?", Table: tabulate([]field[row]{
-		{"Arm", Text, func(d row) string { return d.arm }},
-		{"Change", Text, func(d row) string { return d.Change }},
-		{"Trials", Figure, func(d row) string { return outOf(d.Arrived, d.Trials) }},
-		{"Share", Figure, func(d row) string { return percent(float64(d.Arrived) / float64(d.Trials)) }},
+	return view.Section{Title: "Did the change arrive?", Table: view.Tabulate([]view.Field[row]{
+		view.Text("Arm", func(d row) string { return d.arm }),
+		view.Text("Change", func(d row) string { return d.Change }),
+		view.Figure("Trials", func(d row) string { return view.OutOf(d.Arrived, d.Trials) }),
+		view.Figure("Share", func(d row) string { return view.Percent(float64(d.Arrived) / float64(d.Trials)) }),
 	}, rows), Notes: []string{"Counted from the requests that the model answered. A rule that stops a ticket counts when it fires."}}
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Overlap compares the diffs of an arm's trials with the control's, task by task.
@@ -21,12 +23,12 @@ func hasDiff(t *notebook.Trial) bool { return t.Diff != nil && isScored(t) }
 func buildOverlap(arm, control []*notebook.Trial) *Overlap {
 	type taskDiff struct{ task, digest string }
 	shared, unmatched := map[string]bool{}, map[taskDiff]int{}
-	control = filter(control, hasDiff)
+	control = lists.Filter(control, hasDiff)
 	for _, t := range control {
 		shared[t.Task] = true
 		unmatched[taskDiff{t.Task, t.Diff.Digest}]++
 	}
-	arm = filter(arm, func(t *notebook.Trial) bool { return hasDiff(t) && shared[t.Task] })
+	arm = lists.Filter(arm, func(t *notebook.Trial) bool { return hasDiff(t) && shared[t.Task] })
 	o := Overlap{Trials: len(arm), Same: len(arm) == len(control)}
 	for _, t := range arm {
 		key := taskDiff{t.Task, t.Diff.Digest}
@@ -52,22 +54,22 @@ func (c Comparison) sameWork() string {
 	return fmt.Sprintf(" The change did nothing to the code: %s left byte-identical diffs to %s's on every task.", c.Arm, c.Control)
 }
 
-func (r Report) overlaps() Section {
-	rows := filter(r.Comparisons, func(c Comparison) bool { return c.Diffs != nil && c.Diffs.Identical+c.Diffs.Empty > 0 })
-	return Section{Title: "Diffs against the control", Table: tabulate([]field[Comparison]{
-		{"Arm", Text, func(c Comparison) string { return c.Arm }},
-		{"Identical", Figure, func(c Comparison) string { return outOf(c.Diffs.Identical, c.Diffs.Trials) }},
-		{"Different", Figure, func(c Comparison) string {
-			return outOf(c.Diffs.Trials-c.Diffs.Identical-c.Diffs.Empty, c.Diffs.Trials)
-		}},
-		{"Empty", Figure, func(c Comparison) string { return outOf(c.Diffs.Empty, c.Diffs.Trials) }},
+func (r Report) overlaps() view.Section {
+	rows := lists.Filter(r.Comparisons, func(c Comparison) bool { return c.Diffs != nil && c.Diffs.Identical+c.Diffs.Empty > 0 })
+	return view.Section{Title: "Diffs against the control", Table: view.Tabulate([]view.Field[Comparison]{
+		view.Text("Arm", func(c Comparison) string { return c.Arm }),
+		view.Figure("Identical", func(c Comparison) string { return view.OutOf(c.Diffs.Identical, c.Diffs.Trials) }),
+		view.Figure("Different", func(c Comparison) string {
+			return view.OutOf(c.Diffs.Trials-c.Diffs.Identical-c.Diffs.Empty, c.Diffs.Trials)
+		}),
+		view.Figure("Empty", func(c Comparison) string { return view.OutOf(c.Diffs.Empty, c.Diffs.Trials) }),
 	}, rows), Notes: []string{"An identical diff is byte for byte one that the control left on the same task."}}
 }
 
 // countSolutions counts the distinct diffs that passed. It is nil if one of them is not on record.
 func countSolutions(trials []*notebook.Trial) *int {
 	digests := map[string]bool{}
-	for _, t := range filter(trials, isPassed) {
+	for _, t := range lists.Filter(trials, isPassed) {
 		if t.Diff == nil {
 			return nil
 		}

@@ -9,13 +9,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-var formats = []Format{Terminal, Markdown, JSON, CSV}
+var formats = []view.Format{view.Terminal, view.Markdown, view.JSON, view.CSV}
 
 // scorer gives a trial's score; arm 0 is the control.
 type scorer func(task, arm, attempt int) float64
@@ -34,8 +36,8 @@ func names(prefix string, n int) []string {
 func night(taskNames, armNames []string, attempts int, score scorer) notebook.Results {
 	experiment := experiments.Experiment{
 		Name: "night", Seed: 1, Control: armNames[0],
-		Arms:  each(armNames, func(name string) experiments.Arm { return experiments.Arm{Name: name} }),
-		Tasks: each(taskNames, func(name string) tasks.Task { return tasks.Task{Name: name, Attempts: attempts} }),
+		Arms:  lists.Map(armNames, func(name string) experiments.Arm { return experiments.Arm{Name: name} }),
+		Tasks: lists.Map(taskNames, func(name string) tasks.Task { return tasks.Task{Name: name, Attempts: attempts} }),
 	}
 	taskNumbers := map[string]int{}
 	for i, name := range taskNames {
@@ -92,14 +94,14 @@ func eventful() notebook.Results {
 	return results
 }
 
-func written(t *testing.T, results notebook.Results, format Format) string {
+func written(t *testing.T, results notebook.Results, format view.Format) string {
 	t.Helper()
 	var out strings.Builder
 	require.NoError(t, Build(results).Write(&out, format))
 	return out.String()
 }
 
-func writtenTrials(t *testing.T, trials []notebook.Trial, format Format) string {
+func writtenTrials(t *testing.T, trials []notebook.Trial, format view.Format) string {
 	t.Helper()
 	var out strings.Builder
 	require.NoError(t, WriteTrials(&out, trials, format))

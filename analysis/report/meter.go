@@ -5,6 +5,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // meter reads what trials used up.
@@ -66,7 +67,7 @@ func measure[Figure any](m meter, compute func(reading, analysis.Unit) (Figure, 
 }
 
 func uses(trials []*notebook.Trial, read reading) []analysis.Use {
-	return each(trials, func(t *notebook.Trial) analysis.Use {
+	return lists.Map(trials, func(t *notebook.Trial) analysis.Use {
 		capped := t.Outcome == transcript.TimeLimit || t.Outcome == transcript.TurnLimit || t.Outcome == transcript.CostLimit
 		return analysis.Use{Task: t.Task, Amount: read(t), Capped: capped}
 	})

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 const (
@@ -19,28 +21,28 @@ const (
 )
 
 // Document puts the report into words and tables.
-func (r Report) Document() Document {
-	d := Document{Title: r.title(), Sections: []Section{r.summary()}}
+func (r Report) Document() view.Document {
+	d := view.Document{Title: r.title(), Sections: []view.Section{r.summary()}}
 	if r.Trials > 0 {
-		tables := []Section{
+		tables := []view.Section{
 			r.scores(), r.differences(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.firings(), r.deliveries(), r.overlaps(),
 			r.resources(), r.ratios(), r.byTask(),
 		}
-		d.Sections = append(d.Sections, filter(tables, func(s Section) bool { return len(s.Table.Rows) > 0 })...)
+		d.Sections = append(d.Sections, lists.Filter(tables, func(s view.Section) bool { return len(s.Table.Rows) > 0 })...)
 	}
 	return d
 }
 
-var armName = field[Arm]{"Arm", Text, func(a Arm) string { return a.Name }}
+var armName = view.Text("Arm", func(a Arm) string { return a.Name })
 
-func (r Report) scores() Section {
-	return Section{Title: "Scores", Table: tabulate([]field[Arm]{
+func (r Report) scores() view.Section {
+	return view.Section{Title: "Scores", Table: view.Tabulate([]view.Field[Arm]{
 		armName,
-		{"Mean", Figure, func(a Arm) string { return shown(a.Mean, score, "-") }},
-		{"On these tasks", Figure, func(a Arm) string { return shown(a.Interval, scoreRange, "") }},
-		{"On tasks like these", Figure, func(a Arm) string { return shown(when(a.IntervalLike, a.Tasks >= likeTasks), scoreRange, "") }},
-		{"Scored trials", Figure, func(a Arm) string { return strconv.Itoa(a.Scored()) }},
-		{"Tasks", Figure, func(a Arm) string { return strconv.Itoa(a.Tasks) }},
+		view.Figure("Mean", func(a Arm) string { return view.Shown(a.Mean, view.Score, "-") }),
+		view.Figure("On these tasks", func(a Arm) string { return view.Shown(a.Interval, view.ScoreRange, "") }),
+		view.Figure("On tasks like these", func(a Arm) string { return view.Shown(when(a.IntervalLike, a.Tasks >= likeTasks), view.ScoreRange, "") }),
+		view.Figure("Scored trials", func(a Arm) string { return strconv.Itoa(a.Scored()) }),
+		view.Figure("Tasks", func(a Arm) string { return strconv.Itoa(a.Tasks) }),
 	}, r.Arms), Notes: []string{"Every task weighs the same. The ranges are 95% intervals for the mean."}}
 }
 
@@ -51,8 +53,8 @@ type estimand struct {
 	test  analysis.Test
 }
 
-func (r Report) differences() Section {
-	s := Section{Title: "Against the control"}
+func (r Report) differences() view.Section {
+	s := view.Section{Title: "Against the control"}
 	var rows []estimand
 	for _, c := range r.Comparisons {
 		if c.Tasks > 0 {
@@ -63,42 +65,42 @@ func (r Report) differences() Section {
 		}
 		s.Notes = append(s.Notes, c.omissions()...)
 	}
-	fields := []field[estimand]{
-		{"Arm", Text, func(e estimand) string { return e.Arm }},
-		{"On", Text, func(e estimand) string { return e.about }},
-		{"Difference", Figure, func(e estimand) string { return signed(*e.Difference) }},
-		{"95% interval", Figure, func(e estimand) string { return differenceRange(e.test) }},
-		{"p", Figure, func(e estimand) string { return pValue(e.test.P) }},
+	fields := []view.Field[estimand]{
+		view.Text("Arm", func(e estimand) string { return e.Arm }),
+		view.Text("On", func(e estimand) string { return e.about }),
+		view.Figure("Difference", func(e estimand) string { return view.Signed(*e.Difference) }),
+		view.Figure("95% interval", func(e estimand) string { return view.DifferenceRange(e.test) }),
+		view.Figure("p", func(e estimand) string { return view.PValue(e.test.P) }),
 	}
 	if len(r.Comparisons) > 1 {
-		fields = append(fields, field[estimand]{"Adjusted p", Figure, func(e estimand) string { return pValue(e.test.Adjusted) }})
+		fields = append(fields, view.Figure("Adjusted p", func(e estimand) string { return view.PValue(e.test.Adjusted) }))
 		s.Notes = append(s.Notes, fmt.Sprintf("Findings use the adjusted p, which allows for trying %d arms.", len(r.Comparisons)))
 	}
-	s.Table = tabulate(fields, rows)
+	s.Table = view.Tabulate(fields, rows)
 	return s
 }
 
 func (c Comparison) omissions() []string {
 	var notes []string
 	if c.InvalidBlocks > 0 {
-		notes = append(notes, fmt.Sprintf("Left out for %s: %s with an invalid trial.", c.Arm, plural(c.InvalidBlocks, "block")))
+		notes = append(notes, fmt.Sprintf("Left out for %s: %s with an invalid trial.", c.Arm, view.Plural(c.InvalidBlocks, "block")))
 	}
 	if len(c.UnsharedTasks) > 0 {
 		notes = append(notes, fmt.Sprintf("Left out for %s: %s scored in one arm only (%s).",
-			c.Arm, plural(len(c.UnsharedTasks), "task"), brief(strings.Join(c.UnsharedTasks, ", "))))
+			c.Arm, view.Plural(len(c.UnsharedTasks), "task"), view.Brief(strings.Join(c.UnsharedTasks, ", "))))
 	}
 	return notes
 }
 
-func (r Report) endings() Section {
-	s := Section{Title: "How trials ended", Table: tabulate([]field[Arm]{
+func (r Report) endings() view.Section {
+	s := view.Section{Title: "How trials ended", Table: view.Tabulate([]view.Field[Arm]{
 		armName,
-		{"Trials", Figure, func(a Arm) string { return strconv.Itoa(a.Trials) }},
-		{"Passed", Figure, func(a Arm) string { return strconv.Itoa(a.Passed) }},
-		{"Partial", Figure, func(a Arm) string { return strconv.Itoa(a.Partial) }},
-		{"Failed", Figure, func(a Arm) string { return strconv.Itoa(a.Failed) }},
-		{"Invalid", Figure, func(a Arm) string { return strconv.Itoa(a.Invalid) }},
-		{"Cut short", Text, Arm.cutShort},
+		view.Figure("Trials", func(a Arm) string { return strconv.Itoa(a.Trials) }),
+		view.Figure("Passed", func(a Arm) string { return strconv.Itoa(a.Passed) }),
+		view.Figure("Partial", func(a Arm) string { return strconv.Itoa(a.Partial) }),
+		view.Figure("Failed", func(a Arm) string { return strconv.Itoa(a.Failed) }),
+		view.Figure("Invalid", func(a Arm) string { return strconv.Itoa(a.Invalid) }),
+		view.Text("Cut short", Arm.cutShort),
 	}, r.Arms)}
 	s.Notes = []string{"Passed scored 1, failed 0 and partial in between. Invalid trials have no score and are in no mean."}
 	if slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.cutShort() != "" }) {
@@ -108,19 +110,19 @@ func (r Report) endings() Section {
 }
 
 func (a Arm) cutShort() string {
-	outcomes := filter(slices.Sorted(maps.Keys(a.Outcomes)), func(o transcript.Outcome) bool {
+	outcomes := lists.Filter(slices.Sorted(maps.Keys(a.Outcomes)), func(o transcript.Outcome) bool {
 		return o != transcript.Finished && o != transcript.Invalid
 	})
-	return strings.Join(each(outcomes, func(o transcript.Outcome) string {
-		return fmt.Sprintf("%s: %d", words(o), a.Outcomes[o])
+	return strings.Join(lists.Map(outcomes, func(o transcript.Outcome) string {
+		return fmt.Sprintf("%s: %d", view.Words(o), a.Outcomes[o])
 	}), ", ")
 }
 
-func (r Report) invalid() Section {
-	s := Section{Title: "Invalid trials", Notes: []string{r.InvalidRule}}
-	s.Table = tabulate([]field[InvalidTrial]{
-		{"Trial", ID, func(t InvalidTrial) string { return t.ID }},
-		{"Cause", Text, func(t InvalidTrial) string { return brief(t.Cause) }},
+func (r Report) invalid() view.Section {
+	s := view.Section{Title: "Invalid trials", Notes: []string{r.InvalidRule}}
+	s.Table = view.Tabulate([]view.Field[InvalidTrial]{
+		view.ID("Trial", func(t InvalidTrial) string { return t.ID }),
+		view.Text("Cause", func(t InvalidTrial) string { return view.Brief(t.Cause) }),
 	}, r.Invalid[:min(len(r.Invalid), shownInvalid)])
 	if len(r.Invalid) > shownInvalid {
 		s.Notes = append(s.Notes, fmt.Sprintf("These are %d of %d. For all, run: nightlab trials %s", shownInvalid, len(r.Invalid), r.Experiment))
@@ -128,22 +130,22 @@ func (r Report) invalid() Section {
 	return s
 }
 
-func (r Report) resources() Section {
-	return Section{Title: "Mean use per trial", Table: tabulate([]field[Arm]{
+func (r Report) resources() view.Section {
+	return view.Section{Title: "Mean use per trial", Table: view.Tabulate([]view.Field[Arm]{
 		armName,
-		{"Cost", Figure, func(a Arm) string { return dollars(a.Use.Cost) }},
-		{"Time", Figure, func(a Arm) string { return shown(a.Use.Seconds, duration, "unknown") }},
-		{"Turns", Figure, func(a Arm) string { return shown(a.Use.Turns, tenths, "unknown") }},
-	}, filter(r.Arms, func(a Arm) bool { return a.Use != Resources[float64]{} }))}
+		view.Figure("Cost", func(a Arm) string { return view.Dollars(a.Use.Cost) }),
+		view.Figure("Time", func(a Arm) string { return view.Shown(a.Use.Seconds, view.Duration, "unknown") }),
+		view.Figure("Turns", func(a Arm) string { return view.Shown(a.Use.Turns, view.Tenths, "unknown") }),
+	}, lists.Filter(r.Arms, func(a Arm) bool { return a.Use != Resources[float64]{} }))}
 }
 
-func (r Report) ratios() Section {
-	compared := filter(r.Comparisons, func(c Comparison) bool { return c.Ratios != Resources[analysis.Ratio]{} })
-	s := Section{Title: "Use against the control", Table: tabulate([]field[Comparison]{
-		{"Arm", Text, func(c Comparison) string { return c.Arm }},
-		{"Cost", Figure, func(c Comparison) string { return shown(c.Ratios.Cost, ratio, "") }},
-		{"Time", Figure, func(c Comparison) string { return shown(c.Ratios.Seconds, ratio, "") }},
-		{"Turns", Figure, func(c Comparison) string { return shown(c.Ratios.Turns, ratio, "") }},
+func (r Report) ratios() view.Section {
+	compared := lists.Filter(r.Comparisons, func(c Comparison) bool { return c.Ratios != Resources[analysis.Ratio]{} })
+	s := view.Section{Title: "Use against the control", Table: view.Tabulate([]view.Field[Comparison]{
+		view.Text("Arm", func(c Comparison) string { return c.Arm }),
+		view.Figure("Cost", func(c Comparison) string { return view.Shown(c.Ratios.Cost, ratio, "") }),
+		view.Figure("Time", func(c Comparison) string { return view.Shown(c.Ratios.Seconds, ratio, "") }),
+		view.Figure("Turns", func(c Comparison) string { return view.Shown(c.Ratios.Turns, ratio, "") }),
 	}, compared)}
 	s.Notes = []string{"A typical trial's use over the control's, with its 95% interval. Below 1 is less."}
 	if !r.Finished {
@@ -162,19 +164,19 @@ func anyCapped(c Comparison) bool {
 }
 
 func ratio(r analysis.Ratio) string {
-	return times(r.Ratio) + shown(r.Interval, func(i analysis.Interval) string {
-		return fmt.Sprintf(" (%s to %s)", significant(i[0]), significant(i[1]))
+	return view.Times(r.Ratio) + view.Shown(r.Interval, func(i analysis.Interval) string {
+		return fmt.Sprintf(" (%s to %s)", view.Significant(i[0]), view.Significant(i[1]))
 	}, "")
 }
 
-func (r Report) byTask() Section {
-	s := Section{Title: "Tasks", Notes: []string{"Each cell is a mean score, then (passed/scored trials)."}}
-	fields := []field[Task]{{"Task", Text, func(t Task) string { return t.Name }}}
+func (r Report) byTask() view.Section {
+	s := view.Section{Title: "Tasks", Notes: []string{"Each cell is a mean score, then (passed/scored trials)."}}
+	fields := []view.Field[Task]{view.Text("Task", func(t Task) string { return t.Name })}
 	for i, arm := range r.Arms {
-		fields = append(fields, field[Task]{arm.Name, Figure, func(t Task) string { return t.Arms[i].text() }})
+		fields = append(fields, view.Figure(arm.Name, func(t Task) string { return t.Arms[i].text() }))
 	}
 	if slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.Solutions != nil && *t.Solutions > 0 }) {
-		fields = append(fields, field[Task]{"Solutions", Figure, func(t Task) string { return shown(t.Solutions, strconv.Itoa, "") }})
+		fields = append(fields, view.Figure("Solutions", func(t Task) string { return view.Shown(t.Solutions, strconv.Itoa, "") }))
 		s.Notes = append(s.Notes, "Solutions counts the distinct diffs that passed, over all arms.")
 	}
 	tasks := r.Tasks
@@ -184,7 +186,7 @@ func (r Report) byTask() Section {
 		tasks = tasks[:shownTasks]
 		s.Notes = append(s.Notes, fmt.Sprintf("These are the %d of %d tasks on which the arms differ most. --format json has all.", shownTasks, len(r.Tasks)))
 	}
-	s.Table = tabulate(fields, tasks)
+	s.Table = view.Tabulate(fields, tasks)
 	return s
 }
 
@@ -195,9 +197,9 @@ func (c Cell) text() string {
 	case c.Mean == nil:
 		return fmt.Sprintf("%d invalid", c.Invalid)
 	case c.Invalid > 0:
-		return fmt.Sprintf("%s (%d/%d, %d invalid)", score(*c.Mean), c.Passed, c.Scored(), c.Invalid)
+		return fmt.Sprintf("%s (%d/%d, %d invalid)", view.Score(*c.Mean), c.Passed, c.Scored(), c.Invalid)
 	}
-	return fmt.Sprintf("%s (%d/%d)", score(*c.Mean), c.Passed, c.Scored())
+	return fmt.Sprintf("%s (%d/%d)", view.Score(*c.Mean), c.Passed, c.Scored())
 }
 
 // spread is the best arm's mean less the worst's; it is negative when no arm has one.

@@ -8,103 +8,99 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // WriteTrials writes one row per trial, by task, arm and attempt.
-func WriteTrials(w io.Writer, trials []notebook.Trial, format Format) error {
+func WriteTrials(w io.Writer, trials []notebook.Trial, format view.Format) error {
 	rows := tidy(trials)
-	switch format {
-	case JSON:
-		return writeJSON(w, rows)
-	case CSV:
-		return writeCSV(w, trialRecord, rows)
-	}
-	return trialsDocument(rows, format).Write(w, format)
+	return view.Write(w, format, rows, func() view.Document { return trialsDocument(rows, format) }, trialRecord, rows)
 }
 
-func trialsDocument(trials []*notebook.Trial, format Format) Document {
+func trialsDocument(trials []*notebook.Trial, format view.Format) view.Document {
 	tally := count(trials)
-	s := Section{Table: tabulate(trialColumns, trials), Notes: []string{
+	s := view.Section{Table: view.Tabulate(trialColumns, trials), Notes: []string{
 		fmt.Sprintf("%s: %d passed, %d partial, %d failed, %d invalid (no score, and in no mean).",
-			plural(tally.Trials, "trial"), tally.Passed, tally.Partial, tally.Failed, tally.Invalid),
+			view.Plural(tally.Trials, "trial"), tally.Passed, tally.Partial, tally.Failed, tally.Invalid),
 	}}
-	if format == Terminal {
+	if format == view.Terminal {
 		var hidden []string
-		if s.Table, hidden = s.Table.shed("Turns", "Tickets", "Time", "Cost"); len(hidden) > 0 {
+		if s.Table, hidden = s.Table.Shed("Turns", "Tickets", "Time", "Cost"); len(hidden) > 0 {
 			s.Notes = append(s.Notes, "No room for: "+strings.ToLower(strings.Join(hidden, ", "))+". --format csv has every column.")
 		}
 	}
 	if anyScripted(trials) {
-		s.Notes = append(s.Notes, scriptedNote)
+		s.Notes = append(s.Notes, view.ScriptedNote)
 	}
-	return Document{Sections: []Section{s}}
+	return view.Document{Sections: []view.Section{s}}
 }
 
-var trialColumns = []field[*notebook.Trial]{
-	{"Trial", ID, func(t *notebook.Trial) string { return t.ID }},
-	{"Outcome", Text, func(t *notebook.Trial) string {
+var trialColumns = []view.Field[*notebook.Trial]{
+	view.ID("Trial", func(t *notebook.Trial) string { return t.ID }),
+	view.Text("Outcome", func(t *notebook.Trial) string {
 		if t.Cause != "" {
-			return words(t.Outcome) + ": " + brief(t.Cause)
+			return view.Words(t.Outcome) + ": " + view.Brief(t.Cause)
 		}
-		return words(t.Outcome)
-	}},
-	{"Score", Figure, func(t *notebook.Trial) string { return shown(t.Score, score, "-") }},
-	{"Tickets", Figure, func(t *notebook.Trial) string { return outOf(t.TicketsPassed, t.TicketsTotal) }},
-	{"Turns", Figure, func(t *notebook.Trial) string { return shown(t.Turns, strconv.Itoa, "unknown") }},
-	{"Calls", Figure, func(t *notebook.Trial) string { return shown(t.Calls, strconv.Itoa, "") }},
-	{"Edits", Figure, func(t *notebook.Trial) string { return shown(t.Edits, strconv.Itoa, "") }},
-	{"Dupes", Figure, func(t *notebook.Trial) string { return shown(t.DuplicateRate, percent, "") }},
-	{"Cost", Figure, func(t *notebook.Trial) string { return dollars(t.Cost) }},
-	{"Time", Figure, func(t *notebook.Trial) string { return shown(t.Seconds, duration, "unknown") }},
-	{"Rules and flags", Text, func(t *notebook.Trial) string {
-		return strings.Join(append(each(t.RulesFired, transcript.RuleChange), t.Flags...), ", ")
-	}},
+		return view.Words(t.Outcome)
+	}),
+	view.Figure("Score", func(t *notebook.Trial) string { return view.Shown(t.Score, view.Score, "-") }),
+	view.Figure("Tickets", func(t *notebook.Trial) string { return view.OutOf(t.TicketsPassed, t.TicketsTotal) }),
+	view.Figure("Turns", func(t *notebook.Trial) string { return view.Shown(t.Turns, strconv.Itoa, "unknown") }),
+	view.Figure("Calls", func(t *notebook.Trial) string { return view.Shown(t.Calls, strconv.Itoa, "") }),
+	view.Figure("Edits", func(t *notebook.Trial) string { return view.Shown(t.Edits, strconv.Itoa, "") }),
+	view.Figure("Dupes", func(t *notebook.Trial) string { return view.Shown(t.DuplicateRate, view.Percent, "") }),
+	view.Figure("Cost", func(t *notebook.Trial) string { return view.Dollars(t.Cost) }),
+	view.Figure("Time", func(t *notebook.Trial) string { return view.Shown(t.Seconds, view.Duration, "unknown") }),
+	view.Text("Rules and flags", func(t *notebook.Trial) string {
+		return strings.Join(append(lists.Map(t.RulesFired, transcript.RuleChange), t.Flags...), ", ")
+	}),
 }
 
-var trialRecord = []field[*notebook.Trial]{
-	{"id", ID, func(t *notebook.Trial) string { return t.ID }},
-	{"task", Text, func(t *notebook.Trial) string { return t.Task }},
-	{"arm", Text, func(t *notebook.Trial) string { return t.Arm }},
-	{"attempt", Figure, func(t *notebook.Trial) string { return strconv.Itoa(t.Attempt) }},
-	{"outcome", Text, func(t *notebook.Trial) string { return string(t.Outcome) }},
-	{"score", Figure, func(t *notebook.Trial) string { return optional(t.Score) }},
-	{"tickets_passed", Figure, func(t *notebook.Trial) string { return strconv.Itoa(t.TicketsPassed) }},
-	{"tickets_total", Figure, func(t *notebook.Trial) string { return strconv.Itoa(t.TicketsTotal) }},
-	{"turns", Figure, func(t *notebook.Trial) string { return shown(t.Turns, strconv.Itoa, "") }},
-	{"calls", Figure, func(t *notebook.Trial) string { return shown(t.Calls, strconv.Itoa, "") }},
-	{"edits", Figure, func(t *notebook.Trial) string { return shown(t.Edits, strconv.Itoa, "") }},
-	{"duplicate_rate", Figure, func(t *notebook.Trial) string { return optional(t.DuplicateRate) }},
-	{"input_tokens", Figure, func(t *notebook.Trial) string { return shown(t.InputTokens, strconv.Itoa, "") }},
-	{"output_tokens", Figure, func(t *notebook.Trial) string { return shown(t.OutputTokens, strconv.Itoa, "") }},
-	{"cost_usd", Figure, func(t *notebook.Trial) string { return optional(t.Cost) }},
-	{"seconds", Figure, func(t *notebook.Trial) string { return optional(t.Seconds) }},
-	{"max_repeat", Figure, func(t *notebook.Trial) string { return shown(t.MaxRepeat, strconv.Itoa, "") }},
-	{"repeat_streak", Figure, func(t *notebook.Trial) string { return shown(t.RepeatStreak, strconv.Itoa, "") }},
-	{"idle_repeats", Figure, func(t *notebook.Trial) string { return shown(t.IdleRepeats, strconv.Itoa, "") }},
-	{"files_read_before_edit", Figure, func(t *notebook.Trial) string { return shown(t.FilesReadBeforeEdit, strconv.Itoa, "") }},
-	{"first_edit_call", Figure, func(t *notebook.Trial) string { return shown(t.FirstEditCall, strconv.Itoa, "") }},
-	{"stopped_by_itself", Text, func(t *notebook.Trial) string { return shown(t.StoppedByItself, strconv.FormatBool, "") }},
-	{"rules_fired", Text, func(t *notebook.Trial) string { return strings.Join(t.RulesFired, ";") }},
-	{"flags", Text, func(t *notebook.Trial) string { return strings.Join(t.Flags, ";") }},
-	{"delivered", Text, func(t *notebook.Trial) string { return strings.Join(t.Delivered, ";") }},
-	{"files_changed", Figure, ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Files) })},
-	{"lines_added", Figure, ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Added) })},
-	{"lines_removed", Figure, ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Removed) })},
-	{"diff_digest", Text, ofDiff(func(d flags.Diff) string { return d.Digest })},
-	{"calls_per_tool", Text, func(t *notebook.Trial) string {
-		return strings.Join(each(slices.Sorted(maps.Keys(t.CallsPerTool)), func(tool string) string {
+var trialRecord = []view.Field[*notebook.Trial]{
+	view.ID("id", func(t *notebook.Trial) string { return t.ID }),
+	view.Text("task", func(t *notebook.Trial) string { return t.Task }),
+	view.Text("arm", func(t *notebook.Trial) string { return t.Arm }),
+	view.Figure("attempt", func(t *notebook.Trial) string { return strconv.Itoa(t.Attempt) }),
+	view.Text("outcome", func(t *notebook.Trial) string { return string(t.Outcome) }),
+	view.Figure("score", func(t *notebook.Trial) string { return view.Optional(t.Score) }),
+	view.Figure("tickets_passed", func(t *notebook.Trial) string { return strconv.Itoa(t.TicketsPassed) }),
+	view.Figure("tickets_total", func(t *notebook.Trial) string { return strconv.Itoa(t.TicketsTotal) }),
+	view.Figure("turns", func(t *notebook.Trial) string { return view.Shown(t.Turns, strconv.Itoa, "") }),
+	view.Figure("calls", func(t *notebook.Trial) string { return view.Shown(t.Calls, strconv.Itoa, "") }),
+	view.Figure("edits", func(t *notebook.Trial) string { return view.Shown(t.Edits, strconv.Itoa, "") }),
+	view.Figure("duplicate_rate", func(t *notebook.Trial) string { return view.Optional(t.DuplicateRate) }),
+	view.Figure("input_tokens", func(t *notebook.Trial) string { return view.Shown(t.InputTokens, strconv.Itoa, "") }),
+	view.Figure("output_tokens", func(t *notebook.Trial) string { return view.Shown(t.OutputTokens, strconv.Itoa, "") }),
+	view.Figure("cost_usd", func(t *notebook.Trial) string { return view.Optional(t.Cost) }),
+	view.Figure("seconds", func(t *notebook.Trial) string { return view.Optional(t.Seconds) }),
+	view.Figure("max_repeat", func(t *notebook.Trial) string { return view.Shown(t.MaxRepeat, strconv.Itoa, "") }),
+	view.Figure("repeat_streak", func(t *notebook.Trial) string { return view.Shown(t.RepeatStreak, strconv.Itoa, "") }),
+	view.Figure("idle_repeats", func(t *notebook.Trial) string { return view.Shown(t.IdleRepeats, strconv.Itoa, "") }),
+	view.Figure("files_read_before_edit", func(t *notebook.Trial) string { return view.Shown(t.FilesReadBeforeEdit, strconv.Itoa, "") }),
+	view.Figure("first_edit_call", func(t *notebook.Trial) string { return view.Shown(t.FirstEditCall, strconv.Itoa, "") }),
+	view.Text("stopped_by_itself", func(t *notebook.Trial) string { return view.Shown(t.StoppedByItself, strconv.FormatBool, "") }),
+	view.Text("rules_fired", func(t *notebook.Trial) string { return strings.Join(t.RulesFired, ";") }),
+	view.Text("flags", func(t *notebook.Trial) string { return strings.Join(t.Flags, ";") }),
+	view.Text("delivered", func(t *notebook.Trial) string { return strings.Join(t.Delivered, ";") }),
+	view.Figure("files_changed", ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Files) })),
+	view.Figure("lines_added", ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Added) })),
+	view.Figure("lines_removed", ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Removed) })),
+	view.Text("diff_digest", ofDiff(func(d flags.Diff) string { return d.Digest })),
+	view.Text("calls_per_tool", func(t *notebook.Trial) string {
+		return strings.Join(lists.Map(slices.Sorted(maps.Keys(t.CallsPerTool)), func(tool string) string {
 			return tool + "=" + strconv.Itoa(t.CallsPerTool[tool])
 		}), ";")
-	}},
-	{"format_faults", Figure, func(t *notebook.Trial) string { return strconv.Itoa(t.FormatFaults) }},
-	{"lost_requests", Figure, func(t *notebook.Trial) string { return strconv.Itoa(t.LostRequests) }},
-	{"scripted", Text, func(t *notebook.Trial) string { return strconv.FormatBool(t.Scripted) }},
-	{"cause", Text, func(t *notebook.Trial) string { return t.Cause }},
+	}),
+	view.Figure("format_faults", func(t *notebook.Trial) string { return strconv.Itoa(t.FormatFaults) }),
+	view.Figure("lost_requests", func(t *notebook.Trial) string { return strconv.Itoa(t.LostRequests) }),
+	view.Text("scripted", func(t *notebook.Trial) string { return strconv.FormatBool(t.Scripted) }),
+	view.Text("cause", func(t *notebook.Trial) string { return t.Cause }),
 }
 
 func ofDiff(read func(flags.Diff) string) func(*notebook.Trial) string {
-	return func(t *notebook.Trial) string { return shown(t.Diff, read, "") }
+	return func(t *notebook.Trial) string { return view.Shown(t.Diff, read, "") }
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -42,7 +43,7 @@ func requireGolden(t *testing.T, name, got string) {
 }
 
 func TestGoldenFormats(t *testing.T) {
-	for format, extension := range map[Format]string{Terminal: ".txt", Markdown: ".md", JSON: ".json", CSV: ".csv"} {
+	for format, extension := range map[view.Format]string{view.Terminal: ".txt", view.Markdown: ".md", view.JSON: ".json", view.CSV: ".csv"} {
 		requireGolden(t, "eventful"+extension, written(t, eventful(), format))
 		requireGolden(t, "trials"+extension, writtenTrials(t, eventful().Trials[3:6], format))
 	}
@@ -61,7 +62,7 @@ func TestGoldenStates(t *testing.T) {
 		"halted":        cutShort(eventful(), 7, notebook.Halted, "the model server rejected the key"),
 		"out-of-budget": cutShort(twoArms(4, 5, armWins), 17, notebook.OutOfBudget, "the experiment's cost limit was reached"),
 	} {
-		requireGolden(t, name+".txt", written(t, results, Terminal))
+		requireGolden(t, name+".txt", written(t, results, view.Terminal))
 	}
 }
 
@@ -70,19 +71,19 @@ func TestLongNamesFitThePage(t *testing.T) {
 		results := night(names(prefix, 3), names(prefix, 13), 2, armWins)
 		invalidate(&results.Trials[0], strings.Repeat("a long story ", 100))
 		ids := map[string]bool{}
-		listing := writtenTrials(t, results.Trials, Terminal)
+		listing := writtenTrials(t, results.Trials, view.Terminal)
 		for _, trial := range results.Trials {
 			require.Contains(t, listing, trial.ID)
 			ids[trial.ID] = true
 		}
-		for _, line := range strings.Split(written(t, results, Terminal)+listing, "\n") {
-			require.True(t, twwidth.Width(line) <= pageWidth || ids[line], line)
+		for _, line := range strings.Split(written(t, results, view.Terminal)+listing, "\n") {
+			require.True(t, twwidth.Width(line) <= view.PageWidth || ids[line], line)
 		}
 	}
 }
 
 func TestManyTasksShowThoseThatDiffer(t *testing.T) {
-	text := written(t, twoArms(150, 1, func(task, arm, _ int) float64 { return float64(task / 149 * arm) }), Terminal)
+	text := written(t, twoArms(150, 1, func(task, arm, _ int) float64 { return float64(task / 149 * arm) }), view.Terminal)
 	require.Regexp(t, `-\ntask-149 `, text)
 	require.Contains(t, text, "the 100 of 150 tasks")
 }
@@ -92,13 +93,13 @@ func TestNamesStayText(t *testing.T) {
 	results := night([]string{name}, []string{"control", name}, 2, armWins)
 	results.Plan.Experiment.Name, results.Plan.Experiment.Question, results.Cause = name, name, name
 	invalidate(&results.Trials[0], name)
-	for _, format := range []Format{Terminal, Markdown, CSV} {
+	for _, format := range []view.Format{view.Terminal, view.Markdown, view.CSV} {
 		for _, text := range []string{written(t, results, format), writtenTrials(t, results.Trials, format)} {
 			require.NotRegexp(t, "[\x1b\u202e]|\n# x", text)
 			switch format {
-			case Markdown:
+			case view.Markdown:
 				require.NotRegexp(t, `1\||<b>`, text)
-			case CSV:
+			case view.CSV:
 				records, err := csv.NewReader(strings.NewReader(text)).ReadAll()
 				require.NoError(t, err)
 				require.Contains(t, records[len(records)/2+len(records)%2], `'=1+1|<b>\x1b[2J\u202e\n# x`)
@@ -108,10 +109,10 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestTrialsAsJSON(t *testing.T) {
-	require.Equal(t, "[]\n", writtenTrials(t, nil, JSON))
+	require.Equal(t, "[]\n", writtenTrials(t, nil, view.JSON))
 	trials := twoArms(1, 1, armWins).Trials
 	var got []notebook.Trial
-	require.NoError(t, json.Unmarshal([]byte(writtenTrials(t, trials, JSON)), &got))
+	require.NoError(t, json.Unmarshal([]byte(writtenTrials(t, trials, view.JSON)), &got))
 	for i := range trials {
 		trials[i].Flags, trials[i].RulesFired = []string{}, []string{}
 	}
@@ -120,11 +121,11 @@ func TestTrialsAsJSON(t *testing.T) {
 
 func TestParseFormat(t *testing.T) {
 	for _, format := range formats {
-		got, err := ParseFormat(string(format))
+		got, err := view.ParseFormat(string(format))
 		require.NoError(t, err)
 		require.Equal(t, format, got)
 	}
-	_, err := ParseFormat("yaml")
+	_, err := view.ParseFormat("yaml")
 	require.EqualError(t, err, `unknown format "yaml": use table, markdown, json or csv`)
 }
 

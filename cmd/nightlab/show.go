@@ -10,7 +10,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
-	"github.com/nightlab-dev/nightlab/analysis/trialview"
+	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 

@@ -1,11 +1,14 @@
 package notebook
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -154,4 +157,37 @@ func (s *Slot) Record() (*Record, error) {
 		return nil, err
 	}
 	return &invalid[len(invalid)-1], err
+}
+
+// ScoredSlot is a trial's place and its result.
+type ScoredSlot struct {
+	*Slot
+	Trial Trial
+}
+
+// ScoredSlots lists the scored trials of one arm, or of all if arm is empty,
+// by task, arm and attempt.
+func (e *Experiment) ScoredSlots(arm string) ([]ScoredSlot, error) {
+	if _, ok := e.arms[arm]; !ok && arm != "" {
+		return nil, badinput.Errorf("%s has no arm %q; %s", e.Name(), arm, offer(slices.Sorted(maps.Keys(e.arms))))
+	}
+	results, err := e.Results()
+	if err != nil {
+		return nil, err
+	}
+	var slots []ScoredSlot
+	for _, trial := range results.Trials {
+		if trial.Score == nil || arm != "" && trial.Arm != arm {
+			continue
+		}
+		slot, err := e.Slot(experiments.TrialID{Experiment: e.Name(), Task: trial.Task, Arm: trial.Arm, Attempt: trial.Attempt})
+		if err != nil {
+			return nil, err
+		}
+		slots = append(slots, ScoredSlot{Slot: slot, Trial: trial})
+	}
+	slices.SortFunc(slots, func(a, b ScoredSlot) int {
+		return cmp.Or(cmp.Compare(a.ID.Task, b.ID.Task), cmp.Compare(a.ID.Arm, b.ID.Arm), cmp.Compare(a.ID.Attempt, b.ID.Attempt))
+	})
+	return slots, nil
 }

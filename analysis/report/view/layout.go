@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"slices"
@@ -6,11 +6,14 @@ import (
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
+	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
+// PageWidth is how many columns a terminal document may take.
+const PageWidth = 100
+
 const (
-	pageWidth = 100
 	columnGap = "  "
 
 	// A column is split off before words up to these widths are broken.
@@ -31,10 +34,10 @@ func measureColumns(t Table) []sizedColumn {
 	columns := make([]sizedColumn, len(t.Columns))
 	for i, column := range t.Columns {
 		c := sizedColumn{Column: Column{Title: safetext.Line(column.Title), Kind: column.Kind}}
-		c.cells = each(t.Rows, func(row []string) string { return safetext.Line(row[i]) })
+		c.cells = lists.Map(t.Rows, func(row []string) string { return safetext.Line(row[i]) })
 		c.width = widest(c.cells)
 		c.least = c.width
-		if c.Kind == Text {
+		if c.Kind == TextKind {
 			c.least = min(c.width, textWord, max(narrowestText, widestWord(c.cells...)))
 		}
 		c.width = max(c.width, twwidth.Width(c.Title))
@@ -45,7 +48,7 @@ func measureColumns(t Table) []sizedColumn {
 }
 
 func widest(texts []string) int {
-	return slices.Max(append(each(texts, twwidth.Width), 0))
+	return slices.Max(append(lists.Map(texts, twwidth.Width), 0))
 }
 
 func widestWord(texts ...string) int {
@@ -66,9 +69,9 @@ func splitPanels(columns []sizedColumn) [][]sizedColumn {
 	return panels
 }
 
-// shed drops as few of the named columns as it takes, in order, for the table to
+// Shed drops as few of the named columns as it takes, in order, for the table to
 // fit the page. If that is not enough, it drops none.
-func (t Table) shed(titles ...string) (narrower Table, dropped []string) {
+func (t Table) Shed(titles ...string) (narrower Table, dropped []string) {
 	columns := measureColumns(t)
 	for _, title := range titles {
 		if !fits(columns) {
@@ -78,15 +81,15 @@ func (t Table) shed(titles ...string) (narrower Table, dropped []string) {
 	if len(dropped) == 0 || !fits(columns) {
 		return t, nil
 	}
-	narrower.Columns = each(columns, func(c sizedColumn) Column { return c.Column })
+	narrower.Columns = lists.Map(columns, func(c sizedColumn) Column { return c.Column })
 	for row := range t.Rows {
-		narrower.Rows = append(narrower.Rows, each(columns, func(c sizedColumn) string { return c.cells[row] }))
+		narrower.Rows = append(narrower.Rows, lists.Map(columns, func(c sizedColumn) string { return c.cells[row] }))
 	}
 	return narrower, dropped
 }
 
 func fits(panel []sizedColumn) bool {
-	return span(panel, func(c sizedColumn) int { return c.least }) <= pageWidth
+	return span(panel, func(c sizedColumn) int { return c.least }) <= PageWidth
 }
 
 func span(panel []sizedColumn, width func(sizedColumn) int) int {
@@ -99,8 +102,8 @@ func span(panel []sizedColumn, width func(sizedColumn) int) int {
 
 // squeeze narrows the columns with the most room to spare until the panel fits.
 func squeeze(panel []sizedColumn) []sizedColumn {
-	for excess := span(panel, func(c sizedColumn) int { return c.width }) - pageWidth; excess > 0; excess-- {
-		spare := each(panel, func(c sizedColumn) int { return c.width - c.least })
+	for excess := span(panel, func(c sizedColumn) int { return c.width }) - PageWidth; excess > 0; excess-- {
+		spare := lists.Map(panel, func(c sizedColumn) int { return c.width - c.least })
 		most := slices.Max(spare)
 		if most == 0 {
 			break

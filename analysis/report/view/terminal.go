@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
 
+	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
@@ -20,13 +21,13 @@ func (d Document) terminal() ([]string, error) {
 			return nil, fmt.Errorf("drawing a table: %w", err)
 		}
 		paragraphs = append(paragraphs, paragraph(strings.ToUpper(s.Title)))
-		paragraphs = append(paragraphs, each(s.Sentences, paragraph)...)
-		paragraphs = append(paragraphs, table, strings.Join(each(s.Notes, paragraph), "\n"))
+		paragraphs = append(paragraphs, lists.Map(s.Sentences, paragraph)...)
+		paragraphs = append(paragraphs, table, strings.Join(lists.Map(s.Notes, paragraph), "\n"))
 	}
 	return paragraphs, nil
 }
 
-func paragraph(text string) string { return wrap(safetext.Line(text), pageWidth) }
+func paragraph(text string) string { return wrap(safetext.Line(text), PageWidth) }
 
 func (t Table) terminal() (string, error) {
 	if len(t.Rows) == 0 {
@@ -34,7 +35,7 @@ func (t Table) terminal() (string, error) {
 	}
 	columns := measureColumns(t)
 	panels := splitPanels(columns)
-	if columns[0].Kind == ID && (len(panels) > 1 || !fits(panels[0])) {
+	if columns[0].Kind == IDKind && (len(panels) > 1 || !fits(panels[0])) {
 		return stack(columns), nil
 	}
 	drawn := make([]string, len(panels))
@@ -49,10 +50,10 @@ func (t Table) terminal() (string, error) {
 
 func draw(columns []sizedColumn) (string, error) {
 	var out strings.Builder
-	table := newTableWriter(&out, each(columns, sizedColumn.alignment))
-	table.Header(each(columns, func(c sizedColumn) string { return wrap(c.Title, c.width) }))
+	table := newTableWriter(&out, lists.Map(columns, sizedColumn.alignment))
+	table.Header(lists.Map(columns, func(c sizedColumn) string { return wrap(c.Title, c.width) }))
 	for row := range columns[0].cells {
-		if err := table.Append(each(columns, func(c sizedColumn) string { return wrap(c.cells[row], c.width) })); err != nil {
+		if err := table.Append(lists.Map(columns, func(c sizedColumn) string { return wrap(c.cells[row], c.width) })); err != nil {
 			return "", err
 		}
 	}
@@ -60,11 +61,11 @@ func draw(columns []sizedColumn) (string, error) {
 		return "", err
 	}
 	lines := strings.Split(strings.TrimRight(out.String(), "\n"), "\n")
-	return strings.Join(each(lines, func(line string) string { return strings.TrimRight(line, " ") }), "\n"), nil
+	return strings.Join(lists.Map(lines, func(line string) string { return strings.TrimRight(line, " ") }), "\n"), nil
 }
 
 func (c sizedColumn) alignment() tw.Align {
-	if c.Kind == Figure {
+	if c.Kind == FigureKind {
 		return tw.AlignRight
 	}
 	return tw.AlignLeft
@@ -98,7 +99,7 @@ func stack(columns []sizedColumn) string {
 				facts = append(facts, c.Title+": "+c.cells[row])
 			}
 		}
-		rest := wrap(strings.Join(facts, "; "), pageWidth-len(indent))
+		rest := wrap(strings.Join(facts, "; "), PageWidth-len(indent))
 		lines = append(lines, id, indent+strings.ReplaceAll(rest, "\n", "\n"+indent))
 	}
 	return strings.Join(lines, "\n")

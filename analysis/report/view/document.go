@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"fmt"
@@ -39,9 +39,9 @@ type Kind int
 
 // The kinds of cell.
 const (
-	Text   Kind = iota // may be wrapped
-	Figure             // aligned right, and never wrapped
-	ID                 // never wrapped, since people copy it
+	TextKind   Kind = iota // may be wrapped
+	FigureKind             // aligned right, and never wrapped
+	IDKind                 // never wrapped, since people copy it
 )
 
 // Write lays the document out as Terminal or Markdown.
@@ -62,24 +62,4 @@ func (d Document) Write(w io.Writer, format Format) error {
 	paragraphs = slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" })
 	_, err = io.WriteString(w, strings.Join(paragraphs, "\n\n")+"\n")
 	return err
-}
-
-// field is a column together with the way to fill it from a row's value.
-type field[Row any] struct {
-	title string
-	kind  Kind
-	cell  func(Row) string
-}
-
-// tabulate leaves out the columns that have nothing to show.
-func tabulate[Row any](fields []field[Row], rows []Row) Table {
-	fields = filter(fields, func(f field[Row]) bool {
-		return slices.ContainsFunc(rows, func(row Row) bool { return f.cell(row) != "" })
-	})
-	return Table{
-		Columns: each(fields, func(f field[Row]) Column { return Column{Title: f.title, Kind: f.kind} }),
-		Rows: each(rows, func(row Row) []string {
-			return each(fields, func(f field[Row]) string { return f.cell(row) })
-		}),
-	}
 }

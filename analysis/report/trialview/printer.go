@@ -17,7 +17,7 @@ func (p printer) line(format string, args ...any) {
 	_, _ = fmt.Fprintln(p.out, safetext.Terminal(fmt.Sprintf(format, args...)))
 }
 
-const maxColumns = 160
+const maxColumns = 400
 
 // quote prints text behind a margin, so that it cannot pass for nightlab's own.
 func (p printer) quote(margin, text string, most int) {

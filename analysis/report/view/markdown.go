@@ -1,8 +1,9 @@
-package report
+package view
 
 import (
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
@@ -10,9 +11,9 @@ func (d Document) markdown() []string {
 	paragraphs := []string{heading("# ", d.Title)}
 	for _, s := range d.Sections {
 		paragraphs = append(paragraphs, heading("## ", s.Title))
-		paragraphs = append(paragraphs, each(s.Sentences, safetext.Markdown)...)
+		paragraphs = append(paragraphs, lists.Map(s.Sentences, safetext.Markdown)...)
 		paragraphs = append(paragraphs, s.Table.markdown())
-		paragraphs = append(paragraphs, each(s.Notes, safetext.Markdown)...)
+		paragraphs = append(paragraphs, lists.Map(s.Notes, safetext.Markdown)...)
 	}
 	return paragraphs
 }
@@ -30,16 +31,16 @@ func (t Table) markdown() string {
 	}
 	line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
 	lines := []string{
-		line(each(t.Columns, func(c Column) string { return safetext.Markdown(c.Title) })),
-		line(each(t.Columns, func(c Column) string {
-			if c.Kind == Figure {
+		line(lists.Map(t.Columns, func(c Column) string { return safetext.Markdown(c.Title) })),
+		line(lists.Map(t.Columns, func(c Column) string {
+			if c.Kind == FigureKind {
 				return "--:"
 			}
 			return "---"
 		})),
 	}
 	for _, row := range t.Rows {
-		lines = append(lines, line(each(row, safetext.Markdown)))
+		lines = append(lines, line(lists.Map(row, safetext.Markdown)))
 	}
 	return strings.Join(lines, "\n")
 }

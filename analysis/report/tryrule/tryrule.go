@@ -1,0 +1,122 @@
+// Package tryrule says what a stopping rule would have done to stored trials.
+package tryrule
+
+import (
+	"errors"
+
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/referee"
+	"github.com/nightlab-dev/nightlab/experiments/rules"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// Result is what a condition would have done to an experiment.
+type Result struct {
+	When     string `json:"when"`
+	Trials   int    `json:"trials"`  // that it was tried on
+	Unknown  int    `json:"unknown"` // left out: they lack a transcript, or a figure that it needs
+	Fired    int    `json:"fired"`   // trials
+	Passes   int    `json:"passes"`  // trials that scored above 0
+	CutShort int    `json:"passes_cut_short"`
+	Saving
+	Scripted bool     `json:"scripted"`
+	Firings  []Firing `json:"firings"`
+}
+
+// Saving is what came after a firing, in its ticket. A figure is nil when unknown.
+type Saving struct {
+	Turns   int      `json:"turns_saved"`
+	Seconds *float64 `json:"seconds_saved"`
+	Cost    *float64 `json:"cost_usd_saved"`
+}
+
+// Firing is where the condition first held in one trial.
+type Firing struct {
+	Trial  string  `json:"trial"`
+	Score  float64 `json:"score"`
+	Ticket int     `json:"ticket"`
+	Turn   int     `json:"turn"`
+	// EditsLost counts the edits that a stop would have prevented; nil when unknown.
+	EditsLost *int `json:"edits_lost"`
+	// CutShort says that the trial scored above 0, and the agent had not finished.
+	CutShort bool `json:"cut_short"`
+	Saving        // over all the tickets in which it fired
+}
+
+// New begins a result with no trials.
+func New(when string) *Result {
+	return &Result{When: when, Saving: noSaving(), Firings: []Firing{}}
+}
+
+func noSaving() Saving { return Saving{Seconds: new(0.0), Cost: new(0.0)} }
+
+// Try replays one scored trial.
+func (r *Result) Try(condition *rules.Condition, trial notebook.Trial, tickets []*transcript.Transcript, budget tasks.Budget) error {
+	firing := Firing{Trial: trial.ID, Score: *trial.Score, EditsLost: new(0), Saving: noSaving()}
+	known := len(tickets) > 0
+	for i, ticket := range tickets {
+		turn, fired, err := referee.Replay(ticket, i+1, budget, condition)
+		if errors.Is(err, referee.ErrUnknown) {
+			known = false
+			break
+		}
+		if err != nil {
+			return err
+		}
+		if fired {
+			firing.add(i+1, turn, ticket, condition.BeforeCall())
+		}
+	}
+	if !known {
+		r.Unknown++
+		return nil
+	}
+	r.Trials++
+	r.Scripted = r.Scripted || trial.Scripted
+	if firing.Score > 0 {
+		r.Passes++
+	}
+	if firing.Turn > 0 {
+		r.Fired++
+		r.Saving.add(firing.Saving)
+		r.Firings = append(r.Firings, firing)
+	}
+	if firing.CutShort {
+		r.CutShort++
+	}
+	return nil
+}
+
+func (f *Firing) add(ticket, turn int, whole *transcript.Transcript, beforeCall bool) {
+	if f.Turn == 0 {
+		f.Ticket, f.Turn = ticket, turn
+	}
+	all := whole.Measures()
+	sofar := transcript.FromTurns("", whole.Turns[:turn], "", whole.Gaps).Measures()
+	f.Saving.add(Saving{Turns: len(whole.Turns) - turn, Seconds: less(all.Seconds, sofar.Seconds), Cost: less(all.Cost, sofar.Cost)})
+	if beforeCall {
+		sofar = transcript.FromTurns("", whole.Turns[:turn-1], "", whole.Gaps).Measures()
+	}
+	f.EditsLost = plus(f.EditsLost, less(all.Edits, sofar.Edits))
+	f.CutShort = f.CutShort || f.Score > 0 && (beforeCall || turn < len(whole.Turns))
+}
+
+func (s *Saving) add(more Saving) {
+	s.Turns += more.Turns
+	s.Seconds, s.Cost = plus(s.Seconds, more.Seconds), plus(s.Cost, more.Cost)
+}
+
+func plus[N int | float64](a, b *N) *N {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a + *b)
+}
+
+func less[N int | float64](a, b *N) *N {
+	if b == nil {
+		return nil
+	}
+	return plus(a, new(-*b))
+}

@@ -1,0 +1,125 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/internal/safetext"
+)
+
+// Shown formats a figure that may be missing.
+func Shown[Value any](value *Value, format func(Value) string, missing string) string {
+	if value == nil {
+		return missing
+	}
+	return format(*value)
+}
+
+// Score takes a third decimal where two would pass a near miss off as 0 or 1.
+func Score(x float64) string {
+	text := fmt.Sprintf("%.2f", x)
+	if x != math.Round(x) && strings.HasSuffix(text, ".00") {
+		return fmt.Sprintf("%.3f", x)
+	}
+	return text
+}
+
+// Signed is a difference, with its sign.
+func Signed(x float64) string {
+	if x > 0 {
+		return "+" + Score(x)
+	}
+	return Score(x)
+}
+
+// ScoreRange is an interval of scores.
+func ScoreRange(i analysis.Interval) string { return Score(i[0]) + " to " + Score(i[1]) }
+
+// DifferenceRange marks an end at zero as open when the test rules zero out.
+func DifferenceRange(t analysis.Test) string {
+	low, high := Signed(t.Interval[0]), Signed(t.Interval[1])
+	if t.Significant() && t.Interval[0] == 0 {
+		low = "above 0"
+	}
+	if t.Significant() && t.Interval[1] == 0 {
+		high = "below 0"
+	}
+	return low + " to " + high
+}
+
+// PValue never shows a small p as zero.
+func PValue(p float64) string {
+	if p < 0.001 {
+		return "<0.001"
+	}
+	return fmt.Sprintf("%.3f", p)
+}
+
+// Tenths gives one decimal.
+func Tenths(x float64) string { return fmt.Sprintf("%.1f", x) }
+
+// Percent never passes a near miss off as none or all.
+func Percent(share float64) string {
+	switch {
+	case share > 0 && share < 0.01:
+		return "<1%"
+	case share > 0.99 && share < 1:
+		return ">99%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+// OutOf is a count and its total.
+func OutOf(part, whole int) string { return fmt.Sprintf("%d/%d", part, whole) }
+
+// Times is a ratio.
+func Times(ratio float64) string { return Significant(ratio) + "x" }
+
+// Significant gives two decimals, or as many more as it takes to show two digits.
+func Significant(x float64) string {
+	decimals := 2
+	if x > 0 && x < 0.01 {
+		decimals = 1 - int(math.Floor(math.Log10(x)))
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
+}
+
+// Dollars never shows an unknown cost, or a small one, as zero.
+func Dollars(amount *float64) string {
+	return Shown(amount, func(x float64) string { return "$" + Significant(x) }, "unknown")
+}
+
+// Duration is a time given in seconds.
+func Duration(seconds float64) string {
+	if seconds < 60 {
+		return fmt.Sprintf("%.1fs", seconds)
+	}
+	return (time.Duration(math.Round(seconds)) * time.Second).String()
+}
+
+// Plural counts a regular noun.
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// Words turns a name such as time_limit into prose.
+func Words[Name ~string](name Name) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+// Brief puts a message on one line, and keeps a pasted log from burying the report.
+func Brief(message string) string { return safetext.Brief(message, 300) }
+
+// Number is a figure for CSV.
+func Number(x float64) string { return strconv.FormatFloat(x, 'g', 12, 64) }
+
+// Optional is a figure for CSV, empty when unknown.
+func Optional(x *float64) string { return Shown(x, Number, "") }
+
+// ScriptedNote goes with every result that comes from a scripted model.
+const ScriptedNote = "Scripted model: the replies came from a script, so these results say nothing about a real model."

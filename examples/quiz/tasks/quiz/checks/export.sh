@@ -1,0 +1,2 @@
+set -x
+test "$(bash quiz.sh export | tr -d ' \n')" = '{"title":"Capitals","questions":10}'

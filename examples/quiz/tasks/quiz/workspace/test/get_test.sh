@@ -1,0 +1,1 @@
+test "$(bash quiz.sh get questions)" = 10
