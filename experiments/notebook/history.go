@@ -1,0 +1,149 @@
+package notebook
+
+import (
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// All gathers the results of every experiment, by name.
+func (l *Lab) All() ([]Results, error) { return l.AllBut("") }
+
+// AllBut gathers the results of every other experiment, without opening the named one.
+func (l *Lab) AllBut(left string) ([]Results, error) {
+	names, err := l.Names()
+	if err != nil {
+		return nil, err
+	}
+	var all []Results
+	for _, name := range names {
+		if name == left {
+			continue
+		}
+		plan, found, err := l.latestPlan(name)
+		if err != nil {
+			return nil, err
+		}
+		if !found { // a run that has yet to store its plan
+			continue
+		}
+		results, err := l.view(plan).Results()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, results)
+	}
+	return all, nil
+}
+
+// Named gathers the results of the named experiments, each once, or of all if none is named.
+func (l *Lab) Named(names []string) ([]Results, error) {
+	if len(names) == 0 {
+		return l.All()
+	}
+	var all []Results
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		experiment, err := l.Experiment(name)
+		if err != nil {
+			return nil, err
+		}
+		results, err := experiment.Results()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, results)
+	}
+	return all, nil
+}
+
+func (l *Lab) latestPlan(name string) (Plan, bool, error) {
+	plans, err := l.plans(name).all()
+	if err != nil || len(plans) == 0 {
+		return Plan{}, false, err
+	}
+	return plans[len(plans)-1], true, nil
+}
+
+// PastTrial is a trial together with the experiment, task and arm that it belongs to.
+type PastTrial struct {
+	*Trial
+	Experiment string
+	TaskPlan   *tasks.Task
+	ArmPlan    *experiments.Arm
+	Version    string // the VersionOf its task; empty for an imported trial
+}
+
+// VersionOf is a task's digest without its budget: a new limit does not make a new problem.
+func VersionOf(task tasks.Task) string {
+	task.Budget = tasks.Budget{}
+	return task.Digest()
+}
+
+// Past lists the trials of all the results, invalid ones too.
+func Past(all []Results) []PastTrial {
+	var past []PastTrial
+	for _, results := range all {
+		planned := results.Plan.Experiment
+		arms := map[string]*experiments.Arm{}
+		for i, arm := range planned.Arms {
+			arms[arm.Name] = &planned.Arms[i]
+		}
+		plans, versions := map[string]*tasks.Task{}, map[string]string{}
+		for i, task := range planned.Tasks {
+			plans[task.Name], versions[task.Name] = &planned.Tasks[i], VersionOf(task)
+		}
+		past = slices.Grow(past, len(results.Trials))
+		for i := range results.Trials {
+			trial := &results.Trials[i]
+			one := PastTrial{Trial: trial, Experiment: planned.Name, TaskPlan: plans[trial.Task], ArmPlan: arms[trial.Arm]}
+			if trial.TaskDigest != "" {
+				one.Version = versions[trial.Task]
+			}
+			past = append(past, one)
+		}
+	}
+	return past
+}
+
+// History holds past trials by task name. It has none of oracle and nop arms,
+// which say nothing about how hard a task is.
+type History map[string][]PastTrial
+
+// HistoryOf indexes the trials of all the results.
+func HistoryOf(all []Results) History {
+	history := History{}
+	for _, trial := range Past(all) {
+		if agent := trial.ArmPlan.Agent; agent != experiments.Oracle && agent != experiments.Nop {
+			history[trial.Task] = append(history[trial.Task], trial)
+		}
+	}
+	return history
+}
+
+// Of gives the scored trials that say how a task would go for an arm: those of
+// this version of the task, and imported ones of its name. A scripted model and
+// a real one say nothing about each other.
+func (h History) Of(task tasks.Task, arm experiments.Arm) []PastTrial {
+	if len(h[task.Name]) == 0 {
+		return nil
+	}
+	version, scripted := VersionOf(task), arm.Model.API == experiments.Scripted
+	return lists.Filter(h[task.Name], func(t PastTrial) bool {
+		return t.Score != nil && t.Scripted == scripted && (t.Version == "" || t.Version == version)
+	})
+}
+
+// Closest is Of, narrowed to the trials of the arm's own model if there are any.
+func (h History) Closest(task tasks.Task, arm experiments.Arm) []PastTrial {
+	trials := h.Of(task, arm)
+	own := lists.Filter(trials, func(t PastTrial) bool {
+		model := t.ArmPlan.Model
+		return model.ID == arm.Model.ID && model.Script == arm.Model.Script && model.ID+model.Script != ""
+	})
+	if len(own) > 0 {
+		return own
+	}
+	return trials
+}
