@@ -23,6 +23,8 @@ type Experiment struct {
 	Tasks       []tasks.Task `json:"tasks"` // by name, each with its effective attempts and budget
 
 	Flags []flags.Custom `json:"flags,omitempty"` // the user's own
+
+	Imported bool `json:"imported,omitempty"` // its trials came from elsewhere, and its arms and tasks are only names
 }
 
 // Budget limits a whole experiment, over all its runs. Zero means no limit.

@@ -181,7 +181,7 @@ func (m meter) Waiting(cause string) {
 // StatusOf gives a live run's own status, and otherwise counts from the records.
 func StatusOf(experiment *notebook.Experiment) (notebook.Status, error) {
 	stored, err := experiment.Status()
-	if err != nil || stored.State.Live() {
+	if err != nil || stored.State.Live() || stored.Imported {
 		return stored, err
 	}
 	ledger, err := OpenLedger(experiment)

@@ -62,6 +62,9 @@ func (a *app) status(args []string) (*notebook.Experiment, notebook.Status, erro
 	if err != nil {
 		return nil, notebook.Status{}, err
 	}
+	if err := experiment.RefuseImported("there is no run to pause, resume or cancel"); err != nil {
+		return nil, notebook.Status{}, err
+	}
 	status, err := experiment.Status()
 	return experiment, status, err
 }

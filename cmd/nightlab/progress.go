@@ -119,6 +119,9 @@ func (p *progress) clear() {
 // summary is one line on how far a run has got.
 func summary(status notebook.Status, budget experiments.Budget) string {
 	text := fmt.Sprintf("%d/%d scored", status.Scored, status.Planned)
+	if status.Imported {
+		text = fmt.Sprintf("%d scored", status.Scored)
+	}
 	if status.Invalid > 0 {
 		text += fmt.Sprintf(", %d invalid", status.Invalid)
 	}

@@ -46,6 +46,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newInitCommand(app), newDoctorCommand(app), newRulesCommand(app), newCheckCommand(app), newRunCommand(app),
 		newStatusCommand(app), newPauseCommand(app), newResumeCommand(app), newCancelCommand(app),
 		newReportCommand(app), newTrialsCommand(app), newShowCommand(app), newTryRuleCommand(app), newShellCommand(app),
+		newImportCommand(app),
 	)
 	return root
 }

@@ -26,14 +26,14 @@ func newShowCommand(app *app) *cobra.Command {
 	follow := command.Flags().BoolP("follow", "f", false, "watch a running trial until it ends")
 	command.MarkFlagsMutuallyExclusive("json", "follow")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		slot, err := app.slot(args[0])
-		if err != nil {
-			return err
-		}
 		if *follow {
+			slot, err := app.slot(args[0])
+			if err != nil {
+				return err
+			}
 			return followTrial(command.Context(), slot, trialview.NewFollower(app.stdout, *full))
 		}
-		view, err := viewOf(slot)
+		view, err := app.trialView(args[0])
 		if err != nil {
 			return err
 		}
@@ -76,6 +76,21 @@ func (a *app) slot(id string) (*notebook.Slot, error) {
 		return nil, err
 	}
 	return lab.FindSlot(id)
+}
+
+func (a *app) trialView(id string) (trialview.Trial, error) {
+	lab, err := notebook.Open(a.labDir)
+	if err != nil {
+		return trialview.Trial{}, err
+	}
+	if imported, err := lab.FindImported(id); imported != nil || err != nil {
+		return trialview.Trial{ID: id, Imported: true, Result: imported, Tickets: []trialview.Ticket{}}, err
+	}
+	slot, err := lab.FindSlot(id)
+	if err != nil {
+		return trialview.Trial{}, err
+	}
+	return viewOf(slot)
 }
 
 func viewOf(slot *notebook.Slot) (trialview.Trial, error) {

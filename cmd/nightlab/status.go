@@ -60,6 +60,9 @@ func (a *app) printStatus(lab *notebook.Lab, name string, asJSON bool) error {
 		return json.NewEncoder(a.stdout).Encode(namedStatus{Experiment: name, Status: status})
 	}
 	state := strings.ReplaceAll(string(status.State), "_", " ")
+	if status.Imported {
+		state = "imported"
+	}
 	text := fmt.Sprintf("%s: %s; %s", name, state, summary(status, experiment.Plan.Experiment.Budget))
 	if status.Cause != "" {
 		text += "\n  " + status.Cause

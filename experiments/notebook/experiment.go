@@ -107,6 +107,9 @@ func (e *Experiment) plans(trial Trial) bool {
 
 // Results gathers the plan's trials, without opening a finished trial's journal.
 func (e *Experiment) Results() (Results, error) {
+	if e.Imported() {
+		return e.importedResults()
+	}
 	status, err := e.Status()
 	if err != nil {
 		return Results{}, err

@@ -27,9 +27,11 @@ type Trial struct {
 	Task          string             `json:"task"`
 	Arm           string             `json:"arm"`
 	Attempt       int                `json:"attempt"`
+	Unpaired      bool               `json:"unpaired,omitempty"` // imported with no attempt, so in no block
 	Outcome       transcript.Outcome `json:"outcome"`
-	Cause         string             `json:"cause,omitempty"` // why it is invalid
-	Score         *float64           `json:"score"`           // nil when invalid
+	Cause         string             `json:"cause,omitempty"`  // why it is invalid
+	Score         *float64           `json:"score"`            // nil when invalid
+	Passed        *bool              `json:"passed,omitempty"` // as an imported source said; nil when it did not
 	TicketsPassed int                `json:"tickets_passed"`
 	TicketsTotal  int                `json:"tickets_total"`
 	FailedTicket  int                `json:"failed_ticket,omitempty"`

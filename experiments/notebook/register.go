@@ -22,6 +22,9 @@ func (l *Lab) Draft(experiment experiments.Experiment) (*Experiment, error) {
 	}
 	if len(plans) > 0 {
 		latest := plans[len(plans)-1]
+		if err := l.view(latest).RefuseImported("it cannot be run; to start a new experiment, give it another `name:`"); err != nil {
+			return nil, err
+		}
 		keepControl(&experiment, latest.Experiment.Control)
 		if digest.Of(experiment) == digest.Of(latest.Experiment) {
 			return l.view(latest), nil

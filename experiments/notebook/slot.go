@@ -32,6 +32,9 @@ type Slot struct {
 
 // Slot finds one of the plan's trials.
 func (e *Experiment) Slot(id experiments.TrialID) (*Slot, error) {
+	if err := e.RefuseImported("its trials have no workspace or transcript"); err != nil {
+		return nil, err
+	}
 	task, hasTask := e.tasks[id.Task]
 	arm, hasArm := e.arms[id.Arm]
 	if !hasTask || !hasArm || id.Attempt < 1 || id.Attempt > task.value.Attempts {

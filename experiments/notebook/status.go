@@ -20,6 +20,7 @@ type Status struct {
 	State    State   `json:"state"`
 	Cause    string  `json:"cause,omitempty"`
 	Seconds  float64 `json:"seconds"` // running time over all runs, without pauses and downtime
+	Imported bool    `json:"imported,omitempty"`
 	Terms
 
 	// The rest is for display, and is current only while a run holds the lock.
@@ -57,6 +58,9 @@ func (e *Experiment) SaveStatus(status Status) error {
 
 // Status gives the stored status. A run that died without saying so reads as interrupted.
 func (e *Experiment) Status() (Status, error) {
+	if e.Imported() {
+		return e.importedStatus()
+	}
 	status, _, err := read[Status](e.statusPath())
 	if err != nil {
 		return status, err

@@ -20,12 +20,15 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // ReadText reads a text file as UTF-8 with plain line ends, whether it was
 // saved with a byte order mark, as UTF-16 or with CRLF. Every error is an *Error.
-func ReadText(path string) (string, error) {
-	raw, err := ReadBytes(path, MaxTextBytes)
+func ReadText(path string) (string, error) { return ReadLongText(path, MaxTextBytes) }
+
+// ReadLongText is ReadText for a file of at most limit bytes.
+func ReadLongText(path string, limit int) (string, error) {
+	raw, err := ReadBytes(path, limit)
 	if err != nil {
 		return "", err
 	}
-	return cleanText(path, raw)
+	return toUTF8(path, raw)
 }
 
 // ReadBytes reads a file of at most limit bytes. Every error is an *Error.
@@ -63,6 +66,10 @@ func cleanText(name string, raw []byte) (string, error) {
 	if len(raw) > MaxTextBytes {
 		return "", tooLarge(name, MaxTextBytes)
 	}
+	return toUTF8(name, raw)
+}
+
+func toUTF8(name string, raw []byte) (string, error) {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return "", &Error{File: name, Message: "the file is not text; save it as UTF-8", cause: err}

@@ -40,6 +40,9 @@ func (p printer) header(t Trial) {
 	if len(result.Flags) > 0 {
 		p.fact("Flags", "%s", strings.Join(result.Flags, ", "))
 	}
+	if t.Imported && len(t.Tickets) == 0 {
+		p.fact("Source", "imported, with no transcript")
+	}
 	if result.Scripted {
 		p.fact("Model", "scripted")
 	}

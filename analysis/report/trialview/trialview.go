@@ -14,6 +14,8 @@ type Trial struct {
 	ID      string          `json:"id"`
 	Result  *notebook.Trial `json:"result"` // nil while unfinished
 	Tickets []Ticket        `json:"tickets"`
+
+	Imported bool `json:"imported,omitempty"`
 }
 
 // Ticket is one ticket that has begun.

@@ -1,0 +1,116 @@
+package notebook
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+)
+
+// batch is what one import added.
+type batch struct {
+	Format   int       `json:"format"`
+	Recorded time.Time `json:"recorded"`
+	Source   string    `json:"source"`
+	Trials   []Trial   `json:"trials"`
+}
+
+func (l *Lab) batches(name string) series[batch] {
+	return series[batch]{prefix: filepath.Join(l.experimentDir(name), "imported-")}
+}
+
+func (l *Lab) importedTrials(name string) (trials []Trial, err error) {
+	batches, err := l.batches(name).all()
+	if len(batches) == 1 {
+		return batches[0].Trials, err
+	}
+	for _, one := range batches {
+		trials = append(trials, one.Trials...)
+	}
+	return trials, err
+}
+
+// Imported reports whether the trials came from `nightlab import`.
+func (e *Experiment) Imported() bool { return e.Plan.Experiment.Imported }
+
+// RefuseImported fails for an imported experiment, saying what follows from that.
+func (e *Experiment) RefuseImported(consequence string) error {
+	if !e.Imported() {
+		return nil
+	}
+	return badinput.Errorf("%s was imported, not run by nightlab, so %s", e.Name(), consequence)
+}
+
+func (e *Experiment) importedResults() (Results, error) {
+	trials, err := e.Lab.importedTrials(e.Name())
+	results := Results{Plan: e.Plan, State: Finished, Trials: trials}
+	if spend := importedSpend(trials); !spend.Unknown {
+		results.Spent = &spend.Dollars
+	}
+	return results, err
+}
+
+func (e *Experiment) importedStatus() (Status, error) {
+	trials, err := e.Lab.importedTrials(e.Name())
+	status := Status{Revision: e.Plan.Revision, State: Finished, Imported: true, Spend: importedSpend(trials), Planned: len(trials), Underway: []Underway{}}
+	for i := range trials {
+		if trials[i].Score == nil {
+			status.Invalid++
+		}
+	}
+	status.Scored = len(trials) - status.Invalid
+	return status, err
+}
+
+func importedSpend(trials []Trial) (spend Spend) {
+	for i := range trials {
+		spend.Add(trials[i].Cost)
+	}
+	return spend
+}
+
+// FindImported finds a trial by the id that users type. It gives nil if the
+// id does not begin with the name of an imported experiment.
+func (l *Lab) FindImported(id string) (*Trial, error) {
+	name, _, _ := strings.Cut(id, "/")
+	experiment, err := l.Experiment(name)
+	if badinput.Is(err) || err == nil && !experiment.Imported() {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	trials, err := l.importedTrials(name)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(trials, func(trial Trial) bool { return trial.ID == id })
+	if i < 0 {
+		return nil, badinput.Errorf("there is no trial %s; `nightlab trials %s` lists them", id, name)
+	}
+	return &trials[i], nil
+}
+
+func importedID(experiment string, trial *Trial) string {
+	return experiments.TrialID{Experiment: experiment, Task: idPart(trial.Task), Arm: idPart(trial.Arm), Attempt: trial.Attempt}.String()
+}
+
+// idPart escapes, as in a URL, what would make an id ambiguous or impossible to copy from a terminal.
+func idPart(name string) string {
+	var part strings.Builder
+	for _, r := range name {
+		if r != '/' && r != '%' && unicode.IsPrint(r) {
+			part.WriteRune(r)
+			continue
+		}
+		for _, b := range []byte(string(r)) {
+			fmt.Fprintf(&part, "%%%02X", b)
+		}
+	}
+	return part.String()
+}
