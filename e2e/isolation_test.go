@@ -79,7 +79,7 @@ func TestAgentSeesOnlyItsWorkspace(t *testing.T) {
 	})
 	p.env = append(p.env, "OTHER_SECRET=PLANTED")
 
-	ran := p.run(0, "--verbose")
+	ran := p.run(0, "--verbose", "--no-check") // the planted solutions are no patches
 	require.NotContains(t, ran.stdout+ran.stderr, fakeKey)
 	require.False(t, reached.Load())
 	for _, call := range p.model.requests() {

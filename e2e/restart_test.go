@@ -122,7 +122,7 @@ func TestStopAtEveryStage(t *testing.T) {
 			// All are shut at the outset, so that no trial slips past a later one.
 			stages := []barrier{p.shut("setup"), p.model.hold(atTurn(2)), p.shut("command-3"), p.shut("grading"), p.shut("between")}
 			for _, stage := range stages {
-				p.stopAt(stage, signal)
+				p.stopAt(stage, signal, "--no-check") // or a proof would wait at the grading gate
 			}
 			require.Equal(t, notebook.Interrupted, p.status().State)
 			require.False(t, p.report().Finished)

@@ -167,7 +167,7 @@ behaviours:
 `,
 	})
 	agent, check := p.shut("agent"), p.shut("check")
-	run := p.start()
+	run := p.start("--no-check") // or the proof would wait at the check's gate
 	run.until("the busy agent's second turn", func() bool { return slices.ContainsFunc(p.model.requests(), atTurn(3)) })
 	agent.open()
 	check.await(run)
