@@ -188,7 +188,7 @@ func TestLostTemporalFileAndIndex(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, relay)
 	first, second := p.shut("grading"), p.shut("between")
-	p.stopAt(first, syscall.SIGKILL)
+	p.stopAt(first, syscall.SIGKILL, "--no-check") // so that the gate holds a trial, not a proof
 	p.remove(".nightlab/local/temporal/*/temporal.db*")
 	p.stopAt(second, syscall.SIGKILL)
 	p.write(files{".nightlab/local/temporal/experiment/temporal.db": "not a database"})
