@@ -24,6 +24,8 @@ type Experiment struct {
 
 	Flags []flags.Custom `json:"flags,omitempty"` // the user's own
 
+	Screening Screening `json:"screening,omitzero"` // zero unless history chose the tasks
+
 	Imported bool `json:"imported,omitempty"` // its trials came from elsewhere, and its arms and tasks are only names
 }
 
@@ -36,7 +38,8 @@ type Budget struct {
 // Design says how trials become a verdict.
 type Design struct {
 	Kind   DesignKind `json:"kind"`
-	Effect float64    `json:"effect"` // the smallest difference worth acting on; default 0.10
+	Effect float64    `json:"effect"`         // the smallest difference worth acting on; default 0.10
+	Pass   float64    `json:"pass,omitempty"` // the lowest score that passes; zero means 1
 }
 
 // DesignKind is the stopping policy of an experiment.
@@ -49,5 +52,5 @@ const Fixed DesignKind = "fixed"
 type Sandbox struct {
 	Kind     string   `json:"kind"`                // auto (default), native or none
 	ReadOnly []string `json:"read_only,omitempty"` // absolute host folders that commands may read
-	Hidden   []string `json:"hidden,omitempty"`    // absolute host paths of task files, never shown
+	Hidden   []string `json:"hidden,omitempty"`    // absolute host paths never shown: the experiment file, then task files
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/expr-lang/expr/vm"
+
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
@@ -21,12 +23,13 @@ type File struct {
 	named  []string               // the prompt and script files that it names, absolute
 	drafts map[string]armDraft    // by arm
 	files  map[string]*tasks.File // by task, also those that where dropped
+	where  *vm.Program
 }
 
 // Load reads an experiment file and its tasks, and puts their folders in store.
-// The lab folder is kept out of every workspace. A mistake in any file is a
-// *yamlfile.Error.
-func Load(ctx context.Context, path string, store *filetree.Store, lab string) (*File, error) {
+// The lab folder is kept out of every workspace. History is asked only if where
+// uses it. A mistake in any file is a *yamlfile.Error.
+func Load(ctx context.Context, path string, store *filetree.Store, lab string, history History) (*File, error) {
 	spec := defaultSpec()
 	doc, err := yamlfile.Read(path, &spec)
 	if err != nil {
@@ -51,6 +54,9 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string) (
 		}
 	}
 	if err := f.importTasks(ctx, store, append([]string{lab, path}, f.named...)); err != nil {
+		return nil, err
+	}
+	if err := f.screenTasks(history); err != nil {
 		return nil, err
 	}
 	return f, nil

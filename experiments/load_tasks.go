@@ -35,7 +35,7 @@ func (f *File) readTasks(spec experimentSpec) error {
 		f.Tasks = append(f.Tasks, file.Task)
 		f.Sandbox.Hidden = append(f.Sandbox.Hidden, file.Private()...)
 	}
-	return f.selectTasks(spec.Where)
+	return f.readWhere(spec.Where)
 }
 
 func (f *File) readTaskEntry(written string, at yamlfile.Path, seen foldedNames) error {

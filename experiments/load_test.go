@@ -48,7 +48,7 @@ func load(t *testing.T, text string, more files) (*File, error) {
 	more.write(t, dir)
 	store, err := filetree.Open(t.TempDir())
 	require.NoError(t, err)
-	return Load(t.Context(), filepath.Join(dir, "exp.yaml"), store, filepath.Join(dir, "lab"))
+	return Load(t.Context(), filepath.Join(dir, "exp.yaml"), store, filepath.Join(dir, "lab"), nil)
 }
 
 func mustLoad(t *testing.T, text string, more files) *File {
@@ -69,7 +69,7 @@ func TestDefaults(t *testing.T) {
 	f := mustLoad(t, minimal, nil)
 	dir := filepath.Dir(f.Sandbox.Hidden[0])
 	require.Equal(t, Experiment{
-		Name: "exp", Seed: 1, Concurrency: 4, Design: Design{Fixed, 0.10}, Control: "control",
+		Name: "exp", Seed: 1, Concurrency: 4, Design: Design{Kind: Fixed, Effect: 0.10}, Control: "control",
 		Sandbox: Sandbox{Kind: "auto", Hidden: []string{dir + "/exp.yaml", dir + "/tasks/a", dir + "/tasks/b"}},
 		Arms: []Arm{{
 			Name: "control", Agent: Builtin, Tools: BuiltinTools, CommandTimeout: 2 * time.Minute,
@@ -106,7 +106,7 @@ design: {effect: 0.2}
 	require.Equal(t, []string{filepath.Dir(f.Sandbox.Hidden[0]) + "/data"}, f.Sandbox.ReadOnly)
 	require.Equal(t, Budget{Cost: 500, Time: 8 * time.Hour}, f.Budget)
 	require.Equal(t, tasks.Budget{TicketTime: 90 * time.Minute, TicketTurns: 200, TrialCost: 60}, f.Tasks[0].Budget)
-	require.Equal(t, Design{Fixed, 0.2}, f.Design)
+	require.Equal(t, Design{Kind: Fixed, Effect: 0.2}, f.Design)
 	require.Equal(t, &Price{}, f.Arms[0].Model.Price)
 }
 

@@ -59,7 +59,7 @@ func TestWorkspacesHoldNothingPrivate(t *testing.T) {
 			require.NoError(t, err)
 			want, err := store.Import(t.Context(), filetree.Source{Dir: clean})
 			require.NoError(t, err)
-			f, err := Load(t.Context(), "exp.yaml", store, "lab")
+			f, err := Load(t.Context(), "exp.yaml", store, "lab", nil)
 			require.NoError(t, err)
 			require.Equal(t, want, f.Tasks[0].Workspace)
 		})
@@ -77,7 +77,7 @@ func BenchmarkLoadThousandTasksOnOneSource(b *testing.B) {
 	store, err := filetree.Open(b.TempDir())
 	require.NoError(b, err)
 	for b.Loop() {
-		_, err := Load(b.Context(), filepath.Join(dir, "exp.yaml"), store, filepath.Join(dir, "lab"))
+		_, err := Load(b.Context(), filepath.Join(dir, "exp.yaml"), store, filepath.Join(dir, "lab"), nil)
 		require.NoError(b, err)
 	}
 }

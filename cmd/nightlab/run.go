@@ -12,6 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/preflight"
 	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/report/tasklist"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/worker"
@@ -57,7 +58,7 @@ func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiment
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := experiments.Load(ctx, path, lab.Files, lab.Dir)
+	file, err := experiments.Load(ctx, path, lab.Files, lab.Dir, tasklist.Screener{Lab: lab})
 	return lab, file, err
 }
 
@@ -105,6 +106,9 @@ func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options
 	}
 	if status := ledger.Status(); status.Scored == status.Planned {
 		return errors.Join(experiment.Register(), ledger.SetState(notebook.Finished, ""))
+	}
+	for _, warning := range (tasklist.Screener{Lab: experiment.Lab}).Warnings(experiment.Plan.Experiment) {
+		a.say("warning: %s", warning)
 	}
 	stopProgress := func() {}
 	defer func() { stopProgress() }()

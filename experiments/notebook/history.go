@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -72,7 +73,17 @@ type PastTrial struct {
 	Experiment string
 	TaskPlan   *tasks.Task
 	ArmPlan    *experiments.Arm
-	Version    string // the VersionOf its task; empty for an imported trial
+	Version    string  // the VersionOf its task; empty for an imported trial
+	Pass       float64 // the lowest score that passes in its experiment
+}
+
+// Passes reports whether a scored trial passed: as its source said, or else by reaching threshold.
+func (t *Trial) Passes(threshold float64) bool {
+	const rounding = 1e-9 // a sum of weights may fall just short of the threshold it equals
+	if t.Passed != nil {
+		return *t.Passed
+	}
+	return *t.Score >= threshold-rounding
 }
 
 // VersionOf is a task's digest without its budget: a new limit does not make a new problem.
@@ -97,7 +108,7 @@ func Past(all []Results) []PastTrial {
 		past = slices.Grow(past, len(results.Trials))
 		for i := range results.Trials {
 			trial := &results.Trials[i]
-			one := PastTrial{Trial: trial, Experiment: planned.Name, TaskPlan: plans[trial.Task], ArmPlan: arms[trial.Arm]}
+			one := PastTrial{Trial: trial, Experiment: planned.Name, TaskPlan: plans[trial.Task], ArmPlan: arms[trial.Arm], Pass: cmp.Or(planned.Design.Pass, 1)}
 			if trial.TaskDigest != "" {
 				one.Version = versions[trial.Task]
 			}
@@ -146,4 +157,10 @@ func (h History) Closest(task tasks.Task, arm experiments.Arm) []PastTrial {
 		return own
 	}
 	return trials
+}
+
+// Screening gives the history by which the named experiment chose its tasks, or the zero value.
+func (l *Lab) Screening(name string) (experiments.Screening, error) {
+	plan, _, err := l.latestPlan(name)
+	return plan.Experiment.Screening, err
 }

@@ -1,0 +1,108 @@
+package leaderboard
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// field settles which trials are of the same arm, and which of the same task.
+type field struct {
+	arms   map[identity]*arm
+	suites map[string]string // by task
+}
+
+// identity is an arm's digest, or the name of an imported arm.
+type identity struct {
+	digest, name string
+	scripted     bool
+}
+
+type source struct{ experiment, arm string }
+
+func (s source) String() string { return s.experiment + "/" + s.arm }
+
+type arm struct {
+	Entry
+	sources map[source]bool
+	results []result
+	scored  map[string]bool // tasks
+}
+
+// result is a trial under the name of its task's version.
+type result struct {
+	*notebook.Trial
+	task string
+}
+
+func newField() *field { return &field{arms: map[identity]*arm{}, suites: map[string]string{}} }
+
+// addTask takes all the trials of one task name. Imported ones join the version that ran last.
+func (f *field) addTask(suite string, trials []notebook.PastTrial) {
+	for _, kind := range lists.GroupBy(trials, func(t notebook.PastTrial) bool { return t.Scripted }) {
+		names := map[string]string{} // by digest
+		var latest *notebook.Trial
+		for _, t := range kind {
+			if t.TaskDigest != "" {
+				names[t.TaskDigest] = t.Task
+				if latest == nil || t.Ended.After(latest.Ended) {
+					latest = t.Trial
+				}
+			}
+		}
+		if len(names) > 1 {
+			for digest, name := range names {
+				names[digest] = view.Versioned(name, digest)
+			}
+			names[""] = names[latest.TaskDigest]
+		}
+		for _, t := range kind {
+			task := cmp.Or(names[t.TaskDigest], t.Task)
+			f.suites[task] = suite
+			f.add(t, task)
+		}
+	}
+}
+
+func (f *field) add(t notebook.PastTrial, task string) {
+	id := identity{digest: t.ArmDigest, scripted: t.Scripted}
+	if id.digest == "" {
+		id.name = t.Arm
+	}
+	a := f.arms[id]
+	if a == nil {
+		a = &arm{Entry: Entry{Digest: t.ArmDigest, Scripted: t.Scripted}, sources: map[source]bool{}, scored: map[string]bool{}}
+		f.arms[id] = a
+	}
+	a.sources[source{t.Experiment, t.Arm}] = true
+	a.results = append(a.results, result{t.Trial, task})
+	if analysis.ValidScore(t.Score) {
+		a.scored[task] = true
+	} else {
+		a.Invalid++
+	}
+}
+
+// named lists the arms by name. Each is called what its first experiment called
+// it, with that experiment in front if another arm has the name too.
+func (f *field) named() []*arm {
+	arms := slices.Collect(maps.Values(f.arms))
+	for _, a := range arms {
+		sources := slices.SortedFunc(maps.Keys(a.sources), func(x, y source) int { return cmp.Compare(x.String(), y.String()) })
+		a.Name, a.Sources = sources[0].arm, lists.Map(sources, source.String)
+	}
+	for _, namesakes := range lists.GroupBy(arms, func(a *arm) string { return a.Name }) {
+		if len(namesakes) > 1 {
+			for _, a := range namesakes {
+				a.Name = a.Sources[0]
+			}
+		}
+	}
+	slices.SortFunc(arms, func(a, b *arm) int { return cmp.Compare(a.Name, b.Name) })
+	return arms
+}
