@@ -70,7 +70,7 @@ func (t Table) headline() string {
 	case top == 1:
 		return fmt.Sprintf("%s. %s is clearly ahead of the next.", opening, t.Rows[0].Name)
 	}
-	return fmt.Sprintf("%s. %s has the highest mean, but cannot be told apart from the next %d.", opening, t.Rows[0].Name, top-1)
+	return fmt.Sprintf("%s. %s has the highest mean, but cannot be told apart from %s.", opening, t.Rows[0].Name, view.Plural(top-1, "other"))
 }
 
 func (t Table) columns() []view.Field[Row] {
