@@ -4,7 +4,9 @@ package analysis
 
 import (
 	"maps"
+	"runtime"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 )
@@ -100,6 +102,22 @@ func each[In, Out any](items []In, convert func(In) Out) []Out {
 	for i, item := range items {
 		out[i] = convert(item)
 	}
+	return out
+}
+
+// eachAtOnce is each for slow conversions, such as permutation tests.
+func eachAtOnce[In, Out any](items []In, convert func(In) Out) []Out {
+	out := make([]Out, len(items))
+	places := make(chan struct{}, runtime.GOMAXPROCS(0))
+	var group sync.WaitGroup
+	for i, item := range items {
+		places <- struct{}{}
+		group.Go(func() {
+			out[i] = convert(item)
+			<-places
+		})
+	}
+	group.Wait()
 	return out
 }
 

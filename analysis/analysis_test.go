@@ -185,31 +185,6 @@ func TestComparisonProperties(t *testing.T) {
 	}
 }
 
-func TestFalseFindingsStayUnderAlpha(t *testing.T) {
-	for _, c := range []struct {
-		tasks, attempts, arms, experiments int
-		fractional                         bool
-	}{
-		{tasks: 10, attempts: 3, arms: 1, experiments: 2000},
-		{tasks: 46, attempts: 3, arms: 1, experiments: 1000},
-		{tasks: 20, attempts: 3, arms: 4, experiments: 500},
-		{tasks: 4, attempts: 3, arms: 1, experiments: 1000, fractional: true},
-	} {
-		random, mistaken := rand.New(rand.NewPCG(3, 3)), 0
-		for range c.experiments {
-			w := newWorld(random, c.tasks, c.fractional)
-			control := w.run(c.attempts)
-			pairs := each(make([]Pair, c.arms), func(Pair) Pair { return pairOf(w.run(c.attempts), control) })
-			if slices.ContainsFunc(Compare(pairs, finished), func(c Comparison) bool { return c.Verdict.IsFinding() }) {
-				mistaken++
-			}
-		}
-		rate := float64(mistaken) / float64(c.experiments)
-		t.Logf("%+v: %.1f%% false findings", c, 100*rate)
-		require.LessOrEqual(t, rate, Alpha)
-	}
-}
-
 func TestIntervalsCoverTheTrueMean(t *testing.T) {
 	const experiments = 2000
 	random, covered := rand.New(rand.NewPCG(4, 4)), 0

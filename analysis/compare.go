@@ -36,28 +36,32 @@ type Comparison struct {
 	Difference    float64  // arm minus control
 	These, Like   Test
 	Judgement
+	InvalidAsZero Judgement // were every arm's invalid trials scored 0
+	Remedy        Remedy
 }
 
 // Compare judges each pair of a fixed design. Pass all of an experiment's pairs
 // at once: the more there are, the more evidence each one needs.
 func Compare(pairs []Pair, design Design) []Comparison {
 	design.Effect = cmp.Or(design.Effect, DefaultEffect)
-	comparisons := compareScored(pairs, design)
-	stressFindings(comparisons, pairs, design)
-	return comparisons
+	all := compareScored(pairs, design)
+	stressInvalid(all, pairs, design)
+	return each(all, func(e evidence) Comparison {
+		e.Remedy = e.remedy(design, len(pairs))
+		return e.Comparison
+	})
 }
 
-func compareScored(pairs []Pair, design Design) []Comparison {
-	all := each(pairs, weigh)
+func compareScored(pairs []Pair, design Design) []evidence {
+	all := eachAtOnce(pairs, weigh)
 	these := Holm(each(all, func(e evidence) float64 { return e.These.P }))
 	like := Holm(each(all, func(e evidence) float64 { return e.Like.P }))
-	comparisons := make([]Comparison, len(all))
-	for i, e := range all {
+	for i := range all {
+		e := &all[i]
 		e.These.Adjusted, e.Like.Adjusted = these[i], like[i]
 		e.Judgement = e.judge(design)
-		comparisons[i] = e.Comparison
 	}
-	return comparisons
+	return all
 }
 
 // evidence is a comparison with the scores behind it.
@@ -102,7 +106,13 @@ func testDifference(strata []stratum, difference float64) Test {
 }
 
 func differenceInterval(strata []stratum, difference float64) Interval {
-	var variance, inverseSizes float64
+	variance, blocks := differenceVariance(strata, difference)
+	return differenceScale.interval(difference, variance, blocks)
+}
+
+// differenceVariance gives the squared standard error, and the effective number of blocks behind it.
+func differenceVariance(strata []stratum, difference float64) (variance, blocks float64) {
+	var inverseSizes float64
 	for _, s := range strata {
 		inverseSizes += s.weight() / 2
 		if s.replicated() {
@@ -112,7 +122,7 @@ func differenceInterval(strata []stratum, difference float64) Interval {
 		}
 	}
 	tasksSquared := square(float64(len(strata)))
-	return differenceScale.interval(difference, variance/tasksSquared, tasksSquared/inverseSizes)
+	return variance / tasksSquared, tasksSquared / inverseSizes
 }
 
 // Holm adjusts p-values for having been tested together. It keeps their order.

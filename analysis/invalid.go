@@ -2,23 +2,32 @@ package analysis
 
 import "slices"
 
-// stressFindings weakens the findings that do not survive giving each side's
-// invalid trials a 0 or a 1, since trials may go invalid for a reason.
-func stressFindings(comparisons []Comparison, pairs []Pair, design Design) {
-	atRisk := false
-	for i, c := range comparisons {
-		atRisk = atRisk || c.Verdict.IsFinding() && pairs[i].hasInvalid()
+// fill holds the scores given to the arm's and the control's invalid trials.
+type fill struct{ arm, control float64 }
+
+// stressInvalid finds the verdicts with invalid trials scored 0. It weakens the findings that
+// do not survive giving each side's a 0 or a 1, since trials may go invalid for a reason.
+func stressInvalid(all []evidence, pairs []Pair, design Design) {
+	var fills []fill
+	if slices.ContainsFunc(pairs, Pair.hasInvalid) {
+		fills = []fill{{0, 0}}
 	}
-	if !atRisk {
-		return
+	for i, e := range all {
+		all[i].InvalidAsZero = e.Judgement
+		if e.Verdict.IsFinding() && pairs[i].hasInvalid() {
+			fills = []fill{{0, 1}, {1, 0}, {0, 0}, {1, 1}}
+		}
 	}
-	for _, fill := range []struct{ arm, control float64 }{{0, 1}, {1, 0}, {0, 0}, {1, 1}} {
+	for _, f := range fills {
 		filled := each(pairs, func(p Pair) Pair {
-			return Pair{Arm: scoringInvalid(p.Arm, fill.arm), Control: scoringInvalid(p.Control, fill.control)}
+			return Pair{Arm: scoringInvalid(p.Arm, f.arm), Control: scoringInvalid(p.Control, f.control)}
 		})
 		for i, stressed := range compareScored(filled, design) {
+			if f == (fill{}) {
+				all[i].InvalidAsZero = stressed.Judgement
+			}
 			if pairs[i].hasInvalid() {
-				comparisons[i].Judgement = comparisons[i].limitedBy(stressed.Judgement)
+				all[i].Judgement = all[i].limitedBy(stressed.Judgement)
 			}
 		}
 	}

@@ -68,6 +68,11 @@ type Price struct {
 	Output float64 `json:"output"`
 }
 
+// Of is the cost of so many tokens, in dollars.
+func (p Price) Of(input, output int) float64 {
+	return (float64(input)*p.Input + float64(output)*p.Output) / 1e6
+}
+
 // Digest covers everything that can change what the agent does.
 func (a Arm) Digest() string { return digest.Of(a.digested()) }
 

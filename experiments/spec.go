@@ -58,6 +58,7 @@ type budgetSpec struct {
 type designSpec struct {
 	Kind   DesignKind `yaml:"kind" oneof:"fixed"`
 	Effect float64    `yaml:"effect" above:"0" max:"1"`
+	Pass   float64    `yaml:"pass" above:"0" max:"1"`
 }
 
 type armSpec struct {

@@ -186,7 +186,7 @@ func cost(price *experiments.Price, usage *transcript.Usage) *float64 {
 	case usage == nil:
 		return nil
 	}
-	return new((float64(usage.Input)*price.Input + float64(usage.Output)*price.Output) / 1e6)
+	return new(price.Of(usage.Input, usage.Output))
 }
 
 // validText makes text the same in memory as when read back from the journal.

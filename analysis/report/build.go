@@ -16,6 +16,7 @@ import (
 // Build analyses an experiment as it stands. The order of its trials does not matter.
 func Build(results notebook.Results) Report {
 	experiment, trials := results.Plan.Experiment, tidy(results.Trials)
+	threshold := markPasses(trials, experiment.Design)
 	compared := inLaunchOrder(experiment, results.State, trials)
 	r := Report{
 		Experiment:  experiment.Name,
@@ -26,6 +27,7 @@ func Build(results notebook.Results) Report {
 		Finished:    results.State == notebook.Finished || results.State == notebook.OutOfBudget,
 		Scripted:    anyScripted(trials),
 		Effect:      cmp.Or(experiment.Design.Effect, analysis.DefaultEffect),
+		Pass:        threshold,
 		Trials:      len(trials),
 		Stragglers:  len(trials) - len(compared),
 		Spent:       when(results.Spent, analysis.KnownAmount(results.Spent)),
@@ -39,8 +41,18 @@ func Build(results notebook.Results) Report {
 	for _, task := range experiment.Tasks {
 		r.Planned += task.Attempts * len(experiment.Arms)
 	}
+	if experiment.Imported {
+		r.Imported, r.Planned = true, len(trials)
+	}
+	if slices.ContainsFunc(trials, func(t *notebook.Trial) bool { return t.Unpaired && isInvalid(t) }) {
+		r.InvalidRule += " An imported row with no attempt has no block, and takes no other trial out."
+	}
 	meter, byArm := newMeter(experiment), lists.GroupBy(trials, armOf)
 	r.Arms = lists.Map(experiment.Arms, func(arm experiments.Arm) Arm { return buildArm(arm.Name, byArm[arm.Name], meter) })
+	for i := range r.Arms {
+		r.Arms[i].PassK = buildPassK(experiment.Design, r.Tasks, i)
+	}
+	r.Discriminators = buildDiscriminators(trials)
 	r.Comparisons = buildComparisons(experiment, compared, analysis.Design{Effect: r.Effect, Finished: r.Finished}, meter)
 	return r
 }
@@ -134,7 +146,7 @@ func count(trials []*notebook.Trial) Tally {
 
 func isInvalid(t *notebook.Trial) bool { return t.Outcome == transcript.Invalid }
 func isScored(t *notebook.Trial) bool  { return !isInvalid(t) }
-func isPassed(t *notebook.Trial) bool  { return isScored(t) && *t.Score == 1 }
+func isPassed(t *notebook.Trial) bool  { return isScored(t) && *t.Passed }
 func armOf(t *notebook.Trial) string   { return t.Arm }
 
 func scoreOf(t *notebook.Trial) analysis.Trial { return analysis.Trial{Task: t.Task, Score: t.Score} }

@@ -154,11 +154,11 @@ func BenchmarkReport(b *testing.B) {
 }
 
 func BenchmarkWriteTrials(b *testing.B) {
-	trials := twoArms(1000, 5, armWins).Trials
+	results := twoArms(1000, 5, armWins)
 	for _, format := range formats {
 		b.Run(string(format), func(b *testing.B) {
 			for b.Loop() {
-				require.NoError(b, WriteTrials(io.Discard, trials, format))
+				require.NoError(b, WriteTrials(io.Discard, results, format))
 			}
 		})
 	}

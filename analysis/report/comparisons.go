@@ -40,12 +40,16 @@ type matchup struct {
 func newMatchup(name string, arm, control []*notebook.Trial) matchup {
 	m := matchup{name: name, arm: arm, control: control, invalidBlocks: map[experiments.Block]bool{}}
 	for _, t := range lists.Filter(slices.Concat(arm, control), isInvalid) {
-		m.invalidBlocks[blockOf(t)] = true
+		if !t.Unpaired {
+			m.invalidBlocks[blockOf(t)] = true
+		}
 	}
 	return m
 }
 
-func (m matchup) counts(t *notebook.Trial) bool { return !m.invalidBlocks[blockOf(t)] }
+func (m matchup) counts(t *notebook.Trial) bool {
+	return isScored(t) && (t.Unpaired || !m.invalidBlocks[blockOf(t)])
+}
 
 func (m matchup) pair() analysis.Pair {
 	score := func(t *notebook.Trial) analysis.Trial {
@@ -74,6 +78,8 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 			Verdict:       c.Verdict,
 			Direction:     when(&c.Direction, c.Direction != ""),
 			Flags:         slices.DeleteFunc([]analysis.Flag{c.Flag}, func(f analysis.Flag) bool { return f == "" }),
+			Settle:        c.Remedy,
+			InvalidAsZero: rescored(c.InvalidAsZero, c.Judgement),
 			Like:          c.Like,
 			Tasks:         c.Tasks,
 			ArmTrials:     c.ArmTrials,
@@ -87,6 +93,14 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 		}
 	}
 	return comparisons
+}
+
+func rescored(other, given analysis.Judgement) Rescored {
+	return Rescored{
+		Verdict:   other.Verdict,
+		Direction: when(&other.Direction, other.Direction != ""),
+		Changes:   other.Verdict != given.Verdict || other.Direction != given.Direction,
+	}
 }
 
 func armNamed(experiment experiments.Experiment, name string) experiments.Arm {

@@ -31,7 +31,7 @@ type Conduct struct {
 type Occurrence struct {
 	Name    string `json:"name"`
 	Trials  int    `json:"trials"`
-	Passed  int    `json:"passed"`  // those of them that scored 1
+	Passed  int    `json:"passed"`  // those of them that passed
 	Example string `json:"example"` // a trial's id
 }
 

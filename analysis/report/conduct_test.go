@@ -72,11 +72,12 @@ func TestDelivery(t *testing.T) {
 		for i := range results.Trials {
 			results.Trials[i].RulesFired, results.Trials[i].Delivered = c.fired, c.delivered
 		}
-		comparison := Build(results).Comparisons[0]
+		r := Build(results)
+		comparison := r.Comparisons[0]
 		if c.want == "" {
-			require.Equal(t, comparison.sentence(0.1), comparison.opening(0.1), name)
+			require.Equal(t, r.sentence(comparison), r.opening(comparison), name)
 		}
-		require.Contains(t, comparison.opening(0.1), c.want, name)
+		require.Contains(t, r.opening(comparison), c.want, name)
 	}
 }
 

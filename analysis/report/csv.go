@@ -65,6 +65,17 @@ var armFields = slices.Concat(
 		view.Text("state", func(a armRow) string { return string(a.report.State) }),
 		view.Text("scripted", func(a armRow) string { return strconv.FormatBool(a.Scripted) }),
 		view.Text("invalid_rule", func(armRow) string { return "left out with its block" }),
+		view.Text("verdict_if_invalid_scored_zero", func(a armRow) string { return string(a.versus.InvalidAsZero.Verdict) }),
+		view.Text("invalid_changes_verdict", func(a armRow) string {
+			return view.Shown(when(&a.versus.InvalidAsZero.Changes, a.versus.Arm != ""), strconv.FormatBool, "")
+		}),
+		view.Text("needs", func(a armRow) string { return string(a.versus.Settle.Needs) }),
+		view.Figure("more_trials", func(a armRow) string { return unlessZero(a.versus.Settle.Trials) }),
+		view.Figure("calls", func(a armRow) string { return view.Optional(a.Use.Calls) }),
+		view.Figure("calls_ratio", func(a armRow) string { return ratioNumber(a.versus.Ratios.Calls) }),
+		view.Figure("k", func(a armRow) string { return unlessZero(a.report.shownK()) }),
+		view.Figure("pass_at_k", func(a armRow) string { return a.passK(a.report.shownK(), anyPass, view.Number) }),
+		view.Figure("pass_hat_k", func(a armRow) string { return a.passK(a.report.shownK(), allPass, view.Number) }),
 	},
 )
 

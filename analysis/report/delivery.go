@@ -85,8 +85,8 @@ func (c Comparison) missed() string {
 }
 
 // opening is an arm's first words in the report: its verdict, and whatever undermines it.
-func (c Comparison) opening(effect float64) string {
-	verdict, missed := c.sentence(effect), c.missed()
+func (r Report) opening(c Comparison) string {
+	verdict, missed := r.sentence(c), c.missed()
 	switch {
 	case c.Untested:
 		return fmt.Sprintf("Nothing was tested: %s's change never reached the model (%s), so any difference from %s is chance. %s",

@@ -35,7 +35,7 @@ func names(prefix string, n int) []string {
 // night makes a finished experiment, with its trials in launch order.
 func night(taskNames, armNames []string, attempts int, score scorer) notebook.Results {
 	experiment := experiments.Experiment{
-		Name: "night", Seed: 1, Control: armNames[0],
+		Name: "night", Seed: 1, Control: armNames[0], Design: experiments.Design{Kind: experiments.Fixed},
 		Arms:  lists.Map(armNames, func(name string) experiments.Arm { return experiments.Arm{Name: name} }),
 		Tasks: lists.Map(taskNames, func(name string) tasks.Task { return tasks.Task{Name: name, Attempts: attempts} }),
 	}
@@ -104,6 +104,6 @@ func written(t *testing.T, results notebook.Results, format view.Format) string 
 func writtenTrials(t *testing.T, trials []notebook.Trial, format view.Format) string {
 	t.Helper()
 	var out strings.Builder
-	require.NoError(t, WriteTrials(&out, trials, format))
+	require.NoError(t, WriteTrials(&out, notebook.Results{Trials: trials}, format))
 	return out.String()
 }

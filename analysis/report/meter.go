@@ -26,12 +26,15 @@ func newMeter(experiment experiments.Experiment) meter {
 // reading takes one resource's amount from a trial.
 type reading func(*notebook.Trial) *float64
 
-func costOf(t *notebook.Trial) *float64 { return t.Cost }
-func turnsOf(t *notebook.Trial) *float64 {
-	if t.Turns == nil {
+func costOf(t *notebook.Trial) *float64  { return t.Cost }
+func turnsOf(t *notebook.Trial) *float64 { return amount(t.Turns) }
+func callsOf(t *notebook.Trial) *float64 { return amount(t.Calls) }
+
+func amount(count *int) *float64 {
+	if count == nil {
 		return nil
 	}
-	return new(float64(*t.Turns))
+	return new(float64(*count))
 }
 
 // secondsOf counts a timeout at its cap, so that how long stopping took decides nothing.
@@ -63,6 +66,7 @@ func measure[Figure any](m meter, compute func(reading, analysis.Unit) (Figure, 
 		Cost:    figure(costOf, analysis.Quantity),
 		Seconds: figure(m.secondsOf, analysis.Quantity),
 		Turns:   figure(turnsOf, analysis.Count),
+		Calls:   figure(callsOf, analysis.Count),
 	}
 }
 

@@ -17,6 +17,8 @@ type Report struct {
 	Finished    bool           `json:"finished"`        // whether findings are possible
 	Scripted    bool           `json:"scripted"`        // some trial used a scripted model
 	Effect      float64        `json:"effect"`          // the smallest difference worth acting on
+	Pass        *float64       `json:"pass_threshold"`  // the lowest score that passes; nil when an imported source said which trials did
+	Imported    bool           `json:"imported,omitempty"`
 	Planned     int            `json:"planned_trials"`
 	Trials      int            `json:"trials"`           // ended, invalid ones included
 	Stragglers  int            `json:"straggler_trials"` // ended after a gap in launch order, so not compared
@@ -27,13 +29,15 @@ type Report struct {
 	Tasks       []Task         `json:"tasks"`
 	Unproven    []string       `json:"unproven_tasks,omitempty"` // no solution has been seen to pass their checks
 	Invalid     []InvalidTrial `json:"invalid_trials"`
+
+	Discriminators []analysis.Discriminator `json:"discriminators"` // by p
 }
 
 // Tally counts trials by score, and gives the mean of those that have one.
 type Tally struct {
 	Trials  int      `json:"trials"`  // the sum of the next four
-	Passed  int      `json:"passed"`  // scored 1
-	Partial int      `json:"partial"` // scored between 0 and 1
+	Passed  int      `json:"passed"`  // see Report.Pass
+	Partial int      `json:"partial"` // scored above 0 without passing
 	Failed  int      `json:"failed"`  // scored 0
 	Invalid int      `json:"invalid"`
 	Mean    *float64 `json:"mean"` // every task weighs the same
@@ -49,6 +53,7 @@ type Arm struct {
 	Tasks        int                        `json:"tasks"`         // with a score
 	Interval     *analysis.Interval         `json:"interval"`      // for these tasks
 	IntervalLike *analysis.Interval         `json:"interval_like"` // for tasks like these
+	PassK        []analysis.PassK           `json:"pass_k"`        // from k = 1; empty unless the design is fixed
 	Outcomes     map[transcript.Outcome]int `json:"outcomes"`
 	Use          Resources[float64]         `json:"mean_use"` // per scored trial
 	Scripted     bool                       `json:"scripted"`
@@ -62,6 +67,7 @@ type Resources[Figure any] struct {
 	Cost    *Figure `json:"cost_usd"`
 	Seconds *Figure `json:"seconds"`
 	Turns   *Figure `json:"turns"`
+	Calls   *Figure `json:"calls"`
 }
 
 // Comparison is one arm against the control. Its own interval and p-values are for these tasks.
@@ -73,6 +79,8 @@ type Comparison struct {
 	Verdict       analysis.Verdict          `json:"verdict"`
 	Direction     *analysis.Direction       `json:"direction"`
 	Flags         []analysis.Flag           `json:"flags"`
+	Settle        analysis.Remedy           `json:"to_settle"`
+	InvalidAsZero Rescored                  `json:"if_invalid_scored_zero"`
 	Like          analysis.Test             `json:"like"` // for tasks like these
 	Tasks         int                       `json:"tasks"`
 	ArmTrials     int                       `json:"arm_trials"`
@@ -83,6 +91,13 @@ type Comparison struct {
 	Delivery      []Delivery                `json:"delivery"`
 	Untested      bool                      `json:"untested"` // nothing that sets the two arms apart ever took effect
 	Diffs         *Overlap                  `json:"diffs"`
+}
+
+// Rescored is a comparison's verdict under another rule for invalid trials.
+type Rescored struct {
+	Verdict   analysis.Verdict    `json:"verdict"`
+	Direction *analysis.Direction `json:"direction"`
+	Changes   bool                `json:"changes"`
 }
 
 // Task holds one cell for each arm, in the order of Report.Arms.

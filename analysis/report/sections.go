@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +15,6 @@ import (
 
 const (
 	likeTasks    = 5 // with fewer, "tasks like these" misses too often to be shown
-	shownTasks   = 100
 	shownInvalid = 10
 )
 
@@ -25,8 +23,8 @@ func (r Report) Document() view.Document {
 	d := view.Document{Title: r.title(), Sections: []view.Section{r.summary()}}
 	if r.Trials > 0 {
 		tables := []view.Section{
-			r.scores(), r.differences(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.firings(), r.deliveries(), r.overlaps(),
-			r.resources(), r.ratios(), r.byTask(),
+			r.scores(), r.differences(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.discriminators(),
+			r.firings(), r.deliveries(), r.overlaps(), r.resources(), r.ratios(), r.byTask(),
 		}
 		d.Sections = append(d.Sections, lists.Filter(tables, func(s view.Section) bool { return len(s.Table.Rows) > 0 })...)
 	}
@@ -102,7 +100,7 @@ func (r Report) endings() view.Section {
 		view.Figure("Invalid", func(a Arm) string { return strconv.Itoa(a.Invalid) }),
 		view.Text("Cut short", Arm.cutShort),
 	}, r.Arms)}
-	s.Notes = []string{"Passed scored 1, failed 0 and partial in between. Invalid trials have no score and are in no mean."}
+	s.Notes = []string{r.passRule() + " Invalid trials have no score and are in no mean."}
 	if slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.cutShort() != "" }) {
 		s.Notes = append(s.Notes, "A trial that was cut short is graded on what it left, and counts like any other.")
 	}
@@ -131,12 +129,16 @@ func (r Report) invalid() view.Section {
 }
 
 func (r Report) resources() view.Section {
+	if !slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.Use != Resources[float64]{} }) {
+		return view.Section{}
+	}
 	return view.Section{Title: "Mean use per trial", Table: view.Tabulate([]view.Field[Arm]{
 		armName,
 		view.Figure("Cost", func(a Arm) string { return view.Dollars(a.Use.Cost) }),
 		view.Figure("Time", func(a Arm) string { return view.Shown(a.Use.Seconds, view.Duration, "unknown") }),
 		view.Figure("Turns", func(a Arm) string { return view.Shown(a.Use.Turns, view.Tenths, "unknown") }),
-	}, lists.Filter(r.Arms, func(a Arm) bool { return a.Use != Resources[float64]{} }))}
+		view.Figure("Calls", func(a Arm) string { return view.Shown(a.Use.Calls, view.Tenths, "") }),
+	}, r.Arms)}
 }
 
 func (r Report) ratios() view.Section {
@@ -146,6 +148,7 @@ func (r Report) ratios() view.Section {
 		view.Figure("Cost", func(c Comparison) string { return view.Shown(c.Ratios.Cost, ratio, "") }),
 		view.Figure("Time", func(c Comparison) string { return view.Shown(c.Ratios.Seconds, ratio, "") }),
 		view.Figure("Turns", func(c Comparison) string { return view.Shown(c.Ratios.Turns, ratio, "") }),
+		view.Figure("Calls", func(c Comparison) string { return view.Shown(c.Ratios.Calls, ratio, "") }),
 	}, compared)}
 	s.Notes = []string{"A typical trial's use over the control's, with its 95% interval. Below 1 is less."}
 	if !r.Finished {
@@ -158,7 +161,7 @@ func (r Report) ratios() view.Section {
 }
 
 func anyCapped(c Comparison) bool {
-	return slices.ContainsFunc([]*analysis.Ratio{c.Ratios.Cost, c.Ratios.Seconds, c.Ratios.Turns}, func(r *analysis.Ratio) bool {
+	return slices.ContainsFunc([]*analysis.Ratio{c.Ratios.Cost, c.Ratios.Seconds, c.Ratios.Turns, c.Ratios.Calls}, func(r *analysis.Ratio) bool {
 		return r != nil && r.ArmCapped+r.ControlCapped > 0
 	})
 }
@@ -167,48 +170,4 @@ func ratio(r analysis.Ratio) string {
 	return view.Times(r.Ratio) + view.Shown(r.Interval, func(i analysis.Interval) string {
 		return fmt.Sprintf(" (%s to %s)", view.Significant(i[0]), view.Significant(i[1]))
 	}, "")
-}
-
-func (r Report) byTask() view.Section {
-	s := view.Section{Title: "Tasks", Notes: []string{"Each cell is a mean score, then (passed/scored trials)."}}
-	fields := []view.Field[Task]{view.Text("Task", func(t Task) string { return t.Name })}
-	for i, arm := range r.Arms {
-		fields = append(fields, view.Figure(arm.Name, func(t Task) string { return t.Arms[i].text() }))
-	}
-	if slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.Solutions != nil && *t.Solutions > 0 }) {
-		fields = append(fields, view.Figure("Solutions", func(t Task) string { return view.Shown(t.Solutions, strconv.Itoa, "") }))
-		s.Notes = append(s.Notes, "Solutions counts the distinct diffs that passed, over all arms.")
-	}
-	tasks := r.Tasks
-	if len(tasks) > shownTasks {
-		tasks = slices.Clone(tasks)
-		slices.SortStableFunc(tasks, func(a, b Task) int { return cmp.Compare(b.spread(), a.spread()) })
-		tasks = tasks[:shownTasks]
-		s.Notes = append(s.Notes, fmt.Sprintf("These are the %d of %d tasks on which the arms differ most. --format json has all.", shownTasks, len(r.Tasks)))
-	}
-	s.Table = view.Tabulate(fields, tasks)
-	return s
-}
-
-func (c Cell) text() string {
-	switch {
-	case c.Trials == 0:
-		return "-"
-	case c.Mean == nil:
-		return fmt.Sprintf("%d invalid", c.Invalid)
-	case c.Invalid > 0:
-		return fmt.Sprintf("%s (%d/%d, %d invalid)", view.Score(*c.Mean), c.Passed, c.Scored(), c.Invalid)
-	}
-	return fmt.Sprintf("%s (%d/%d)", view.Score(*c.Mean), c.Passed, c.Scored())
-}
-
-// spread is the best arm's mean less the worst's; it is negative when no arm has one.
-func (t Task) spread() float64 {
-	low, high := 1.0, 0.0
-	for _, c := range t.Arms {
-		if c.Mean != nil {
-			low, high = min(low, *c.Mean), max(high, *c.Mean)
-		}
-	}
-	return high - low
 }

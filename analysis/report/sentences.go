@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/analysis"
@@ -26,7 +27,7 @@ func (r Report) title() string {
 func (r Report) summary() view.Section {
 	var sentences []string
 	if r.Trials > 0 {
-		sentences = lists.Map(r.Comparisons, func(c Comparison) string { return c.opening(r.Effect) })
+		sentences = lists.Map(r.Comparisons, r.opening)
 		for _, arm := range lists.Filter(r.Arms, func(a Arm) bool { return a.Name == r.Control }) {
 			sentences = append(sentences, arm.sentence(len(r.Arms) == 1))
 		}
@@ -55,18 +56,18 @@ func (a Arm) sentence(alone bool) string {
 		subject, view.Score(*a.Mean), view.ScoreRange(*a.Interval), view.Plural(a.Scored(), "trial"), view.Plural(a.Tasks, "task"))
 }
 
-func (c Comparison) sentence(effect float64) string {
+func (r Report) sentence(c Comparison) string {
 	verdict := view.Words(c.Verdict)
-	text := strings.ToUpper(verdict[:1]) + verdict[1:] + ": " + c.claim(effect)
+	text := strings.ToUpper(verdict[:1]) + verdict[1:] + ": " + c.claim(r.Effect)
 	if c.Difference != nil {
 		text += fmt.Sprintf(" (score %s, 95%% interval %s; %s against %d on %s)", view.Signed(*c.Difference),
 			view.DifferenceRange(c.Test), view.Plural(c.ArmTrials, "trial"), c.ControlTrials, view.Plural(c.Tasks, "task"))
 	}
 	for _, flag := range c.Flags {
-		text += "; " + flagReasons[flag]
+		text += "; " + r.reason(flag)
 	}
-	if c.Verdict == analysis.Lead && len(c.Flags) == 0 {
-		text += "; it could be chance, so run more trials"
+	if remedy := r.remedy(c); remedy != "" {
+		text += "; " + remedy
 	}
 	return text + "."
 }
@@ -85,24 +86,17 @@ func (c Comparison) claim(effect float64) string {
 	return fmt.Sprintf("these trials cannot tell %s from %s", c.Arm, c.Control)
 }
 
-var flagReasons = map[analysis.Flag]string{
-	analysis.Uncontrolled:     "no block is scored in both arms",
-	analysis.Floor:            "they all scored 0, so the tasks may be too hard",
-	analysis.Ceiling:          "they all scored 1, so the tasks may be too easy",
-	analysis.Unfinished:       "a finding must wait until the experiment is finished",
-	analysis.Narrow:           "too few tasks show it for a finding, so add tasks",
-	analysis.ManyArms:         "with this many arms it could be chance, so run more trials",
-	analysis.DependsOnInvalid: "scoring the invalid trials 0 or 1 would undo the finding",
-}
-
 // standing says how far the run got, what it cost, and what the verdicts leave out.
 func (r Report) standing() []string {
 	notes := []string{fmt.Sprintf("%s Total spend: %s.", r.progress(), view.Dollars(r.Spent))}
 	if r.Cause != "" {
 		notes = append(notes, "Cause: "+view.Brief(r.Cause))
 	}
-	if len(r.Invalid) > 0 {
-		notes = append(notes, fmt.Sprintf("Invalid: %d of %s, listed below.", len(r.Invalid), view.Plural(r.Trials, "trial")))
+	if r.Trials > 0 {
+		notes = append(notes, r.invalidNote())
+	}
+	if r.Finished && slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Settle.Needs == analysis.MoreTrials }) {
+		notes = append(notes, "If you add trials, add them in one go: each further look makes a false finding likelier.")
 	}
 	if len(r.Unproven) > 0 {
 		notes = append(notes, fmt.Sprintf("Unproven: %s. No solution has been seen to pass the checks, so a score there may be the task's fault.",
@@ -115,8 +109,30 @@ func (r Report) standing() []string {
 	return notes
 }
 
+// invalidNote counts the invalid trials, and says whether leaving them out decides anything.
+func (r Report) invalidNote() string {
+	note := fmt.Sprintf("Invalid: %d of %s", len(r.Invalid), view.Plural(r.Trials, "trial"))
+	changed := lists.Filter(r.Comparisons, func(c Comparison) bool { return c.InvalidAsZero.Changes })
+	switch {
+	case len(r.Invalid) == 0:
+		return note + "."
+	case len(r.Comparisons) == 0:
+		return note + ", listed below."
+	case len(changed) == 0:
+		return note + ", listed below. Scoring them 0 would change no verdict."
+	}
+	changes := lists.Map(changed, func(c Comparison) string {
+		direction := view.Shown(c.InvalidAsZero.Direction, func(d analysis.Direction) string { return " (" + string(d) + ")" }, "")
+		return fmt.Sprintf("%s's verdict to %s%s", c.Arm, view.Words(c.InvalidAsZero.Verdict), direction)
+	})
+	return note + ", listed below. Scoring them 0 would change " + strings.Join(changes, ", and ") + "."
+}
+
 func (r Report) progress() string {
 	ended := fmt.Sprintf("%d of %s", r.Trials, view.Plural(r.Planned, "trial"))
+	if r.Imported {
+		return "Imported: " + view.Plural(r.Trials, "trial") + ", taken as a finished design."
+	}
 	switch r.State {
 	case notebook.Finished:
 		return "Finished: " + view.Plural(r.Trials, "trial") + "."

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -16,12 +17,13 @@ import (
 )
 
 // WriteTrials writes one row per trial, by task, arm and attempt.
-func WriteTrials(w io.Writer, trials []notebook.Trial, format view.Format) error {
-	rows := tidy(trials)
-	return view.Write(w, format, rows, func() view.Document { return trialsDocument(rows, format) }, trialRecord, rows)
+func WriteTrials(w io.Writer, results notebook.Results, format view.Format) error {
+	rows := tidy(results.Trials)
+	return view.Write(w, format, rows, func() view.Document { return trialsDocument(rows, results.Plan.Experiment.Design, format) }, trialRecord, rows)
 }
 
-func trialsDocument(trials []*notebook.Trial, format view.Format) view.Document {
+func trialsDocument(trials []*notebook.Trial, design experiments.Design, format view.Format) view.Document {
+	markPasses(trials, design)
 	tally := count(trials)
 	s := view.Section{Table: view.Tabulate(trialColumns, trials), Notes: []string{
 		fmt.Sprintf("%s: %d passed, %d partial, %d failed, %d invalid (no score, and in no mean).",

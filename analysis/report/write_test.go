@@ -134,6 +134,6 @@ func TestWriteErrorsAreReturned(t *testing.T) {
 	require.NoError(t, reader.Close())
 	for _, format := range formats {
 		require.ErrorIs(t, Build(eventful()).Write(writer, format), io.ErrClosedPipe)
-		require.ErrorIs(t, WriteTrials(writer, nil, format), io.ErrClosedPipe)
+		require.ErrorIs(t, WriteTrials(writer, notebook.Results{}, format), io.ErrClosedPipe)
 	}
 }

@@ -15,8 +15,12 @@ func newReportCommand(app *app) *cobra.Command {
 		Args:    arguments(0, 1),
 	}
 	format := addFormatFlag(command)
+	control := command.Flags().String("control", "", "compare with this arm instead (imported results only)")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		results, err := app.results(args)
+		if err == nil && *control != "" {
+			results, err = report.WithControl(results, *control)
+		}
 		if err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ func newTrialsCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return report.WriteTrials(app.stdout, results.Trials, format.Format)
+		return report.WriteTrials(app.stdout, results, format.Format)
 	}
 	return command
 }

@@ -1,0 +1,98 @@
+// Package plan says what an experiment will take and what it can detect, before it runs.
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// Request is an experiment to plan, with what the lab knows.
+type Request struct {
+	Own     notebook.Results   // the experiment as its file has it, with the trials that it has so far
+	Seconds float64            // how long it has run
+	Lab     []notebook.Results // history
+	Limit   Limit              // what may still be spent, in place of the file's own budget
+	Effect  float64            // in place of the design's, unless zero
+}
+
+// Limit is an allowance. Nil means no limit.
+type Limit struct {
+	Dollars *float64 `json:"usd"`
+	Hours   *float64 `json:"hours"`
+}
+
+// Plan is everything said about an experiment before it runs. What is unknown is nil.
+type Plan struct {
+	Experiment  string   `json:"experiment"`
+	Tasks       int      `json:"tasks"`
+	Concurrency int      `json:"concurrency"`
+	Effect      float64  `json:"effect"`
+	Scripted    bool     `json:"scripted"`
+	Spent       *float64 `json:"spent_usd"`
+	Size                 // as written
+	Needed      *Size    `json:"needed"`  // to detect the effect; nil when no finding is possible
+	Budget      *Budget  `json:"budget"`  // nil without one
+	Most        Limit    `json:"at_most"` // if every trial left ran to its limits
+	Noise       Noise    `json:"noise"`
+	Arms        []Arm    `json:"arms"`
+	Warnings    []string `json:"warnings"`
+}
+
+// Arm is what one trial of an arm should use.
+type Arm struct {
+	Name    string   `json:"name"`
+	Cost    Estimate `json:"cost_usd"`
+	Seconds Estimate `json:"seconds"`
+}
+
+// Budget is what a limit buys.
+type Budget struct {
+	Limit
+	FromFile bool  `json:"from_file"` // what is left of the file's own budget, which never adds attempts
+	Buys     *Size `json:"buys"`      // nil when the limit is on something unknown
+}
+
+// Build plans a fixed design.
+func Build(request Request) Plan {
+	e := request.Own.Plan.Experiment
+	history, all := notebook.HistoryOf(request.Lab), notebook.Past(request.Lab)
+	pasts := lists.Map(e.Arms, func(arm experiments.Arm) past { return pastOf(arm, history, all) })
+	p := Plan{
+		Experiment:  e.Name,
+		Tasks:       len(e.Tasks),
+		Concurrency: e.Concurrency,
+		Effect:      cmp.Or(request.Effect, e.Design.Effect),
+		Scripted:    slices.ContainsFunc(e.Arms, func(arm experiments.Arm) bool { return arm.Model.API == experiments.Scripted }),
+		Spent:       request.Own.Spent,
+		Noise:       noise(e.Tasks, pasts),
+		Arms: lists.Map(pasts, func(p past) Arm {
+			return Arm{Name: p.arm.Name, Cost: p.cost(e.Tasks), Seconds: p.seconds(e.Tasks)}
+		}),
+	}
+	s := newSizer(request.Own, p)
+	p.Size, p.Needed, p.Most = s.size(s.written()), s.needed(), s.most()
+	if budget := request.budget(); budget.Limit != (Limit{}) {
+		budget.Buys = s.within(budget)
+		p.Budget = &budget
+	}
+	p.Warnings = p.warnings()
+	return p
+}
+
+func (r Request) budget() Budget {
+	if r.Limit != (Limit{}) {
+		return Budget{Limit: r.Limit}
+	}
+	own, left := r.Own.Plan.Experiment.Budget, Budget{FromFile: true}
+	if own.Cost > 0 {
+		left.Dollars = new(max(0, own.Cost-*cmp.Or(r.Own.Spent, new(0.0))))
+	}
+	if own.Time > 0 {
+		left.Hours = new(max(0, own.Time.Seconds()-r.Seconds) / secondsPerHour)
+	}
+	return left
+}

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+)
+
+var flagReasons = map[analysis.Flag]string{
+	analysis.Uncontrolled:     "no block is scored in both arms",
+	analysis.Floor:            "they all scored 0, so the tasks may be too hard",
+	analysis.Ceiling:          "they all scored 1, so the tasks may be too easy",
+	analysis.Unfinished:       "a finding must wait until the experiment is finished",
+	analysis.Narrow:           "too few tasks show it for a finding",
+	analysis.ManyArms:         "with this many arms it could be chance",
+	analysis.DependsOnInvalid: "scoring the invalid trials 0 or 1 would undo the finding",
+}
+
+// reason words a flag. It blames the tasks only if no other arm did differently on them.
+func (r Report) reason(flag analysis.Flag) string {
+	for _, arm := range r.Arms {
+		switch {
+		case arm.Mean == nil:
+		case flag == analysis.Floor && *arm.Mean > 0:
+			return fmt.Sprintf("they all scored 0, though %s's mean is %s", arm.Name, view.Score(*arm.Mean))
+		case flag == analysis.Ceiling && *arm.Mean < 1:
+			return fmt.Sprintf("they all scored 1, though %s's mean is %s", arm.Name, view.Score(*arm.Mean))
+		}
+	}
+	return flagReasons[flag]
+}
+
+// remedy says what would settle a comparison, if that is worth doing.
+func (r Report) remedy(c Comparison) string {
+	switch {
+	case c.Untested || c.Settle.Needs == analysis.Nothing:
+		return ""
+	case c.Settle.Needs == analysis.ValidTrials:
+		return "running them again would settle it"
+	case c.Settle.Needs == analysis.MoreTrials:
+		return r.moreTrials(c)
+	case !r.Finished && c.Tasks < len(r.Tasks):
+		return "it is too early to say what would settle it"
+	case c.Settle.Needs == analysis.SharedTrials:
+		return "settling it takes trials of both on the same tasks"
+	case c.Tasks < analysis.BroadTasks:
+		return fmt.Sprintf("settling it takes at least %s, not just more trials", view.Plural(analysis.BroadTasks-c.Tasks, "more task"))
+	case slices.Contains(c.Flags, analysis.Floor) || slices.Contains(c.Flags, analysis.Ceiling):
+		return "to tell these two apart, add tasks that they sometimes pass and sometimes fail"
+	}
+	return "settling it takes more tasks rather than more trials"
+}
+
+func (r Report) moreTrials(c Comparison) string {
+	left := 2*r.Planned/len(r.Arms) - c.ArmTrials - c.ControlTrials
+	if !r.Finished && c.Settle.Trials <= left {
+		return "the trials still planned should settle it"
+	}
+	text := fmt.Sprintf("about %d more trials should settle it (%s per task, here and in the control)",
+		rounded(c.Settle.Trials), view.Plural(c.Settle.Attempts, "more attempt"))
+	if c.Settle.Attempts > analysis.ManyAttempts {
+		text += ", and would be better spent on more tasks"
+	}
+	return text
+}
+
+// rounded keeps two digits of a forecast, which is all that it is good for.
+func rounded(n int) int {
+	unit := 1
+	for n/unit >= 100 {
+		unit *= 10
+	}
+	return (n + unit/2) / unit * unit
+}

@@ -1,0 +1,94 @@
+package analysis
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Need names what an open comparison lacks.
+type Need string
+
+// The needs.
+const (
+	Nothing      Need = "nothing"       // it is a finding, or the difference is too small to matter
+	MoreTrials   Need = "trials"        // on the same tasks
+	MoreTasks    Need = "tasks"         // repeating these ones is unlikely to help
+	SharedTrials Need = "shared_trials" // no task has scores in both arms
+	ValidTrials  Need = "valid_trials"  // the invalid ones must be run again
+)
+
+// Remedy says what would settle a comparison. The counts go with MoreTrials.
+type Remedy struct {
+	Needs    Need `json:"needs"`
+	Attempts int  `json:"more_attempts,omitempty"` // at each task
+	Trials   int  `json:"more_trials,omitempty"`   // of the arm and the control together
+}
+
+const (
+	// Most changes do little, so a forecast draws a large early difference back towards zero.
+	usualEffect = 0.2
+	// Imaginary blocks of AssumedVariance keep a few agreeing trials from promising too much.
+	assumedBlocks = 4
+	// Beyond this many blocks, no forecast is made.
+	mostBlocks = 1e6
+)
+
+func (e evidence) remedy(design Design, arms int) Remedy {
+	switch {
+	case e.Verdict.IsFinding() || e.Verdict == NoMeaningfulDifference:
+		return Remedy{Needs: Nothing}
+	case e.Flag == Uncontrolled:
+		return Remedy{Needs: SharedTrials}
+	case e.Flag == DependsOnInvalid:
+		return Remedy{Needs: ValidTrials}
+	case e.lacksTasks():
+		return Remedy{Needs: MoreTasks}
+	}
+	f := e.forecast(design.Effect, arms)
+	for attempts := 1; attempts*e.Tasks < mostBlocks; attempts += 1 + attempts/10 {
+		if f.chanceSettled(float64(attempts*e.Tasks)) >= TargetPower {
+			return Remedy{Needs: MoreTrials, Attempts: attempts, Trials: 2 * attempts * e.Tasks}
+		}
+	}
+	return Remedy{Needs: MoreTasks}
+}
+
+func (e evidence) lacksTasks() bool {
+	if e.Tasks < BroadTasks || e.Flag == Floor || e.Flag == Ceiling || e.Flag == Narrow {
+		return true
+	}
+	varying, _ := fillUrns(e.strata)
+	untried := e.ArmTrials <= e.Tasks // one attempt does not show that a task never varies
+	return e.Verdict == Lead && len(varying) < BroadTasks && !untried
+}
+
+// forecast predicts the difference as it will stand after more blocks.
+type forecast struct {
+	Sizing
+	blocks, difference, effect float64
+}
+
+func (e evidence) forecast(effect float64, arms int) forecast {
+	variance, blocks := differenceVariance(e.strata, e.Difference)
+	perBlock := (variance*blocks*blocks + assumedBlocks*AssumedVariance) / (blocks + assumedBlocks)
+	return forecast{Sizing{Variance: perBlock, Arms: arms}, blocks, math.Abs(e.Difference), effect}
+}
+
+// chanceSettled allows both for the luck of the coming trials and for doubt about the true difference.
+func (f forecast) chanceSettled(more float64) float64 {
+	doubt := 1 / (f.blocks/f.Variance + 1/square(usualEffect))
+	believed := f.difference * doubt * f.blocks / f.Variance
+	total := f.blocks + more
+	final := distuv.Normal{
+		Mu:    (f.blocks*f.difference + more*believed) / total,
+		Sigma: more / total * math.Sqrt(doubt+f.Variance/more),
+	}
+	found := f.critical()*math.Sqrt(f.Variance/total) + 1/total // the exact test moves in steps
+	negligible := max(0, f.effect-differenceScale.interval(0, f.Variance/total, total)[1])
+	if negligible >= found {
+		return 1
+	}
+	open := final.CDF(found) - final.CDF(negligible) + final.CDF(-negligible) - final.CDF(-found)
+	return 1 - open
+}
