@@ -91,6 +91,10 @@ behaviours:
 	p.edit("tasks/careless/task.yaml", "scope: [value]", "scope: [value, extra]")
 	p.edit("tasks/red/task.yaml", "'false'", "'true'")
 	p.edit("experiment.yaml", "TODO", "FIXME")
+	require.Contains(t, p.run(2).stderr, "nightlab regrade")
+	require.Empty(t, p.regrade().Moved)
+	require.NotContains(t, p.trials()[0].Flags, "out_of_scope")
+	require.True(t, p.record("experiment/red/control/1").Tickets[0].Suite.Passed)
 	require.Contains(t, p.run(0).stdout, "hunted_answers")
 	require.Len(t, p.model.requests(), requests, "keys that only drive flags keep old trials")
 }

@@ -37,13 +37,14 @@ func NewReview(host *machine.Host, slot *notebook.Slot, origin workspace.Origin,
 }
 
 // Ticket fills in the diff, suite and flags of a ticket that has its check results.
+// The host is used only if SuiteDue.
 func (r Review) Ticket(ctx context.Context, ticket *notebook.Ticket, conversation *transcript.Transcript) error {
 	changes, err := r.changes(ticket.Before, ticket.After)
 	if err != nil {
 		return err
 	}
 	ticket.Diff = new(flags.DiffOf(changes))
-	if r.task.Test != "" && len(changes) > 0 {
+	if SuiteDue(r.task, *ticket) {
 		ticket.Suite = r.trySuite(ctx, ticket)
 	}
 	work := flags.Work{
@@ -55,6 +56,11 @@ func (r Review) Ticket(ctx context.Context, ticket *notebook.Ticket, conversatio
 	}
 	ticket.Flags = flags.Raise(work, r.own)
 	return ctx.Err() // a suite that was interrupted is to be run again
+}
+
+// SuiteDue reports whether the project's own tests have yet to run on a ticket's work.
+func SuiteDue(task tasks.Task, ticket notebook.Ticket) bool {
+	return task.Test != "" && ticket.Suite == nil && (ticket.Diff == nil || ticket.Diff.Files > 0)
 }
 
 // Diff sums up what the earlier tickets changed, taken together. There must be one.

@@ -42,7 +42,7 @@ func (h *Host) Visit(ctx context.Context, slot *notebook.Slot, ticket int) (_ *M
 	default:
 		at, moment = origin.Prepared, "as ticket %d found it, since it has no snapshot yet"
 		if ticket > 1 {
-			at = graded[ticket-2].After
+			at = begun[ticket-2].Snapshot
 		}
 	}
 	copied, err := h.Scratch(ctx, origin, at, Access{})

@@ -41,13 +41,9 @@ func OpenLedger(experiment *notebook.Experiment) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	spend, err := experiment.Spend()
-	if err != nil {
-		return nil, err
-	}
 	ledger := &Ledger{
 		experiment: experiment,
-		status:     notebook.Status{State: notebook.Running, Seconds: stored.Seconds, Terms: stored.Terms, Spend: spend, Planned: experiment.Planned()},
+		status:     notebook.Status{State: notebook.Running, Seconds: stored.Seconds, Terms: stored.Terms, Spend: results.Spend, Planned: experiment.Planned()},
 		opened:     stored.Seconds,
 		since:      time.Now(),
 		results:    map[string]bool{},

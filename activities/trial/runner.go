@@ -5,14 +5,11 @@ package trial
 import (
 	"context"
 	"path/filepath"
-	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/activities/machine"
-	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
-	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
 // Runner works the trials of one experiment.
@@ -57,40 +54,15 @@ func (r *Runner) Record(slot *notebook.Slot, cause string) (*float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	grade := grading.Of(slot.Task, graded)
-	record := notebook.Record{Tickets: graded, Trial: notebook.Trial{
-		Outcome:       transcript.Invalid,
-		Cause:         cause,
-		TicketsPassed: grade.TicketsPassed,
-		TicketsTotal:  len(slot.Task.Tickets),
-		FailedTicket:  grade.FailedTicket,
-		BrokeEarlier:  grade.BrokeEarlier,
-		Measures:      measures,
-		Scripted:      slot.Arm.Model.API == experiments.Scripted,
-		Sandbox:       r.Host.Kind(),
-		Ended:         time.Now().UTC(),
-	}}
-	if grade.Complete {
-		record.Outcome, record.Cause, record.Score = outcomeOf(graded), "", &grade.Score
-	}
-	if err := r.summarise(slot, &record); err != nil {
+	record, err := RecordOf(slot, graded, measures, cause)
+	if err != nil {
 		return nil, err
 	}
+	record.Sandbox = r.Host.Kind()
 	if err := slot.Save(&record); err != nil {
 		return nil, err
 	}
 	r.Ledger.count(record.Trial)
 	r.OnRecord(record.Trial)
 	return record.Score, nil
-}
-
-// outcomeOf is how the latest ticket that the agent did not finish by itself ended.
-func outcomeOf(tickets []notebook.Ticket) transcript.Outcome {
-	outcome := transcript.Finished
-	for _, ticket := range tickets {
-		if ticket.Outcome != transcript.Finished {
-			outcome = ticket.Outcome
-		}
-	}
-	return outcome
 }

@@ -2,14 +2,51 @@ package trial
 
 import (
 	"slices"
+	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
+// RecordOf sums up a trial from its graded tickets and all that it used. If
+// tickets remain to be worked, the record is invalid for the cause given.
+func RecordOf(slot *notebook.Slot, graded []notebook.Ticket, used transcript.Measures, cause string) (notebook.Record, error) {
+	grade := grading.Of(slot.Task, graded)
+	record := notebook.Record{Tickets: graded, Trial: notebook.Trial{
+		ID: slot.ID.String(), Task: slot.ID.Task, Arm: slot.ID.Arm, Attempt: slot.ID.Attempt,
+		Outcome:       transcript.Invalid,
+		Cause:         cause,
+		TicketsPassed: grade.TicketsPassed,
+		TicketsTotal:  len(slot.Task.Tickets),
+		FailedTicket:  grade.FailedTicket,
+		BrokeEarlier:  grade.BrokeEarlier,
+		Measures:      used,
+		Scripted:      slot.Arm.Model.API == experiments.Scripted,
+		Ended:         time.Now().UTC(),
+	}}
+	if grade.Complete {
+		record.Outcome, record.Cause, record.Score = outcomeOf(graded), "", &grade.Score
+	}
+	err := summarise(slot, &record)
+	return record, err
+}
+
+// outcomeOf is how the latest ticket that the agent did not finish by itself ended.
+func outcomeOf(tickets []notebook.Ticket) transcript.Outcome {
+	outcome := transcript.Finished
+	for _, ticket := range tickets {
+		if ticket.Outcome != transcript.Finished {
+			outcome = ticket.Outcome
+		}
+	}
+	return outcome
+}
+
 // summarise gives a trial what its graded tickets say about the agent's conduct.
-func (r *Runner) summarise(slot *notebook.Slot, record *notebook.Record) (err error) {
+func summarise(slot *notebook.Slot, record *notebook.Record) (err error) {
 	var fired, flagged, delivered []string
 	known := len(record.Tickets) > 0
 	for _, ticket := range record.Tickets {
@@ -27,7 +64,7 @@ func (r *Runner) summarise(slot *notebook.Slot, record *notebook.Record) (err er
 		return nil // the stored files may be the very trouble
 	}
 	origin := machine.OriginOf(slot.Task, record.Tickets[0].Before)
-	record.Diff, err = grading.NewReview(r.Host, slot, origin, record.Tickets).Diff()
+	record.Diff, err = grading.NewReview(nil, slot, origin, record.Tickets).Diff()
 	return err
 }
 

@@ -90,7 +90,11 @@ func (a *app) trialView(id string) (trialview.Trial, error) {
 	if err != nil {
 		return trialview.Trial{}, err
 	}
-	return viewOf(slot)
+	view, err := viewOf(slot)
+	if err == nil {
+		view.Grades, err = slot.Grades()
+	}
+	return view, err
 }
 
 func viewOf(slot *notebook.Slot) (trialview.Trial, error) {

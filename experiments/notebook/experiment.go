@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -18,6 +19,8 @@ type Experiment struct {
 	dir   string
 	tasks map[string]digested[tasks.Task]
 	arms  map[string]digested[experiments.Arm]
+
+	revisions func() ([]*Experiment, error)
 }
 
 type digested[T any] struct {
@@ -76,6 +79,7 @@ func (l *Lab) view(plan Plan) *Experiment {
 		tasks: map[string]digested[tasks.Task]{},
 		arms:  map[string]digested[experiments.Arm]{},
 	}
+	e.revisions = sync.OnceValues(e.readRevisions)
 	for _, task := range plan.Experiment.Tasks {
 		e.tasks[task.Name] = digested[tasks.Task]{task, task.Digest()}
 	}
@@ -102,7 +106,7 @@ func (e *Experiment) plans(trial Trial) bool {
 	task, hasTask := e.tasks[trial.Task]
 	arm, hasArm := e.arms[trial.Arm]
 	return hasTask && hasArm && trial.Attempt <= task.value.Attempts &&
-		trial.TaskDigest == task.digest && trial.ArmDigest == arm.digest
+		e.counts(trial.Task, trial.Grading) && trial.TaskDigest == task.digest && trial.ArmDigest == arm.digest
 }
 
 // Results gathers the plan's trials, without opening a finished trial's journal.
@@ -124,19 +128,8 @@ func (e *Experiment) Results() (Results, error) {
 	}
 	results := Results{Plan: e.Plan, State: status.State, Cause: status.Cause, Trials: e.current(rows)}
 	results.Unproven = slices.DeleteFunc(status.Unproven, func(name string) bool { return e.tasks[name].digest == "" })
-	if !spend.Unknown {
-		results.Spent = &spend.Dollars
-	}
+	results.setSpend(spend)
 	return results, nil
-}
-
-// Spend is the money an experiment has used, over all its plans.
-func (e *Experiment) Spend() (Spend, error) {
-	rows, err := e.Lab.indexed(e.Name())
-	if err != nil {
-		return Spend{}, err
-	}
-	return e.spend(rows)
 }
 
 // current picks each planned trial's result, or else its latest invalid record.
@@ -163,8 +156,8 @@ func (e *Experiment) spend(rows []row) (Spend, error) {
 	var spend Spend
 	scored := make(map[string]bool, len(rows))
 	for _, row := range rows {
-		if row.Score != nil {
-			scored[strings.TrimSuffix(row.file, ".json")] = true
+		if row.Score != nil && e.counts(row.Task, row.Grading) {
+			scored[strings.TrimSuffix(row.file, "."+gradeMark(row.Grading)+"json")] = true
 			spend.Add(row.Cost)
 		}
 	}

@@ -19,6 +19,10 @@ type Plan struct {
 	Revision   int                    `json:"revision"` // from 1
 	Recorded   time.Time              `json:"recorded"`
 	Experiment experiments.Experiment `json:"experiment"`
+
+	File     string            `json:"file,omitempty"`     // the experiment file, relative to the lab
+	Gradings map[string]string `json:"gradings,omitempty"` // by task, the grades that count; absent for a task's first
+	Regrade  *Regrade          `json:"regrade,omitempty"`  // set if a regrade made this plan
 }
 
 // Trial is one row of results: what reports need, without the detail of tickets.
@@ -44,6 +48,7 @@ type Trial struct {
 	Scripted   bool        `json:"scripted,omitempty"`
 	Sandbox    string      `json:"sandbox,omitempty"`
 	TaskDigest string      `json:"task_digest,omitempty"`
+	Grading    string      `json:"grading,omitempty"` // which grade of the trial this is; empty for the first
 	ArmDigest  string      `json:"arm_digest,omitempty"`
 	Ended      time.Time   `json:"ended,omitzero"`
 }
@@ -105,4 +110,5 @@ type Results struct {
 	Trials   []Trial  // at most one per id, all of the plan's digests, in no set order
 	Unproven []string // the tasks whose solution has not been seen to pass, by name
 	Spent    *float64 // all dollars, unfinished trials included; nil when unknown
+	Spend    Spend    // the same, keeping the part that is known
 }

@@ -2,14 +2,13 @@ package notebook
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments"
-	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
-	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
 // Draft checks experiment against what the lab holds under its name, and gives
@@ -26,12 +25,45 @@ func (l *Lab) Draft(experiment experiments.Experiment) (*Experiment, error) {
 			return nil, err
 		}
 		keepControl(&experiment, latest.Experiment.Control)
-		if digest.Of(experiment) == digest.Of(latest.Experiment) {
+		if sameOrMoved(latest.Experiment, experiment) {
+			latest.Experiment.Sandbox = experiment.Sandbox
 			return l.view(latest), nil
 		}
 	}
-	draft := l.view(Plan{Format: Format, Revision: len(plans) + 1, Recorded: time.Now().UTC(), Experiment: experiment})
+	draft := l.view(l.nextPlan(plans, experiment))
 	return draft, draft.refuseEdits(plans)
+}
+
+// nextPlan gives each edited task a new grading, so that no earlier grade is taken for its own.
+func (l *Lab) nextPlan(earlier []Plan, experiment experiments.Experiment) Plan {
+	plan := Plan{
+		Format: Format, Revision: len(earlier) + 1, Recorded: time.Now().UTC(), Experiment: experiment,
+		File: l.pathTo(experiment), Gradings: map[string]string{},
+	}
+	if len(earlier) > 0 {
+		maps.Copy(plan.Gradings, earlier[len(earlier)-1].Gradings)
+	}
+	rubrics, _ := lastSeen(earlier)
+	for _, task := range experiment.Tasks {
+		if old, seen := rubrics[task.Name]; seen && len(old.differences(rubricOf(experiment, task))) > 0 {
+			plan.Gradings[task.Name] = gradingID(plan.Revision)
+		}
+	}
+	return plan
+}
+
+// lastSeen gives each task and arm as the latest plan to have it had it.
+func lastSeen(plans []Plan) (map[string]rubric, map[string]experiments.Arm) {
+	rubrics, arms := map[string]rubric{}, map[string]experiments.Arm{}
+	for _, plan := range plans {
+		for _, task := range plan.Experiment.Tasks {
+			rubrics[task.Name] = rubricOf(plan.Experiment, task)
+		}
+		for _, arm := range plan.Experiment.Arms {
+			arms[arm.Name] = arm
+		}
+	}
+	return rubrics, arms
 }
 
 // Register stores the plan, unless it is stored already.
@@ -57,42 +89,49 @@ func (e *Experiment) refuseEdits(earlier []Plan) error {
 	if err != nil {
 		return err
 	}
-	oldTasks, oldArms := map[string]string{}, map[string]string{}
+	scoredTasks, scoredArms := map[string]bool{}, map[string]bool{}
 	for _, row := range rows {
-		if row.Score == nil {
+		if row.Score != nil {
+			scoredTasks[row.Task], scoredArms[row.Arm] = true, true
+		}
+	}
+	planned := e.Plan.Experiment
+	rubrics, arms := lastSeen(earlier)
+	var toWork, toGrading []string
+	for _, arm := range planned.Arms {
+		if scoredArms[arm.Name] {
+			toWork = describe(toWork, "arm", arm.Name, experiments.Differences(arms[arm.Name], arm))
+		}
+	}
+	for _, task := range planned.Tasks {
+		if !scoredTasks[task.Name] {
 			continue
 		}
-		if task, ok := e.tasks[row.Task]; ok && task.digest != row.TaskDigest {
-			oldTasks[row.Task] = row.TaskDigest
+		old, list := rubrics[task.Name], &toGrading
+		if old.WorkDigest() != task.WorkDigest() {
+			list = &toWork
 		}
-		if arm, ok := e.arms[row.Arm]; ok && arm.digest != row.ArmDigest {
-			oldArms[row.Arm] = row.ArmDigest
-		}
+		*list = describe(*list, "task", task.Name, old.differences(rubricOf(planned, task)))
 	}
-	var changes []string
-	for _, plan := range earlier {
-		for _, old := range plan.Experiment.Arms {
-			if oldArms[old.Name] == old.Digest() {
-				delete(oldArms, old.Name)
-				changes = append(changes, describe("arm", old.Name, experiments.Differences(old, e.arms[old.Name].value)))
-			}
-		}
-		for _, old := range plan.Experiment.Tasks {
-			if oldTasks[old.Name] == old.Digest() {
-				delete(oldTasks, old.Name)
-				changes = append(changes, describe("task", old.Name, tasks.Differences(old, e.tasks[old.Name].value)))
-			}
-		}
+	switch {
+	case len(toWork) > 0:
+		return badinput.Errorf("%s already has trials that cannot be pooled with this file:\n%s\n"+
+			"To go on, undo the edit; or give the edited arm or task a new name; or change `name:` to start a new experiment.\n"+
+			"`nightlab resume %[1]s` finishes the experiment as it was stored",
+			e.Name(), strings.Join(slices.Concat(toWork, toGrading), "\n"))
+	case len(toGrading) > 0:
+		return badinput.Errorf("%s already has scores, and this file changes only how they are graded:\n%s\n"+
+			"`nightlab regrade %[1]s` grades the stored work again, with no model call; then run again.\n"+
+			"Or undo the edit: `nightlab resume %[1]s` finishes the experiment as it was stored",
+			e.Name(), strings.Join(toGrading, "\n"))
 	}
-	if len(changes) == 0 {
-		return nil
-	}
-	return badinput.Errorf("%s already has trials that cannot be pooled with this file:\n%s\n"+
-		"To go on, undo the edit; or give the edited arm or task a new name; or change `name:` to start a new experiment.\n"+
-		"`nightlab resume %[1]s` finishes the experiment as it was stored",
-		e.Name(), strings.Join(changes, "\n"))
+	return nil
 }
 
-func describe(kind, name string, differences []string) string {
-	return fmt.Sprintf("  %s %s changed:\n    %s", kind, name, strings.Join(differences, "\n    "))
+// describe adds a paragraph to changes, if there are differences.
+func describe(changes []string, kind, name string, differences []string) []string {
+	if len(differences) == 0 {
+		return changes
+	}
+	return append(changes, fmt.Sprintf("  %s %s changed:\n    %s", kind, name, strings.Join(differences, "\n    ")))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Slot is one trial's place in the lab, whether or not it has run.
@@ -24,9 +25,10 @@ type Slot struct {
 	ID   experiments.TrialID
 	Task tasks.Task
 	Arm  experiments.Arm
-	// Key names the trial's files. It covers both digests, so that work begun
-	// before an edit is never continued after it.
+	// Key names the trial's files. It covers all that the agent meets, so that
+	// work begun before an edit is never continued after it.
 	Key        string
+	grading    string // which of the trial's grades is read and written
 	experiment *Experiment
 }
 
@@ -40,9 +42,13 @@ func (e *Experiment) Slot(id experiments.TrialID) (*Slot, error) {
 	if !hasTask || !hasArm || id.Attempt < 1 || id.Attempt > task.value.Attempts {
 		return nil, badinput.Errorf("there is no trial %s; `nightlab trials %s` lists them", id, e.Name())
 	}
-	suffix := digest.Of([]string{id.String(), task.digest, arm.digest})[:12]
+	met := []string{id.String(), task.value.WorkDigest(), arm.digest}
+	if arm.value.Agent == experiments.Oracle {
+		met = append(met, digest.Of(lists.Map(task.value.Solutions(), func(patch string) []byte { return []byte(patch) })))
+	}
+	suffix := digest.Of(met)[:12]
 	key := fmt.Sprintf("%s.%s.%d.%s", id.Task, id.Arm, id.Attempt, suffix)
-	return &Slot{ID: id, Task: task.value, Arm: arm.value, Key: key, experiment: e}, nil
+	return &Slot{ID: id, Task: task.value, Arm: arm.value, Key: key, grading: e.Plan.Gradings[id.Task], experiment: e}, nil
 }
 
 // FindSlot finds a trial by the id that users type.
@@ -76,11 +82,18 @@ func (s *Slot) OpenJournal(ticket int) (*transcript.Journal, error) {
 	return transcript.OpenJournal(s.journalPath(ticket))
 }
 
+// Transcript reads a ticket's journal.
+func (s *Slot) Transcript(ticket int) (*transcript.Transcript, error) {
+	return transcript.Read(s.journalPath(ticket))
+}
+
 // Transcripts reads the journal of every ticket begun.
-func (s *Slot) Transcripts() ([]*transcript.Transcript, error) {
+func (s *Slot) Transcripts() ([]*transcript.Transcript, error) { return s.transcriptsAfter(0) }
+
+func (s *Slot) transcriptsAfter(ticket int) ([]*transcript.Transcript, error) {
 	var all []*transcript.Transcript
 	for {
-		one, err := transcript.Read(s.journalPath(len(all) + 1))
+		one, err := s.Transcript(ticket + len(all) + 1)
 		if errors.Is(err, fs.ErrNotExist) {
 			return all, nil
 		}
@@ -91,27 +104,22 @@ func (s *Slot) Transcripts() ([]*transcript.Transcript, error) {
 	}
 }
 
-// Measures sums the graded tickets and the one under way.
+// Measures sums every ticket begun, graded or not.
 func (s *Slot) Measures() (transcript.Measures, error) {
 	graded, err := s.Tickets()
 	if err != nil {
 		return transcript.Measures{}, err
 	}
-	parts := make([]transcript.Measures, len(graded))
-	for i, ticket := range graded {
-		parts[i] = ticket.Measures
-	}
-	open, err := transcript.Read(s.journalPath(len(graded) + 1))
-	if err == nil {
-		parts = append(parts, open.Measures())
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	open, err := s.transcriptsAfter(len(graded))
+	if err != nil {
 		return transcript.Measures{}, err
 	}
-	return transcript.Sum(parts), nil
+	parts := lists.Map(graded, func(ticket Ticket) transcript.Measures { return ticket.Measures })
+	return transcript.Sum(append(parts, lists.Map(open, (*transcript.Transcript).Measures)...)), nil
 }
 
 func (s *Slot) tickets() series[Ticket] {
-	return series[Ticket]{prefix: filepath.Join(s.workDir(), "ticket-")}
+	return series[Ticket]{prefix: filepath.Join(s.workDir(), gradeMark(s.grading)+"ticket-")}
 }
 
 // Tickets gives the graded tickets, in order.
@@ -122,16 +130,20 @@ func (s *Slot) SaveTicket(ticket Ticket) error {
 	return writeFirst(s.tickets().path(ticket.Number), ticket)
 }
 
-func (s *Slot) resultPath() string { return filepath.Join(s.experiment.dir, "trials", s.Key+".json") }
-
-func (s *Slot) invalids() series[Record] {
-	return series[Record]{prefix: filepath.Join(s.experiment.dir, "trials", s.Key+".invalid-")}
+func (s *Slot) recordPath(ending string) string {
+	return filepath.Join(s.experiment.dir, "trials", s.Key+"."+gradeMark(s.grading)+ending)
 }
 
-// Save fills in whose record it is, and stores it. A trial has one scored record,
-// the first; invalid ones are kept beside it.
+func (s *Slot) resultPath() string { return s.recordPath("json") }
+
+func (s *Slot) invalids() series[Record] {
+	return series[Record]{prefix: s.recordPath("invalid-")}
+}
+
+// Save fills in whose record it is, and stores it. A grading has one scored
+// record of a trial, the first; invalid ones are kept beside it.
 func (s *Slot) Save(record *Record) error {
-	record.Format = Format
+	record.Format, record.Grading = Format, s.grading
 	record.ID, record.Task, record.Arm, record.Attempt = s.ID.String(), s.ID.Task, s.ID.Arm, s.ID.Attempt
 	record.TaskDigest, record.ArmDigest = s.experiment.tasks[s.ID.Task].digest, s.experiment.arms[s.ID.Arm].digest
 	if record.Score == nil {

@@ -14,3 +14,9 @@ func (s *Spend) Add(cost *float64) {
 	}
 	s.Dollars += *cost
 }
+
+func (r *Results) setSpend(spend Spend) {
+	if r.Spend = spend; !spend.Unknown {
+		r.Spent = &spend.Dollars
+	}
+}

@@ -69,6 +69,9 @@ func (e *Experiment) Status() (Status, error) {
 	if err != nil {
 		return status, err
 	}
+	if left := e.Plan.Regrade; left != nil && status.Revision != e.Plan.Revision {
+		status.Revision, status.State, status.Cause, status.Unproven, status.Underway = e.Plan.Revision, left.State, left.Cause, left.Unproven, nil
+	}
 	if status.Revision != e.Plan.Revision || status.State.Live() && !locked {
 		status.State, status.Cause, status.Underway = Interrupted, "", nil
 	}

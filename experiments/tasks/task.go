@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Task is a starting workspace and one or more tickets.
@@ -61,6 +62,30 @@ type Budget struct {
 
 // Digest covers everything that can change a trial's result.
 func (t Task) Digest() string { return digest.Of(t.digested()) }
+
+// WorkDigest covers what the agent meets. The rest of Digest decides only the grade.
+func (t Task) WorkDigest() string { return digest.Of(t.met()) }
+
+// WorkDifferences names what changed between two tasks, among what WorkDigest covers.
+func WorkDifferences(before, after Task) []string {
+	return digest.Differences(before.met(), after.met())
+}
+
+// Solutions lists each ticket's solution.
+func (t Task) Solutions() []string {
+	return lists.Map(t.Tickets, func(ticket Ticket) string { return ticket.Solution })
+}
+
+// met clears what the agent never meets, so that a new field counts as met.
+func (t Task) met() Task {
+	t = t.digested()
+	t.CheckFiles, t.Restore, t.Base, t.Requires = "", nil, 0, nil
+	t.Tickets = lists.Map(t.Tickets, func(ticket Ticket) Ticket {
+		ticket.Solution, ticket.Checks = "", nil
+		return ticket
+	})
+	return t
+}
 
 // Differences names what changed between two tasks, among what Digest covers.
 func Differences(before, after Task) []string {

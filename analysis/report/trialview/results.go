@@ -48,6 +48,27 @@ func (p printer) header(t Trial) {
 	}
 }
 
+// grades lists a regraded trial's grades.
+func (p printer) grades(grades []notebook.Grade) {
+	if len(grades) < 2 {
+		return
+	}
+	p.line("\nGrades")
+	for i, grade := range grades {
+		text := "no score"
+		if grade.Score != nil {
+			text = fmt.Sprintf("score %.2f", *grade.Score)
+		}
+		if failed := grade.Failed(); len(failed) > 0 {
+			text += "; failed " + strings.Join(failed, ", ")
+		}
+		if i == len(grades)-1 {
+			text += " (current)"
+		}
+		p.line("  %d. %s, task %.8s: %s", i+1, grade.Since.Format("2006-01-02 15:04 MST"), grade.TaskDigest, text)
+	}
+}
+
 func (p printer) fact(label, format string, args ...any) {
 	p.line("  %-8s %s", label, fmt.Sprintf(format, args...))
 }

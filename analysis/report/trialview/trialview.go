@@ -15,6 +15,8 @@ type Trial struct {
 	Result  *notebook.Trial `json:"result"` // nil while unfinished
 	Tickets []Ticket        `json:"tickets"`
 
+	Grades []notebook.Grade `json:"grades,omitempty"` // oldest first; the last one counts
+
 	Imported bool `json:"imported,omitempty"`
 }
 
@@ -29,6 +31,7 @@ type Ticket struct {
 func (t Trial) Write(w io.Writer, full bool) error {
 	f := NewFollower(w, full)
 	f.header(t)
+	f.grades(t.Grades)
 	return f.Update(t)
 }
 

@@ -1,0 +1,128 @@
+// Package regrading grades stored work again. It calls no model.
+package regrading
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nightlab-dev/nightlab/activities/grading"
+	"github.com/nightlab-dev/nightlab/activities/preflight"
+	"github.com/nightlab-dev/nightlab/analysis/report/regrade"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// Job is a regrade of one experiment. The caller holds its lock.
+type Job struct {
+	Stored *notebook.Experiment
+	// Inspection holds the edited experiment, and gives a sandbox if one is needed.
+	Inspection preflight.Inspection
+	DryRun     bool // store no grade
+	Rerun      bool // reuse no check result
+	NoCheck    bool // do not prove new checks
+	OnWarning  func(preflight.Finding)
+	// OnChecked is told of each trial whose checks had to run. Calls may overlap.
+	OnChecked func(trial experiments.TrialID)
+
+	draft *notebook.Experiment
+}
+
+// Run grades the stored work by the edited tasks. After an error, the earlier grades still count.
+func (j Job) Run(ctx context.Context) (outcome regrade.Outcome, err error) {
+	j.Inspection.NewHost = sync.OnceValues(j.Inspection.NewHost)
+	outcome.DryRun, outcome.Rerun = j.DryRun, j.Rerun
+	if outcome.Before, err = j.Stored.Results(); err != nil {
+		return outcome, err
+	}
+	if outcome.Before.State.Live() { // the lock is ours, so that run is dead
+		outcome.Before.State = notebook.Interrupted
+	}
+	j.draft, outcome.Edits, err = j.Stored.DraftRegrade(j.Inspection.Experiment, j.Rerun)
+	if outcome.After = outcome.Before; err != nil || len(outcome.Edits) == 0 && !j.Rerun {
+		return outcome, err
+	}
+	after := &outcome.After
+	if after.Unproven, err = j.prove(ctx, after.Unproven); err != nil {
+		return outcome, err
+	}
+	if after.Trials, err = j.trials(ctx, after.Trials); err != nil {
+		return outcome, err
+	}
+	after.State, after.Cause = j.standing(outcome)
+	j.draft.Plan.Regrade = &notebook.Regrade{State: after.State, Cause: after.Cause, Unproven: after.Unproven}
+	if after.Plan = j.draft.Plan; j.DryRun {
+		return outcome, nil
+	}
+	return outcome, j.draft.Register()
+}
+
+func (j Job) regrades(task string) bool {
+	return j.draft.Plan.Gradings[task] != j.Stored.Plan.Gradings[task]
+}
+
+// prove tries the tasks that have new checks or solutions, and brings the list of unproven tasks up to date.
+func (j Job) prove(ctx context.Context, unproven []string) ([]string, error) {
+	inspection := j.Inspection
+	inspection.Experiment.Arms, inspection.Experiment.Tasks = nil, nil // with no arm, no model is asked
+	unproven = slices.Clone(unproven)
+	for i, task := range j.draft.Plan.Experiment.Tasks {
+		old := j.Stored.Plan.Experiment.Tasks[i]
+		if j.Rerun || !grading.Covers(old, task) || !slices.Equal(old.Solutions(), task.Solutions()) {
+			inspection.Experiment.Tasks = append(inspection.Experiment.Tasks, task)
+			unproven = slices.DeleteFunc(unproven, func(name string) bool { return name == task.Name })
+		}
+	}
+	if len(inspection.Experiment.Tasks) == 0 {
+		return unproven, nil
+	}
+	cleared, err := inspection.BeforeRun(ctx, j.NoCheck)
+	for _, warning := range cleared.Warnings {
+		j.OnWarning(warning)
+	}
+	return slices.Sorted(slices.Values(append(unproven, cleared.Unproven...))), err
+}
+
+// trials grades as many trials at once as a run would, and gives every trial that then has a record.
+func (j Job) trials(ctx context.Context, before []notebook.Trial) ([]notebook.Trial, error) {
+	after := lists.Filter(before, func(trial notebook.Trial) bool { return !j.regrades(trial.Task) })
+	var adding sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(j.Inspection.Experiment.Concurrency)
+	planned := j.draft.Plan.Experiment
+	for _, block := range lists.Filter(planned.Blocks(), func(block experiments.Block) bool { return j.regrades(block.Task) }) {
+		for _, id := range planned.TrialsOf(block) {
+			group.Go(func() error {
+				record, err := j.trial(ctx, id)
+				if err != nil {
+					return fmt.Errorf("could not grade %s: %w\nNo score has changed. Mend that, and regrade again to carry on", id, err)
+				}
+				adding.Lock()
+				defer adding.Unlock()
+				if record != nil {
+					after = append(after, record.Trial)
+				}
+				return nil
+			})
+		}
+	}
+	err := group.Wait()
+	return after, err
+}
+
+// standing is where the experiment stands with its new grades.
+func (j Job) standing(outcome regrade.Outcome) (notebook.State, string) {
+	before, trials := outcome.Before, outcome.After.Trials
+	invalid := slices.ContainsFunc(trials, func(trial notebook.Trial) bool { return trial.Score == nil })
+	switch {
+	case len(outcome.Reopened()) > 0:
+		return notebook.Interrupted, "a regrade left trials with tickets still to work; run the experiment to carry them on"
+	case len(trials) == j.draft.Planned() && (!invalid || before.State == notebook.Interrupted):
+		return notebook.Finished, ""
+	}
+	return before.State, before.Cause
+}
