@@ -1,0 +1,47 @@
+package sequential
+
+import "github.com/nightlab-dev/nightlab/analysis"
+
+// MaxEffect is the largest effect that a design may name.
+const MaxEffect = 0.5
+
+// Design is what is settled before the first block.
+type Design struct {
+	Effect float64 `json:"effect"` // the smallest gain worth acting on: above 0, and at most MaxEffect
+	Arms   int     `json:"arms"`   // besides the control; never lowered when one is dropped
+	Tasks  int     `json:"tasks"`
+}
+
+// Goal is the evidence at which an arm is called better or worse.
+func (d Design) Goal() float64 { return 2 * float64(d.Arms) / analysis.Alpha }
+
+// MaxBlocks is the default cap: twice what a fixed design needs at this
+// variance of a block, which is analysis.AssumedVariance without history.
+func (d Design) MaxBlocks(variance float64) int {
+	return 2 * int(analysis.Sizing{Variance: variance, Arms: d.Arms}.Blocks(d.Effect))
+}
+
+// History is a task's earlier trials, none of which may enter the test.
+type History struct {
+	Sum    float64 // of their scores
+	Trials int
+}
+
+// ScreenedEffect is what an effect over all tasks amounts to on those that
+// screening kept, if each task's share of it follows its variance.
+func ScreenedEffect(effect float64, kept, all []History) float64 {
+	if len(kept) == 0 {
+		return effect
+	}
+	return min(MaxEffect, effect*meanVariance(kept)/meanVariance(all))
+}
+
+// meanVariance is the mean of p(1-p) over tasks, each under Jeffreys' prior.
+func meanVariance(tasks []History) float64 {
+	var sum float64
+	for _, task := range tasks {
+		n := float64(task.Trials)
+		sum += (task.Sum + 0.5) * (n - task.Sum + 0.5) / ((n + 1) * (n + 2))
+	}
+	return sum / float64(len(tasks))
+}
