@@ -52,9 +52,7 @@ func BenchmarkRelaunch(b *testing.B) {
 // BenchmarkHundredTrials runs 100 trials of 10 turns. Its CPU time includes
 // sandboxes and their commands, but not the model server.
 func BenchmarkHundredTrials(b *testing.B) {
-	var cpu time.Duration
-	var peakKB int64
-	for b.Loop() {
+	measure(b, func() *process {
 		p := newProject(b, chore.with(files{
 			"experiment.yaml": "{{common}}\nattempts: 50\nconcurrency: 8\narms: {control: {}, other: {}}",
 			"model.yaml":      "behaviours: [{steps: [{bash: echo more >> done, repeat: 9}]}]",
@@ -62,10 +60,6 @@ func BenchmarkHundredTrials(b *testing.B) {
 		run := p.start()
 		run.exits(0)
 		require.Equal(b, 1000, p.model.count())
-		state := run.cmd.ProcessState
-		cpu += state.UserTime() + state.SystemTime()
-		peakKB = max(peakKB, state.SysUsage().(*syscall.Rusage).Maxrss)
-	}
-	b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
-	b.ReportMetric(float64(peakKB)/1024, "peak-MiB")
+		return run
+	})
 }

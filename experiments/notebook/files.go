@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,10 +24,11 @@ const draftPrefix = ".draft-"
 // writeOnce stores value durably. It never replaces a file: if path exists,
 // the error is fs.ErrExist.
 func writeOnce[T any](path string, value T) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
+	return streamOnce(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
+}
+
+// streamOnce is writeOnce for whatever write produces.
+func streamOnce(path string, write func(io.Writer) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, folderMode); err != nil {
 		return err
@@ -36,8 +38,7 @@ func writeOnce[T any](path string, value T) error {
 		return err
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.Write(append(text, '\n'))
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	if err := os.Link(draft.Name(), path); err != nil {
@@ -81,9 +82,13 @@ func read[T any](path string) (T, bool, error) {
 		return value, false, err
 	}
 	if err := json.Unmarshal(text, &value); err != nil {
-		return value, false, fmt.Errorf("%s is damaged (%w); restore it from a backup, or move it away", path, err)
+		return value, false, damaged(path, err)
 	}
 	return value, true, nil
+}
+
+func damaged(path string, cause error) error {
+	return fmt.Errorf("%s is damaged (%w); restore it from a backup, or move it away", path, cause)
 }
 
 // list gives the sorted names in dir, without drafts. A missing folder is empty.

@@ -2,38 +2,13 @@ package notebook
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
-
-// batch is what one import added.
-type batch struct {
-	Format   int       `json:"format"`
-	Recorded time.Time `json:"recorded"`
-	Source   string    `json:"source"`
-	Trials   []Trial   `json:"trials"`
-}
-
-func (l *Lab) batches(name string) series[batch] {
-	return series[batch]{prefix: filepath.Join(l.experimentDir(name), "imported-")}
-}
-
-func (l *Lab) importedTrials(name string) (trials []Trial, err error) {
-	batches, err := l.batches(name).all()
-	if len(batches) == 1 {
-		return batches[0].Trials, err
-	}
-	for _, one := range batches {
-		trials = append(trials, one.Trials...)
-	}
-	return trials, err
-}
 
 // Imported reports whether the trials came from `nightlab import`.
 func (e *Experiment) Imported() bool { return e.Plan.Experiment.Imported }
@@ -47,16 +22,14 @@ func (e *Experiment) RefuseImported(consequence string) error {
 }
 
 func (e *Experiment) importedResults() (Results, error) {
-	trials, err := e.Lab.importedTrials(e.Name())
+	trials, _, err := e.Lab.importedTrials(e.Name())
 	results := Results{Plan: e.Plan, State: Finished, Trials: trials}
-	if spend := importedSpend(trials); !spend.Unknown {
-		results.Spent = &spend.Dollars
-	}
+	results.setSpend(importedSpend(trials))
 	return results, err
 }
 
 func (e *Experiment) importedStatus() (Status, error) {
-	trials, err := e.Lab.importedTrials(e.Name())
+	trials, _, err := e.Lab.importedTrials(e.Name())
 	status := Status{Revision: e.Plan.Revision, State: Finished, Imported: true, Spend: importedSpend(trials), Planned: len(trials), Underway: []Underway{}}
 	for i := range trials {
 		if trials[i].Score == nil {
@@ -85,7 +58,7 @@ func (l *Lab) FindImported(id string) (*Trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	trials, err := l.importedTrials(name)
+	trials, _, err := l.importedTrials(name)
 	if err != nil {
 		return nil, err
 	}

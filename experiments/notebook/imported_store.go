@@ -63,7 +63,7 @@ func (l *Lab) Import(ctx context.Context, request Import) (receipt Receipt, err 
 	if err != nil {
 		return receipt, err
 	}
-	stored, err := l.importedTrials(request.Name)
+	stored, batches, err := l.importedTrials(request.Name)
 	if err != nil {
 		return receipt, err
 	}
@@ -84,7 +84,7 @@ func (l *Lab) Import(ctx context.Context, request Import) (receipt Receipt, err 
 	if err := writeFirst(l.plans(request.Name).path(merged.Plan.Revision), merged.Plan); err != nil || len(merged.added) == 0 {
 		return merged.Receipt, err
 	}
-	return merged.Receipt, l.batches(request.Name).add(batch{Format: Format, Recorded: time.Now().UTC(), Source: request.Source, Trials: merged.added})
+	return merged.Receipt, writeBatch(l.batchPath(request.Name, batches+1), request.Source, merged.added)
 }
 
 // importedPlan gives the zero plan for a name that is free.

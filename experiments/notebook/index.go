@@ -2,13 +2,13 @@ package notebook
 
 import (
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
 
+	"github.com/go-json-experiment/json"
 	"modernc.org/sqlite"
 	sqlitecodes "modernc.org/sqlite/lib"
 )
@@ -127,7 +127,7 @@ func (x index) rows(expected int) (rows []row, err error) {
 		if err := cursor.Scan(&next.file, &text); err != nil {
 			return nil, err
 		}
-		if err := json.Unmarshal(text, &next.Trial); err != nil {
+		if err := json.Unmarshal(text, &next.Trial, bulk); err != nil {
 			return nil, fmt.Errorf("index entry %s: %w", next.file, err)
 		}
 		rows = append(rows, next)
@@ -140,7 +140,7 @@ func (x index) add(file string) (row, error) {
 	if err != nil {
 		return row{}, err
 	}
-	text, err := json.Marshal(trial)
+	text, err := json.Marshal(trial, bulk)
 	if err != nil {
 		return row{}, err
 	}

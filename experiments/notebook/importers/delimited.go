@@ -57,6 +57,9 @@ func findHeader(text string) header {
 
 func (t *table) readDelimited(text string) error {
 	h := findHeader(text)
+	if len(h.missing) > 0 && strings.Contains(text, "\n{\"") {
+		return badinput.Errorf("%s: this line is not JSON, and later ones are; remove what comes before the first object", t.origin(1))
+	}
 	if len(h.missing) > 0 {
 		return t.lacks(h.line, h.missing, h.names)
 	}

@@ -2,18 +2,23 @@
 package importers
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const maxTableBytes = 256 << 20
 
+var jsonStart = regexp.MustCompile(`^(\{|\[\s*[{\]])`)
+
 // Source is what was read from a path.
 type Source struct {
 	Entries []notebook.Entry
-	Notes   []string // what was left out, for the user to see
+	Notes   []string // what was left out or looks wrong, for the user to see
 }
 
 // Read reads a table: CSV, TSV or JSON. The content tells which, not the name.
@@ -23,13 +28,20 @@ func Read(path string) (Source, error) {
 		return Source{}, err
 	}
 	t := &table{path: path}
-	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+	switch start := strings.TrimSpace(text); {
+	case start == "":
+		err = badinput.Errorf("%s is empty", path)
+	case jsonStart.MatchString(start[:min(len(start), 100)]):
 		err = t.readJSON(text)
-	} else {
+	default:
 		err = t.readDelimited(text)
 	}
 	if err != nil {
 		return Source{}, err
 	}
-	return t.source()
+	source, err := t.source()
+	source.Notes = slices.Concat(source.Notes,
+		lookalikes("task", source.Entries, func(e *entry) string { return e.Task }),
+		lookalikes("arm", source.Entries, func(e *entry) string { return e.Arm }))
+	return source, err
 }

@@ -17,7 +17,8 @@ import (
 func (t *table) readJSON(text string) error {
 	t.notation.separator = ','
 	decoder := json.NewDecoder(strings.NewReader(text))
-	if strings.HasPrefix(strings.TrimSpace(text), "[") {
+	inArray := strings.HasPrefix(strings.TrimSpace(text), "[")
+	if inArray {
 		if _, err := decoder.Token(); err != nil {
 			return err
 		}
@@ -37,7 +38,7 @@ func (t *table) readJSON(text string) error {
 		}
 	}
 	rest := strings.TrimSpace(text[decoder.InputOffset():])
-	if inArray := strings.HasPrefix(strings.TrimSpace(text), "["); inArray && rest != "]" || !inArray && rest != "" {
+	if inArray && rest != "]" || !inArray && rest != "" {
 		return badinput.Errorf("%s: the JSON is cut short or has a stray bracket after this row; mend it", t.origin(line))
 	}
 	if missing := missingFrom(slices.Collect(maps.Values(keys))); len(missing) > 0 && len(t.rows) > 0 {

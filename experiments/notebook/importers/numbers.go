@@ -25,7 +25,7 @@ func (n *notation) observe(text string) {
 	if !strings.ContainsAny(text, ".,") {
 		return
 	}
-	text = strings.Trim(text, "US$D% \u00a0\u202f")
+	text = strings.Trim(text, "US$D% ")
 	_, point := parseWith(text, ".", ",")
 	_, comma := parseWith(text, ",", ".")
 	n.point, n.comma = n.point || point && !comma, n.comma || comma && !point
@@ -51,7 +51,7 @@ func (n notation) parse(text string, inDoubt tieBreak) (float64, error) {
 	return 0, errors.New("may have a decimal mark or a thousands separator, and the rest of the file does not say which; write it with no separator, or with one more decimal")
 }
 
-var groupMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ")
+var groupMarks = strings.NewReplacer("'", " ", "’", " ")
 
 // parseWith reads a number that has the given marks. Unlike strconv, it refuses NaN, inf and hexadecimal.
 func parseWith(text, decimal, thousands string) (float64, bool) {

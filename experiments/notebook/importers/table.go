@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
@@ -46,9 +48,10 @@ func (t *table) add(r row) error {
 	if len(t.rows) == notebook.MaxImportedTrials {
 		return badinput.Errorf("%s is over the limit of %d rows; import parts under different names", t.path, notebook.MaxImportedTrials)
 	}
-	for _, c := range r.cells {
+	for i, c := range r.cells {
 		if c.column.numeric {
-			t.notation.observe(c.text)
+			r.cells[i].text = norm.NFKC.String(c.text) // full-width digits, and special spaces
+			t.notation.observe(r.cells[i].text)
 		}
 	}
 	t.rows = append(t.rows, r)

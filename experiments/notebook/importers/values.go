@@ -42,13 +42,13 @@ func (v value) prose() (string, error) {
 	return v.text, nil
 }
 
-// name is the same however a system encodes accents.
+// name is the same however a system encodes accents and spaces.
 func (v value) name() (string, error) {
 	text, err := v.prose()
 	if len(text) > maxNameBytes {
 		err = fmt.Errorf("is over %d bytes long; shorten it", maxNameBytes)
 	}
-	return norm.NFC.String(text), err
+	return norm.NFC.String(strings.ReplaceAll(text, "\u00a0", " ")), err
 }
 
 func (v value) items() ([]string, error) {

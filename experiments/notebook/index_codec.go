@@ -1,0 +1,17 @@
+package notebook
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+// bulk is how trials are encoded where thousands are read at once: in the index
+// and in imported batches. It leaves out what is unknown, and decodes faster than encoding/json.
+var bulk = json.JoinOptions(
+	json.OmitZeroStructFields(true),
+	json.Deterministic(true),
+	jsonv1.OmitEmptyWithLegacySemantics(true), // an empty diff is not an unknown one
+	jsontext.AllowInvalidUTF8(true),
+	jsontext.AllowDuplicateNames(true), // looking for them takes time
+)
