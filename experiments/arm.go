@@ -18,6 +18,9 @@ type Arm struct {
 	Verify         []string      `json:"verify,omitempty"` // commands that must succeed in the agent's sandbox before a run
 	Rules          []rules.Rule  `json:"rules,omitempty"`
 	CommandTimeout time.Duration `json:"command_timeout_ns,omitempty"`
+
+	FromTicket int  `json:"from_ticket,omitempty"` // the first ticket that these settings apply to; 0 for all
+	Earlier    *Arm `json:"earlier,omitempty"`     // the control's settings, for the tickets before it
 }
 
 // Agent names the program that works a ticket.
@@ -88,6 +91,9 @@ func WholeDifferences(before, after Arm) []string {
 
 func (a Arm) digested() Arm {
 	a.Verify = nil
+	if a.Earlier != nil {
+		a.Earlier = new(a.Earlier.digested())
+	}
 	a.Name, a.Model.KeyEnv, a.Model.Price, a.Model.Patience = "", "", nil, 0
 	return a
 }

@@ -40,6 +40,7 @@ type Design struct {
 	Kind   DesignKind `json:"kind"`
 	Effect float64    `json:"effect"`         // the smallest difference worth acting on; default 0.10
 	Pass   float64    `json:"pass,omitempty"` // the lowest score that passes; zero means 1
+	Fork   bool       `json:"fork,omitempty"` // arms share the control's work until they would differ from it
 }
 
 // DesignKind is the stopping policy of an experiment.

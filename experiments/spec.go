@@ -59,6 +59,7 @@ type designSpec struct {
 	Kind   DesignKind `yaml:"kind" oneof:"fixed"`
 	Effect float64    `yaml:"effect" above:"0" max:"1"`
 	Pass   float64    `yaml:"pass" above:"0" max:"1"`
+	Fork   bool       `yaml:"fork"`
 }
 
 type armSpec struct {

@@ -41,6 +41,7 @@ type Trial struct {
 	FailedTicket  int                `json:"failed_ticket,omitempty"`
 	BrokeEarlier  bool               `json:"broke_earlier,omitempty"` // an earlier ticket's required check failed
 	transcript.Measures
+	Inherited  *float64    `json:"inherited_usd,omitempty"` // the part of Cost that was shared with another trial, and not spent again
 	RulesFired []string    `json:"rules_fired"`
 	Flags      []string    `json:"flags"`
 	Delivered  []string    `json:"delivered,omitzero"` // what reached the model in any ticket; nil when unknown
@@ -111,4 +112,5 @@ type Results struct {
 	Unproven []string // the tasks whose solution has not been seen to pass, by name
 	Spent    *float64 // all dollars, unfinished trials included; nil when unknown
 	Spend    Spend    // the same, keeping the part that is known
+	Saved    *float64 // dollars that forked trials inherited; nil when nothing is forked, or it is unknown
 }

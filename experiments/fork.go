@@ -1,0 +1,62 @@
+package experiments
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/digest"
+)
+
+// Forks reports whether the arm's trials branch off the control's. If the
+// design forks and this arm, not being the control, runs whole, whyNot says why.
+func (e Experiment) Forks(arm string) (forked bool, whyNot string) {
+	own, found := e.Arm(arm)
+	if !e.Design.Fork || arm == e.Control || !found {
+		return false, ""
+	}
+	control, _ := e.Arm(e.Control)
+	if keys := own.At(1).Unlike(control); len(keys) > 0 {
+		return false, "it differs from the control in " + strings.Join(keys, " and ")
+	}
+	return true, ""
+}
+
+// Arm finds an arm by name.
+func (e Experiment) Arm(name string) (arm Arm, found bool) {
+	i := slices.IndexFunc(e.Arms, func(arm Arm) bool { return arm.Name == name })
+	if i < 0 {
+		return Arm{}, false
+	}
+	return e.Arms[i], true
+}
+
+// At gives the settings with which the arm works a ticket, counted from 1.
+func (a Arm) At(ticket int) Arm {
+	if ticket < a.FromTicket && a.Earlier != nil {
+		return *a.Earlier
+	}
+	return a
+}
+
+// Unlike names the keys, apart from rules, in which two arms work a ticket
+// differently. With none, they are the same until a rule fires.
+func (a Arm) Unlike(other Arm) []string {
+	var keys []string
+	for _, part := range []struct {
+		key  string
+		same bool
+	}{
+		{"agent", a.Agent == other.Agent},
+		{"model", digest.Of(a.digested().Model) == digest.Of(other.digested().Model)},
+		{"price", digest.Of(a.Model.Price) == digest.Of(other.Model.Price)},
+		{"tools", slices.Equal(a.Tools, other.Tools)},
+		{"prompt", a.Prompt == other.Prompt},
+		{"notes", a.Notes == other.Notes},
+		{"command_timeout", a.CommandTimeout == other.CommandTimeout},
+	} {
+		if !part.same {
+			keys = append(keys, part.key)
+		}
+	}
+	return keys
+}
