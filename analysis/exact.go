@@ -34,6 +34,9 @@ func (a *allowance) spend(now, ahead int) bool {
 
 // exactTails counts every relabelling, or reports false if that is too much work.
 func exactTails(urns []urn, observed float64) (tails, bool) {
+	if hopeless(urns) {
+		return tails{}, false
+	}
 	work := allowance(maxWork)
 	parts, ok := urnDistributions(urns, &work)
 	if !ok {
@@ -58,6 +61,22 @@ func exactTails(urns []urn, observed float64) (tails, bool) {
 		t.add(e.sum, observed, e.chance)
 	}
 	return t, true
+}
+
+// hopeless sees, without building a table, that convolving would be too much work:
+// k of n distinct values have at least k(n-k)+1 sums.
+func hopeless(urns []urn) bool {
+	fewestSums, leastConvolving := 1, 0
+	for _, u := range urns {
+		distinct := len(runsOf(u.values))
+		k := min(max(distinct/2, u.drawn-(len(u.values)-distinct)), u.drawn)
+		sums := k*(distinct-k) + 1
+		if leastConvolving += fewestSums * sums; leastConvolving > maxWork {
+			return true
+		}
+		fewestSums += sums - 1
+	}
+	return false
 }
 
 func urnDistributions(urns []urn, work *allowance) ([]distribution, bool) {

@@ -37,7 +37,7 @@ func OpenLedger(experiment *notebook.Experiment) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, err := experiment.Results()
+	results, err := experiment.LeanResults()
 	if err != nil {
 		return nil, err
 	}

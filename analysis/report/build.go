@@ -15,6 +15,12 @@ import (
 
 // Build analyses an experiment as it stands. The order of its trials does not matter.
 func Build(results notebook.Results) Report {
+	results.Trials = slices.Clone(results.Trials)
+	return BuildInPlace(results)
+}
+
+// BuildInPlace is Build for a caller that has no further use for the trials, which it alters to save memory.
+func BuildInPlace(results notebook.Results) Report {
 	experiment, trials := results.Plan.Experiment, tidy(results.Trials)
 	threshold := markPasses(trials, experiment.Design)
 	compared := inLaunchOrder(experiment, results.State, trials)
@@ -57,9 +63,12 @@ func Build(results notebook.Results) Report {
 	return r
 }
 
-// tidy returns sorted, checked copies.
+// tidy checks the trials in place, and points to them in order.
 func tidy(trials []notebook.Trial) []*notebook.Trial {
-	tidied := lists.Map(trials, checked)
+	tidied := make([]*notebook.Trial, len(trials))
+	for i := range trials {
+		tidied[i] = checked(&trials[i])
+	}
 	slices.SortFunc(tidied, func(a, b *notebook.Trial) int {
 		if a.Task != b.Task {
 			return cmp.Compare(a.Task, b.Task)
@@ -70,7 +79,7 @@ func tidy(trials []notebook.Trial) []*notebook.Trial {
 }
 
 // checked makes a trial invalid exactly when it has no usable score.
-func checked(t notebook.Trial) *notebook.Trial {
+func checked(t *notebook.Trial) *notebook.Trial {
 	switch {
 	case t.Outcome == transcript.Invalid:
 		t.Score = nil
@@ -81,7 +90,7 @@ func checked(t notebook.Trial) *notebook.Trial {
 	}
 	t.Cost = when(t.Cost, analysis.KnownAmount(t.Cost))
 	t.RulesFired, t.Flags = lists.OrEmpty(t.RulesFired), lists.OrEmpty(t.Flags)
-	return &t
+	return t
 }
 
 func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {

@@ -18,7 +18,7 @@ import (
 
 // WriteTrials writes one row per trial, by task, arm and attempt.
 func WriteTrials(w io.Writer, results notebook.Results, format view.Format) error {
-	rows := tidy(results.Trials)
+	rows := tidy(slices.Clone(results.Trials))
 	return view.Write(w, format, rows, func() view.Document { return trialsDocument(rows, results.Plan.Experiment.Design, format) }, trialRecord, rows)
 }
 

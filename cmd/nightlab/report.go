@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/analysis/report"
@@ -17,14 +19,20 @@ func newReportCommand(app *app) *cobra.Command {
 	format := addFormatFlag(command)
 	control := command.Flags().String("control", "", "compare with this arm instead (imported results only)")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		results, err := app.results(args)
+		// Most of the heap is the trials, which live to the end; by default it would grow to twice that.
+		debug.SetGCPercent(30)
+		experiment, err := app.experiment(args)
+		if err != nil {
+			return err
+		}
+		results, err := experiment.LeanResults()
 		if err == nil && *control != "" {
 			results, err = report.WithControl(results, *control)
 		}
 		if err != nil {
 			return err
 		}
-		return report.Build(results).Write(app.stdout, format.Format)
+		return report.BuildInPlace(results).Write(app.stdout, format.Format)
 	}
 	return command
 }

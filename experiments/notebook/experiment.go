@@ -110,15 +110,20 @@ func (e *Experiment) plans(trial Trial) bool {
 }
 
 // Results gathers the plan's trials, without opening a finished trial's journal.
-func (e *Experiment) Results() (Results, error) {
+func (e *Experiment) Results() (Results, error) { return e.results(whole) }
+
+// LeanResults is Results without the calls per tool, in less time and memory.
+func (e *Experiment) LeanResults() (Results, error) { return e.results(lean) }
+
+func (e *Experiment) results(into decoding) (Results, error) {
 	if e.Imported() {
-		return e.importedResults()
+		return e.importedResults(into)
 	}
 	status, err := e.Status()
 	if err != nil {
 		return Results{}, err
 	}
-	rows, err := e.Lab.indexed(e.Name())
+	rows, err := e.Lab.indexed(e.Name(), into)
 	if err != nil {
 		return Results{}, err
 	}
@@ -126,38 +131,38 @@ func (e *Experiment) Results() (Results, error) {
 	if err != nil {
 		return Results{}, err
 	}
-	results := Results{Plan: e.Plan, State: status.State, Cause: status.Cause, Trials: e.current(rows)}
+	results := Results{Plan: e.Plan, State: status.State, Cause: status.Cause, Trials: e.current(rows.trials)}
 	results.Unproven = slices.DeleteFunc(status.Unproven, func(name string) bool { return e.tasks[name].digest == "" })
 	results.setSpend(spend)
 	return results, nil
 }
 
-// current picks each planned trial's result, or else its latest invalid record.
-func (e *Experiment) current(rows []row) []Trial {
-	trials := make([]Trial, 0, len(rows))
+// current picks each planned trial's result, or else its latest invalid record. It overwrites rows.
+func (e *Experiment) current(rows []Trial) []Trial {
+	trials := rows[:0]
 	place := make(map[string]int, len(rows))
 	for _, row := range rows {
-		if !e.plans(row.Trial) {
+		if !e.plans(row) {
 			continue
 		}
 		i, seen := place[row.ID]
 		switch {
 		case !seen:
 			place[row.ID] = len(trials)
-			trials = append(trials, row.Trial)
+			trials = append(trials, row)
 		case trials[i].Score == nil && (row.Score != nil || row.Ended.After(trials[i].Ended)):
-			trials[i] = row.Trial
+			trials[i] = row
 		}
 	}
 	return trials
 }
 
-func (e *Experiment) spend(rows []row) (Spend, error) {
+func (e *Experiment) spend(rows listing) (Spend, error) {
 	var spend Spend
-	scored := make(map[string]bool, len(rows))
-	for _, row := range rows {
+	scored := make(map[string]bool, len(rows.files))
+	for i, row := range rows.trials {
 		if row.Score != nil && e.counts(row.Task, row.Grading) {
-			scored[strings.TrimSuffix(row.file, "."+gradeMark(row.Grading)+"json")] = true
+			scored[strings.TrimSuffix(rows.files[i], "."+gradeMark(row.Grading)+"json")] = true
 			spend.Add(row.Cost)
 		}
 	}

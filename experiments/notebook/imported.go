@@ -21,15 +21,15 @@ func (e *Experiment) RefuseImported(consequence string) error {
 	return badinput.Errorf("%s was imported, not run by nightlab, so %s", e.Name(), consequence)
 }
 
-func (e *Experiment) importedResults() (Results, error) {
-	trials, _, err := e.Lab.importedTrials(e.Name())
+func (e *Experiment) importedResults(into decoding) (Results, error) {
+	trials, _, err := e.Lab.importedTrials(e.Name(), into)
 	results := Results{Plan: e.Plan, State: Finished, Trials: trials}
 	results.setSpend(importedSpend(trials))
 	return results, err
 }
 
 func (e *Experiment) importedStatus() (Status, error) {
-	trials, _, err := e.Lab.importedTrials(e.Name())
+	trials, _, err := e.Lab.importedTrials(e.Name(), lean)
 	status := Status{Revision: e.Plan.Revision, State: Finished, Imported: true, Spend: importedSpend(trials), Planned: len(trials), Underway: []Underway{}}
 	for i := range trials {
 		if trials[i].Score == nil {
@@ -58,7 +58,7 @@ func (l *Lab) FindImported(id string) (*Trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	trials, _, err := l.importedTrials(name)
+	trials, _, err := l.importedTrials(name, whole)
 	if err != nil {
 		return nil, err
 	}

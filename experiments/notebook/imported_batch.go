@@ -1,57 +1,73 @@
 package notebook
 
 import (
+	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// batch is what one import added. It is streamed, since its text is as large as its trials.
-type batch struct {
+// batchHeader is the first line of a file that holds what one import added, a trial to a line.
+type batchHeader struct {
 	Format   int       `json:"format"`
 	Recorded time.Time `json:"recorded"`
 	Source   string    `json:"source"`
-	Trials   []Trial   `json:"trials"`
+	Trials   int       `json:"trials"`
 }
 
 func (l *Lab) batchPath(name string, number int) string {
-	return series[batch]{prefix: filepath.Join(l.experimentDir(name), "imported-")}.path(number)
+	return filepath.Join(l.experimentDir(name), fmt.Sprintf("imported-%d.jsonl", number))
 }
 
 // importedTrials gives the trials of all batches, and how many batches there are.
-func (l *Lab) importedTrials(name string) (trials []Trial, batches int, err error) {
+func (l *Lab) importedTrials(name string, into decoding) (trials []Trial, batches int, err error) {
 	for ; ; batches++ {
-		one, err := readBatch(l.batchPath(name, batches+1))
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
+		file, err := os.Open(l.batchPath(name, batches+1))
+		if errors.Is(err, fs.ErrNotExist) {
 			return trials, batches, nil
-		case err != nil:
+		}
+		if err != nil {
 			return nil, 0, err
-		case batches == 0:
-			trials = one.Trials
-		default:
-			trials = append(trials, one.Trials...)
+		}
+		trials, err = appendBatch(trials, file, into)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return nil, 0, damaged(file.Name(), err)
 		}
 	}
 }
 
-func readBatch(path string) (one batch, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return one, err
+func appendBatch(trials []Trial, r io.Reader, into decoding) ([]Trial, error) {
+	decoder := jsontext.NewDecoder(r, bulk)
+	var header batchHeader
+	if err := json.UnmarshalDecode(decoder, &header); err != nil {
+		return nil, err
 	}
-	if err = json.UnmarshalRead(file, &one, bulk); err != nil {
-		err = damaged(path, err)
+	trials = slices.Grow(trials, min(max(header.Trials, 0), MaxImportedTrials))
+	for range header.Trials {
+		trials = append(trials, Trial{})
+		if err := json.UnmarshalDecode(decoder, into(&trials[len(trials)-1])); err != nil {
+			return nil, err
+		}
 	}
-	return one, errors.Join(err, file.Close())
+	return trials, nil
 }
 
 func writeBatch(path, source string, trials []Trial) error {
-	one := batch{Format: Format, Recorded: time.Now().UTC(), Source: source, Trials: trials}
-	return streamOnce(path, func(w io.Writer) error { return json.MarshalWrite(w, one, bulk) })
+	return streamOnce(path, func(w io.Writer) error {
+		buffered := bufio.NewWriter(w)
+		encoder := jsontext.NewEncoder(buffered, bulk)
+		err := json.MarshalEncode(encoder, batchHeader{Format: Format, Recorded: time.Now().UTC(), Source: source, Trials: len(trials)})
+		for i := 0; err == nil && i < len(trials); i++ {
+			err = json.MarshalEncode(encoder, &trials[i])
+		}
+		return errors.Join(err, buffered.Flush())
+	})
 }

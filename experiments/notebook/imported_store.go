@@ -63,7 +63,7 @@ func (l *Lab) Import(ctx context.Context, request Import) (receipt Receipt, err 
 	if err != nil {
 		return receipt, err
 	}
-	stored, batches, err := l.importedTrials(request.Name)
+	stored, batches, err := l.importedTrials(request.Name, whole)
 	if err != nil {
 		return receipt, err
 	}

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -109,7 +110,7 @@ func TestAnyNameGivesItsOwnIDAndNoPath(t *testing.T) {
 	}
 	files, err := list(lab.experimentDir("e"))
 	require.NoError(t, err)
-	require.Equal(t, []string{"imported-1.json", "plan-1.json"}, files)
+	require.Equal(t, []string{"imported-1.jsonl", "plan-1.json"}, files)
 	_, err = lab.Import(t.Context(), Import{Name: "../e", Entries: []Entry{entryOf("t", "a", 1, 1)}})
 	require.ErrorContains(t, err, "cannot be a name")
 }
@@ -125,12 +126,16 @@ func TestZeroAndUnknownStayApartInBatchesAndInTheIndex(t *testing.T) {
 	for range 2 {
 		require.Equal(t, []Trial{record.Trial}, resultsOf(t, experiment).Trials)
 	}
+	results, err := experiment.LeanResults()
+	require.NoError(t, err)
+	record.CallsPerTool = nil
+	require.Equal(t, []Trial{record.Trial}, results.Trials)
 }
 
 func TestAnImportCutShortIsFinishedByTheNext(t *testing.T) {
 	lab, entry := newLab(t), entryOf("t", "a", 1, 1)
 	whole := importedInto(t, lab, entry)
-	require.NoError(t, os.Remove(filepath.Join(lab.experimentDir("e"), "imported-1.json")))
+	require.NoError(t, os.Remove(filepath.Join(lab.experimentDir("e"), "imported-1.jsonl")))
 	require.Equal(t, whole, importedInto(t, lab, entry))
 }
 
@@ -141,4 +146,14 @@ func TestTooManyArmsAreRefused(t *testing.T) {
 	}
 	_, err := importInto(t, newLab(t), entries...)
 	require.ErrorContains(t, err, "over the limit")
+}
+
+func TestABatchThatLostItsEndIsNotTakenForWhole(t *testing.T) {
+	lab := newLab(t)
+	importedInto(t, lab, entryOf("t", "a", 1, 1), entryOf("t", "a", 2, 1))
+	text, err := os.ReadFile(lab.batchPath("e", 1))
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(lab.batchPath("e", 1), int64(bytes.LastIndex(text, []byte(`{"id"`)))))
+	_, err = lab.FindImported("e/t/a/1")
+	require.ErrorContains(t, err, "imported-1.jsonl is damaged")
 }

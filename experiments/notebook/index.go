@@ -7,30 +7,32 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"modernc.org/sqlite"
 	sqlitecodes "modernc.org/sqlite/lib"
 )
 
-// row is a record's summary, and the name of the file that holds the record.
-type row struct {
-	Trial
-	file string
+// listing holds the summaries of records, and in the same order the names of their
+// files. The two are apart so that the trials can be handed on without a copy.
+type listing struct {
+	trials []Trial
+	files  []string
 }
 
 // indexed lists an experiment's records. Only readers touch the index, and each
 // first brings it level with the files, so no crash can leave it wrong.
-func (l *Lab) indexed(name string) ([]row, error) {
+func (l *Lab) indexed(name string, into decoding) (listing, error) {
 	path := l.indexPath()
-	rows, err := l.readIndex(path, name)
+	rows, err := l.readIndex(path, name, into)
 	if !isDamaged(err) {
 		return rows, err
 	}
 	if err := os.Remove(path); err != nil {
-		return nil, err
+		return listing{}, err
 	}
-	return l.readIndex(path, name)
+	return l.readIndex(path, name, into)
 }
 
 // The name changes with the shape of Trial, so that an old index is never misread.
@@ -42,24 +44,24 @@ func isDamaged(err error) bool {
 		(failure.Code() == sqlitecodes.SQLITE_CORRUPT || failure.Code() == sqlitecodes.SQLITE_NOTADB)
 }
 
-func (l *Lab) readIndex(path, name string) (rows []row, err error) {
+func (l *Lab) readIndex(path, name string, into decoding) (rows listing, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	source := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(60000)&_pragma=synchronous(off)&_txlock=immediate"}
 	db, err := sql.Open("sqlite", source.String())
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	tx, err := db.Begin()
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	index := index{tx: tx, experiment: name, dir: filepath.Join(l.experimentDir(name), "trials")}
+	index := index{tx: tx, experiment: name, into: into, dir: filepath.Join(l.experimentDir(name), "trials")}
 	if rows, err = index.level(); err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	return rows, tx.Commit()
 }
@@ -69,6 +71,7 @@ type index struct {
 	tx         *sql.Tx
 	experiment string
 	dir        string
+	into       decoding
 }
 
 const schema = `
@@ -76,74 +79,74 @@ CREATE TABLE IF NOT EXISTS trials (experiment TEXT NOT NULL, file TEXT NOT NULL,
 CREATE INDEX IF NOT EXISTS trials_by_file ON trials (experiment, file)`
 
 // level adds the files that the index lacks, drops those that are gone, and lists the rest.
-func (x index) level() ([]row, error) {
+func (x index) level() (listing, error) {
 	if _, err := x.tx.Exec(schema); err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	files, err := list(x.dir)
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
-	stored, err := x.rows(len(files))
+	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Ext(file) != ".json" })
+	rows := listing{trials: make([]Trial, len(files)), files: files}
+	found, gone, err := x.fill(rows)
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
-	indexed := make(map[string]bool, len(files))
-	for _, file := range files {
-		indexed[file] = false
-	}
-	rows := stored[:0]
-	for _, row := range stored {
-		if _, exists := indexed[row.file]; exists {
-			indexed[row.file] = true
-			rows = append(rows, row)
-		} else if _, err := x.tx.Exec(`DELETE FROM trials WHERE experiment = ? AND file = ?`, x.experiment, row.file); err != nil {
-			return nil, err
+	for _, file := range gone {
+		if _, err := x.tx.Exec(`DELETE FROM trials WHERE experiment = ? AND file = ?`, x.experiment, file); err != nil {
+			return listing{}, err
 		}
 	}
-	for _, file := range files {
-		if indexed[file] || filepath.Ext(file) != ".json" {
+	for i, file := range files {
+		if found[i] {
 			continue
 		}
-		added, err := x.add(file)
-		if err != nil {
-			return nil, err
+		if err := x.add(file, &rows.trials[i]); err != nil {
+			return listing{}, err
 		}
-		rows = append(rows, added)
 	}
 	return rows, nil
 }
 
-func (x index) rows(expected int) (rows []row, err error) {
+// fill decodes the trials that the index holds for the sorted files, and names its entries for any others.
+func (x index) fill(rows listing) (found []bool, gone []string, err error) {
 	cursor, err := x.tx.Query(`SELECT file, trial FROM trials WHERE experiment = ?`, x.experiment)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, cursor.Err(), cursor.Close()) }()
-	rows = make([]row, 0, expected)
+	found = make([]bool, len(rows.files))
+	var file string
+	var text sql.RawBytes
 	for cursor.Next() {
-		var next row
-		var text sql.RawBytes
-		if err := cursor.Scan(&next.file, &text); err != nil {
-			return nil, err
+		if err := cursor.Scan(&file, &text); err != nil {
+			return nil, nil, err
 		}
-		if err := json.Unmarshal(text, &next.Trial, bulk); err != nil {
-			return nil, fmt.Errorf("index entry %s: %w", next.file, err)
+		i, exists := slices.BinarySearch(rows.files, file)
+		if !exists {
+			gone = append(gone, file)
+			continue
 		}
-		rows = append(rows, next)
+		found[i] = true
+		if err := json.Unmarshal(text, x.into(&rows.trials[i]), bulk); err != nil {
+			return nil, nil, fmt.Errorf("index entry %s: %w", file, err)
+		}
 	}
-	return rows, nil
+	return found, gone, nil
 }
 
-func (x index) add(file string) (row, error) {
-	trial, _, err := read[Trial](filepath.Join(x.dir, file))
+func (x index) add(file string, trial *Trial) error {
+	record, _, err := read[Trial](filepath.Join(x.dir, file))
 	if err != nil {
-		return row{}, err
+		return err
 	}
-	text, err := json.Marshal(trial, bulk)
+	text, err := json.Marshal(record, bulk)
 	if err != nil {
-		return row{}, err
+		return err
 	}
-	_, err = x.tx.Exec(`INSERT INTO trials VALUES (?, ?, ?)`, x.experiment, file, text)
-	return row{Trial: trial, file: file}, err
+	if _, err := x.tx.Exec(`INSERT INTO trials VALUES (?, ?, ?)`, x.experiment, file, text); err != nil {
+		return err
+	}
+	return json.Unmarshal(text, x.into(trial), bulk)
 }

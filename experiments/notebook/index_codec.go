@@ -15,3 +15,20 @@ var bulk = json.JoinOptions(
 	jsontext.AllowInvalidUTF8(true),
 	jsontext.AllowDuplicateNames(true), // looking for them takes time
 )
+
+// decoding gives the value to decode a trial's text into.
+type decoding func(*Trial) any
+
+func whole(trial *Trial) any { return trial }
+
+// lean passes over the calls per tool, whose map is a third of a trial's memory.
+func lean(trial *Trial) any {
+	return &struct {
+		*Trial
+		CallsPerTool skipped `json:"calls_per_tool"`
+	}{Trial: trial}
+}
+
+type skipped struct{}
+
+func (*skipped) UnmarshalJSONFrom(decoder *jsontext.Decoder) error { return decoder.SkipValue() }

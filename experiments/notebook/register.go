@@ -85,12 +85,12 @@ func keepControl(experiment *experiments.Experiment, control string) {
 
 // refuseEdits fails if an arm or task that has scored trials now means something else.
 func (e *Experiment) refuseEdits(earlier []Plan) error {
-	rows, err := e.Lab.indexed(e.Name())
+	rows, err := e.Lab.indexed(e.Name(), lean)
 	if err != nil {
 		return err
 	}
 	scoredTasks, scoredArms := map[string]bool{}, map[string]bool{}
-	for _, row := range rows {
+	for _, row := range rows.trials {
 		if row.Score != nil {
 			scoredTasks[row.Task], scoredArms[row.Arm] = true, true
 		}
