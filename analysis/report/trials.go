@@ -50,7 +50,12 @@ var trialColumns = []view.Field[*notebook.Trial]{
 		return view.Words(t.Outcome)
 	}),
 	view.Figure("Score", func(t *notebook.Trial) string { return view.Shown(t.Score, view.Score, "-") }),
-	view.Figure("Tickets", func(t *notebook.Trial) string { return view.OutOf(t.TicketsPassed, t.TicketsTotal) }),
+	view.Figure("Tickets", func(t *notebook.Trial) string {
+		if t.TicketsTotal == 0 {
+			return ""
+		}
+		return view.OutOf(t.TicketsPassed, t.TicketsTotal)
+	}),
 	view.Figure("Turns", func(t *notebook.Trial) string { return view.Shown(t.Turns, strconv.Itoa, "unknown") }),
 	view.Figure("Calls", func(t *notebook.Trial) string { return view.Shown(t.Calls, strconv.Itoa, "") }),
 	view.Figure("Edits", func(t *notebook.Trial) string { return view.Shown(t.Edits, strconv.Itoa, "") }),
