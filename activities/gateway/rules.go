@@ -11,9 +11,27 @@ import (
 // deniedExitCode is what a shell gives for a command that may not be run.
 const deniedExitCode = 126
 
+// Parting ends a session where the rules of some of the journal's followers would
+// act differently. Nothing has acted yet: note the fork, and open a new session.
+type Parting struct{ Arms []string }
+
+func (p *Parting) Error() string { return "a fork is due for " + strings.Join(p.Arms, ", ") }
+
+// judge says which rules fire now, if every follower agrees.
+func (s *Session) judge() ([]transcript.Firing, error) {
+	fired, err := s.referee.Judge(s.transcript)
+	if err != nil {
+		return nil, err
+	}
+	if arms := s.followers.Dissenters(s.transcript, fired); len(arms) > 0 {
+		return nil, &Parting{Arms: arms}
+	}
+	return fired, nil
+}
+
 // applyRules journals the rules that fire after the last turn.
 func (s *Session) applyRules() error {
-	fired, err := s.referee.Judge(s.transcript)
+	fired, err := s.judge()
 	if err != nil || len(fired) == 0 {
 		return err
 	}
@@ -22,7 +40,7 @@ func (s *Session) applyRules() error {
 
 // deny answers the pending call itself if a rule forbids it or has taken its tool away.
 func (s *Session) deny() (denied bool, err error) {
-	fired, err := s.referee.Judge(s.transcript)
+	fired, err := s.judge()
 	var reason string
 	switch tool := s.transcript.Pending().Tool; {
 	case err != nil:

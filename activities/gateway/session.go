@@ -47,6 +47,7 @@ type Session struct {
 	endpoint   *endpoint
 	reviewer   reviewer
 	referee    *referee.Referee
+	followers  referee.Panel
 	tools      []Tool
 	encoded    int // turns that the protocol holds
 }
@@ -59,6 +60,9 @@ func (g *Gateway) Open(config Config) (*Session, error) {
 	}
 	s := &Session{gateway: g, config: config, transcript: config.Journal.Transcript(), endpoint: endpoint}
 	if s.referee, err = referee.New(config.Rules, config.Ticket, config.Budget); err != nil {
+		return nil, fatalf("%v", err)
+	}
+	if s.followers, err = referee.NewPanel(s.transcript.Followers(), config.Ticket, config.Budget); err != nil {
 		return nil, fatalf("%v", err)
 	}
 	if s.needsCost() && config.Model.Price == nil {

@@ -1,8 +1,10 @@
 package transcript
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -28,6 +30,10 @@ const (
 	kindEnd      kind = "end"
 	kindSnapshot kind = "snapshot"
 	kindRewind   kind = "rewind"
+
+	kindFollowed  kind = "followed"  // by other arms, from the start
+	kindFork      kind = "fork"      // some of them leave, with a snapshot
+	kindInherited kind = "inherited" // all before it is a copy of another trial's journal
 )
 
 // event is one line of a journal.
@@ -44,6 +50,18 @@ type event struct {
 	Fired    []Firing      `json:"fired,omitempty"`
 	Outcome  Outcome       `json:"outcome,omitempty"`
 	Snapshot filetree.ID   `json:"snapshot,omitempty"`
+
+	Followers []Follower `json:"followers,omitempty"`
+	Arms      []string   `json:"arms,omitempty"`
+	Shared    *Shared    `json:"shared,omitempty"`
+
+	end int64 // the size of the journal once it has this line
+}
+
+func (e event) write(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // a protocol's own fields must come back unchanged
+	return encoder.Encode(e)
 }
 
 // fold turns events into a transcript.
@@ -69,7 +87,7 @@ func (f *fold) check(e event) error {
 		if pending {
 			return errors.New("a reply while a call is still waiting")
 		}
-	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindEnd, kindSnapshot, kindRewind:
+	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindEnd, kindSnapshot, kindRewind, kindFollowed, kindFork, kindInherited:
 	default:
 		return fmt.Errorf("unknown event %q", e.Kind)
 	}
@@ -87,7 +105,7 @@ func (f *fold) add(e event) {
 		return
 	}
 	f.kept = append(f.kept, e)
-	if e.Kind == kindSnapshot {
+	if e.Snapshot != "" {
 		f.stored = len(f.kept)
 	}
 	f.transcript.apply(e)
@@ -99,6 +117,8 @@ func (b *bill) apply(e event) {
 		b.spend.add(e.Turn.Charge)
 	case kindEmpty:
 		b.spend.add(e.Charge)
+	case kindInherited:
+		b.inherited = b.spend
 	case kindRejected:
 	default:
 		b.abandon()
@@ -107,8 +127,14 @@ func (b *bill) apply(e event) {
 }
 
 func (t *Transcript) apply(e event) {
-	t.work.elapsed, t.Snapshot = e.Elapsed, e.Snapshot
+	t.work.elapsed, t.Snapshot, t.size = e.Elapsed, e.Snapshot, e.end
 	switch e.Kind {
+	case kindFollowed:
+		t.followers = e.Followers
+	case kindFork:
+		t.addForks(e.Arms)
+	case kindInherited:
+		t.Shared, t.Forks, t.followers = e.Shared, nil, nil
 	case kindStart:
 		t.System, t.Prompt, t.started = e.System, e.Prompt, true
 	case kindEmpty:

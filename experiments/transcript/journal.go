@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -159,15 +158,14 @@ func (j *Journal) append(e event, took time.Duration) error {
 		e.Format = format
 	}
 	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false) // a protocol's own fields must come back unchanged
-	if err := encoder.Encode(e); err != nil {
+	if err := e.write(&line); err != nil {
 		return err
 	}
 	if _, j.broken = j.file.Write(line.Bytes()); j.broken != nil {
 		return j.broken
 	}
 	j.size += int64(line.Len())
+	e.end = j.size
 	j.fold.add(e)
 	return nil
 }

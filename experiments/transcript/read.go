@@ -12,16 +12,21 @@ import (
 
 // Read returns the transcript in a journal. It is safe while another process appends.
 func Read(path string) (*Transcript, error) {
+	f, err := readFold(path)
+	if err != nil {
+		return nil, err
+	}
+	return &f.transcript, nil
+}
+
+func readFold(path string) (*fold, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	var f fold
 	_, err = f.load(file)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return nil, err
-	}
-	return &f.transcript, nil
+	return &f, errors.Join(err, file.Close())
 }
 
 // load folds the file's whole events, and returns how many bytes they take.
@@ -37,17 +42,17 @@ func (f *fold) load(file *os.File) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if err := f.addLine(line, number == 1); err != nil {
+		if err := f.addLine(line, size); err != nil {
 			return 0, fmt.Errorf("%s:%d: %w", file.Name(), number, err)
 		}
 		size += int64(len(line))
 	}
 }
 
-func (f *fold) addLine(line []byte, first bool) error {
-	var e event
+func (f *fold) addLine(line []byte, offset int64) error {
+	e := event{end: offset + int64(len(line))}
 	err := json.Unmarshal(line, &e)
-	if first && e.Format > format {
+	if offset == 0 && e.Format > format {
 		return fmt.Errorf("the journal has format %d, and this nightlab reads format %d; upgrade nightlab", e.Format, format)
 	}
 	if err == nil {

@@ -73,9 +73,10 @@ type sighting struct {
 
 // bill tallies what was paid for. Nothing takes it back.
 type bill struct {
-	spend    Spend
-	lost     int
-	inFlight bool
+	spend     Spend
+	inherited Spend // the part that another trial paid
+	lost      int
+	inFlight  bool
 }
 
 func (w *work) addTurn(turn Turn) {

@@ -17,11 +17,15 @@ type Transcript struct {
 	Outcome  Outcome     `json:"outcome,omitempty"`  // empty until the ticket has ended
 	Snapshot filetree.ID `json:"snapshot,omitempty"` // the latest; empty if anything happened since
 	Gaps     Gaps        `json:"gaps,omitzero"`
+	Shared   *Shared     `json:"shared,omitempty"` // nil unless it began as a copy
+	Forks    []Fork      `json:"forks,omitempty"`
 
-	started bool
-	work    work
-	bill    bill
-	rulings rulings
+	followers []Follower
+	size      int64 // of the journal, up to the latest event that counts
+	started   bool
+	work      work
+	bill      bill
+	rulings   rulings
 }
 
 // Turn is one reply of the model.
