@@ -10,6 +10,29 @@ type Design struct {
 	Effect float64 `json:"effect"` // the smallest gain worth acting on: above 0, and at most MaxEffect
 	Arms   int     `json:"arms"`   // besides the control; never lowered when one is dropped
 	Tasks  int     `json:"tasks"`
+	Basic  bool    `json:"basic,omitempty"` // put everything on the basic bet: simple to check by hand, and slower
+}
+
+func (d Design) strategies() []strategy {
+	basic := strategy{share: 1, maxStake: 0.8, priorBlocks: 8}
+	if d.Basic {
+		return []strategy{basic}
+	}
+	// The basic bet is the quickest to learn that the variance is low, as between forks.
+	basic.share = 0.15
+	centred := strategy{share: 0.75, maxStake: 0.7, priorBlocks: 32, centred: true}
+	// The bold bet settles a lopsided comparison, whatever effect was planned for.
+	bold := strategy{share: 0.10, minStake: maxLoss, maxStake: maxLoss, priorBlocks: 1}
+	return []strategy{basic, centred, bold}
+}
+
+// futilityGoal is the evidence at which an arm is dropped. An arm that
+// gains the effect on every task is dropped at most once in that many times.
+func (d Design) futilityGoal() float64 {
+	if d.Basic {
+		return 6
+	}
+	return 5
 }
 
 // Goal is the evidence at which an arm is called better or worse.

@@ -3,7 +3,6 @@
 package sequential
 
 import (
-	"encoding/json"
 	"math"
 
 	"github.com/nightlab-dev/nightlab/analysis"
@@ -24,41 +23,48 @@ const (
 // blocks, from which everything else is computed again.
 type Test struct {
 	record
-	state          State
-	stakes         []float64
-	squares        float64
-	up, down, fair float64
-	peak           float64
-}
-
-type record struct {
-	Design      Design    `json:"design"`
-	Tasks       []int     `json:"tasks"`
-	Differences []float64 `json:"differences"`
+	state    State
+	bets     []bet
+	forecast forecast
+	peak     float64 // the most evidence that either side has had
 }
 
 // New starts a test.
-func New(design Design) *Test { return &Test{record: record{Design: design}, state: Continue} }
+func New(design Design) *Test {
+	t := &Test{record: record{Design: design}, state: Continue, forecast: forecast{tasks: make([]taskRecord, design.Tasks)}, peak: 1}
+	for _, s := range design.strategies() {
+		t.bets = append(t.bets, bet{strategy: s})
+	}
+	return t
+}
 
-// Add takes the next block in launch order: the index of its task, below
-// Design.Tasks, and the arm's score minus the control's. A stopped test ignores it.
+// Add takes the next block in launch order: the index of its task, below Design.Tasks,
+// and the arm's score minus the control's, from -1 to 1. A stopped test ignores it.
 func (t *Test) Add(task int, difference float64) {
 	if t.state != Continue {
 		return
 	}
-	stake := min(0.8, t.Design.Effect*float64(8+t.Blocks())/(2+t.squares))
-	t.Tasks, t.Differences, t.stakes = append(t.Tasks, task), append(t.Differences, difference), append(t.stakes, stake)
-	t.squares += difference * difference
-	t.up += math.Log1p(stake * difference)
-	t.down += math.Log1p(-stake * difference)
-	t.fair += math.Log1p(-stake * t.Design.Effect)
-	t.peak = max(t.peak, t.up, t.down)
-	switch goal := math.Log(t.Design.Goal()); {
-	case t.up >= goal:
+	t.Tasks, t.Differences = append(t.Tasks, task), append(t.Differences, difference)
+	newSweep := t.forecast.startSweep(task)
+	for i := range t.bets {
+		if newSweep {
+			t.bets[i].luck = 0
+		}
+		t.bets[i].play(difference, t.forecast.predict(task), t.Design.Effect)
+	}
+	t.forecast.learn(task, difference)
+	t.decide()
+}
+
+func (t *Test) decide() {
+	up, down := t.evidence(forArm), t.evidence(againstArm)
+	t.peak = max(t.peak, up, down)
+	switch {
+	case up >= t.Design.Goal():
 		t.state = Better
-	case t.down >= goal:
+	case down >= t.Design.Goal():
 		t.state = Worse
-	case t.down-t.fair >= math.Log(6):
+	case t.futility() >= t.Design.futilityGoal():
 		t.state = NotBetter
 	}
 }
@@ -70,45 +76,45 @@ func (t *Test) State() State { return t.state }
 func (t *Test) Blocks() int { return len(t.Differences) }
 
 // Evidence is what one unit bet on the arm has grown to. At Design.Goal the arm is Better.
-func (t *Test) Evidence() float64 { return math.Exp(t.up) }
+func (t *Test) Evidence() float64 { return t.evidence(forArm) }
 
 // P is two-sided and already adjusted for the number of arms.
-func (t *Test) P() float64 { return min(1, analysis.Alpha*t.Design.Goal()/math.Exp(t.peak)) }
+func (t *Test) P() float64 { return min(1, analysis.Alpha*(t.Design.Goal()/t.peak)) }
 
 // Interval covers the mean difference, for all arms at once. It excludes zero
 // exactly when the state is Better or Worse.
 func (t *Test) Interval() analysis.Interval {
-	return analysis.Interval{t.bound(t.up, 1), -t.bound(t.down, -1)}
+	return analysis.Interval{t.bound(forArm), t.bound(againstArm)}
 }
 
-func (t *Test) bound(wealth, _ float64) float64 {
-	low, high := -1.0, 1.0
+// bound is the mean furthest to its own side that a side has ruled out, or the far end of the scale.
+func (t *Test) bound(s side) float64 {
+	ruledOut, open := -float64(s), float64(s)
 	for range 50 {
-		middle, price := (low+high)/2, 0.0
-		for _, stake := range t.stakes {
-			price += math.Log1p(stake * middle)
-		}
-		if wealth-price >= math.Log(t.Design.Goal()) {
-			low = middle
+		mean := (ruledOut + open) / 2
+		if t.total(func(b *bet) float64 { return b.wealth(s) - b.expected(s, mean) }) >= t.Design.Goal() {
+			ruledOut = mean
 		} else {
-			high = middle
+			open = mean
 		}
 	}
-	return low
+	return ruledOut
 }
 
-// MarshalJSON writes the design and the blocks.
-func (t Test) MarshalJSON() ([]byte, error) { return json.Marshal(t.record) }
+func (t *Test) evidence(s side) float64 {
+	return t.total(func(b *bet) float64 { return b.wealth(s) })
+}
 
-// UnmarshalJSON replays what MarshalJSON wrote.
-func (t *Test) UnmarshalJSON(data []byte) error {
-	var saved record
-	if err := json.Unmarshal(data, &saved); err != nil {
-		return err
+// futility is the evidence against a gain as large as the design's effect.
+func (t *Test) futility() float64 {
+	return t.total(func(b *bet) float64 { return b.wealth(againstArm) - b.fair })
+}
+
+// total adds up the bets. Splitting one unit between fair bets is itself a fair bet.
+func (t *Test) total(logWealth func(*bet) float64) float64 {
+	var sum float64
+	for i := range t.bets {
+		sum += t.bets[i].share * math.Exp(logWealth(&t.bets[i]))
 	}
-	*t = *New(saved.Design)
-	for i, task := range saved.Tasks {
-		t.Add(task, saved.Differences[i])
-	}
-	return nil
+	return sum
 }
