@@ -81,12 +81,20 @@ func (a Arm) Digest() string { return digest.Of(a.digested()) }
 
 // Differences names what changed between two arms, among what Digest covers.
 func Differences(before, after Arm) []string {
-	return digest.Differences(before.digested(), after.digested())
+	return digest.Differences(before.beside(after), after.beside(before))
 }
 
 // WholeDifferences is Differences with nothing cut short.
 func WholeDifferences(before, after Arm) []string {
-	return digest.WholeDifferences(before.digested(), after.digested())
+	return digest.WholeDifferences(before.beside(after), after.beside(before))
+}
+
+// beside leaves out the control's settings where from_ticket already tells the arms apart.
+func (a Arm) beside(other Arm) Arm {
+	if other.Earlier == nil {
+		a.Earlier = nil
+	}
+	return a.digested()
 }
 
 func (a Arm) digested() Arm {

@@ -26,6 +26,9 @@ type Experiment struct {
 
 	Screening Screening `json:"screening,omitzero"` // zero unless history chose the tasks
 
+	Snapshots Snapshots `json:"snapshots,omitempty"`
+	Branch    *Branch   `json:"branch,omitempty"` // set if its trials are hand-picked forks, which are no evidence
+
 	Imported bool `json:"imported,omitempty"` // its trials came from elsewhere, and its arms and tasks are only names
 }
 
@@ -38,16 +41,23 @@ type Budget struct {
 // Design says how trials become a verdict.
 type Design struct {
 	Kind   DesignKind `json:"kind"`
-	Effect float64    `json:"effect"`         // the smallest difference worth acting on; default 0.10
-	Pass   float64    `json:"pass,omitempty"` // the lowest score that passes; zero means 1
-	Fork   bool       `json:"fork,omitempty"` // arms share the control's work until they would differ from it
+	Effect float64    `json:"effect"`           // the smallest difference worth acting on; default 0.10
+	Pass   float64    `json:"pass,omitempty"`   // the lowest score that passes; zero means 1
+	Screen bool       `json:"screen,omitempty"` // leave out the tasks that history puts at the floor or the ceiling
+	Fork   bool       `json:"fork,omitempty"`   // arms share the control's work until they would differ from it
 }
 
 // DesignKind is the stopping policy of an experiment.
 type DesignKind string
 
-// Fixed runs every planned trial.
-const Fixed DesignKind = "fixed"
+// The kinds.
+const (
+	Fixed      DesignKind = "fixed"      // runs every planned trial
+	Sequential DesignKind = "sequential" // stops each arm once the evidence allows; attempts are a cap
+)
+
+// IsSequential reports whether the design stops on its evidence.
+func (d Design) IsSequential() bool { return d.Kind == Sequential }
 
 // Sandbox says where commands run.
 type Sandbox struct {

@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -59,4 +60,36 @@ func (a Arm) Unlike(other Arm) []string {
 		}
 	}
 	return keys
+}
+
+// LinkToControl gives each arm that starts at a later ticket the control's settings for those before it.
+func (e *Experiment) LinkToControl() {
+	control, _ := e.Arm(e.Control)
+	for i, arm := range e.Arms {
+		if arm.FromTicket > 0 {
+			e.Arms[i].Earlier = &control
+		}
+	}
+}
+
+// Snapshots says when a ticket's workspace is stored while it is worked.
+type Snapshots string
+
+// EveryEdit stores the workspace after each turn that may have written a file.
+const EveryEdit Snapshots = "every_edit"
+
+// Branch is a hand-picked point in a stored trial.
+type Branch struct {
+	Trial    string `json:"trial"`
+	Revision int    `json:"revision"` // of the plan that the trial was found in
+	Ticket   int    `json:"ticket"`
+	Turn     int    `json:"turn,omitempty"` // the last one kept; 0 for the ticket's start
+}
+
+// String says where in the trial the point is.
+func (b Branch) String() string {
+	if b.Turn == 0 {
+		return fmt.Sprintf("at the start of ticket %d", b.Ticket)
+	}
+	return fmt.Sprintf("after turn %d of ticket %d", b.Turn, b.Ticket)
 }

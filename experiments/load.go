@@ -28,7 +28,7 @@ type File struct {
 
 // Load reads an experiment file and its tasks, and puts their folders in store.
 // The lab folder is kept out of every workspace. History is asked only if where
-// uses it. A mistake in any file is a *yamlfile.Error.
+// or the design needs it. A mistake in any file is a *yamlfile.Error.
 func Load(ctx context.Context, path string, store *filetree.Store, lab string, history History) (*File, error) {
 	spec := defaultSpec()
 	doc, err := yamlfile.Read(path, &spec)
@@ -40,6 +40,7 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 		Name:        cmp.Or(spec.Name, strings.TrimSuffix(base, filepath.Ext(base))),
 		Question:    strings.TrimSpace(spec.Question),
 		Seed:        spec.Seed,
+		Snapshots:   spec.Snapshots,
 		Concurrency: spec.Concurrency,
 		Budget:      Budget(spec.Budget.Experiment),
 		Design:      Design(spec.Design),
@@ -48,17 +49,18 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 	if err := tasks.CheckName(f.Name); err != nil {
 		return nil, doc.Errorf(yamlfile.At("name"), `%w, in the experiment's "name:"`, err)
 	}
-	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.readTasks, f.readFlags, f.checkPrices} {
+	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.checkDesign, f.readTasks, f.readFromTickets, f.readFlags, f.checkPrices} {
 		if err := read(spec); err != nil {
 			return nil, err
 		}
 	}
-	if err := f.importTasks(ctx, store, append([]string{lab, path}, f.named...)); err != nil {
+	if err := f.importTasks(ctx, store, slices.Concat([]string{lab, path}, f.named, experimentsIn(filepath.Dir(path)))); err != nil {
 		return nil, err
 	}
 	if err := f.screenTasks(history); err != nil {
 		return nil, err
 	}
+	f.setAttempts(spec.Attempts, history)
 	return f, nil
 }
 

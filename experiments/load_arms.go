@@ -78,6 +78,12 @@ func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraf
 		}
 		inherited = f.drafts[parent]
 	}
+	switch from := specs[name].FromTicket; {
+	case from == 1:
+		inherited.arm.FromTicket = 0
+	case from > 1:
+		inherited.arm.FromTicket = from
+	}
 	var err error
 	f.drafts[name], err = f.apply(inherited, specs[name].Settings, at)
 	return err

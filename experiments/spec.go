@@ -23,6 +23,7 @@ type experimentSpec struct {
 	Sandbox     sandboxSpec        `yaml:"sandbox"`
 	Budget      budgetSpec         `yaml:"budget"`
 	Design      designSpec         `yaml:"design"`
+	Snapshots   Snapshots          `yaml:"snapshots" oneof:"timed every_edit"`
 	Flags       []flagSpec         `yaml:"flags"`
 	Shared      settingsSpec       `yaml:",inline"`
 	Arms        map[string]armSpec `yaml:"arms"`
@@ -30,7 +31,6 @@ type experimentSpec struct {
 
 func defaultSpec() experimentSpec {
 	spec := experimentSpec{
-		Attempts:    3,
 		Concurrency: 4,
 		Seed:        1,
 		Sandbox:     sandboxSpec{Kind: "auto"},
@@ -56,15 +56,17 @@ type budgetSpec struct {
 }
 
 type designSpec struct {
-	Kind   DesignKind `yaml:"kind" oneof:"fixed"`
+	Kind   DesignKind `yaml:"kind" oneof:"fixed sequential"`
 	Effect float64    `yaml:"effect" above:"0" max:"1"`
 	Pass   float64    `yaml:"pass" above:"0" max:"1"`
+	Screen bool       `yaml:"screen"`
 	Fork   bool       `yaml:"fork"`
 }
 
 type armSpec struct {
-	Extends  string       `yaml:"extends"`
-	Settings settingsSpec `yaml:",inline"`
+	Extends    string       `yaml:"extends"`
+	FromTicket int          `yaml:"from_ticket" min:"1"`
+	Settings   settingsSpec `yaml:",inline"`
 }
 
 // settingsSpec holds the keys that the experiment sets for all arms, and that

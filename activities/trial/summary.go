@@ -14,6 +14,10 @@ import (
 // RecordOf sums up a trial from its graded tickets and all that it used. If
 // tickets remain to be worked, the record is invalid for the cause given.
 func RecordOf(slot *notebook.Slot, graded []notebook.Ticket, used transcript.Measures, cause string) (notebook.Record, error) {
+	fork, err := slot.ForkAfter(graded)
+	if err != nil {
+		return notebook.Record{}, err
+	}
 	grade := grading.Of(slot.Task, graded)
 	record := notebook.Record{Tickets: graded, Trial: notebook.Trial{
 		ID: slot.ID.String(), Task: slot.ID.Task, Arm: slot.ID.Arm, Attempt: slot.ID.Attempt,
@@ -24,13 +28,15 @@ func RecordOf(slot *notebook.Slot, graded []notebook.Ticket, used transcript.Mea
 		FailedTicket:  grade.FailedTicket,
 		BrokeEarlier:  grade.BrokeEarlier,
 		Measures:      used,
-		Scripted:      slot.Arm.Model.API == experiments.Scripted,
+		Fork:          fork,
+		Inherited:     fork.Inherited(),
+		Scripted:      slot.Arm.Model.API == experiments.Scripted || slot.Arm.At(1).Model.API == experiments.Scripted,
 		Ended:         time.Now().UTC(),
 	}}
 	if grade.Complete {
 		record.Outcome, record.Cause, record.Score = outcomeOf(graded), "", &grade.Score
 	}
-	err := summarise(slot, &record)
+	err = summarise(slot, &record)
 	return record, err
 }
 

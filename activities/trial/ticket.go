@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/agent"
@@ -14,9 +15,9 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
-	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
@@ -33,6 +34,13 @@ type ticket struct {
 
 // work takes the ticket after the graded ones from wherever it stands to its grade.
 func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []notebook.Ticket) (result notebook.Ticket, err error) {
+	whole, err := inherit(slot, graded)
+	if err != nil {
+		return result, err
+	}
+	if whole != nil {
+		return *whole, nil
+	}
 	t := &ticket{Runner: r, slot: slot, number: len(graded) + 1}
 	if err := t.follow(ctx, graded); err != nil {
 		return result, err
@@ -44,19 +52,19 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 	meter := r.Ledger.begin(slot, t.number, len(t.journal.Transcript().Turns))
 	defer meter.end()
 
-	if done := t.journal.Transcript(); done.Outcome == "" || done.Snapshot == "" {
+	done := t.journal.Transcript()
+	for done.Outcome == "" || done.Snapshot == "" {
 		if err := t.drive(ctx, meter); err != nil {
 			return result, err
 		}
 	}
-	done := t.journal.Transcript()
 	checks, err := grading.Check(ctx, r.Host, grading.Work{Task: slot.Task, Ticket: t.number, Origin: t.origin, Snapshot: done.Snapshot})
 	if err != nil {
 		return result, err
 	}
 	result = notebook.Ticket{
 		Number: t.number, Outcome: done.Outcome, Measures: done.Measures(),
-		Before: t.before, After: done.Snapshot, Checks: checks,
+		Before: t.before, After: done.Snapshot, Checks: checks, Fork: notebook.ForkAt(graded, done),
 		RulesFired: distinct(done.RulesFired()), Delivered: distinct(done.Delivered()),
 	}
 	err = grading.NewReview(r.Host, slot, t.origin, graded).Ticket(ctx, &result, done)
@@ -78,7 +86,7 @@ func (t *ticket) follow(ctx context.Context, graded []notebook.Ticket) (err erro
 	return nil
 }
 
-// drive runs the agent until the ticket ends, and stores what it left.
+// drive runs the agent until the ticket ends or forks, and stores what it left.
 func (t *ticket) drive(ctx context.Context, meter meter) error {
 	if t.journal.Transcript().Outcome == "" {
 		if err := meter.Admit(); err != nil {
@@ -93,7 +101,11 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	}
 	defer func() { _ = place.Stop() }()
 
-	if err := t.runAgent(ctx, place, meter); err != nil {
+	err = t.runAgent(ctx, place, meter)
+	if parting, ok := errors.AsType[*gateway.Parting](err); ok {
+		return t.fork(place, parting.Arms)
+	}
+	if err != nil {
 		// Whatever stopped the ticket, the next try may come after this boot.
 		_ = place.Stop() // the sandbox's death may be that very error
 		return errors.Join(err, t.store(place.Snapshot))
@@ -105,9 +117,29 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	return nil
 }
 
+// fork stores the workspace for the arms that leave, and gives it up, so that
+// the control goes on from the same snapshot in the same way.
+func (t *ticket) fork(place *machine.Machine, arms []string) error {
+	if err := errors.Join(place.Stop(), t.Host.DiskFull()); err != nil {
+		return err
+	}
+	snapshot, err := place.Snapshot()
+	if err != nil {
+		return fmt.Errorf("storing the workspace: %w", err)
+	}
+	if err := t.journal.Fork(arms, snapshot); err != nil {
+		return err
+	}
+	place.Discard()
+	return nil
+}
+
 // machine picks up the workspace on disk, or else goes back to the last snapshot.
 func (t *ticket) machine() (*machine.Machine, error) {
 	name := filepath.Join(MachineFolder(t.slot.ID.Experiment), fmt.Sprintf("%s.%d", t.slot.Key, t.number))
+	if forks := len(t.journal.Transcript().Forks); forks > 0 {
+		name += fmt.Sprint(".fork-", forks) // a crash may have left the files from before the fork
+	}
 	place, err := t.Host.Reopen(name, t.origin)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return place, err
@@ -123,25 +155,28 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 	if t.journal.Transcript().Outcome != "" {
 		return nil
 	}
+	if err := t.enlist(); err != nil {
+		return err
+	}
 	if err := place.Start(ctx, machine.Access{}); err != nil {
 		return err
 	}
 	if err := t.startServices(ctx, place); err != nil {
 		return err
 	}
-	planned := t.slot.Experiment().Plan.Experiment
+	planned, arm := t.slot.Experiment().Plan.Experiment, t.slot.Arm.At(t.number)
 	return agent.Work(ctx, agent.Job{
-		Arm:     t.slot.Arm,
+		Arm:     arm,
 		Ticket:  t.slot.Task.Tickets[t.number-1],
 		Gateway: t.Gateway,
 		Machine: &desk{Machine: place, ticket: t, stored: time.Now()},
 		Config: gateway.Config{
-			Model:        t.slot.Arm.Model,
+			Model:        arm.Model,
 			Journal:      t.journal,
 			Ticket:       t.number,
 			Budget:       t.slot.Task.Budget,
 			SpentBefore:  t.spent,
-			Conversation: digest.Of(fmt.Sprint(planned.Seed, t.slot.ID, t.number)),
+			Conversation: conversationOf(t.slot, t.number, t.journal.Transcript()),
 			Meter:        meter,
 			Metered:      planned.Budget.Cost > 0,
 		},
@@ -188,9 +223,16 @@ func (d *desk) Checkpoint() error {
 	if err := d.GiveWay(); err != nil {
 		return err
 	}
-	if time.Since(d.stored) < snapshotInterval {
+	if time.Since(d.stored) < snapshotInterval && !d.editToKeep() {
 		return nil
 	}
 	d.stored = time.Now()
 	return d.ticket.store(d.Snapshot)
+}
+
+// editToKeep reports whether the experiment asks for a snapshot of what the last turn did.
+func (d *desk) editToKeep() bool {
+	sofar := d.ticket.journal.Transcript()
+	return d.ticket.slot.Experiment().Plan.Experiment.Snapshots == experiments.EveryEdit &&
+		sofar.Snapshot == "" && slices.ContainsFunc(sofar.Turns[len(sofar.Turns)-1].Calls, transcript.Call.MayWrite)
 }

@@ -25,6 +25,10 @@ func newReportCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if experiment.Plan.Experiment.Branch != nil {
+			_, err := app.writeForks(experiment, format.Format)
+			return err
+		}
 		results, err := experiment.LeanResults()
 		if err == nil && *control != "" {
 			results, err = report.WithControl(results, *control)

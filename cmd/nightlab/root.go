@@ -46,7 +46,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newInitCommand(app), newDoctorCommand(app), newRulesCommand(app), newCheckCommand(app), newPlanCommand(app), newRunCommand(app),
 		newStatusCommand(app), newPauseCommand(app), newResumeCommand(app), newCancelCommand(app),
 		newReportCommand(app), newTrialsCommand(app), newShowCommand(app), newTryRuleCommand(app), newShellCommand(app),
-		newRegradeCommand(app),
+		newRegradeCommand(app), newForkCommand(app),
 		newImportCommand(app),
 		newTasksCommand(app), newLeaderboardCommand(app), newRetireCommand(app),
 	)

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -46,9 +47,12 @@ func (l *Lab) Experiment(name string) (*Experiment, error) {
 	return l.view(plans[len(plans)-1]), nil
 }
 
-// OnlyExperiment opens the lab's experiment, if it has just one.
+// OnlyExperiment opens the lab's experiment, if it has just one besides hand-picked forks.
 func (l *Lab) OnlyExperiment() (*Experiment, error) {
 	names, err := l.Names()
+	if err == nil && len(names) > 1 {
+		names, err = l.withoutHandPicked(names)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -93,13 +97,7 @@ func (l *Lab) view(plan Plan) *Experiment {
 func (e *Experiment) Name() string { return e.Plan.Experiment.Name }
 
 // Planned counts the trials of the plan.
-func (e *Experiment) Planned() int {
-	blocks := 0
-	for _, task := range e.Plan.Experiment.Tasks {
-		blocks += task.Attempts
-	}
-	return blocks * len(e.arms)
-}
+func (e *Experiment) Planned() int { return e.Plan.Experiment.BlockCount() * len(e.arms) }
 
 // plans reports whether trial is one that the plan asks for.
 func (e *Experiment) plans(trial Trial) bool {
@@ -133,7 +131,9 @@ func (e *Experiment) results(into decoding) (Results, error) {
 	}
 	results := Results{Plan: e.Plan, State: status.State, Cause: status.Cause, Trials: e.current(rows.trials)}
 	results.Unproven = slices.DeleteFunc(status.Unproven, func(name string) bool { return e.tasks[name].digest == "" })
-	results.setSpend(spend)
+	if results.setSpend(spend.spent); spend.forked {
+		results.Saved = spend.saved.known()
+	}
 	return results, nil
 }
 
@@ -157,13 +157,13 @@ func (e *Experiment) current(rows []Trial) []Trial {
 	return trials
 }
 
-func (e *Experiment) spend(rows listing) (Spend, error) {
-	var spend Spend
+func (e *Experiment) spend(rows listing) (accounts, error) {
+	var spend accounts
 	scored := make(map[string]bool, len(rows.files))
 	for i, row := range rows.trials {
 		if row.Score != nil && e.counts(row.Task, row.Grading) {
 			scored[strings.TrimSuffix(rows.files[i], "."+gradeMark(row.Grading)+"json")] = true
-			spend.Add(row.Cost)
+			spend.add(row.Cost, row.Fork)
 		}
 	}
 	keys, err := list(filepath.Join(e.dir, "work"))
@@ -174,12 +174,14 @@ func (e *Experiment) spend(rows listing) (Spend, error) {
 		if scored[key] {
 			continue
 		}
-		measures, err := (&Slot{Key: key, experiment: e}).Measures()
-		if err != nil {
+		slot := &Slot{Key: key, experiment: e}
+		measures, err := slot.Measures()
+		fork, forkErr := slot.Fork()
+		if err := errors.Join(err, forkErr); err != nil {
 			return spend, fmt.Errorf("adding up spend: %w", err)
 		}
 		if measures.Turns == nil || *measures.Turns > 0 || measures.Cost != nil {
-			spend.Add(measures.Cost)
+			spend.add(measures.Cost, fork)
 		}
 	}
 	return spend, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -27,7 +28,7 @@ func (l *Lab) AllBut(left string) ([]Results, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !found { // a run that has yet to store its plan
+		if !found || plan.Experiment.Branch != nil { // a run that has yet to store its plan, or hand-picked forks
 			continue
 		}
 		results, err := l.view(plan).Results()
@@ -49,6 +50,9 @@ func (l *Lab) Named(names []string) ([]Results, error) {
 		experiment, err := l.Experiment(name)
 		if err != nil {
 			return nil, err
+		}
+		if branch := experiment.Plan.Experiment.Branch; branch != nil {
+			return nil, badinput.Errorf("%s holds hand-picked forks of %s, which are no fair sample; leave it out", name, branch.Trial)
 		}
 		results, err := experiment.Results()
 		if err != nil {

@@ -36,7 +36,7 @@ func (l *Lab) indexed(name string, into decoding) (listing, error) {
 }
 
 // The name changes with the shape of Trial, so that an old index is never misread.
-func (l *Lab) indexPath() string { return l.Local("index-2.db") }
+func (l *Lab) indexPath() string { return l.Local("index-3.db") }
 
 func isDamaged(err error) bool {
 	var failure *sqlite.Error

@@ -37,6 +37,9 @@ func (e *Experiment) FileToRegrade() (string, error) {
 	if err := e.RefuseImported(noWorkToGrade); err != nil {
 		return "", err
 	}
+	if branch := e.Plan.Experiment.Branch; branch != nil {
+		return "", badinput.Errorf("%s holds hand-picked forks, which keep the grading that %s had; regrade that trial's experiment, and fork it again", e.Name(), branch.Trial)
+	}
 	was := sourceOf(e.Plan.Experiment)
 	for _, path := range []string{filepath.Join(e.Lab.Dir, e.Plan.File), was} {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {

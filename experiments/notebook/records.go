@@ -41,6 +41,7 @@ type Trial struct {
 	FailedTicket  int                `json:"failed_ticket,omitempty"`
 	BrokeEarlier  bool               `json:"broke_earlier,omitempty"` // an earlier ticket's required check failed
 	transcript.Measures
+	Fork       *Fork       `json:"fork,omitempty"`          // nil if the trial ran whole
 	Inherited  *float64    `json:"inherited_usd,omitempty"` // the part of Cost that was shared with another trial, and not spent again
 	RulesFired []string    `json:"rules_fired"`
 	Flags      []string    `json:"flags"`
@@ -69,6 +70,7 @@ type Ticket struct {
 	Before filetree.ID   `json:"before"` // the snapshot it started from
 	After  filetree.ID   `json:"after"`  // the snapshot that was graded
 	Checks []CheckResult `json:"checks"`
+	Fork   *Fork         `json:"fork,omitempty"` // nil if none of this ticket is shared
 
 	RulesFired []string     `json:"rules_fired,omitempty"`
 	Delivered  []string     `json:"delivered,omitzero"` // nil when unknown

@@ -29,6 +29,9 @@ func (l *Lab) Draft(experiment experiments.Experiment) (*Experiment, error) {
 			latest.Experiment.Sandbox = experiment.Sandbox
 			return l.view(latest), nil
 		}
+		if err := l.view(latest).refuseRedesign(experiment); err != nil {
+			return nil, err
+		}
 	}
 	draft := l.view(l.nextPlan(plans, experiment))
 	return draft, draft.refuseEdits(plans)
@@ -81,6 +84,7 @@ func keepControl(experiment *experiments.Experiment, control string) {
 	rest := slices.Delete(slices.Clone(experiment.Arms), i, i+1)
 	slices.SortFunc(rest, func(a, b experiments.Arm) int { return strings.Compare(a.Name, b.Name) })
 	experiment.Control, experiment.Arms = control, append([]experiments.Arm{first}, rest...)
+	experiment.LinkToControl()
 }
 
 // refuseEdits fails if an arm or task that has scored trials now means something else.
@@ -89,10 +93,18 @@ func (e *Experiment) refuseEdits(earlier []Plan) error {
 	if err != nil {
 		return err
 	}
+	if err := e.refuseRemovals(rows.trials); err != nil {
+		return err
+	}
 	scoredTasks, scoredArms := map[string]bool{}, map[string]bool{}
 	for _, row := range rows.trials {
 		if row.Score != nil {
 			scoredTasks[row.Task], scoredArms[row.Arm] = true, true
+		}
+	}
+	if len(scoredArms) > 0 && len(earlier) > 0 {
+		if err := e.refuseNewPairing(earlier[len(earlier)-1]); err != nil {
+			return err
 		}
 	}
 	planned := e.Plan.Experiment
@@ -116,7 +128,7 @@ func (e *Experiment) refuseEdits(earlier []Plan) error {
 	switch {
 	case len(toWork) > 0:
 		return badinput.Errorf("%s already has trials that cannot be pooled with this file:\n%s\n"+
-			"To go on, undo the edit; or give the edited arm or task a new name; or change `name:` to start a new experiment.\n"+
+			"To go on, undo the edit, perhaps adding it as a further arm or task; or change `name:` to start a new experiment.\n"+
 			"`nightlab resume %[1]s` finishes the experiment as it was stored",
 			e.Name(), strings.Join(slices.Concat(toWork, toGrading), "\n"))
 	case len(toGrading) > 0:

@@ -53,16 +53,24 @@ func (e *Experiment) Slot(id experiments.TrialID) (*Slot, error) {
 
 // FindSlot finds a trial by the id that users type.
 func (l *Lab) FindSlot(text string) (*Slot, error) {
-	parts := strings.Split(text, "/")
-	attempt, err := strconv.Atoi(parts[len(parts)-1])
-	if len(parts) != 4 || err != nil {
-		return nil, badinput.Errorf("%q is not a trial; write EXPERIMENT/TASK/ARM/ATTEMPT, as `nightlab trials` prints it", text)
-	}
-	experiment, err := l.Experiment(parts[0])
+	id, err := parseTrialID(text)
 	if err != nil {
 		return nil, err
 	}
-	return experiment.Slot(experiments.TrialID{Experiment: parts[0], Task: parts[1], Arm: parts[2], Attempt: attempt})
+	experiment, err := l.Experiment(id.Experiment)
+	if err != nil {
+		return nil, err
+	}
+	return experiment.Slot(id)
+}
+
+func parseTrialID(text string) (experiments.TrialID, error) {
+	parts := strings.Split(text, "/")
+	attempt, err := strconv.Atoi(parts[len(parts)-1])
+	if len(parts) != 4 || err != nil {
+		return experiments.TrialID{}, badinput.Errorf("%q is not a trial; write EXPERIMENT/TASK/ARM/ATTEMPT, as `nightlab trials` prints it", text)
+	}
+	return experiments.TrialID{Experiment: parts[0], Task: parts[1], Arm: parts[2], Attempt: attempt}, nil
 }
 
 // Experiment is the experiment that the trial belongs to.

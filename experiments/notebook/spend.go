@@ -15,8 +15,28 @@ func (s *Spend) Add(cost *float64) {
 	s.Dollars += *cost
 }
 
-func (r *Results) setSpend(spend Spend) {
-	if r.Spend = spend; !spend.Unknown {
-		r.Spent = &spend.Dollars
+// known is nil if any part is unknown.
+func (s Spend) known() *float64 {
+	if s.Unknown {
+		return nil
 	}
+	return &s.Dollars
+}
+
+func (r *Results) setSpend(spend Spend) { r.Spend, r.Spent = spend, spend.known() }
+
+// accounts keeps what was really spent apart from what forked trials inherited.
+type accounts struct {
+	spent, saved Spend
+	forked       bool
+}
+
+func (a *accounts) add(cost *float64, fork *Fork) {
+	if fork != nil {
+		a.forked = true
+		if a.saved.Add(fork.Cost); cost != nil && fork.Cost != nil {
+			cost = new(*cost - *fork.Cost)
+		}
+	}
+	a.spent.Add(cost)
 }

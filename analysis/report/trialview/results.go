@@ -34,6 +34,7 @@ func (p printer) header(t Trial) {
 		p.fact("Tickets", "%d of %d passed", result.TicketsPassed, result.TicketsTotal)
 	}
 	p.measures(result.Measures)
+	p.fork(t)
 	if len(result.RulesFired) > 0 {
 		p.fact("Rules", "%s", strings.Join(slices.Compact(slices.Sorted(slices.Values(result.RulesFired))), ", "))
 	}
@@ -95,7 +96,7 @@ func (p printer) measures(m transcript.Measures) {
 
 func (p printer) ending(ticket Ticket) {
 	if turns := ticket.Transcript.Turns; len(turns) > 0 {
-		p.firings(turns[len(turns)-1])
+		p.afterTurn(ticket.Transcript, len(turns))
 	}
 	graded := ticket.Graded
 	p.line("\nEnded: %s", graded.Outcome)

@@ -54,6 +54,7 @@ func (f *Follower) Update(t Trial) error {
 		ticket := t.Tickets[f.ticket]
 		if !f.opened {
 			f.line("\n== Ticket %d ==", f.ticket+1)
+			f.sharing(ticket.Transcript.Shared)
 			f.quote("> ", ticket.Transcript.Prompt, 12)
 			f.opened = true
 		}
@@ -88,9 +89,9 @@ func (f *Follower) catchUp(all *transcript.Transcript) {
 	idle := idleTurns(all)
 	for f.turns < complete {
 		if f.turns > 0 {
-			f.firings(all.Turns[f.turns-1])
+			f.afterTurn(all, f.turns)
 		}
-		if run := foldable(all.Turns[f.turns:complete], idle[f.turns:]); run > 1 && !f.full {
+		if run := foldable(all, idle, f.turns, complete); run > 1 && !f.full {
 			f.fold(f.turns+1, all.Turns[f.turns:f.turns+run])
 			f.turns += run
 			continue

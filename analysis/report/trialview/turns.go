@@ -21,13 +21,14 @@ func idleTurns(all *transcript.Transcript) []bool {
 	return idle
 }
 
-// foldable counts the idle turns at the start, up to the first that a rule answered.
-func foldable(turns []transcript.Turn, idle []bool) int {
+// foldable counts the idle turns at the start of a range, up to the first with a fork or a rule's answer.
+func foldable(all *transcript.Transcript, idle []bool, from, to int) int {
+	turns := all.Turns[from:to]
 	for i, turn := range turns {
-		if !idle[i] {
+		if !idle[from+i] {
 			return i
 		}
-		if len(turn.Fired) > 0 {
+		if len(turn.Fired) > 0 || len(forksAt(all, from+i+1)) > 0 {
 			return i + 1
 		}
 	}

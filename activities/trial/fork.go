@@ -1,0 +1,132 @@
+package trial
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/nightlab-dev/nightlab/activities/grading"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+)
+
+// enlist notes which arms a ticket of the control stands for, before it begins.
+func (t *ticket) enlist() error {
+	planned := t.slot.Experiment().Plan.Experiment
+	if !planned.Design.Fork || t.slot.ID.Arm != planned.Control || t.journal.Transcript().Started() {
+		return nil
+	}
+	previous := new(transcript.Transcript)
+	if t.number > 1 {
+		var err error
+		if previous, err = t.slot.Transcript(t.number - 1); err != nil {
+			return err
+		}
+	}
+	var followers []transcript.Follower
+	for _, arm := range planned.Arms {
+		forked, _ := planned.Forks(arm.Name)
+		together := t.number == max(1, arm.FromTicket) || previous.Followed(arm.Name, arm.Digest())
+		if forked && together && len(arm.Unlike(t.slot.Arm)) == 0 {
+			followers = append(followers, transcript.Follower{Arm: arm.Name, Digest: arm.Digest(), Rules: arm.Rules})
+		}
+	}
+	return t.journal.Follow(followers)
+}
+
+// inherit begins the ticket after the graded ones with what it shares with
+// another trial. If that is all of it, it gives the ticket with its grade.
+func inherit(slot *notebook.Slot, graded []notebook.Ticket) (whole *notebook.Ticket, err error) {
+	source, err := sourceOf(slot, graded)
+	if source == nil {
+		return nil, err
+	}
+	number := len(graded) + 1
+	theirs, err := source.Tickets()
+	if err != nil || len(theirs) < number || grading.Of(source.Task, theirs[:number-1]).Complete {
+		return nil, err
+	}
+	original, err := source.Transcript(number)
+	if err != nil {
+		return nil, err
+	}
+	point, err := lastShared(slot, source, number, original)
+	if point == nil {
+		return nil, err
+	}
+	shared := transcript.Shared{From: source.ID.String(), Conversation: conversationOf(source, number, original), Point: *point}
+	if err := slot.Inherit(number, source, shared); err != nil || !point.Ended {
+		return nil, err
+	}
+	copied, err := slot.Transcript(number)
+	if err != nil || copied.Shared == nil {
+		return nil, err
+	}
+	whole = &theirs[number-1]
+	whole.Fork = notebook.ForkAt(graded, copied)
+	return whole, nil
+}
+
+// sourceOf finds the trial that this one has so far been a copy of, if there is one.
+func sourceOf(slot *notebook.Slot, graded []notebook.Ticket) (*notebook.Slot, error) {
+	if len(graded) > 0 {
+		if fork := graded[len(graded)-1].Fork; fork == nil || !fork.Ended {
+			return nil, nil
+		}
+	}
+	planned := slot.Experiment().Plan.Experiment
+	if planned.Branch != nil {
+		return slot.Experiment().Original()
+	}
+	if forked, _ := planned.Forks(slot.ID.Arm); !forked {
+		return nil, nil
+	}
+	control, err := slot.Control()
+	if err == nil && !control.Scored() {
+		return nil, fmt.Errorf("it is forked from %s, which has no score; running again retries both", control.ID)
+	}
+	return control, err
+}
+
+// lastShared is how far into one of source's tickets the trial shares it, or nil for not at all.
+func lastShared(slot, source *notebook.Slot, number int, original *transcript.Transcript) (*transcript.Point, error) {
+	branch := slot.Experiment().Plan.Experiment.Branch
+	switch {
+	case branch == nil:
+		return watchedUntil(slot, number, original), nil
+	case number < branch.Ticket:
+		return new(original.Here()), nil
+	case branch.Turn == 0:
+		return nil, nil
+	}
+	points, err := source.Points(number)
+	if err == nil && len(points) < branch.Turn {
+		err = fmt.Errorf("the journal of %s has lost turn %d", source.ID, branch.Turn)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &points[branch.Turn-1], nil
+}
+
+// watchedUntil shares nothing of a ticket that the control worked without
+// watching for this arm, even if a replay shows that no rule would have fired.
+// To keep the quiet runs and draw only the troubled ones again would flatter the arm.
+func watchedUntil(slot *notebook.Slot, number int, control *transcript.Transcript) *transcript.Point {
+	arm, armDigest := slot.Arm, slot.Arm.Digest()
+	if number < arm.FromTicket || control.Followed(arm.Name, armDigest) {
+		return new(control.Here())
+	}
+	for _, fork := range control.Forks {
+		if fork.Arm == arm.Name && fork.Digest == armDigest {
+			return &fork.Point
+		}
+	}
+	return nil
+}
+
+// conversationOf is a ticket's prompt cache key. Branches keep that of their common start.
+func conversationOf(slot *notebook.Slot, number int, t *transcript.Transcript) string {
+	shared := cmp.Or(t.Shared, new(transcript.Shared))
+	return cmp.Or(shared.Conversation, digest.Of(fmt.Sprint(slot.Experiment().Plan.Experiment.Seed, slot.ID, number)))
+}

@@ -1,0 +1,24 @@
+package experiments
+
+import (
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// readFromTickets needs the arms and the tasks.
+func (f *File) readFromTickets(experimentSpec) error {
+	for _, arm := range f.Arms {
+		at := yamlfile.At("arms", arm.Name, "from_ticket")
+		switch {
+		case arm.FromTicket == 0:
+		case arm.Name == f.Control:
+			return f.doc.Errorf(at, "arm %q is the control, which from_ticket makes other arms follow; move the key to the arm that differs", arm.Name)
+		case !slices.ContainsFunc(f.Tasks, func(task tasks.Task) bool { return len(task.Tickets) >= arm.FromTicket }):
+			return f.doc.Errorf(at, "no task has a ticket %d, so arm %q would never differ from the control; lower from_ticket", arm.FromTicket, arm.Name)
+		}
+	}
+	f.LinkToControl()
+	return nil
+}

@@ -1,0 +1,159 @@
+package notebook
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// WhatIf asks for continuations of a stored trial.
+type WhatIf struct {
+	Ticket   int                    // 0 for the last one worked
+	Turn     int                    // 0 for the ticket's start
+	From     experiments.Experiment // has the arm and the budget
+	Arm      string
+	Attempts int
+	// Command words the same request at another point, for an error to offer.
+	Command func(ticket, turn int) string
+}
+
+// Branch derives the experiment whose trials are the continuations. The same
+// question gives the same name, so asking again resumes it.
+func (s *Slot) Branch(ask WhatIf) (derived experiments.Experiment, err error) {
+	arm, found := ask.From.Arm(ask.Arm)
+	if !found {
+		names := lists.Map(ask.From.Arms, func(arm experiments.Arm) string { return arm.Name })
+		return derived, badinput.Errorf("%s has no arm %q; %s\nFor a new arm, write it in an experiment file and name that with --file",
+			ask.From.Name, ask.Arm, yamlfile.Suggest(ask.Arm, names))
+	}
+	if ask.Ticket, err = s.ticketToFork(ask.Ticket); err != nil {
+		return derived, err
+	}
+	if ask.Turn > 0 {
+		if err := cmp.Or(s.checkReach(ask, arm), s.checkExact(ask)); err != nil {
+			return derived, err
+		}
+	}
+	stored, task := s.experiment.Plan.Experiment, s.Task
+	branch := experiments.Branch{Trial: s.ID.String(), Revision: s.experiment.Plan.Revision, Ticket: ask.Ticket, Turn: ask.Turn}
+	question := digest.Of([]string{s.Key, s.grading, branch.String(), arm.Name, arm.Digest()})
+	task.Attempts = ask.Attempts
+	sandbox := stored.Sandbox
+	sandbox.Hidden = slices.Concat(sandbox.Hidden, lists.Filter(ask.From.Sandbox.Hidden, func(path string) bool { return !slices.Contains(sandbox.Hidden, path) }))
+	return experiments.Experiment{
+		Name: fmt.Sprintf("%.40s-fork-%.8s", stored.Name, question), Branch: &branch,
+		Seed: stored.Seed, Concurrency: ask.From.Concurrency, Budget: ask.From.Budget, Sandbox: sandbox, Flags: stored.Flags,
+		Design:  experiments.Design{Kind: experiments.Fixed, Effect: stored.Design.Effect, Pass: stored.Design.Pass},
+		Control: arm.Name, Arms: []experiments.Arm{arm}, Tasks: []tasks.Task{task},
+	}, nil
+}
+
+func (s *Slot) ticketToFork(asked int) (int, error) {
+	if branch := s.experiment.Plan.Experiment.Branch; branch != nil {
+		return 0, badinput.Errorf("%s is itself a hand-picked fork; fork its original, %s", s.ID, branch.Trial)
+	}
+	record, err := s.Record()
+	if err != nil {
+		return 0, err
+	}
+	if record == nil || record.Score == nil {
+		return 0, badinput.Errorf("%s has no score yet; `nightlab resume %s` finishes it", s.ID, s.ID.Experiment)
+	}
+	last := cmp.Or(record.FailedTicket, len(record.Tickets))
+	if asked > last {
+		return 0, badinput.Errorf("%s never reached ticket %d; its last was ticket %d", s.ID, asked, last)
+	}
+	return cmp.Or(asked, last), nil
+}
+
+// checkReach refuses an arm whose change is made only when a conversation begins.
+func (s *Slot) checkReach(ask WhatIf, arm experiments.Arm) error {
+	keys := lists.Filter(arm.At(ask.Ticket).Unlike(s.Arm.At(ask.Ticket)), func(key string) bool {
+		return key == "agent" || key == "prompt" || key == "notes"
+	})
+	if len(keys) == 0 {
+		return nil
+	}
+	return badinput.Errorf("arm %s differs from %s in %s, which cannot reach a conversation that has begun.\n"+
+		"Say it with a rule, such as {when: turn >= %d, say: ...}, or start the ticket again:\n  %s",
+		arm.Name, s.Arm.Name, strings.Join(keys, " and "), ask.Turn, ask.Command(ask.Ticket, 0))
+}
+
+// checkExact refuses a turn whose workspace was not kept, and offers the nearest on each side that were.
+func (s *Slot) checkExact(ask WhatIf) error {
+	points, err := s.Points(ask.Ticket)
+	if err != nil {
+		return err
+	}
+	if ask.Turn > len(points) {
+		return badinput.Errorf("ticket %d of %s has no turn %d to go on from; it completed %d, and --at-ticket names another ticket", ask.Ticket, s.ID, ask.Turn, len(points))
+	}
+	exact := lists.Filter(points, func(point transcript.Point) bool { return point.Snapshot != "" })
+	i, found := slices.BinarySearchFunc(exact, ask.Turn, func(point transcript.Point, turn int) int { return point.Turn - turn })
+	if found {
+		return nil
+	}
+	offers := []string{ask.Command(ask.Ticket, 0)}
+	if i > 0 {
+		offers[0] = ask.Command(ask.Ticket, exact[i-1].Turn)
+	}
+	if i < len(exact) {
+		offers = append(offers, ask.Command(ask.Ticket, exact[i].Turn))
+	} else if _, err := s.ticketToFork(ask.Ticket + 1); err == nil {
+		offers = append(offers, ask.Command(ask.Ticket+1, 0))
+	}
+	return badinput.Errorf("the workspace after turn %d of ticket %d cannot be reproduced exactly: no snapshot was stored there, "+
+		"and commands ran since the one before.\nThe nearest that can be:\n  %s\n"+
+		"With `snapshots: every_edit` in the experiment file, new trials can be forked at any turn",
+		ask.Turn, ask.Ticket, strings.Join(offers, "\n  "))
+}
+
+// Points gives the point after each whole turn of a graded ticket.
+func (s *Slot) Points(ticket int) ([]transcript.Point, error) {
+	graded, _, err := read[Ticket](s.tickets().path(ticket))
+	if err != nil {
+		return nil, err
+	}
+	return transcript.Points(s.journalPath(ticket), graded.Before)
+}
+
+// Original finds the trial that an experiment of hand-picked forks goes on from, as it was graded then.
+func (e *Experiment) Original() (*Slot, error) {
+	branch := e.Plan.Experiment.Branch
+	id, err := parseTrialID(branch.Trial)
+	if err != nil {
+		return nil, err
+	}
+	plan, found, err := read[Plan](e.Lab.plans(id.Experiment).path(branch.Revision))
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, badinput.Errorf("%s goes on from %s, which the lab no longer holds", e.Name(), id)
+	}
+	return e.Lab.view(plan).Slot(id)
+}
+
+// withoutHandPicked leaves out the experiments that hold hand-picked forks.
+func (l *Lab) withoutHandPicked(names []string) ([]string, error) {
+	var kept []string
+	for _, name := range names {
+		plan, _, err := read[Plan](l.plans(name).path(1))
+		if err != nil {
+			return nil, err
+		}
+		if plan.Experiment.Branch == nil {
+			kept = append(kept, name)
+		}
+	}
+	return kept, nil
+}
