@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func (p *project) git(args ...string) string {
+func (p *project) git(args ...string) {
 	p.t.Helper()
 	identity := []string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}
-	return strings.TrimSpace(p.launch("git", append(identity, args...)...).exits(0).stdout)
+	p.launch("git", append(identity, args...)...).exits(0)
 }
 
 // Whatever the agent must not see holds the word PLANTED.

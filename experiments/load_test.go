@@ -188,7 +188,7 @@ func TestMistakes(t *testing.T) {
 		{minimal + "attempts: 0", `:4: attempts cannot be "0"`},
 		{minimal + "name: ../x", `:4: "../x" cannot be a name`},
 		{minimal + "agent: codex", `:4: agent cannot be "codex"`},
-		{minimal + "design: {kind: sequential}", `:4: kind cannot be "sequential"; use "fixed"`},
+		{minimal + "design: {kind: adaptive}", `:4: kind cannot be "adaptive"`},
 		{minimal + "design: {spoon: true}", `:4: unknown key "spoon"`},
 		{minimal + "sandbox: {allow_hosts: [a]}", `:4: the sandbox cannot open the network`},
 		{minimal + "sandbox: {read_only: [gone]}", `:4: "gone" is not a folder`},

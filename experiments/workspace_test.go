@@ -81,3 +81,13 @@ func BenchmarkLoadThousandTasksOnOneSource(b *testing.B) {
 		require.NoError(b, err)
 	}
 }
+
+func TestOtherExperimentFilesChangeNoWorkspace(t *testing.T) {
+	project := files{"tasks/a/task.yaml": oneTicket + "workspace: ../..", "config.yaml": "colour: red"}
+	alone := mustLoad(t, minimal, project).Tasks[0].Workspace
+	project["other.yaml"] = someTasks + aModel + "arms: {control: {prompt: {append: {file: hint.md}}}}"
+	project["hint.md"] = "Another arm's prompt."
+	require.Equal(t, alone, mustLoad(t, minimal, project).Tasks[0].Workspace)
+	project["config.yaml"] = "colour: blue"
+	require.NotEqual(t, alone, mustLoad(t, minimal, project).Tasks[0].Workspace)
+}

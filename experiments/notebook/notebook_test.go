@@ -123,12 +123,21 @@ func TestAnEditIsRefusedOnlyOnceItsArmHasAScore(t *testing.T) {
 	require.Empty(t, resultsOf(t, second).Trials, "other digests are never pooled")
 	require.NoError(t, slotOf(t, second, "b", 1).Save(scored(1, 0)))
 
-	without := twoArms(1)
-	without.Arms = without.Arms[:1]
-	register(t, lab, without)
 	_, err := lab.Draft(twoArms(1))
 	require.True(t, badinput.Is(err))
 	require.ErrorContains(t, err, `prompt.append: "slow down" -> "hurry"`)
+}
+
+func TestScoredTrialsCannotBeDropped(t *testing.T) {
+	lab := newLab(t)
+	require.NoError(t, slotOf(t, register(t, lab, twoArms(3)), "b", 2).Save(scored(0, 0)))
+	noArm, noTask := twoArms(3), twoArms(3)
+	noArm.Arms, noTask.Tasks[0].Name = noArm.Arms[:1], "other"
+	for want, planned := range map[string]experiments.Experiment{"the arm b": noArm, "the task t": noTask, "attempts at t after number 1": twoArms(1)} {
+		_, err := lab.Draft(planned)
+		require.ErrorContains(t, err, want)
+	}
+	register(t, lab, twoArms(2))
 }
 
 func TestReorderingKeepsTheControlAndThePlan(t *testing.T) {

@@ -38,4 +38,3 @@ func OrEmpty[Item any](items []Item) []Item {
 	}
 	return items
 }
-

@@ -45,7 +45,7 @@ func TestMarkdown(t *testing.T) {
 
 func TestSpreadsheet(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "", "a=b": "a=b", "=1+1": "'=1+1", " + 1 ": "' + 1 ", "-x": "'-x", "@sum": "'@sum", "\t=1": `\t=1`,
+		"": "", "a=b": "a=b", "=1+1": "'=1+1", "  +1": "'  +1", "-x": "'-x", "@sum": "'@sum", "\t=1": `\t=1`,
 	} {
 		require.Equal(t, want, Spreadsheet(text))
 	}

@@ -79,7 +79,7 @@ func (r *Result) Try(condition *rules.Condition, trial notebook.Trial, tickets [
 	}
 	if firing.Turn > 0 {
 		r.Fired++
-		r.Saving.add(firing.Saving)
+		r.add(firing.Saving)
 		r.Firings = append(r.Firings, firing)
 	}
 	if firing.CutShort {

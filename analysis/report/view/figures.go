@@ -59,6 +59,19 @@ func PValue(p float64) string {
 	return fmt.Sprintf("%.3f", p)
 }
 
+// Evidence is how far a sequential test has got towards calling an arm better.
+func Evidence(evidence, goal float64) string {
+	return fmt.Sprintf("%s of %.0f", Significant(evidence), goal)
+}
+
+// TestState words the state of a sequential test.
+func TestState(state string) string {
+	if state == "continue" {
+		return "undecided"
+	}
+	return Words(state)
+}
+
 // Tenths gives one decimal.
 func Tenths(x float64) string { return fmt.Sprintf("%.1f", x) }
 

@@ -127,7 +127,12 @@ func breakWord(word string, width int) []string {
 	for i, r := range word {
 		size := twwidth.Width(string(r))
 		if used+size > width {
-			pieces, start, used = append(pieces, word[start:i]), i, 0
+			// A name reads best broken at its punctuation.
+			end := i
+			if mark := strings.LastIndexAny(word[start:i], "-_./"); mark > (i-start)/2 {
+				end = start + mark + 1
+			}
+			pieces, start, used = append(pieces, word[start:end]), end, twwidth.Width(word[end:i])
 		}
 		used += size
 	}

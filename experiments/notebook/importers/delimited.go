@@ -76,13 +76,15 @@ func (t *table) readDelimited(text string) error {
 			return nil
 		}
 		var next row
-		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
+		broken, isBroken := errors.AsType[*csv.ParseError](err)
+		switch {
+		case isBroken:
 			next = row{line: broken.StartLine, fault: errors.New(`a quotation mark is out of place; put the cell in quotes, and double those inside it: "a ""b"" c"`)}
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if slices.Equal(fields, h.names) || isBlank(fields) { // joined files repeat their header
+		case slices.Equal(fields, h.names) || isBlank(fields): // joined files repeat their header
 			continue
-		} else {
+		default:
 			next = cut(fields, columns, h.separator)
 			next.line, _ = reader.FieldPos(0)
 		}
