@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
 	"strings"
 	"time"
@@ -44,8 +45,9 @@ func (h *Host) Reopen(name string, origin workspace.Origin) (*Machine, error) {
 
 // Access is what a sandbox gets beyond its own files.
 type Access struct {
-	Checks  filetree.ID
-	Network bool
+	Checks   filetree.ID
+	Network  bool
+	Programs map[string]string // as in sandbox.Spec
 }
 
 // Start starts the sandbox.
@@ -55,6 +57,7 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 		ReadOnly: m.host.settings.ReadOnly,
 		Hidden:   append([]string{m.host.lab.Dir}, m.host.settings.Hidden...),
 		Network:  access.Network,
+		Programs: access.Programs,
 	}
 	if access.Checks != "" {
 		spec.Checks = filepath.Join(m.dir, "checks")
@@ -75,6 +78,14 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 func (m *Machine) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	return m.box.Run(ctx, command)
 }
+
+// Listen opens a port on the started sandbox's loopback, until it stops.
+func (m *Machine) Listen(ctx context.Context, port int) (net.Listener, error) {
+	return m.box.Listen(ctx, port)
+}
+
+// ProgramDir says where commands find one of Access.Programs.
+func (m *Machine) ProgramDir(name string) string { return m.box.ProgramDir(name) }
 
 // Snapshot stores the files, with any processes paused meanwhile.
 func (m *Machine) Snapshot() (id filetree.ID, err error) {

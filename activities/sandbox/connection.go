@@ -145,8 +145,8 @@ func (c *connection) await(ctx context.Context, sent call) (int, error) {
 	}
 }
 
-func (c *connection) ask(ctx context.Context, request supervisor.Message) error {
-	sent, err := c.send(request)
+func (c *connection) ask(ctx context.Context, request supervisor.Message, files ...*os.File) error {
+	sent, err := c.send(request, files...)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 )
@@ -42,6 +43,11 @@ func environment(at places, path []string, network bool) []string {
 		env = append(env, slices.DeleteFunc(os.Environ(), func(entry string) bool { return !isNetworkVariable(entry) })...)
 	}
 	return env
+}
+
+// overridden returns env with extra added, and each name only at its last value.
+func overridden(env, extra []string) []string {
+	return (&exec.Cmd{Env: slices.Concat(env, extra)}).Environ()
 }
 
 // pathVariables name certificate files and local mirrors.

@@ -70,13 +70,18 @@ func (n *native) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	if spec.Checks == "" {
 		at.checks = ""
 	}
+	programs := map[string]string{}
+	for name := range spec.Programs {
+		programs[name] = filepath.Join(ProgramsDir, name)
+	}
 	return launch{
-		attr:    attr,
-		isolate: append([]string{strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}, supervisor.EncodeMounts(view.mounts)...),
-		dir:     at.workspace,
-		env:     append(environment(at, view.path, spec.Network), n.host.env...),
-		bash:    bash,
-		cleanUp: func() error { return emptyWorkFolders(view.mounts) },
+		programs: programs,
+		attr:     attr,
+		isolate:  append([]string{strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}, supervisor.EncodeMounts(view.mounts)...),
+		dir:      at.workspace,
+		env:      append(environment(at, view.path, spec.Network), n.host.env...),
+		bash:     bash,
+		cleanUp:  func() error { return emptyWorkFolders(view.mounts) },
 	}.start(ctx)
 }
 

@@ -40,7 +40,11 @@ func (n none) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	for _, role := range []string{"AUTHOR", "COMMITTER"} {
 		env = append(env, "GIT_"+role+"_NAME="+userName, "GIT_"+role+"_EMAIL="+userEmail)
 	}
-	return launch{attr: &syscall.SysProcAttr{}, dir: at.workspace, env: env, bash: bash}.start(ctx)
+	programs, err := programFolders(spec)
+	if err != nil {
+		return nil, fmt.Errorf("start the sandbox: %w", err)
+	}
+	return launch{attr: &syscall.SysProcAttr{}, dir: at.workspace, env: env, bash: bash, programs: programs}.start(ctx)
 }
 
 func (d Disk) usesOverlays() bool {

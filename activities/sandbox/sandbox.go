@@ -3,6 +3,7 @@ package sandbox
 
 import (
 	"context"
+	"net"
 	"time"
 )
 
@@ -23,6 +24,12 @@ type Sandbox interface {
 	// Attach runs a program in the workspace with a person at its input and
 	// output, and gives its exit code. The sandbox ends with the program.
 	Attach(ctx context.Context, argv []string, console Console) (exitCode int, err error)
+	// Listen opens a TCP port on the sandbox's own loopback, and the harness accepts
+	// its connections. Port 0 picks one; Addr is as commands see it. The listener
+	// closes with the sandbox, if not before.
+	Listen(ctx context.Context, port int) (net.Listener, error)
+	// ProgramDir says where commands find the folder that Spec.Programs names.
+	ProgramDir(name string) string
 	// WhilePaused calls f with every process of the sandbox stopped.
 	// New commands wait until f returns, so f must not call Run.
 	WhilePaused(f func() error) error
@@ -37,7 +44,12 @@ type Spec struct {
 	ReadOnly []string // host folders shown at their own paths
 	Hidden   []string // host paths never shown, even inside a visible folder
 	Network  bool
+
+	Programs map[string]string // host folders of agent programs by name: read-only, and not on PATH
 }
+
+// ProgramsDir holds Spec.Programs, each under its name, in a sandbox with its own root.
+const ProgramsDir = "/run/programs"
 
 // Disk is where a sandbox's writable files lie on the host.
 type Disk struct {
@@ -57,6 +69,7 @@ type Folder struct {
 type Command struct {
 	Script    string
 	Args      []string // $1, $2, ...
+	Env       []string // NAME=value, for this command and its children; wins over the sandbox's own
 	Stdin     []byte
 	Timeout   time.Duration // 0 means none
 	MaxOutput int           // bytes kept, half from each end; 0 means DefaultMaxOutput

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,20 +23,23 @@ const exitCannotRun = 126
 
 // launch is what it takes to start a session.
 type launch struct {
-	attr    *syscall.SysProcAttr
-	isolate []string // the fields of an Isolate request, if there are namespaces
-	dir     string
-	env     []string
-	bash    string
-	cleanUp func() error // if set, runs once the processes are gone
+	attr     *syscall.SysProcAttr
+	isolate  []string // the fields of an Isolate request, if there are namespaces
+	dir      string
+	env      []string
+	bash     string
+	programs map[string]string // where commands find each
+	cleanUp  func() error      // if set, runs once the processes are gone
 }
 
 // session is a Sandbox whose processes descend from one supervisor.
 type session struct {
-	conn  *connection
-	bash  string
-	gate  chan struct{} // held to start a command, and throughout a pause
-	close func() error
+	conn     *connection
+	bash     string
+	env      []string
+	programs map[string]string
+	gate     chan struct{} // held to start a command, and throughout a pause
+	close    func() error
 }
 
 func (l launch) start(ctx context.Context) (Sandbox, error) {
@@ -46,7 +50,7 @@ func (l launch) start(ctx context.Context) (Sandbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	s := &session{conn: conn, bash: l.bash, gate: make(chan struct{}, 1)}
+	s := &session{conn: conn, bash: l.bash, env: l.env, programs: l.programs, gate: make(chan struct{}, 1)}
 	s.close = sync.OnceValue(func() error {
 		err := conn.close()
 		if l.cleanUp != nil {
@@ -67,6 +71,8 @@ func (l launch) start(ctx context.Context) (Sandbox, error) {
 }
 
 func (s *session) Close() error { return s.close() }
+
+func (s *session) ProgramDir(name string) string { return s.programs[name] }
 
 func (s *session) WhilePaused(f func() error) (err error) {
 	s.gate <- struct{}{}
@@ -92,7 +98,7 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("run a command: %w", err)
 	}
-	running, err := s.begin(ctx, argv, pipes)
+	running, err := s.begin(ctx, argv, command.Env, pipes)
 	var code int
 	var timedOut bool
 	if err == nil {
@@ -107,12 +113,13 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 }
 
 func whyNotRunnable(command Command) string {
-	args := strings.Join(command.Args, "")
+	words := slices.Concat(command.Args, command.Env)
+	args := strings.Join(words, "")
 	const pointerAndNul = 9
 	switch {
 	case strings.ContainsRune(command.Script, 0) || strings.ContainsRune(args, 0):
 		return "a command cannot contain a NUL byte"
-	case len(args)+pointerAndNul*len(command.Args) > maxArgs:
+	case len(args)+pointerAndNul*len(words) > maxArgs:
 		return fmt.Sprintf("the arguments are longer than %d bytes", maxArgs)
 	default:
 		return ""
@@ -131,7 +138,7 @@ func (s *session) invocation(command Command) (argv []string, inputs [][]byte) {
 	return append([]string{s.bash, "-c", "--", script, "bash"}, command.Args...), inputs
 }
 
-func (s *session) begin(ctx context.Context, argv []string, pipes *pipes) (call, error) {
+func (s *session) begin(ctx context.Context, argv, env []string, pipes *pipes) (call, error) {
 	defer release(pipes.theirs...)
 	select {
 	case s.gate <- struct{}{}:
@@ -139,7 +146,10 @@ func (s *session) begin(ctx context.Context, argv []string, pipes *pipes) (call,
 	case <-ctx.Done():
 		return call{}, ctx.Err()
 	}
-	return s.conn.send(supervisor.Message{Op: supervisor.Run, Fields: argv}, pipes.theirs...)
+	if len(env) > 0 {
+		env = overridden(s.env, env)
+	}
+	return s.conn.send(supervisor.Message{Op: supervisor.Run, Number: len(env), Fields: slices.Concat(env, argv)}, pipes.theirs...)
 }
 
 // finish waits for a command, and kills it at its timeout or the end of ctx.

@@ -40,6 +40,14 @@ func (h *host) view(spec Spec) (view, error) {
 		return slices.ContainsFunc(hidden, func(dir string) bool { return within(s.source, dir) })
 	})
 	visible = outermost(visible, home)
+	programs, err := programFolders(spec)
+	if err != nil {
+		return view{}, err
+	}
+	for name, dir := range programs {
+		visible = append(visible, shown{source: dir, target: filepath.Join(ProgramsDir, name)})
+		credentials = append(credentials, credentialsIn(dir)...)
+	}
 	covered := slices.Concat(hidden, h.masks, credentials, private, resolveAll(listeningSockets()), []string{home})
 	slices.Sort(covered)
 	covered = slices.Compact(covered)
@@ -66,6 +74,24 @@ func ownMounts(spec Spec) ([]supervisor.Mount, error) {
 		mounts = append(mounts, supervisor.Mount{Kind: supervisor.ReadOnly, Target: inside.checks, Source: spec.Checks})
 	}
 	return mounts, nil
+}
+
+// programFolders returns the host's folder for each program, as the kernel knows it.
+func programFolders(spec Spec) (map[string]string, error) {
+	folders := map[string]string{}
+	for name, dir := range spec.Programs {
+		if !filepath.IsLocal(name) || name != filepath.Base(name) || name == "." {
+			return nil, fmt.Errorf("%q cannot name a program's folder", name)
+		}
+		dir, err := filepath.Abs(dir)
+		if err == nil {
+			folders[name], err = filepath.EvalSymlinks(dir)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the folder of %s: %w", name, err)
+		}
+	}
+	return folders, nil
 }
 
 // extraShown returns what a spec shows beyond the toolchain, and the

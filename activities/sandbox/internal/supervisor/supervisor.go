@@ -69,11 +69,13 @@ func (s *supervisor) handle(request Message, files []int) error {
 	case Enter:
 		return s.enter(request.Fields[0], request.Fields[1:])
 	case Run:
-		return s.run(request.ID, request.Fields, files)
+		return s.run(request, files)
 	case Attach:
-		return s.start(request.ID, request.Fields, files, request.Number == OnTerminal)
+		return s.start(request.ID, request.Fields, s.env, files, request.Number == OnTerminal)
 	case Kill:
 		return s.tree.killCommand(request.Number, s.leader(request.Number))
+	case Listen:
+		return listen(request.Number, files)
 	case Pause:
 		return s.tree.pause()
 	case Resume:
@@ -95,7 +97,7 @@ func (s *supervisor) enter(dir string, env []string) (err error) {
 	return adoptOrphans()
 }
 
-func (s *supervisor) run(id int, argv []string, files []int) error {
+func (s *supervisor) run(request Message, files []int) error {
 	if len(files) == 0 {
 		return errors.New("the command's output pipe did not arrive")
 	}
@@ -104,14 +106,18 @@ func (s *supervisor) run(id int, argv []string, files []int) error {
 		stdio[0] = files[1]
 		stdio = append(stdio, files[2:]...)
 	}
-	return s.start(id, argv, stdio, false)
+	env := s.env
+	if request.Number > 0 {
+		env = request.Fields[:request.Number]
+	}
+	return s.start(request.ID, request.Fields[request.Number:], env, stdio, false)
 }
 
-func (s *supervisor) start(id int, argv []string, files []int, onTerminal bool) error {
+func (s *supervisor) start(id int, argv, env []string, files []int, onTerminal bool) error {
 	if _, err := syscall.Getwd(); err != nil {
 		return failed("the workspace is gone", err)
 	}
-	attr := &syscall.ProcAttr{Env: s.env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: onTerminal}}
+	attr := &syscall.ProcAttr{Env: env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: onTerminal}}
 	for _, file := range files {
 		attr.Files = append(attr.Files, uintptr(file))
 	}

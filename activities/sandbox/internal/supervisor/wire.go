@@ -13,9 +13,10 @@ type Op byte
 const (
 	Isolate Op = iota // fields: the host's user ID and group ID, then EncodeMounts
 	Enter             // fields: the working folder, then the environment
-	Run               // fields: the argument list; files: output, then perhaps input, then descriptor 3
-	Attach            // as Run, but the files are standard input, output and error; Number: 0 or OnTerminal
+	Run               // fields: Number variables that replace the environment, then the argument list; files: output, then perhaps input, then descriptor 3
+	Attach            // fields: the argument list; files: standard input, output and error; Number: 0 or OnTerminal
 	Kill              // Number: the ID of a Run
+	Listen            // Number: a loopback port; files: a unix socket, over which the listener is sent
 	Pause
 	Resume
 	Done   // Number: the exit code, in reply to a Run or an Attach
