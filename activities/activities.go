@@ -23,7 +23,7 @@ import (
 type Activities struct {
 	experiment *notebook.Experiment
 	runner     *trial.Runner
-	blocks     []experiments.Block
+	pager      Pager
 	// Temporal may start a second attempt while the first still runs, as after
 	// a laptop wakes.
 	trials  *locker.Locker
@@ -32,49 +32,13 @@ type Activities struct {
 
 // New gives the activities of an experiment.
 func New(experiment *notebook.Experiment, runner *trial.Runner) *Activities {
-	return &Activities{experiment: experiment, runner: runner, blocks: experiment.Plan.Experiment.Blocks(), trials: locker.New()}
+	return &Activities{experiment: experiment, runner: runner, pager: NewPager(experiment.Plan.Experiment), trials: locker.New()}
 }
 
 // Wait returns once no ticket is being worked, so that no sandbox outlives a run.
 func Wait(a *Activities) {
 	a.working.Lock()
 	defer a.working.Unlock()
-}
-
-// PageRequest asks for about Size unscored trials, from block number From on.
-type PageRequest struct {
-	From  int
-	Size  int
-	Smoke bool `json:",omitempty"` // look at the first block only
-}
-
-// Page is a run of whole blocks' unscored trials, in launch order.
-type Page struct {
-	Trials []experiments.TrialID
-	Next   int // the first block after the page
-	Last   bool
-}
-
-// NextTrials finds the experiment's place in the notebook.
-func (a *Activities) NextTrials(_ context.Context, request PageRequest) (Page, error) {
-	page := Page{Next: request.From}
-	end := len(a.blocks)
-	if request.Smoke {
-		end = 1
-	}
-	for ; page.Next < end && len(page.Trials) < request.Size; page.Next++ {
-		for _, id := range a.experiment.Plan.Experiment.TrialsOf(a.blocks[page.Next]) {
-			slot, err := a.experiment.Slot(id)
-			if err != nil {
-				return page, err
-			}
-			if !slot.Scored() {
-				page.Trials = append(page.Trials, id)
-			}
-		}
-	}
-	page.Last = page.Next == len(a.blocks)
-	return page, nil
 }
 
 // Standing is an experiment's state, and the reason for it.

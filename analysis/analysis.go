@@ -23,6 +23,7 @@ const (
 // Trial is one score on one task.
 type Trial struct {
 	Task    string
+	Attempt int      // with Task, its block; read only for a Paired comparison
 	Score   *float64 // the trial is invalid unless this is a ValidScore
 	LeftOut bool     // its block holds an invalid trial
 }
@@ -31,6 +32,8 @@ type Trial struct {
 func ValidScore(score *float64) bool {
 	return score != nil && *score >= 0 && *score <= 1
 }
+
+func (t Trial) counts() bool { return !t.LeftOut && ValidScore(t.Score) }
 
 // cell holds one arm's values on one task, sorted.
 type cell []float64
@@ -61,7 +64,7 @@ func collect[Row any](rows []Row, read func(Row) (task string, value float64, ok
 // scores gathers the trials that count.
 func scores(trials []Trial) sample {
 	return collect(trials, func(t Trial) (string, float64, bool) {
-		if t.LeftOut || !ValidScore(t.Score) {
+		if !t.counts() {
 			return "", 0, false
 		}
 		return t.Task, *t.Score, true
@@ -75,7 +78,10 @@ func (s sample) cells() []cell {
 }
 
 // stratum holds both arms' cells on one task.
-type stratum struct{ arm, control cell }
+type stratum struct {
+	arm, control cell
+	pairs        cell // each block's difference; nil unless the trials are paired
+}
 
 func (s stratum) difference() float64 { return s.arm.mean() - s.control.mean() }
 func (s stratum) replicated() bool    { return len(s.arm) > 1 && len(s.control) > 1 }
@@ -92,7 +98,7 @@ func stratify(arm, control sample) (strata []stratum, unshared []string) {
 			unshared = append(unshared, task)
 			continue
 		}
-		strata = append(strata, stratum{arm[task], control[task]})
+		strata = append(strata, stratum{arm: arm[task], control: control[task]})
 	}
 	return strata, unshared
 }

@@ -8,7 +8,10 @@ import (
 )
 
 // Pair holds the trials on which one arm is compared with the control.
-type Pair struct{ Arm, Control []Trial }
+type Pair struct {
+	Arm, Control []Trial
+	Paired       bool // the two trials of a block are not independent, as after a fork
+}
 
 // Design is what was settled before the trials ran.
 type Design struct {
@@ -73,7 +76,11 @@ type evidence struct {
 
 func weigh(pair Pair) evidence {
 	e := evidence{arm: scores(pair.Arm)}
-	e.strata, e.Unshared = stratify(e.arm, scores(pair.Control))
+	if pair.Paired {
+		e.strata, e.Unshared = matched(pair)
+	} else {
+		e.strata, e.Unshared = stratify(e.arm, scores(pair.Control))
+	}
 	e.Tasks = len(e.strata)
 	if e.Tasks == 0 {
 		e.These = Test{Interval: Interval{-1, 1}, P: 1, Method: Exact}
@@ -90,7 +97,9 @@ func weigh(pair Pair) evidence {
 	return e
 }
 
-func (s stratum) collapsed() stratum { return stratum{s.arm.collapsed(), s.control.collapsed()} }
+func (s stratum) collapsed() stratum {
+	return stratum{arm: s.arm.collapsed(), control: s.control.collapsed()}
+}
 
 func meanDifference(strata []stratum) float64 {
 	difference := stat.Mean(each(strata, stratum.difference), nil)
@@ -101,7 +110,7 @@ func meanDifference(strata []stratum) float64 {
 }
 
 func testDifference(strata []stratum, difference float64) Test {
-	p, method := permutationTest(strata)
+	p, method := permutationTest(relabelled(strata))
 	return Test{Interval: differenceInterval(strata, difference).agreeing(difference, p), P: p, Method: method}
 }
 
@@ -115,10 +124,13 @@ func differenceVariance(strata []stratum, difference float64) (variance, blocks 
 	var inverseSizes float64
 	for _, s := range strata {
 		inverseSizes += s.weight() / 2
-		if s.replicated() {
-			variance += s.arm.meanVariance() + s.control.meanVariance()
-		} else {
+		switch {
+		case !s.replicated():
 			variance += square(s.difference() - difference)
+		case s.pairs != nil:
+			variance += s.pairs.meanVariance()
+		default:
+			variance += s.arm.meanVariance() + s.control.meanVariance()
 		}
 	}
 	tasksSquared := square(float64(len(strata)))

@@ -19,9 +19,7 @@ func stressInvalid(all []evidence, pairs []Pair, design Design) {
 		}
 	}
 	for _, f := range fills {
-		filled := each(pairs, func(p Pair) Pair {
-			return Pair{Arm: scoringInvalid(p.Arm, f.arm), Control: scoringInvalid(p.Control, f.control)}
-		})
+		filled := each(pairs, func(p Pair) Pair { return p.scoringInvalid(f) })
 		for i, stressed := range compareScored(filled, design) {
 			if f == (fill{}) {
 				all[i].InvalidAsZero = stressed.Judgement
@@ -36,6 +34,11 @@ func stressInvalid(all []evidence, pairs []Pair, design Design) {
 func (p Pair) hasInvalid() bool {
 	invalid := func(t Trial) bool { return !ValidScore(t.Score) }
 	return slices.ContainsFunc(p.Arm, invalid) || slices.ContainsFunc(p.Control, invalid)
+}
+
+func (p Pair) scoringInvalid(f fill) Pair {
+	p.Arm, p.Control = scoringInvalid(p.Arm, f.arm), scoringInvalid(p.Control, f.control)
+	return p
 }
 
 // scoringInvalid gives invalid trials a score, which brings their blocks back.

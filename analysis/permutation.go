@@ -16,6 +16,12 @@ const (
 	Normal   Method = "normal"
 )
 
+// The methods of a sequential design.
+const (
+	Betting     Method = "betting"
+	Descriptive Method = "descriptive" // nothing was tested, and p is 1
+)
+
 const (
 	shuffles       = 20_000
 	fewestShuffles = 2_000

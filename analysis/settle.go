@@ -11,11 +11,13 @@ type Need string
 
 // The needs.
 const (
-	Nothing      Need = "nothing"       // it is a finding, or the difference is too small to matter
-	MoreTrials   Need = "trials"        // on the same tasks
-	MoreTasks    Need = "tasks"         // repeating these ones is unlikely to help
-	SharedTrials Need = "shared_trials" // no task has scores in both arms
-	ValidTrials  Need = "valid_trials"  // the invalid ones must be run again
+	Nothing       Need = "nothing"        // it is a finding, or the difference is too small to matter
+	MoreTrials    Need = "trials"         // on the same tasks
+	MoreTasks     Need = "tasks"          // repeating these ones is unlikely to help
+	SharedTrials  Need = "shared_trials"  // no task has scores in both arms
+	ValidTrials   Need = "valid_trials"   // the invalid ones must be run again
+	MoreBlocks    Need = "blocks"         // a sequential design has yet to stop
+	NewExperiment Need = "new_experiment" // a sequential design reached its cap
 )
 
 // Remedy says what would settle a comparison. The counts go with MoreTrials.

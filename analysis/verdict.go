@@ -13,7 +13,8 @@ const (
 	GeneralFinding         Verdict = "general_finding" // holds for tasks like these
 	Finding                Verdict = "finding"         // holds for these tasks
 	NoMeaningfulDifference Verdict = "no_meaningful_difference"
-	Lead                   Verdict = "lead" // worth more trials; no guarantee
+	NotBetter              Verdict = "not_better" // a sequential test found a worthwhile gain unlikely
+	Lead                   Verdict = "lead"       // worth more trials; no guarantee
 	NoEvidence             Verdict = "no_evidence"
 )
 
@@ -60,25 +61,39 @@ const (
 // judge climbs down the ladder of verdicts to the first that fits.
 func (e evidence) judge(design Design) Judgement {
 	found := design.Finished && atMost(e.These.Adjusted, Alpha) && e.broad()
+	flat, isFlat := e.flat()
 	switch {
-	case e.Tasks == 0 && len(e.arm) > 0 && taskMean(e.arm.cells()) > 0:
-		return Judgement{Lead, Better, Uncontrolled}
-	case e.Tasks == 0:
-		return Judgement{Verdict: NoEvidence, Flag: Uncontrolled}
-	case e.allScore(0):
-		return Judgement{Verdict: NoEvidence, Flag: Floor}
-	case e.allScore(1):
-		return Judgement{Verdict: NoEvidence, Flag: Ceiling}
+	case isFlat:
+		return flat
 	case found && atMost(e.Like.Adjusted, Alpha):
 		return Judgement{Verdict: GeneralFinding, Direction: e.direction()}
 	case found:
 		return Judgement{Verdict: Finding, Direction: e.direction()}
-	case design.Finished && e.Tasks >= BroadTasks && e.These.Interval.within(design.Effect):
+	case design.Finished && e.negligible(design.Effect):
 		return Judgement{Verdict: NoMeaningfulDifference}
 	case e.promising(design.Effect):
 		return Judgement{Lead, e.direction(), e.obstacle(design)}
 	}
 	return Judgement{Verdict: NoEvidence}
+}
+
+// flat judges trials that leave nothing to compare.
+func (e evidence) flat() (Judgement, bool) {
+	switch {
+	case e.Tasks == 0 && len(e.arm) > 0 && taskMean(e.arm.cells()) > 0:
+		return Judgement{Lead, Better, Uncontrolled}, true
+	case e.Tasks == 0:
+		return Judgement{Verdict: NoEvidence, Flag: Uncontrolled}, true
+	case e.allScore(0):
+		return Judgement{Verdict: NoEvidence, Flag: Floor}, true
+	case e.allScore(1):
+		return Judgement{Verdict: NoEvidence, Flag: Ceiling}, true
+	}
+	return Judgement{}, false
+}
+
+func (e evidence) negligible(effect float64) bool {
+	return e.Tasks >= BroadTasks && e.These.Interval.within(effect)
 }
 
 func (e evidence) direction() Direction {
@@ -121,6 +136,9 @@ func (e evidence) promising(effect float64) bool {
 // unopposed reports whether no two trials of one task point against the difference.
 func (e evidence) unopposed() bool {
 	return !slices.ContainsFunc(e.strata, func(s stratum) bool {
+		if s.pairs != nil {
+			return slices.ContainsFunc(s.pairs, func(difference float64) bool { return sign(difference) == -sign(e.Difference) })
+		}
 		winner, loser := s.arm, s.control
 		if e.Difference < 0 {
 			winner, loser = loser, winner

@@ -49,6 +49,15 @@ func (e Experiment) Blocks() []Block {
 	}
 }
 
+// BlockCount is the length of Blocks.
+func (e Experiment) BlockCount() int {
+	count := 0
+	for _, task := range e.Tasks {
+		count += task.Attempts
+	}
+	return count
+}
+
 // TrialsOf lists a block's trials in launch order.
 func (e Experiment) TrialsOf(block Block) []TrialID {
 	names := make([]string, len(e.Arms))

@@ -1,7 +1,6 @@
 package experiments
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +29,6 @@ func (f *File) readTasks(spec experimentSpec) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.files)) {
 		file := f.files[name]
-		file.Task.Attempts = cmp.Or(file.Task.Attempts, spec.Attempts)
 		file.Task.Budget = file.Task.Budget.Or(spec.Budget.PerTrial.Budget())
 		f.Tasks = append(f.Tasks, file.Task)
 		f.Sandbox.Hidden = append(f.Sandbox.Hidden, file.Private()...)

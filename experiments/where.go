@@ -1,7 +1,6 @@
 package experiments
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -14,25 +13,31 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
-// History is what a where condition can ask of the lab.
+// History is what an experiment file can ask of the lab and its statistics.
 type History interface {
 	// Screening gives what is stored for the named experiment, or the zero value.
 	Screening(experiment string) (Screening, error)
 	// Tasks sums up other experiments' trials of each of the experiment's tasks, by name.
 	Tasks(experiment Experiment) (map[string]TaskHistory, error)
+	// MaxBlocks is the cap of a sequential experiment that sets no attempts.
+	MaxBlocks(experiment Experiment) int
 }
 
-// Screening is a where condition that uses history, and that history as the
-// condition first saw it. It is stored, so that later trials cannot change the choice.
+// Screening is how history chose an experiment's tasks, and that history as it
+// was first seen. It is stored, so that later trials cannot change the choice.
 type Screening struct {
-	Where string                 `json:"where"`
-	Seen  map[string]TaskHistory `json:"seen"` // by task, chosen or not
+	Where string                 `json:"where"` // empty unless the condition uses history
+	Seen  map[string]TaskHistory `json:"seen"`  // by task, chosen or not
+
+	LeftOut       []string `json:"left_out,omitempty"`      // by the condition or by design.screen
+	Uninformative []string `json:"uninformative,omitempty"` // by design.screen
 }
 
 // TaskHistory sums up a task's earlier trials.
 type TaskHistory struct {
 	Trials   int      `json:"trials"`
-	PassRate *float64 `json:"pass_rate"` // nil without trials
+	Sum      float64  `json:"sum,omitempty"` // of their scores
+	PassRate *float64 `json:"pass_rate"`     // nil without trials
 	Label    string   `json:"label"`
 }
 
@@ -116,29 +121,6 @@ func (f *File) readWhere(where string) error {
 		return nil
 	}
 	return f.selectTasks("")
-}
-
-// screenTasks applies a condition that uses history.
-func (f *File) screenTasks(history History) error {
-	if f.Screening.Where == "" {
-		return nil
-	}
-	stored, err := history.Screening(f.Name)
-	if err != nil {
-		return err
-	}
-	if stored.Where == f.Screening.Where {
-		f.Screening = stored
-	}
-	if slices.ContainsFunc(f.Tasks, func(task tasks.Task) bool { return f.Screening.Seen[task.Name].Label == "" }) {
-		current, err := history.Tasks(f.Experiment)
-		if err != nil {
-			return err
-		}
-		maps.Copy(current, f.Screening.Seen)
-		f.Screening.Seen = current
-	}
-	return f.selectTasks(" (`nightlab tasks` shows their history)")
 }
 
 func (f *File) selectTasks(hint string) error {

@@ -2,12 +2,10 @@ package workflows
 
 import (
 	"fmt"
-	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightlab-dev/nightlab/activities"
-	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -26,6 +24,7 @@ const minPageSize, maxPageSize = 400, 4000
 type Place struct {
 	Concurrency   int
 	Smoke         bool `json:",omitempty"` // stop after the first block
+	Retried       bool `json:",omitempty"` // a sequential design's invalid trials have had their page
 	NextBlock     int  `json:",omitempty"`
 	InvalidInARow int  `json:",omitempty"`
 }
@@ -33,11 +32,14 @@ type Place struct {
 // Experiment runs one page of trials in launch order, and continues as new for the next.
 func Experiment(ctx workflow.Context, place Place) (activities.Standing, error) {
 	run := &experimentRun{Place: place, pauses: workflow.GetSignalChannel(ctx, PauseSignal)}
-	request := activities.PageRequest{From: place.NextBlock, Size: min(max(minPageSize, 10*place.Concurrency), maxPageSize), Smoke: place.Smoke}
+	request := activities.PageRequest{
+		From: place.NextBlock, Size: min(max(minPageSize, 10*place.Concurrency), maxPageSize),
+		Smoke: place.Smoke, Retry: place.NextBlock == 0 && !place.Retried,
+	}
 	var page activities.Page
 	err := workflow.ExecuteLocalActivity(withNotebook(ctx), calls.NextTrials, request).Get(ctx, &page)
 	if err == nil {
-		err = run.work(ctx, page.Trials)
+		err = run.work(ctx, page)
 	}
 	ending := activities.Standing{State: notebook.Finished}
 	switch {
@@ -45,12 +47,13 @@ func Experiment(ctx workflow.Context, place Place) (activities.Standing, error) 
 		ending.State = notebook.Cancelled
 	case err != nil:
 		return ending, err
+	case run.queue.decided(): // even if a budget ran out while the last trials ended
 	case run.ending != nil:
 		ending = *run.ending
-	case !page.Last && place.Smoke:
+	case !page.Last && place.Smoke && !page.Retries:
 		ending.State = notebook.SmokeRun
 	case !page.Last:
-		run.NextBlock = page.Next
+		run.NextBlock, run.Retried = page.Next, place.Retried || page.Retries
 		return ending, workflow.NewContinueAsNewError(ctx, Experiment, run.Place)
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
@@ -65,8 +68,7 @@ func setState(ctx workflow.Context, standing activities.Standing) error {
 type experimentRun struct {
 	Place
 	pauses  workflow.ReceiveChannel
-	trials  []experiments.TrialID
-	waiting []int // indexes into trials, in order
+	queue   *queue
 	running int
 	paused  bool
 	ending  *activities.Standing // set once no further trial may start
@@ -74,20 +76,21 @@ type experimentRun struct {
 }
 
 // work returns when every trial of the page has ended, or none may go on.
-func (r *experimentRun) work(ctx workflow.Context, trials []experiments.TrialID) error {
-	r.trials = trials
-	for i := range trials {
-		r.waiting = append(r.waiting, i)
-	}
+func (r *experimentRun) work(ctx workflow.Context, page activities.Page) error {
+	r.queue = newQueue(page, r.Concurrency)
 	events := workflow.NewSelector(ctx)
 	events.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
 	events.AddReceive(r.pauses, func(workflow.ReceiveChannel, bool) { r.onPause(ctx) })
 	for r.err == nil && ctx.Err() == nil {
-		for r.ending == nil && !r.paused && r.running < r.Concurrency && len(r.waiting) > 0 {
-			r.launch(ctx, events)
+		for r.ending == nil && !r.paused && r.running < r.Concurrency {
+			index, ok := r.queue.take()
+			if !ok {
+				break
+			}
+			r.launch(ctx, events, index)
 		}
 		// A pause must not be lost between pages, so the page lasts until it is lifted.
-		done := len(r.waiting) == 0 && !r.paused && r.pauses.Len() == 0
+		done := len(r.queue.waiting) == 0 && !r.paused && r.pauses.Len() == 0
 		if r.running == 0 && (done || r.ending != nil) {
 			break
 		}
@@ -96,11 +99,9 @@ func (r *experimentRun) work(ctx workflow.Context, trials []experiments.TrialID)
 	return r.err
 }
 
-func (r *experimentRun) launch(ctx workflow.Context, events workflow.Selector) {
-	index := r.waiting[0]
-	r.waiting = r.waiting[1:]
+func (r *experimentRun) launch(ctx workflow.Context, events workflow.Selector, index int) {
 	r.running++
-	id := r.trials[index]
+	id := r.queue.trials[index].ID
 	childCtx := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          fmt.Sprintf("%s@%s", id, workflow.GetInfo(ctx).FirstRunID),
 		WorkflowTaskTimeout: TaskTimeout,
@@ -120,17 +121,25 @@ func (r *experimentRun) launch(ctx workflow.Context, events workflow.Selector) {
 func (r *experimentRun) onResult(ctx workflow.Context, index int, result TrialResult) {
 	switch {
 	case result.Suspended != nil && result.Suspended.State == notebook.Paused:
-		at, _ := slices.BinarySearch(r.waiting, index)
-		r.waiting = slices.Insert(r.waiting, at, index)
+		r.queue.putBack(index)
 	case result.Suspended != nil:
 		r.end(ctx, *result.Suspended)
-	case result.Score != nil:
-		r.InvalidInARow = 0
 	default:
-		if r.InvalidInARow++; r.InvalidInARow >= MaxInvalidInARow {
-			cause := fmt.Sprintf("%d trials in a row were invalid; the last: %s", r.InvalidInARow, result.Cause)
-			r.end(ctx, activities.Standing{State: notebook.Halted, Cause: cause})
-		}
+		r.onRecord(ctx, index, result)
+	}
+}
+
+func (r *experimentRun) onRecord(ctx workflow.Context, index int, result TrialResult) {
+	r.queue.ended(index, result.Score)
+	if r.InvalidInARow++; result.Score != nil {
+		r.InvalidInARow = 0
+	}
+	switch {
+	case r.InvalidInARow >= MaxInvalidInARow:
+		cause := fmt.Sprintf("%d trials in a row were invalid; the last: %s", r.InvalidInARow, result.Cause)
+		r.end(ctx, activities.Standing{State: notebook.Halted, Cause: cause})
+	case r.queue.decided():
+		r.end(ctx, activities.Standing{State: notebook.Finished})
 	}
 }
 

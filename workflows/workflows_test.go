@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightlab-dev/nightlab/activities"
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -47,11 +48,19 @@ func trialID(block int, arm string) experiments.TrialID {
 	return experiments.TrialID{Experiment: "e", Task: "t", Arm: arm, Attempt: block + 1}
 }
 
-func newNight(blocks int) *night {
+func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	suite := &testsuite.WorkflowTestSuite{}
 	suite.SetLogger(quiet)
+	env := suite.NewTestWorkflowEnvironment()
+	env.SetTestTimeout(time.Minute)
+	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
+	env.RegisterActivity(calls)
+	return env
+}
+
+func newNight(blocks int) *night {
 	n := &night{
-		TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(),
+		TestWorkflowEnvironment: newEnvironment(),
 		blocks:                  blocks,
 		fault:                   func(activities.TicketID, int) (*activities.TicketResult, error) { return nil, nil },
 		tries:                   map[activities.TicketID]int{},
@@ -59,10 +68,7 @@ func newNight(blocks int) *night {
 		invalid:                 map[experiments.TrialID]string{},
 	}
 	n.began = n.Now()
-	n.SetTestTimeout(time.Minute)
-	n.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
 	n.RegisterWorkflow(Trial)
-	n.RegisterActivity(calls)
 	n.OnActivity(calls.NextTrials, mock.Anything, mock.Anything).Return(n.nextTrials)
 	n.OnActivity(calls.SetState, mock.Anything, mock.Anything).Return(n.setState)
 	n.OnActivity(calls.RecordTrial, mock.Anything, mock.Anything).Return(n.recordTrial)
@@ -73,7 +79,9 @@ func newNight(blocks int) *night {
 func (n *night) nextTrials(_ context.Context, request activities.PageRequest) (activities.Page, error) {
 	page := activities.Page{Next: request.From}
 	for ; page.Next < n.blocks && len(page.Trials) < request.Size; page.Next++ {
-		page.Trials = append(page.Trials, trialID(page.Next, "a"), trialID(page.Next, "b"))
+		page.Trials = append(page.Trials,
+			activities.Launch{ID: trialID(page.Next, "a"), Place: stopping.Place{Block: page.Next}},
+			activities.Launch{ID: trialID(page.Next, "b"), Place: stopping.Place{Block: page.Next, Arm: 1}})
 	}
 	page.Last = page.Next == n.blocks
 	return page, nil
@@ -230,9 +238,9 @@ func TestALongExperimentContinuesAsNew(t *testing.T) {
 	require.Len(t, n.scored, minPageSize-1)
 }
 
-// If this fails, raise Version and record new histories: see docs/development.md.
+// If this fails, raise Version and record new histories: see docs/architecture.md.
 func TestStoredHistoriesReplay(t *testing.T) {
-	for _, name := range []string{"experiment", "trial"} {
+	for _, name := range []string{"experiment", "sequential", "trial"} {
 		replayer := worker.NewWorkflowReplayer()
 		replayer.RegisterWorkflow(Experiment)
 		replayer.RegisterWorkflow(Trial)

@@ -12,6 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/activities/preflight"
 	"github.com/nightlab-dev/nightlab/analysis/report/regrade"
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -39,9 +40,6 @@ func (j Job) Run(ctx context.Context) (outcome regrade.Outcome, err error) {
 	if outcome.Before, err = j.Stored.Results(); err != nil {
 		return outcome, err
 	}
-	if outcome.Before.State.Live() { // the lock is ours, so that run is dead
-		outcome.Before.State = notebook.Interrupted
-	}
 	j.draft, outcome.Edits, err = j.Stored.DraftRegrade(j.Inspection.Experiment, j.Rerun)
 	if outcome.After = outcome.Before; err != nil || len(outcome.Edits) == 0 && !j.Rerun {
 		return outcome, err
@@ -53,6 +51,7 @@ func (j Job) Run(ctx context.Context) (outcome regrade.Outcome, err error) {
 	if after.Trials, err = j.trials(ctx, after.Trials); err != nil {
 		return outcome, err
 	}
+	after.Plan = j.draft.Plan
 	after.State, after.Cause = j.standing(outcome)
 	j.draft.Plan.Regrade = &notebook.Regrade{State: after.State, Cause: after.Cause, Unproven: after.Unproven}
 	if after.Plan = j.draft.Plan; j.DryRun {
@@ -118,7 +117,12 @@ func (j Job) trials(ctx context.Context, before []notebook.Trial) ([]notebook.Tr
 func (j Job) standing(outcome regrade.Outcome) (notebook.State, string) {
 	before, trials := outcome.Before, outcome.After.Trials
 	invalid := slices.ContainsFunc(trials, func(trial notebook.Trial) bool { return trial.Score == nil })
+	sequential := j.draft.Plan.Experiment.Design.IsSequential()
 	switch {
+	case sequential && stopping.Replay(outcome.After).Done():
+		return notebook.Finished, ""
+	case sequential && before.State == notebook.Finished:
+		return notebook.Interrupted, "under the new grades the sequential test has not stopped; run the experiment to carry it on"
 	case len(outcome.Reopened()) > 0:
 		return notebook.Interrupted, "a regrade left trials with tickets still to work; run the experiment to carry them on"
 	case len(trials) == j.draft.Planned() && (!invalid || before.State == notebook.Interrupted):

@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Suspension says why a trial must wait. Its work is kept, unscored.
@@ -29,6 +31,8 @@ type Ledger struct {
 	since    time.Time       // when status.Seconds was last brought up to date
 	results  map[string]bool // by trial: true if scored, false if invalid
 	underway map[string]*notebook.Underway
+	order    stopping.Order
+	monitor  *stopping.Monitor // for display; nil unless the design is sequential
 }
 
 // OpenLedger starts from what the notebook holds.
@@ -51,6 +55,9 @@ func OpenLedger(experiment *notebook.Experiment) (*Ledger, error) {
 	}
 	for _, trial := range results.Trials {
 		ledger.count(trial)
+	}
+	if planned := experiment.Plan.Experiment; planned.Design.IsSequential() {
+		ledger.order, ledger.monitor = stopping.OrderOf(planned), stopping.Replay(results)
 	}
 	return ledger, nil
 }
@@ -115,7 +122,21 @@ func (l *Ledger) Status() notebook.Status {
 		status.Underway = append(status.Underway, *one)
 	}
 	slices.SortFunc(status.Underway, func(a, b notebook.Underway) int { return cmp.Compare(a.Trial, b.Trial) })
+	status.Evidence = l.evidence()
 	return status
+}
+
+// evidence needs the lock.
+func (l *Ledger) evidence() []notebook.Evidence {
+	if l.monitor == nil {
+		return nil
+	}
+	return lists.Map(l.monitor.Bets, func(bet *stopping.Bet) notebook.Evidence {
+		return notebook.Evidence{
+			Arm: l.experiment.Plan.Experiment.Arms[bet.Arm].Name, State: string(bet.State()),
+			Blocks: bet.Reached, Evidence: bet.Evidence(), Goal: l.monitor.Design.Goal(),
+		}
+	})
 }
 
 // count notes a trial's record. Counting it again changes nothing.
@@ -127,6 +148,9 @@ func (l *Ledger) count(trial notebook.Trial) {
 	wasScored, seen := l.results[trial.ID]
 	if wasScored {
 		return
+	}
+	if l.monitor != nil {
+		l.monitor.Add(l.order.Place(trial.Task, trial.Arm, trial.Attempt), trial.Score)
 	}
 	if seen {
 		l.status.Invalid--

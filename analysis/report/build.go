@@ -23,7 +23,6 @@ func Build(results notebook.Results) Report {
 func BuildInPlace(results notebook.Results) Report {
 	experiment, trials := results.Plan.Experiment, tidy(results.Trials)
 	threshold := markPasses(trials, experiment.Design)
-	compared := inLaunchOrder(experiment, results.State, trials)
 	r := Report{
 		Experiment:  experiment.Name,
 		Question:    experiment.Question,
@@ -35,7 +34,9 @@ func BuildInPlace(results notebook.Results) Report {
 		Effect:      cmp.Or(experiment.Design.Effect, analysis.DefaultEffect),
 		Pass:        threshold,
 		Trials:      len(trials),
-		Stragglers:  len(trials) - len(compared),
+		Planned:     experiment.BlockCount() * len(experiment.Arms),
+		Saved:       when(results.Saved, analysis.KnownAmount(results.Saved)),
+		Screened:    buildScreened(experiment),
 		Spent:       when(results.Spent, analysis.KnownAmount(results.Spent)),
 		InvalidRule: invalidRule,
 		Tasks:       buildTasks(experiment, trials),
@@ -43,9 +44,6 @@ func BuildInPlace(results notebook.Results) Report {
 		Invalid: lists.Map(lists.Filter(trials, isInvalid), func(t *notebook.Trial) InvalidTrial {
 			return InvalidTrial{ID: t.ID, Cause: t.Cause}
 		}),
-	}
-	for _, task := range experiment.Tasks {
-		r.Planned += task.Attempts * len(experiment.Arms)
 	}
 	if experiment.Imported {
 		r.Imported, r.Planned = true, len(trials)
@@ -59,6 +57,12 @@ func BuildInPlace(results notebook.Results) Report {
 		r.Arms[i].PassK = buildPassK(experiment.Design, r.Tasks, i)
 	}
 	r.Discriminators = buildDiscriminators(trials)
+	if experiment.Design.IsSequential() {
+		r.compareSequentially(results, trials, meter)
+		return r
+	}
+	compared := inLaunchOrder(experiment, results.State, trials)
+	r.Stragglers = len(trials) - len(compared)
 	r.Comparisons = buildComparisons(experiment, compared, analysis.Design{Effect: r.Effect, Finished: r.Finished}, meter)
 	return r
 }

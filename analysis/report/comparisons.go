@@ -34,11 +34,15 @@ func blockOf(t *notebook.Trial) experiments.Block {
 type matchup struct {
 	name          string
 	arm, control  []*notebook.Trial
+	paired        bool
 	invalidBlocks map[experiments.Block]bool // a third arm's trouble does not count
 }
 
-func newMatchup(name string, arm, control []*notebook.Trial) matchup {
+func newMatchup(experiment experiments.Experiment, name string, arm, control []*notebook.Trial) matchup {
 	m := matchup{name: name, arm: arm, control: control, invalidBlocks: map[experiments.Block]bool{}}
+	// Trials that were forked stay pairs, even if the design no longer forks.
+	m.paired, _ = experiment.Forks(name)
+	m.paired = m.paired || slices.ContainsFunc(arm, func(t *notebook.Trial) bool { return t.Fork != nil })
 	for _, t := range lists.Filter(slices.Concat(arm, control), isInvalid) {
 		if !t.Unpaired {
 			m.invalidBlocks[blockOf(t)] = true
@@ -53,9 +57,9 @@ func (m matchup) counts(t *notebook.Trial) bool {
 
 func (m matchup) pair() analysis.Pair {
 	score := func(t *notebook.Trial) analysis.Trial {
-		return analysis.Trial{Task: t.Task, Score: t.Score, LeftOut: !m.counts(t)}
+		return analysis.Trial{Task: t.Task, Attempt: t.Attempt, Score: t.Score, LeftOut: !m.counts(t)}
 	}
-	return analysis.Pair{Arm: lists.Map(m.arm, score), Control: lists.Map(m.control, score)}
+	return analysis.Pair{Arm: lists.Map(m.arm, score), Control: lists.Map(m.control, score), Paired: m.paired}
 }
 
 func buildComparisons(experiment experiments.Experiment, trials []*notebook.Trial, design analysis.Design, meter meter) []Comparison {
@@ -63,36 +67,42 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 	var matchups []matchup
 	for _, arm := range experiment.Arms {
 		if arm.Name != experiment.Control {
-			matchups = append(matchups, newMatchup(arm.Name, byArm[arm.Name], byArm[experiment.Control]))
+			matchups = append(matchups, newMatchup(experiment, arm.Name, byArm[arm.Name], byArm[experiment.Control]))
 		}
 	}
 	comparisons := make([]Comparison, len(matchups))
 	for i, c := range analysis.Compare(lists.Map(matchups, matchup.pair), design) {
-		m := matchups[i]
-		delivery, untested := buildDelivery(armNamed(experiment, m.name), armNamed(experiment, experiment.Control), m)
-		comparisons[i] = Comparison{
-			Arm:           m.name,
-			Control:       experiment.Control,
-			Difference:    when(&c.Difference, c.Tasks > 0),
-			Test:          c.These,
-			Verdict:       c.Verdict,
-			Direction:     when(&c.Direction, c.Direction != ""),
-			Flags:         slices.DeleteFunc([]analysis.Flag{c.Flag}, func(f analysis.Flag) bool { return f == "" }),
-			Settle:        c.Remedy,
-			InvalidAsZero: rescored(c.InvalidAsZero, c.Judgement),
-			Like:          c.Like,
-			Tasks:         c.Tasks,
-			ArmTrials:     c.ArmTrials,
-			ControlTrials: c.ControlTrials,
-			InvalidBlocks: len(m.invalidBlocks),
-			UnsharedTasks: lists.OrEmpty(c.Unshared),
-			Ratios:        meter.ratios(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
-			Delivery:      delivery,
-			Untested:      untested,
-			Diffs:         buildOverlap(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
-		}
+		comparisons[i] = matchups[i].comparison(experiment, c, meter)
 	}
 	return comparisons
+}
+
+func (m matchup) comparison(experiment experiments.Experiment, c analysis.Comparison, meter meter) Comparison {
+	arm, _ := experiment.Arm(m.name)
+	control, _ := experiment.Arm(experiment.Control)
+	delivery, untested := buildDelivery(arm, control, m)
+	return Comparison{
+		Arm:           m.name,
+		Control:       experiment.Control,
+		Difference:    when(&c.Difference, c.Tasks > 0),
+		Test:          c.These,
+		Verdict:       c.Verdict,
+		Direction:     when(&c.Direction, c.Direction != ""),
+		Flags:         slices.DeleteFunc([]analysis.Flag{c.Flag}, func(f analysis.Flag) bool { return f == "" }),
+		Settle:        c.Remedy,
+		InvalidAsZero: rescored(c.InvalidAsZero, c.Judgement),
+		Like:          &c.Like,
+		Paired:        m.paired,
+		Tasks:         c.Tasks,
+		ArmTrials:     c.ArmTrials,
+		ControlTrials: c.ControlTrials,
+		InvalidBlocks: len(m.invalidBlocks),
+		UnsharedTasks: lists.OrEmpty(c.Unshared),
+		Ratios:        meter.ratios(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
+		Delivery:      delivery,
+		Untested:      untested,
+		Diffs:         buildOverlap(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
+	}
 }
 
 func rescored(other, given analysis.Judgement) Rescored {
@@ -101,13 +111,4 @@ func rescored(other, given analysis.Judgement) Rescored {
 		Direction: when(&other.Direction, other.Direction != ""),
 		Changes:   other.Verdict != given.Verdict || other.Direction != given.Direction,
 	}
-}
-
-func armNamed(experiment experiments.Experiment, name string) experiments.Arm {
-	for _, arm := range experiment.Arms {
-		if arm.Name == name {
-			return arm
-		}
-	}
-	return experiments.Arm{}
 }

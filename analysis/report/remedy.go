@@ -37,12 +37,20 @@ func (r Report) remedy(c Comparison) string {
 	switch {
 	case c.Untested || c.Settle.Needs == analysis.Nothing:
 		return ""
+	case c.Settle.Needs == analysis.MoreBlocks:
+		return "its sequential test needs more blocks"
+	case c.Settle.Needs == analysis.NewExperiment:
+		return "its test reached the cap, so settling it takes a new experiment with more tasks or attempts"
+	case c.Settle.Needs == analysis.ValidTrials && c.Bet != nil:
+		return "running again retries those that no other decision rests on"
 	case c.Settle.Needs == analysis.ValidTrials:
 		return "running them again would settle it"
 	case c.Settle.Needs == analysis.MoreTrials:
 		return r.moreTrials(c)
 	case !r.Finished && c.Tasks < len(r.Tasks):
 		return "it is too early to say what would settle it"
+	case c.Settle.Needs == analysis.SharedTrials && c.InvalidBlocks > 0:
+		return "each has an invalid trial, so mend the cause and run again"
 	case c.Settle.Needs == analysis.SharedTrials:
 		return "settling it takes trials of both on the same tasks"
 	case c.Tasks < analysis.BroadTasks:

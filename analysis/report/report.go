@@ -21,8 +21,11 @@ type Report struct {
 	Imported    bool           `json:"imported,omitempty"`
 	Planned     int            `json:"planned_trials"`
 	Trials      int            `json:"trials"`           // ended, invalid ones included
-	Stragglers  int            `json:"straggler_trials"` // ended after a gap in launch order, so not compared
+	Stragglers  int            `json:"straggler_trials"` // ended after a gap in launch order or after a stop, so not compared
 	Spent       *float64       `json:"spent_usd"`
+	Saved       *float64       `json:"saved_by_forks_usd,omitempty"` // shared work that was paid for once
+	Stopping    *Stopping      `json:"sequential,omitempty"`         // nil for a fixed design
+	Screened    *Screened      `json:"screened,omitempty"`           // nil unless history left tasks out
 	InvalidRule string         `json:"invalid_rule"`
 	Arms        []Arm          `json:"arms"`
 	Comparisons []Comparison   `json:"comparisons"`
@@ -81,7 +84,9 @@ type Comparison struct {
 	Flags         []analysis.Flag           `json:"flags"`
 	Settle        analysis.Remedy           `json:"to_settle"`
 	InvalidAsZero Rescored                  `json:"if_invalid_scored_zero"`
-	Like          analysis.Test             `json:"like"` // for tasks like these
+	Like          *analysis.Test            `json:"like"`                 // for tasks like these; nil in a sequential design
+	Paired        bool                      `json:"paired,omitempty"`     // its blocks were forked, and are analysed as pairs
+	Bet           *Bet                      `json:"sequential,omitempty"` // nil for a fixed design
 	Tasks         int                       `json:"tasks"`
 	ArmTrials     int                       `json:"arm_trials"`
 	ControlTrials int                       `json:"control_trials"`

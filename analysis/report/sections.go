@@ -23,7 +23,7 @@ func (r Report) Document() view.Document {
 	d := view.Document{Title: r.title(), Sections: []view.Section{r.summary()}}
 	if r.Trials > 0 {
 		tables := []view.Section{
-			r.scores(), r.differences(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.discriminators(),
+			r.scores(), r.differences(), r.bets(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.discriminators(),
 			r.firings(), r.deliveries(), r.overlaps(), r.resources(), r.ratios(), r.byTask(),
 		}
 		d.Sections = append(d.Sections, lists.Filter(tables, func(s view.Section) bool { return len(s.Table.Rows) > 0 })...)
@@ -58,10 +58,10 @@ func (r Report) differences() view.Section {
 		if c.Tasks > 0 {
 			rows = append(rows, estimand{c, "these tasks", c.Test})
 		}
-		if c.Tasks >= likeTasks {
-			rows = append(rows, estimand{c, "tasks like these", c.Like})
+		if c.Like != nil && c.Tasks >= likeTasks {
+			rows = append(rows, estimand{c, "tasks like these", *c.Like})
 		}
-		s.Notes = append(s.Notes, c.omissions()...)
+		s.Notes = append(s.Notes, c.notes()...)
 	}
 	fields := []view.Field[estimand]{
 		view.Text("Arm", func(e estimand) string { return e.Arm }),
@@ -70,7 +70,9 @@ func (r Report) differences() view.Section {
 		view.Figure("95% interval", func(e estimand) string { return view.DifferenceRange(e.test) }),
 		view.Figure("p", func(e estimand) string { return view.PValue(e.test.P) }),
 	}
-	if len(r.Comparisons) > 1 {
+	if len(r.Comparisons) > 1 && r.Stopping != nil {
+		s.Notes = append(s.Notes, fmt.Sprintf("Each p and interval allows for trying %d arms.", len(r.Comparisons)))
+	} else if len(r.Comparisons) > 1 {
 		fields = append(fields, view.Figure("Adjusted p", func(e estimand) string { return view.PValue(e.test.Adjusted) }))
 		s.Notes = append(s.Notes, fmt.Sprintf("Findings use the adjusted p, which allows for trying %d arms.", len(r.Comparisons)))
 	}
@@ -78,8 +80,11 @@ func (r Report) differences() view.Section {
 	return s
 }
 
-func (c Comparison) omissions() []string {
+func (c Comparison) notes() []string {
 	var notes []string
+	if c.Paired {
+		notes = append(notes, fmt.Sprintf("Analysed in pairs: each trial of %s was forked from its block's control.", c.Arm))
+	}
 	if c.InvalidBlocks > 0 {
 		notes = append(notes, fmt.Sprintf("Left out for %s: %s with an invalid trial.", c.Arm, view.Plural(c.InvalidBlocks, "block")))
 	}
@@ -151,6 +156,10 @@ func (r Report) ratios() view.Section {
 		view.Figure("Calls", func(c Comparison) string { return view.Shown(c.Ratios.Calls, ratio, "") }),
 	}, compared)}
 	s.Notes = []string{"A typical trial's use over the control's, with its 95% interval. Below 1 is less."}
+	if r.Stopping != nil {
+		s.Notes = []string{"A typical trial's use over the control's. Below 1 is less. After a sequential design this only describes the trials compared."}
+		return s
+	}
 	if !r.Finished {
 		s.Notes = append(s.Notes, "The experiment is unfinished, so the ratios only describe the trials so far.")
 	}

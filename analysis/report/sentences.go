@@ -69,7 +69,7 @@ func (r Report) sentence(c Comparison) string {
 	if remedy := r.remedy(c); remedy != "" {
 		text += "; " + remedy
 	}
-	return text + "."
+	return text + "." + r.Screened.narrowing()
 }
 
 func (c Comparison) claim(effect float64) string {
@@ -80,6 +80,8 @@ func (c Comparison) claim(effect float64) string {
 		return fmt.Sprintf("%s is %s than %s on these tasks", c.Arm, *c.Direction, c.Control)
 	case analysis.NoMeaningfulDifference:
 		return fmt.Sprintf("%s is within %s of %s on these tasks", c.Arm, view.Score(effect), c.Control)
+	case analysis.NotBetter:
+		return fmt.Sprintf("%s is unlikely to beat %s by %s or more on these tasks", c.Arm, c.Control, view.Score(effect))
 	case analysis.Lead:
 		return fmt.Sprintf("%s may be %s than %s", c.Arm, *c.Direction, c.Control)
 	}
@@ -89,6 +91,15 @@ func (c Comparison) claim(effect float64) string {
 // standing says how far the run got, what it cost, and what the verdicts leave out.
 func (r Report) standing() []string {
 	notes := []string{fmt.Sprintf("%s Total spend: %s.", r.progress(), view.Dollars(r.Spent))}
+	if r.Saved != nil {
+		notes[0] += fmt.Sprintf(" Forking saved %s, since shared work was paid for once.", view.Dollars(r.Saved))
+	}
+	if r.Stopping != nil && r.Stopping.Done {
+		notes = append(notes, r.saving())
+	}
+	if r.Screened != nil && r.Screened.Effect != r.Effect {
+		notes = append(notes, fmt.Sprintf("The test looks for %s on the tasks kept, which is about what %s over all tasks comes to.", view.Score(r.Effect), view.Score(r.Screened.Effect)))
+	}
 	if r.Cause != "" {
 		notes = append(notes, "Cause: "+view.Brief(r.Cause))
 	}
@@ -103,8 +114,11 @@ func (r Report) standing() []string {
 			strings.Join(r.Unproven, ", ")))
 	}
 	if r.Stragglers > 0 && len(r.Comparisons) > 0 {
-		notes = append(notes, fmt.Sprintf("Not compared: %s from the first incomplete block on, since quick trials end first.",
-			view.Plural(r.Stragglers, "trial")))
+		why := "from the first incomplete block on, since quick trials end first"
+		if r.Stopping != nil {
+			why = "in blocks after a stop, or after one that is incomplete"
+		}
+		notes = append(notes, fmt.Sprintf("Not compared: %s %s.", view.Plural(r.Stragglers, "trial"), why))
 	}
 	return notes
 }
@@ -118,6 +132,8 @@ func (r Report) invalidNote() string {
 		return note + "."
 	case len(r.Comparisons) == 0:
 		return note + ", listed below."
+	case len(changed) == 0 && slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return slices.Contains(c.Flags, analysis.DependsOnInvalid) }):
+		return note + ", listed below. They are why a finding counts only as a lead."
 	case len(changed) == 0:
 		return note + ", listed below. Scoring them 0 would change no verdict."
 	}
@@ -132,6 +148,9 @@ func (r Report) progress() string {
 	ended := fmt.Sprintf("%d of %s", r.Trials, view.Plural(r.Planned, "trial"))
 	if r.Imported {
 		return "Imported: " + view.Plural(r.Trials, "trial") + ", taken as a finished design."
+	}
+	if r.Stopping != nil {
+		return r.sequentialProgress()
 	}
 	switch r.State {
 	case notebook.Finished:

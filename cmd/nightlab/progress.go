@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/nightlab-dev/nightlab/activities/trial"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -32,8 +33,8 @@ type progress struct {
 
 func startProgress(app *app, experiment *notebook.Experiment, ledger *trial.Ledger) *progress {
 	planned, status := experiment.Plan.Experiment, ledger.Status()
-	app.say("%s: %d trials, %d at a time; %d already scored",
-		planned.Name, status.Planned, planned.Concurrency, status.Scored)
+	app.say("%s: %s%d trials, %d at a time; %d already scored",
+		planned.Name, atMost(status), status.Planned, planned.Concurrency, status.Scored)
 	if status.Smoke {
 		app.say("smoke run: only the first block, one trial of each arm on %s", planned.Blocks()[0].Task)
 	}
@@ -87,7 +88,7 @@ func (p *progress) update(status notebook.Status) {
 	}
 	p.state, p.waiting = status.State, waiting
 	if p.bar != nil {
-		p.bar.Describe(summary(status, p.budget))
+		p.bar.Describe(summary(status, p.budget) + evidence(status, "; "))
 		_ = p.bar.Set(status.Scored + status.Invalid)
 	}
 }
@@ -99,8 +100,9 @@ func (p *progress) recorded(result notebook.Trial) {
 	if result.Score != nil {
 		how = fmt.Sprintf("%.2f %s", *result.Score, result.Outcome)
 	}
+	status := p.ledger.Status()
 	if p.bar == nil {
-		how += "; " + summary(p.ledger.Status(), p.budget)
+		how += "; " + summary(status, p.budget) + evidence(status, "; ")
 	}
 	p.line("%s %s", result.ID, how)
 }
@@ -119,6 +121,9 @@ func (p *progress) clear() {
 // summary is one line on how far a run has got.
 func summary(status notebook.Status, budget experiments.Budget) string {
 	text := fmt.Sprintf("%d/%d scored", status.Scored, status.Planned)
+	if len(status.Evidence) > 0 {
+		text = fmt.Sprintf("%d scored of at most %d", status.Scored, status.Planned)
+	}
 	if status.Imported {
 		text = fmt.Sprintf("%d scored", status.Scored)
 	}
@@ -134,7 +139,24 @@ func summary(status notebook.Status, budget experiments.Budget) string {
 		text += fmt.Sprintf(", $%.2f", status.Spend.Dollars)
 	}
 	if left, known := timeLeft(status, budget); known {
-		text += fmt.Sprintf(", about %s left", left)
+		text += fmt.Sprintf(", %sabout %s left", atMost(status), left)
+	}
+	return text
+}
+
+// atMost qualifies the figures of a design that may stop early.
+func atMost(status notebook.Status) string {
+	if len(status.Evidence) == 0 {
+		return ""
+	}
+	return "at most "
+}
+
+// evidence says where each arm's sequential test stands, with a separator before each.
+func evidence(status notebook.Status, separator string) string {
+	text := ""
+	for _, e := range status.Evidence {
+		text += fmt.Sprintf("%s%s: %s after %s, evidence %s", separator, e.Arm, view.TestState(e.State), view.Plural(e.Blocks, "block"), view.Evidence(e.Evidence, e.Goal))
 	}
 	return text
 }

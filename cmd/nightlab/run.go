@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/analysis/report/tasklist"
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/worker"
@@ -75,6 +77,10 @@ func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Ex
 	if err := a.work(ctx, experiment, options); err != nil {
 		return err
 	}
+	if planned.Branch != nil {
+		results, err := a.writeForks(experiment, options.format.Format)
+		return cmp.Or(err, exitFor(results))
+	}
 	results, err := experiment.Results()
 	if err != nil {
 		return err
@@ -104,17 +110,22 @@ func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options
 	if err != nil {
 		return err
 	}
-	if status := ledger.Status(); status.Scored == status.Planned {
+	results, err := experiment.Results()
+	if err != nil {
+		return err
+	}
+	if stopping.Complete(results) {
 		return errors.Join(experiment.Register(), ledger.SetState(notebook.Finished, ""))
 	}
-	for _, warning := range (tasklist.Screener{Lab: experiment.Lab}).Warnings(experiment.Plan.Experiment) {
+	planned := experiment.Plan.Experiment
+	for _, warning := range append(tasklist.Screener{Lab: experiment.Lab}.Warnings(planned), stopping.Warnings(planned)...) {
 		a.say("warning: %s", warning)
 	}
 	stopProgress := func() {}
 	defer func() { stopProgress() }()
 	ready := func(ctx context.Context) (*trial.Runner, error) {
 		runner := &trial.Runner{Ledger: ledger, Gateway: gateway.New(a.logger())}
-		inspection := a.inspection(experiment.Lab, experiment.Plan.Experiment, options.file, runner.Gateway)
+		inspection := a.inspection(experiment.Lab, planned, options.file, runner.Gateway)
 		cleared, err := inspection.BeforeRun(ctx, options.noCheck)
 		if err != nil {
 			return nil, err
@@ -172,7 +183,7 @@ func exitFor(results notebook.Results) error {
 		return &exitError{exitFailed, "halted: " + results.Cause + "\nMend that, and run again to carry on."}
 	case results.State == notebook.Halted:
 		return &exitError{exitIncomplete, "halted: " + results.Cause + "\nMend that, and run again to retry the invalid trials."}
-	case invalid > 0:
+	case invalid > 0 && !stopping.Complete(results): // a sequential stop has no use for them
 		return &exitError{exitIncomplete, fmt.Sprintf("invalid trials: %d; `nightlab trials` gives the causes, and running again retries them", invalid)}
 	}
 	return nil

@@ -67,6 +67,7 @@ func (a *app) printStatus(lab *notebook.Lab, name string, asJSON bool) error {
 	if status.Cause != "" {
 		text += "\n  " + status.Cause
 	}
+	text += evidence(status, "\n  ")
 	for _, one := range status.Underway {
 		text += fmt.Sprintf("\n  %s: ticket %d, turn %d", one.Trial, one.Ticket, one.Turns)
 		if one.Waiting != "" {

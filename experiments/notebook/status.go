@@ -29,6 +29,7 @@ type Status struct {
 	Scored   int        `json:"scored"`
 	Invalid  int        `json:"invalid"`
 	Underway []Underway `json:"underway"`
+	Evidence []Evidence `json:"evidence,omitempty"` // by arm, in a sequential design
 }
 
 // Terms are what the latest run began with.
@@ -48,12 +49,14 @@ type Underway struct {
 // Live reports whether a run is working on the experiment, or holding it paused.
 func (s State) Live() bool { return s == Running || s == Paused }
 
-func (e *Experiment) statusPath() string { return filepath.Join(e.dir, "status.json") }
+func (l *Lab) statusPath(name string) string {
+	return filepath.Join(l.experimentDir(name), "status.json")
+}
 
 // SaveStatus replaces the stored status.
 func (e *Experiment) SaveStatus(status Status) error {
 	status.Revision = e.Plan.Revision
-	return replace(e.statusPath(), status)
+	return replace(e.Lab.statusPath(e.Name()), status)
 }
 
 // Status gives the stored status. A run that died without saying so reads as interrupted.
@@ -61,7 +64,7 @@ func (e *Experiment) Status() (Status, error) {
 	if e.Imported() {
 		return e.importedStatus()
 	}
-	status, _, err := read[Status](e.statusPath())
+	status, _, err := read[Status](e.Lab.statusPath(e.Name()))
 	if err != nil {
 		return status, err
 	}
@@ -93,7 +96,24 @@ func (l *Lab) Lock(ctx context.Context, name string) (io.Closer, error) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, badinput.Errorf("%s is already running; watch it with `nightlab status %[1]s`, or stop it with `nightlab cancel %[1]s`", name)
 	}
-	return lock, err
+	if err == nil {
+		err = l.markInterrupted(name)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+// markInterrupted corrects the status of a run that died. Else the lock's new
+// holder would make that run look alive, at an address where nothing listens.
+func (l *Lab) markInterrupted(name string) error {
+	status, _, err := read[Status](l.statusPath(name))
+	if err != nil || !status.State.Live() {
+		return err
+	}
+	status.State, status.Underway = Interrupted, nil
+	return replace(l.statusPath(name), status)
 }
 
 func (l *Lab) locked(name string) (bool, error) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -27,26 +28,30 @@ type Limit struct {
 
 // Plan is everything said about an experiment before it runs. What is unknown is nil.
 type Plan struct {
-	Experiment  string   `json:"experiment"`
-	Tasks       int      `json:"tasks"`
-	Concurrency int      `json:"concurrency"`
-	Effect      float64  `json:"effect"`
-	Scripted    bool     `json:"scripted"`
-	Spent       *float64 `json:"spent_usd"`
-	Size                 // as written
-	Needed      *Size    `json:"needed"`  // to detect the effect; nil when no finding is possible
-	Budget      *Budget  `json:"budget"`  // nil without one
-	Most        Limit    `json:"at_most"` // if every trial left ran to its limits
-	Noise       Noise    `json:"noise"`
-	Arms        []Arm    `json:"arms"`
-	Warnings    []string `json:"warnings"`
+	Experiment  string      `json:"experiment"`
+	Tasks       int         `json:"tasks"`
+	Concurrency int         `json:"concurrency"`
+	Effect      float64     `json:"effect"`
+	Scripted    bool        `json:"scripted"`
+	Spent       *float64    `json:"spent_usd"`
+	Size                    // as written; for a sequential design, the most it can take
+	Sequential  *Sequential `json:"sequential,omitempty"`
+	LeftOut     []string    `json:"tasks_left_out,omitempty"` // by history
+	Needed      *Size       `json:"needed"`                   // to detect the effect; nil when no finding is possible
+	Budget      *Budget     `json:"budget"`                   // nil without one
+	Most        Limit       `json:"at_most"`                  // if every trial left ran to its limits
+	Noise       Noise       `json:"noise"`
+	Arms        []Arm       `json:"arms"`
+	Warnings    []string    `json:"warnings"`
 }
 
 // Arm is what one trial of an arm should use.
 type Arm struct {
-	Name    string   `json:"name"`
-	Cost    Estimate `json:"cost_usd"`
-	Seconds Estimate `json:"seconds"`
+	Name     string   `json:"name"`
+	Cost     Estimate `json:"cost_usd"`
+	Seconds  Estimate `json:"seconds"`
+	Forked   bool     `json:"forked,omitempty"`
+	WhyWhole string   `json:"not_forked_because,omitempty"`
 }
 
 // Budget is what a limit buys.
@@ -56,7 +61,7 @@ type Budget struct {
 	Buys     *Size `json:"buys"`      // nil when the limit is on something unknown
 }
 
-// Build plans a fixed design.
+// Build plans an experiment.
 func Build(request Request) Plan {
 	e := request.Own.Plan.Experiment
 	history, all := notebook.HistoryOf(request.Lab), notebook.Past(request.Lab)
@@ -70,8 +75,13 @@ func Build(request Request) Plan {
 		Spent:       request.Own.Spent,
 		Noise:       noise(e.Tasks, pasts),
 		Arms: lists.Map(pasts, func(p past) Arm {
-			return Arm{Name: p.arm.Name, Cost: p.cost(e.Tasks), Seconds: p.seconds(e.Tasks)}
+			forked, whyNot := e.Forks(p.arm.Name)
+			return Arm{Name: p.arm.Name, Cost: p.cost(e.Tasks), Seconds: p.seconds(e.Tasks), Forked: forked, WhyWhole: whyNot}
 		}),
+		LeftOut: e.Screening.LeftOut,
+	}
+	if e.Design.IsSequential() {
+		p.Sequential = p.sequential(e)
 	}
 	s := newSizer(request.Own, p)
 	p.Size, p.Needed, p.Most = s.size(s.written()), s.needed(), s.most()
@@ -79,7 +89,7 @@ func Build(request Request) Plan {
 		budget.Buys = s.within(budget)
 		p.Budget = &budget
 	}
-	p.Warnings = p.warnings()
+	p.Warnings = append(p.warnings(), stopping.Warnings(e)...)
 	return p
 }
 

@@ -13,6 +13,13 @@ func (p Plan) sentences() []string {
 	if p.Power != nil {
 		sentences = append(sentences, p.reach())
 	}
+	if p.Sequential != nil && p.Left > 0 {
+		sentences = append(sentences, p.Sequential.sentence())
+	}
+	sentences = append(sentences, p.forks()...)
+	if len(p.LeftOut) > 0 {
+		sentences = append(sentences, fmt.Sprintf("History leaves out %s, so the verdicts will not cover %s.", view.Plural(len(p.LeftOut), "task"), view.Some(p.LeftOut)))
+	}
 	if p.Budget != nil && (!p.Budget.FromFile || p.Left > 0 && p.Budget.Buys != nil) {
 		sentences = append(sentences, p.Budget.sentence(p.Size))
 	}
@@ -22,9 +29,16 @@ func (p Plan) sentences() []string {
 func (p Plan) work() string {
 	text := fmt.Sprintf("%s: %s, %s and %s per task.",
 		view.Plural(p.Trials, "trial"), view.Plural(p.Tasks, "task"), view.Plural(len(p.Arms), "arm"), p.attempts())
+	if p.Sequential != nil {
+		text = "At most " + text
+	}
 	switch done := p.Trials - p.Left; {
+	case p.Left == 0 && p.Sequential != nil:
+		return text + " It has stopped."
 	case p.Left == 0:
 		return text + " All are done."
+	case done > 0 && p.Sequential != nil:
+		text += fmt.Sprintf(" Spent: %s. Left: at most %d.", view.Dollars(p.Spent), p.Left)
 	case done > 0:
 		text += fmt.Sprintf(" Done: %d (spent: %s). Left: %d.", done, view.Dollars(p.Spent), p.Left)
 	}
@@ -88,6 +102,8 @@ func (p Plan) warnings() []string {
 		warnings = append(warnings, "With one arm there is nothing to compare, so no effect to detect.")
 	case p.Tasks < analysis.BroadTasks:
 		warnings = append(warnings, fmt.Sprintf("A finding takes at least %d tasks, however many attempts there are. Add tasks.", analysis.BroadTasks))
+	case p.Sequential != nil:
+		return append(warnings, p.Sequential.warnings()...)
 	case p.Needed == nil || p.Needed.Attempts[1] > analysis.ManyAttempts:
 		warnings = append(warnings, fmt.Sprintf("Detecting %s takes over %d attempts per task. Add tasks, or aim for a larger effect.",
 			effect(p.Effect), analysis.ManyAttempts))

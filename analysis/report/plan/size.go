@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -33,14 +34,15 @@ type sizer struct {
 	plan       Plan
 	experiment experiments.Experiment
 	sizing     analysis.Sizing
-	done       map[cell][]int // the attempts that have a score, in order
+	done       map[cell][]int  // the attempts that have a score, in order
+	stopped    map[string]bool // the arms that a sequential test needs no more of
 }
 
 type cell struct{ task, arm string }
 
 func newSizer(own notebook.Results, plan Plan) sizer {
 	s := sizer{
-		plan: plan, experiment: own.Plan.Experiment, done: map[cell][]int{},
+		plan: plan, experiment: own.Plan.Experiment, done: map[cell][]int{}, stopped: map[string]bool{},
 		sizing: analysis.Sizing{Variance: plan.Noise.Variance, Arms: len(plan.Arms) - 1},
 	}
 	for _, t := range own.Trials {
@@ -51,6 +53,12 @@ func newSizer(own notebook.Results, plan Plan) sizer {
 	for _, attempts := range s.done {
 		slices.Sort(attempts)
 	}
+	if plan.Sequential != nil {
+		monitor := stopping.Replay(own)
+		for i, arm := range plan.Arms {
+			s.stopped[arm.Name] = !monitor.Wants(i)
+		}
+	}
 	return s
 }
 
@@ -59,6 +67,9 @@ func (s sizer) written() []int {
 }
 
 func (s sizer) left(task int, arm Arm, attempts int) int {
+	if s.stopped[arm.Name] {
+		return 0
+	}
 	return attempts - sort.SearchInts(s.done[cell{s.experiment.Tasks[task].Name, arm.Name}], attempts+1)
 }
 
@@ -122,8 +133,9 @@ func (s sizer) size(attempts []int) Size {
 	return size
 }
 
+// canFind reports whether a fixed design's formulas apply.
 func (s sizer) canFind(taskCount int) bool {
-	return s.sizing.Arms > 0 && taskCount >= analysis.BroadTasks
+	return s.plan.Sequential == nil && s.sizing.Arms > 0 && taskCount >= analysis.BroadTasks
 }
 
 func (s sizer) needed() *Size {
@@ -158,7 +170,7 @@ func (s sizer) within(budget Budget) *Size {
 	switch written := more(0); {
 	case !budget.covers(written):
 		return new(s.firstBlocks(budget.Limit))
-	case budget.FromFile:
+	case budget.FromFile || s.plan.Sequential != nil:
 		return &written
 	default:
 		return new(more(sort.Search(mostAttempts-written.Attempts[1], func(extra int) bool { return !budget.covers(more(extra + 1)) })))

@@ -25,6 +25,9 @@ type option struct {
 
 func (p Plan) options() []option {
 	options := []option{{"as written", p.Size}}
+	if p.Sequential != nil {
+		options[0].name = "at most"
+	}
 	if p.Needed != nil {
 		options = append(options, option{"for the effect", *p.Needed})
 	}
@@ -54,6 +57,10 @@ func (p Plan) sizes() view.Section {
 		view.Figure("Power", func(o option) string { return view.Shown(o.Power, view.Percent, "-") }),
 	}, p.options())}
 	s.Notes = []string{"Cost and time are for the trials to run. Time is the agents' own, without setup or grading."}
+	if p.Sequential != nil {
+		s.Notes = append(s.Notes, fmt.Sprintf("The expected sizes are simulated, one block at a time, with a variance of %s between two trials of a task (%s).",
+			view.Score(p.Noise.Variance), basisWords(p.Noise.Basis)))
+	}
 	if p.Power != nil {
 		s.Notes = append(s.Notes,
 			fmt.Sprintf("Detects is the smallest difference found %s of the time. Power is the chance of finding %s.",
@@ -72,7 +79,7 @@ func (p Plan) trialUse() view.Section {
 		view.Text("Time from", func(a Arm) string { return basisWords(a.Seconds.Basis) }),
 	}, p.Arms)}
 	if slices.ContainsFunc(p.Arms, func(a Arm) bool { return a.Cost.Mean == nil || a.Seconds.Mean == nil }) {
-		s.Notes = []string{"To measure what is unknown, give each model a price and run one block: nightlab run FILE --smoke"}
+		s.Notes = []string{"To measure what is unknown, run one block: nightlab run FILE --smoke. A cost also needs the model's price."}
 	}
 	return s
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -25,9 +26,18 @@ func (s Screener) Tasks(experiment experiments.Experiment) (map[string]experimen
 	known := make(map[string]experiments.TaskHistory, len(experiment.Tasks))
 	for _, task := range experiment.Tasks {
 		f := figuresOf(history.Closest(task, arm))
-		known[task.Name] = experiments.TaskHistory{Trials: f.Trials, PassRate: f.PassRate, Label: string(f.Label)}
+		seen := experiments.TaskHistory{Trials: f.Trials, PassRate: f.PassRate, Label: string(f.Label)}
+		if f.Mean != nil {
+			seen.Sum = *f.Mean * float64(f.Trials)
+		}
+		known[task.Name] = seen
 	}
 	return known, nil
+}
+
+// MaxBlocks is the cap of a sequential experiment that sets no attempts.
+func (Screener) MaxBlocks(experiment experiments.Experiment) int {
+	return stopping.MaxBlocks(experiment)
 }
 
 func callsModel(arm experiments.Arm) bool { return arm.Model.API != "" }
@@ -35,6 +45,9 @@ func callsModel(arm experiments.Arm) bool { return arm.Model.API != "" }
 // Warnings name the experiment's floor and ceiling tasks. Trouble in reading
 // other experiments is a warning too: it is no reason to stop this one.
 func (s Screener) Warnings(experiment experiments.Experiment) []string {
+	if experiment.Branch != nil { // the user picked this very trial
+		return nil
+	}
 	if !slices.ContainsFunc(experiment.Arms, callsModel) {
 		return nil
 	}

@@ -1,0 +1,103 @@
+package activities
+
+import (
+	"context"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// PageRequest asks for about Size trials that have yet to run, from block number From on.
+type PageRequest struct {
+	From  int
+	Size  int
+	Smoke bool `json:",omitempty"` // look at the first block only
+	Retry bool `json:",omitempty"` // give a sequential design's invalid trials instead, if any may run again
+}
+
+// Launch is a trial to start.
+type Launch struct {
+	ID experiments.TrialID
+	stopping.Place
+	Forked bool `json:",omitempty"` // it goes on from its block's control, which must end first
+}
+
+// Page is a run of whole blocks' trials, in launch order.
+type Page struct {
+	Trials []Launch
+	Next   int // the first block after the page
+	Last   bool
+	// Retries marks a page of invalid trials. They have it to themselves, so
+	// that nothing is decided while a skipped block may still come back.
+	Retries bool            `json:",omitempty"`
+	Sheet   *stopping.Sheet `json:",omitempty"` // a sequential design's scores so far
+}
+
+// NextTrials finds the experiment's place in the notebook.
+func (a *Activities) NextTrials(_ context.Context, request PageRequest) (Page, error) {
+	if !a.experiment.Plan.Experiment.Design.IsSequential() {
+		return a.pager.fill(request, func(trial Launch) (bool, error) {
+			slot, err := a.experiment.Slot(trial.ID)
+			return err == nil && !slot.Scored(), err
+		})
+	}
+	results, err := a.experiment.Results()
+	if err != nil {
+		return Page{}, err
+	}
+	return a.pager.Sequential(request, stopping.Replay(results))
+}
+
+// Pager cuts an experiment's trials into pages.
+type Pager struct {
+	experiment experiments.Experiment
+	blocks     []experiments.Block
+	order      stopping.Order
+	forked     []bool // by arm
+}
+
+// NewPager gives the pager of an experiment.
+func NewPager(e experiments.Experiment) Pager {
+	return Pager{experiment: e, blocks: e.Blocks(), order: stopping.OrderOf(e), forked: lists.Map(e.Arms, func(arm experiments.Arm) bool {
+		forked, _ := e.Forks(arm.Name)
+		return forked
+	})}
+}
+
+// Sequential gives the next trials that the monitor's tests have a use for.
+func (p Pager) Sequential(request PageRequest, monitor *stopping.Monitor) (Page, error) {
+	if retries := monitor.Retries(); request.Retry && len(retries) > 0 {
+		page, err := p.fill(request, func(trial Launch) (bool, error) { return slices.Contains(retries, trial.Place), nil })
+		if err != nil || len(page.Trials) > 0 {
+			return Page{Trials: page.Trials, Retries: true}, err
+		}
+	}
+	page, err := p.fill(request, func(trial Launch) (bool, error) { return monitor.Wants(trial.Arm) && !monitor.Ended(trial.Place), nil })
+	page.Sheet = &monitor.Sheet
+	return page, err
+}
+
+func (p Pager) fill(request PageRequest, due func(Launch) (bool, error)) (Page, error) {
+	page := Page{Next: request.From}
+	end := len(p.blocks)
+	if request.Smoke {
+		end = 1
+	}
+	for ; page.Next < end && len(page.Trials) < request.Size; page.Next++ {
+		for _, id := range p.experiment.TrialsOf(p.blocks[page.Next]) {
+			place := p.order.Place(id.Task, id.Arm, id.Attempt)
+			trial := Launch{ID: id, Place: place, Forked: p.forked[place.Arm]}
+			isDue, err := due(trial)
+			if err != nil {
+				return page, err
+			}
+			if isDue {
+				page.Trials = append(page.Trials, trial)
+			}
+		}
+	}
+	page.Last = page.Next == len(p.blocks)
+	return page, nil
+}

@@ -1,0 +1,149 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/sequential"
+	"github.com/nightlab-dev/nightlab/analysis/stopping"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// Stopping sums up a sequential design.
+type Stopping struct {
+	Done        bool     `json:"done"`   // every arm has stopped or reached the cap
+	Blocks      int      `json:"blocks"` // the most that any arm's result rests on
+	MaxBlocks   int      `json:"max_blocks"`
+	FixedTrials int      `json:"fixed_trials"`   // of the fixed design that it replaces
+	FixedCost   *float64 `json:"fixed_cost_usd"` // at this experiment's mean cost of a trial
+}
+
+// Bet is one arm's sequential test, frozen where it stopped.
+type Bet struct {
+	State    sequential.State `json:"state"`
+	Blocks   int              `json:"blocks"` // skipped ones included
+	Evidence float64          `json:"evidence"`
+	Goal     float64          `json:"goal"`
+	Trace    []Point          `json:"trace"` // after each block, or after evenly spaced ones and the last
+}
+
+// Point is the evidence after a block, counted from 1.
+type Point struct {
+	Block    int     `json:"block"`
+	Evidence float64 `json:"evidence"`
+}
+
+const mostPoints = 500
+
+// compareSequentially gives each arm the trials that its test was fed, and no others.
+func (r *Report) compareSequentially(results notebook.Results, trials []*notebook.Trial, meter meter) {
+	experiment, monitor := results.Plan.Experiment, stopping.Replay(results)
+	order, byArm := stopping.OrderOf(experiment), lists.GroupBy(trials, armOf)
+	upTo := func(blocks int, arm string) []*notebook.Trial {
+		return lists.Filter(byArm[arm], func(t *notebook.Trial) bool { return order.Place(t.Task, t.Arm, t.Attempt).Block < blocks })
+	}
+	r.Effect, r.Stragglers, r.Comparisons = monitor.Design.Effect, len(trials), []Comparison{}
+	r.Stopping = &Stopping{Done: monitor.Done(), MaxBlocks: monitor.Blocks, FixedTrials: stopping.FixedTrials(experiment)}
+	for _, bet := range monitor.Bets {
+		name, spent := experiment.Arms[bet.Arm].Name, !monitor.Wants(bet.Arm)
+		within := func(blocks int) matchup {
+			return newMatchup(experiment, name, upTo(blocks, name), upTo(blocks, experiment.Control))
+		}
+		m := within(bet.Reached)
+		judged := analysis.CompareStopped(m.pair(), stopOf(bet.Test, spent), r.Effect, func(arm, control float64) (analysis.Pair, analysis.Stop) {
+			test, reached := monitor.Rescored(bet, stopping.Fill{Arm: arm, Control: control})
+			return within(reached).pair(), stopOf(test, spent)
+		})
+		c := m.comparison(experiment, judged, meter)
+		c.Like, c.Ratios = nil, descriptive(c.Ratios)
+		c.Bet = &Bet{State: bet.State(), Blocks: bet.Reached, Evidence: bet.Evidence(), Goal: monitor.Design.Goal(), Trace: thinned(monitor.Trace(bet))}
+		r.Comparisons = append(r.Comparisons, c)
+		r.Stopping.Blocks = max(r.Stopping.Blocks, bet.Reached)
+		r.Stragglers -= bet.Reached
+	}
+	r.Stragglers -= r.Stopping.Blocks
+	if cost, known := analysis.MeanUse(uses(lists.Filter(trials, isScored), costOf)); known {
+		r.Stopping.FixedCost = new(cost * float64(r.Stopping.FixedTrials))
+	}
+}
+
+func stopOf(test *sequential.Test, spent bool) analysis.Stop {
+	directions := map[sequential.State]analysis.Direction{sequential.Better: analysis.Better, sequential.Worse: analysis.Worse}
+	return analysis.Stop{
+		Test:      analysis.Test{Interval: test.Interval(), P: test.P(), Adjusted: test.P(), Method: analysis.Betting},
+		Direction: directions[test.State()], Futile: test.State() == sequential.NotBetter, Spent: spent,
+	}
+}
+
+// descriptive drops the intervals and p-values, which assume a size fixed beforehand.
+func descriptive(ratios Resources[analysis.Ratio]) Resources[analysis.Ratio] {
+	for _, ratio := range []*analysis.Ratio{ratios.Cost, ratios.Seconds, ratios.Turns, ratios.Calls} {
+		if ratio != nil {
+			ratio.Interval, ratio.P, ratio.Method = nil, 1, analysis.Descriptive
+		}
+	}
+	return ratios
+}
+
+func thinned(trace []float64) []Point {
+	points, step := []Point{}, (len(trace)+mostPoints-1)/mostPoints
+	for i, evidence := range trace {
+		if (len(trace)-1-i)%step == 0 {
+			points = append(points, Point{Block: i + 1, Evidence: evidence})
+		}
+	}
+	return points
+}
+
+func (r Report) sequentialProgress() string {
+	s := r.Stopping
+	got := fmt.Sprintf("%d of at most %s (%s)", s.Blocks, view.Plural(s.MaxBlocks, "block"), view.Plural(r.Trials, "trial"))
+	switch {
+	case !s.Done && r.State == notebook.OutOfBudget:
+		return "Out of budget after " + got + "; the figures hold as they stand."
+	case !s.Done:
+		return fmt.Sprintf("Unfinished (%s) after %s; the figures hold as they stand.", view.Words(r.State), got)
+	case slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Bet.State == sequential.Continue }):
+		return fmt.Sprintf("Finished at the cap of %s (%s).", view.Plural(s.MaxBlocks, "block"), view.Plural(r.Trials, "trial"))
+	}
+	return "Finished: stopped after " + got + "."
+}
+
+// saving compares the trials that ended with the fixed design's.
+func (r Report) saving() string {
+	s := r.Stopping
+	text := "A fixed design for the same effect would have run " + view.Plural(s.FixedTrials, "trial")
+	if s.FixedTrials == r.Planned {
+		text = "A fixed design would have run all " + view.Plural(s.FixedTrials, "trial")
+	}
+	if s.FixedCost != nil && *s.FixedCost > 0 {
+		text += ", for about " + view.Dollars(s.FixedCost)
+	}
+	switch saved := s.FixedTrials - r.Trials; {
+	case saved > 0:
+		return fmt.Sprintf("%s; stopping saved %d (%s).", text, saved, view.Percent(float64(saved)/float64(s.FixedTrials)))
+	case saved < 0:
+		return fmt.Sprintf("%s; this took %d more.", text, -saved)
+	}
+	return text + "."
+}
+
+func (r Report) bets() view.Section {
+	if r.Stopping == nil {
+		return view.Section{}
+	}
+	return view.Section{Title: "Sequential test", Table: view.Tabulate([]view.Field[Comparison]{
+		view.Text("Arm", func(c Comparison) string { return c.Arm }),
+		view.Text("Test", func(c Comparison) string { return view.TestState(string(c.Bet.State)) }),
+		view.Figure("Blocks", func(c Comparison) string { return strconv.Itoa(c.Bet.Blocks) }),
+		view.Figure("Evidence", func(c Comparison) string { return view.Evidence(c.Bet.Evidence, c.Bet.Goal) }),
+	}, r.Comparisons), Notes: []string{
+		"Evidence is what one unit bet on the arm has grown to. The p and interval of a difference hold however often anyone looks; those of the means are only a guide.",
+		fmt.Sprintf("An early win tends to overstate the gain. A true gain of %s is dropped up to one time in five. "+
+			"A harmful arm is mostly dropped as not better, and seldom proved worse.", view.Score(r.Effect)),
+	}}
+}

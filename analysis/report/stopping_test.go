@@ -1,0 +1,69 @@
+package report
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+func sequentialNight(taskCount, attempts int, score scorer) notebook.Results {
+	results := twoArms(taskCount, attempts, score)
+	results.Plan.Experiment.Design = experiments.Design{Kind: experiments.Sequential, Effect: 0.2}
+	return results
+}
+
+func TestASequentialResultIsFrozenAtItsStop(t *testing.T) {
+	results := sequentialNight(5, 20, armWins)
+	r := Build(results)
+	c := r.Comparisons[0]
+	require.Equal(t, analysis.Finding, c.Verdict)
+	require.Equal(t, analysis.Betting, c.Method)
+	require.Greater(t, c.Interval[0], 0.0)
+	require.Equal(t, []int{c.Bet.Blocks, c.Bet.Blocks, 200 - 2*c.Bet.Blocks}, []int{c.ArmTrials, len(c.Bet.Trace), r.Stragglers})
+	require.Nil(t, c.Like)
+	require.Nil(t, c.Ratios.Cost.Interval)
+	require.Empty(t, r.Arms[0].PassK)
+
+	stopped := cutShort(results, 2*c.Bet.Blocks, notebook.Finished, "")
+	require.Equal(t, c, Build(stopped).Comparisons[0])
+	require.Contains(t, written(t, stopped, view.Markdown), "stopping saved")
+
+	early := Build(cutShort(results, 2*c.Bet.Blocks-1, notebook.Cancelled, "")).Comparisons[0]
+	require.Equal(t, analysis.Lead, early.Verdict)
+	require.Equal(t, analysis.MoreBlocks, early.Settle.Needs)
+}
+
+func TestTheSequentialLadder(t *testing.T) {
+	for want, results := range map[string]notebook.Results{
+		"Not better: decide is unlikely to beat control by 0.20": sequentialNight(5, 20, func(task, arm, _ int) float64 { return float64(min(1, task/2*(1-arm))) }),
+		"too few tasks show it":                                  sequentialNight(2, 50, armWins),
+		"they all scored 0":                                      sequentialNight(5, 20, func(int, int, int) float64 { return 0 }),
+		"its test reached the cap":                               sequentialNight(3, 1, armWins),
+	} {
+		require.Contains(t, written(t, results, view.Markdown), want)
+	}
+}
+
+func TestASequentialWinMustSurviveItsInvalidTrials(t *testing.T) {
+	results := sequentialNight(5, 20, armWins)
+	invalidate(&results.Trials[4], "the sandbox died")
+	invalidate(&results.Trials[5], "the sandbox died")
+	c := Build(results).Comparisons[0]
+	require.Equal(t, analysis.Finding, c.Verdict)
+	require.Equal(t, 1, c.InvalidBlocks)
+
+	unconfirmed := Build(cutShort(results, 2*c.Bet.Blocks, notebook.OutOfBudget, "")).Comparisons[0]
+	require.Equal(t, analysis.Lead, unconfirmed.Verdict)
+	require.Equal(t, []analysis.Flag{analysis.DependsOnInvalid}, unconfirmed.Flags)
+}
+
+func TestALongTraceIsThinnedAndKeepsItsEnd(t *testing.T) {
+	points := thinned(make([]float64, 3*mostPoints+1))
+	require.LessOrEqual(t, len(points), mostPoints)
+	require.Equal(t, 3*mostPoints+1, points[len(points)-1].Block)
+}

@@ -1,0 +1,73 @@
+package analysis
+
+// Stop is what a sequential test made of a pair's trials. Its p-value and
+// interval replace those of a fixed design, which stopping would make invalid.
+type Stop struct {
+	Test      Test
+	Direction Direction // set if the test stopped on a difference
+	Futile    bool      // it stopped because a worthwhile gain is unlikely
+	Spent     bool      // it will get no further trial
+}
+
+// CompareStopped judges one pair of a sequential design. Rescore runs the test
+// again with the invalid trials given scores, and gives the trials behind that result.
+func CompareStopped(pair Pair, stop Stop, effect float64, rescore func(arm, control float64) (Pair, Stop)) Comparison {
+	e := weighStopped(pair, stop, effect)
+	e.InvalidAsZero = e.Judgement
+	if pair.hasInvalid() {
+		judged := func(f fill) Judgement {
+			pair, stop := rescore(f.arm, f.control)
+			return weighStopped(pair.scoringInvalid(f), stop, effect).Judgement
+		}
+		e.InvalidAsZero = judged(fill{})
+		if e.Direction == Worse {
+			e.Judgement = e.limitedBy(judged(fill{arm: 1}))
+		} else if e.Verdict.IsFinding() {
+			e.Judgement = e.limitedBy(judged(fill{control: 1}))
+		}
+	}
+	e.Remedy = Remedy{Needs: e.needs(stop)}
+	return e.Comparison
+}
+
+func weighStopped(pair Pair, stop Stop, effect float64) evidence {
+	e := weigh(pair)
+	hint := e.promising(effect) // by the fixed design's p, since a lead promises nothing
+	e.These, e.Like = stop.Test, Test{}
+	agrees := e.Difference != 0 && stop.Direction == e.direction()
+	flat, isFlat := e.flat()
+	switch {
+	case isFlat:
+		e.Judgement = flat
+	case agrees && e.broad():
+		e.Judgement = Judgement{Verdict: Finding, Direction: stop.Direction}
+	case e.negligible(effect):
+		e.Judgement = Judgement{Verdict: NoMeaningfulDifference}
+	case stop.Futile:
+		e.Judgement = Judgement{Verdict: NotBetter}
+	case stop.Direction != "":
+		e.Judgement = Judgement{Lead, stop.Direction, Narrow}
+	case hint:
+		e.Judgement = Judgement{Verdict: Lead, Direction: e.direction()}
+	default:
+		e.Judgement = Judgement{Verdict: NoEvidence}
+	}
+	return e
+}
+
+// needs makes no forecast: a sequential design runs on by itself, and cannot be extended.
+func (e evidence) needs(stop Stop) Need {
+	switch {
+	case e.Verdict.IsFinding() || e.Verdict == NoMeaningfulDifference || e.Verdict == NotBetter:
+		return Nothing
+	case !stop.Spent:
+		return MoreBlocks
+	case e.Flag == DependsOnInvalid:
+		return ValidTrials
+	case e.Flag == Uncontrolled:
+		return SharedTrials
+	case e.Flag != "" || e.Tasks < BroadTasks:
+		return MoreTasks
+	}
+	return NewExperiment
+}

@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/plan"
+	"github.com/nightlab-dev/nightlab/analysis/sequential"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// contest has an arm that wins every block.
+var contest = files{
+	"experiment.yaml": `
+name: e
+{{common}}
+concurrency: 2
+seed: 1
+design: {kind: sequential, effect: 0.3}
+arms:
+  control: {}
+  told: {prompt: {append: Touch it.}}
+`,
+	"tasks/a/task.yaml": touchTask, "tasks/b/task.yaml": touchTask, "tasks/c/task.yaml": touchTask,
+	"model.yaml": "behaviours: [{when: {ticket: Touch it}, steps: [bash: touch fixed]}, steps: [say: No.]]",
+}
+
+func TestASequentialStopSurvivesKills(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, contest)
+	planned := ask[plan.Plan](p, "plan", "experiment.yaml", "--format", "json")
+	require.Less(t, planned.Sequential.NoGain.Trials, planned.Trials)
+	p.run(0, "--no-check", "--smoke")
+	require.Equal(t, notebook.SmokeRun, p.status().State)
+
+	for _, calls := range []int{6, 10} {
+		held, run := p.model.hold(func(request) bool { return p.model.count() > calls }), p.start("--no-check")
+		held.await(run)
+		run.stop(syscall.SIGKILL)
+		held.open()
+	}
+	require.Contains(t, p.nightlab("status").exits(0).stdout, "told: undecided after")
+	p.remove(".nightlab/local")
+	require.Contains(t, p.run(0, "--no-check").stdout, "Finished: stopped after")
+
+	undisturbed := newProject(t, contest)
+	undisturbed.run(0, "--no-check")
+	got, want := p.report().Comparisons[0], undisturbed.report().Comparisons[0]
+	require.Equal(t, analysis.Finding, got.Verdict)
+	require.Equal(t, want.Bet, got.Bet)
+	require.Equal(t, want.Test, got.Test)
+	require.Equal(t, notebook.Finished, p.status().State)
+	require.Less(t, len(p.trials()), planned.Trials)
+
+	calls := p.model.count()
+	p.edit("experiment.yaml", "concurrency: 2", "concurrency: 3")
+	p.run(0, "--no-check")
+	require.Equal(t, calls, p.model.count())
+
+	for old, edit := range map[string]string{
+		"seed: 1": "seed: 2", "effect: 0.3": "effect: 0.25", "kind: sequential": "kind: fixed",
+		"name: e": "name: e\nattempts: 99", "  control: {}": "  control: {}\n  third: {}",
+	} {
+		p.edit("experiment.yaml", old, edit)
+		require.Contains(t, p.run(2).stderr, "settled before the first", edit)
+		p.edit("experiment.yaml", edit, old)
+	}
+}
+
+func TestARegradeCanReopenASequentialTest(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, contest)
+	p.run(0, "--no-check")
+	p.edit("tasks/a/task.yaml", "test -e fixed", "test ! -e fixed")
+	p.nightlab("regrade", "e", "--no-check").exits(0)
+	require.Equal(t, notebook.Interrupted, p.status().State)
+	require.Equal(t, sequential.Continue, p.report().Comparisons[0].Bet.State)
+}
+
+func TestASequentialRunKeepsItsBudget(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, contest)
+	p.edit("experiment.yaml", "seed: 1", "budget: {experiment: {cost: 0.1}}")
+	require.Contains(t, p.run(3, "--no-check").stdout, "Out of budget after")
+	p.edit("experiment.yaml", "cost: 0.1", "cost: 100")
+	p.run(0, "--no-check")
+	require.InDelta(t, p.model.paid(), *p.report().Spent, 1e-9)
+}
+
+func TestScreeningNarrowsTheClaim(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, contest.with(files{"tasks/hard/task.yaml": touchTask, "tasks/easy/task.yaml": touchTask}))
+	importHistory(p, "past", map[string]string{"hard": "000000", "easy": "111111", "a": "010101"})
+	p.edit("experiment.yaml", "effect: 0.3", "effect: 0.3, screen: true")
+	require.Contains(t, p.run(0, "--no-check", "--format", "markdown").stdout, "on the 2 left out (easy, hard)")
+	importHistory(p, "later", map[string]string{"hard": "111111", "b": "000000"})
+	require.Contains(t, p.run(0, "--no-check", "--format", "markdown").stdout, "on the 2 left out (easy, hard)")
+	require.Contains(t, p.nightlab("report", "e", "--format", "markdown").exits(0).stdout, "what 0.30 over all tasks comes to")
+}
+
+func TestASequentialDesignIsCheckedWhenLoaded(t *testing.T) {
+	t.Parallel()
+	for _, bad := range []struct{ old, edit, want string }{
+		{"effect: 0.3", "effect: 0.6", "at most 0.5"},
+		{"  told: {prompt: {append: Touch it.}}", "", "only one arm"},
+	} {
+		p := newProject(t, contest)
+		p.edit("experiment.yaml", bad.old, bad.edit)
+		require.Contains(t, p.run(2).stderr, bad.want)
+	}
+}
