@@ -30,6 +30,7 @@ const (
 	kindEnd      kind = "end"
 	kindSnapshot kind = "snapshot"
 	kindRewind   kind = "rewind"
+	kindProgram  kind = "program" // what is known of an outside agent's process
 
 	kindFollowed  kind = "followed"  // by other arms, from the start
 	kindFork      kind = "fork"      // some of them leave, with a snapshot
@@ -40,7 +41,8 @@ const (
 type event struct {
 	Format   int           `json:"format,omitempty"`
 	Kind     kind          `json:"event"`
-	Elapsed  time.Duration `json:"elapsed_ns"` // agent time up to and including this event
+	Elapsed  time.Duration `json:"elapsed_ns"`      // agent time up to and including this event
+	Aside    string        `json:"aside,omitempty"` // the side conversation that it belongs to
 	System   string        `json:"system,omitempty"`
 	Prompt   string        `json:"prompt,omitempty"`
 	Cause    string        `json:"cause,omitempty"`
@@ -50,6 +52,7 @@ type event struct {
 	Fired    []Firing      `json:"fired,omitempty"`
 	Outcome  Outcome       `json:"outcome,omitempty"`
 	Snapshot filetree.ID   `json:"snapshot,omitempty"`
+	Program  Program       `json:"program,omitzero"`
 
 	Followers []Follower `json:"followers,omitempty"`
 	Arms      []string   `json:"arms,omitempty"`
@@ -73,6 +76,9 @@ type fold struct {
 
 // check says why e cannot come next.
 func (f *fold) check(e event) error {
+	if e.Aside != "" {
+		return nil
+	}
 	pending := f.transcript.Pending() != nil
 	switch e.Kind {
 	case kindBegin, kindResult, kindDenied:
@@ -87,7 +93,7 @@ func (f *fold) check(e event) error {
 		if pending {
 			return errors.New("a reply while a call is still waiting")
 		}
-	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindEnd, kindSnapshot, kindRewind, kindFollowed, kindFork, kindInherited:
+	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindEnd, kindSnapshot, kindRewind, kindProgram, kindFollowed, kindFork, kindInherited:
 	default:
 		return fmt.Errorf("unknown event %q", e.Kind)
 	}
@@ -95,8 +101,13 @@ func (f *fold) check(e event) error {
 }
 
 func (f *fold) add(e event) {
+	if e.Aside != "" {
+		f.transcript.addAside(e)
+		return
+	}
 	f.transcript.bill.apply(e)
 	if e.Kind == kindRewind {
+		f.transcript.bill.abandonAsides()
 		f.kept = f.kept[:f.stored]
 		f.transcript = Transcript{bill: f.transcript.bill}
 		for _, kept := range f.kept {
@@ -129,6 +140,8 @@ func (b *bill) apply(e event) {
 func (t *Transcript) apply(e event) {
 	t.work.elapsed, t.Snapshot, t.size = e.Elapsed, e.Snapshot, e.end
 	switch e.Kind {
+	case kindProgram:
+		t.Program = e.Program
 	case kindFollowed:
 		t.followers = e.Followers
 	case kindFork:

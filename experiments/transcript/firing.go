@@ -61,9 +61,9 @@ func (t *Transcript) addFirings(fired []Firing) {
 // History says how a rule has fired so far.
 func (t *Transcript) History(rule string) History { return t.rulings.byRule[rule] }
 
-// Allows reports whether the latest rule to narrow the tools, if any, left this one.
+// Allows reports whether the latest rule to narrow the tools, if any, left this one or its kind.
 func (t *Transcript) Allows(tool string) bool {
-	return t.rulings.tools == nil || slices.Contains(t.rulings.tools, tool)
+	return t.rulings.tools == nil || slices.Contains(t.rulings.tools, tool) || slices.Contains(t.rulings.tools, Kind(tool))
 }
 
 // RulesFired gives one name for each firing, in order.

@@ -103,7 +103,7 @@ func Inherit(w io.Writer, path string, shared Shared) error {
 
 // MayWrite reports whether the call could have changed any file. Result.Changed
 // cannot tell, since it leaves out ignored files, the home folder and /tmp.
-func (c Call) MayWrite() bool { return c.Begun && c.Tool != "read" }
+func (c Call) MayWrite() bool { return c.Begun && Kind(c.Tool) != "read" }
 
 // Points gives the point after each whole turn of a journal, before any rule
 // answered it. Its snapshot is one from which no call that may write parts it;

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
@@ -15,13 +16,21 @@ import (
 const syncInterval = time.Second
 
 // Journal is the append-only record of one ticket, in JSON Lines. It and its
-// transcript belong to one goroutine; others use Read.
+// transcript belong to one goroutine; others use Read, or Aside.
 type Journal struct {
+	*lines
+	fold  fold
+	aside string // the side conversation that it records, if any
+}
+
+// lines is the file that a journal shares with its asides.
+type lines struct {
+	mu     sync.Mutex
 	file   *os.File
-	fold   fold
 	size   int64
 	synced time.Time
-	broken error // once a write has failed, another would follow half a line
+	broken error   // once a write has failed, another would follow half a line
+	unread []event // of asides, yet to reach the ticket's transcript
 }
 
 // OpenJournal opens or creates a journal, dropping a torn last line.
@@ -33,7 +42,7 @@ func OpenJournal(path string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{file: file, synced: time.Now()}
+	j := &Journal{lines: &lines{file: file, synced: time.Now()}}
 	if j.size, err = j.fold.load(file); err == nil {
 		err = file.Truncate(j.size)
 	}
@@ -44,6 +53,7 @@ func OpenJournal(path string) (*Journal, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	j.fold.transcript.bill.abandon()
+	j.fold.transcript.bill.abandonAsides()
 	return j, nil
 }
 
@@ -90,10 +100,7 @@ func (j *Journal) Reply(turn Turn, took time.Duration) error {
 	if err := j.append(event{Kind: kindReply, Turn: turn}, took); err != nil {
 		return err
 	}
-	if time.Since(j.synced) <= syncInterval {
-		return nil
-	}
-	return j.sync()
+	return j.sync(syncInterval)
 }
 
 // BeginCall notes that the pending call is about to run.
@@ -137,23 +144,29 @@ func (j *Journal) commit(e event, took time.Duration) error {
 	if err := j.append(e, took); err != nil {
 		return err
 	}
-	return j.sync()
+	return j.sync(0)
 }
 
-func (j *Journal) sync() error {
-	j.broken = j.file.Sync()
-	j.synced = time.Now()
-	return j.broken
+// sync waits for the disk, if that was last done at least so long ago.
+func (l *lines) sync(interval time.Duration) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.broken == nil && time.Since(l.synced) >= interval {
+		l.broken, l.synced = l.file.Sync(), time.Now()
+	}
+	return l.broken
 }
 
 func (j *Journal) append(e event, took time.Duration) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	if j.broken != nil {
 		return j.broken
 	}
 	if err := j.fold.check(e); err != nil {
 		return fmt.Errorf("%s: %w", j.file.Name(), err)
 	}
-	e.Elapsed = j.fold.transcript.Elapsed() + took
+	e.Elapsed, e.Aside = j.fold.transcript.Elapsed()+took, j.aside
 	if j.size == 0 {
 		e.Format = format
 	}
@@ -166,6 +179,11 @@ func (j *Journal) append(e event, took time.Duration) error {
 	}
 	j.size += int64(line.Len())
 	e.end = j.size
+	if j.aside == "" {
+		j.collect()
+	} else {
+		j.unread, e.Aside = append(j.unread, e), ""
+	}
 	j.fold.add(e)
 	return nil
 }

@@ -24,7 +24,7 @@ var viewers = map[string][]string{
 
 // filesRead lists the files that a call plainly shows.
 func filesRead(call *Call) []string {
-	if file := call.Path(); call.Tool == "read" && file != "" {
+	if file := call.Path(); Kind(call.Tool) == "read" && file != "" {
 		return []string{file}
 	}
 	command := call.Command()

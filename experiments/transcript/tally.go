@@ -53,6 +53,7 @@ type work struct {
 	elapsed       time.Duration
 	answered      int // leading calls of the last turn that are over
 	seen          map[[sha256.Size]byte]sighting
+	distinct      int
 	latest        [sha256.Size]byte
 	longestStreak int
 	perTool       map[string]int
@@ -77,6 +78,8 @@ type bill struct {
 	inherited Spend // the part that another trial paid
 	lost      int
 	inFlight  bool
+
+	asidesInFlight int
 }
 
 func (w *work) addTurn(turn Turn) {
@@ -107,7 +110,10 @@ func (w *work) addCall(call *Call) {
 func (w *work) watchRepeats(call [sha256.Size]byte) {
 	before := w.seen[call]
 	w.seen[call] = sighting{times: before.times + 1, edits: w.Edits}
-	w.DuplicateRate = share(w.Calls-len(w.seen), w.Calls)
+	if before.times == 0 {
+		w.distinct++
+	}
+	w.DuplicateRate = share(w.Calls-w.distinct, w.Calls)
 	w.MaxRepeat = max(w.MaxRepeat, before.times+1)
 	if call != w.latest {
 		w.latest, w.RepeatStreak = call, 0
@@ -174,7 +180,7 @@ func (b *bill) abandon() {
 }
 
 func fingerprint(call Call) [sha256.Size]byte {
-	return sha256.Sum256([]byte(call.Tool + "\x00" + canonical(call.Arguments)))
+	return sha256.Sum256([]byte(call.Tool + "\x00" + canonical(call.essence())))
 }
 
 // canonical removes differences of key order, spacing and escapes.

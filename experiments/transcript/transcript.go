@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
@@ -19,6 +17,8 @@ type Transcript struct {
 	Gaps     Gaps        `json:"gaps,omitzero"`
 	Shared   *Shared     `json:"shared,omitempty"` // nil unless it began as a copy
 	Forks    []Fork      `json:"forks,omitempty"`
+	Asides   []Aside     `json:"asides,omitempty"`
+	Program  Program     `json:"program,omitzero"`
 
 	followers []Follower
 	size      int64 // of the journal, up to the latest event that counts
@@ -39,6 +39,7 @@ type Turn struct {
 	At         time.Duration   `json:"at_ns,omitempty"`      // agent time when the reply came
 	Fired      []Firing        `json:"fired,omitempty"`      // on its calls, and then after it
 	Delivered  []string        `json:"delivered,omitempty"`  // the changes that were new in the request that it answers
+	Restated   []string        `json:"restated,omitempty"`   // rules whose message that request gave anew, as the agent had compacted its history
 }
 
 // Finishing reports whether the agent means the turn to be its last.
@@ -63,8 +64,10 @@ type Charge struct {
 
 // Usage counts tokens, as the server reported them.
 type Usage struct {
-	Input  int `json:"input"`
-	Output int `json:"output"`
+	Input      int `json:"input"`                 // the whole prompt, cached or not
+	Output     int `json:"output"`                // reasoning included
+	CacheRead  int `json:"cache_read,omitempty"`  // the part of Input that came from the prompt cache
+	CacheWrite int `json:"cache_write,omitempty"` // the part of Input that was put in it
 }
 
 // Call is one tool call.
@@ -80,12 +83,6 @@ type Call struct {
 	Result    *Result         `json:"result,omitempty"`
 }
 
-// Command is the shell command in the call's arguments, or "".
-func (c Call) Command() string { return gjson.Get(c.Arguments, "command").Str }
-
-// Path is the file that the call's arguments name, or "".
-func (c Call) Path() string { return gjson.Get(c.Arguments, "path").Str }
-
 // Result is how a call ended.
 type Result struct {
 	Output      string        `json:"output"` // exactly what the model is shown
@@ -93,6 +90,7 @@ type Result struct {
 	Changed     []string      `json:"changed,omitempty"` // files whose content changed
 	TimedOut    bool          `json:"timed_out,omitempty"`
 	Interrupted bool          `json:"interrupted,omitempty"` // cut off by a restart
+	Unreported  bool          `json:"unreported,omitempty"`  // an outside agent sent no result, and may not have run the call
 	At          time.Duration `json:"at_ns,omitempty"`       // agent time when the call ended
 }
 

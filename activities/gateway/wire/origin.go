@@ -1,0 +1,81 @@
+package wire
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// Purpose is what a request outside the main conversation is for.
+type Purpose string
+
+// The purposes.
+const (
+	SubAgent   Purpose = "sub-agent"
+	Compaction Purpose = "compaction"
+	Chore      Purpose = "chore" // a title, say
+)
+
+// Origin is what a request shows of the conversation that it belongs to.
+type Origin struct {
+	Purpose Purpose // "" unless the agent marks the request as a side one
+	Thread  string  // the agent's id for the conversation, if it sends one
+	System  string  // a digest of the system prompt
+	Opening string  // a digest of all before the model's first reply
+	Tools   bool
+}
+
+// Claude Code asks for a summary with the headers and tools of any other request.
+var asksForSummary = regexp.MustCompile(`(?i)your task is to create a detailed summary of|CRITICAL: Respond with TEXT ONLY`)
+
+// Origin reads the marks that the known agents leave.
+func (r *Request) Origin() Origin {
+	header := r.Header.Get
+	claude, opencode := header("X-Claude-Code-Session-Id"), header("X-Opencode-Session-Id")
+	origin := Origin{Thread: cmp.Or(header("X-Claude-Code-Agent-Id"), claude, opencode, header("Thread-Id")), Tools: len(r.Tools()) > 0}
+	origin.System, origin.Opening = r.opening()
+	switch kind := gjson.Get(header("X-Codex-Turn-Metadata"), "request_kind").Str; {
+	case cmp.Or(header("X-Claude-Code-Agent-Id"), header("X-Opencode-Parent-Session-Id")) != "":
+		origin.Purpose = SubAgent
+	case kind == "compaction" || claude != "" && asksForSummary.MatchString(r.latestWords()):
+		origin.Purpose = Compaction
+	case header("X-Openai-Subagent") != "":
+		origin.Purpose = SubAgent
+	case kind != "" && kind != "turn" || cmp.Or(claude, opencode) != "" && !origin.Tools:
+		origin.Purpose = Chore
+	}
+	return origin
+}
+
+func (r *Request) opening() (system, whole string) {
+	system = textOf(r.fields["system"]) + r.fields["instructions"].Str
+	for _, it := range r.items {
+		if it.byModel() {
+			break
+		}
+		if it.isSystem() {
+			system += textOf(it.content)
+		} else if whole == "" {
+			whole = textOf(it.content)
+		}
+	}
+	return digest(system), digest(system + whole)
+}
+
+func digest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
+
+// latestWords is the user's last message, without tool results, once the model has replied.
+func (r *Request) latestWords() string {
+	if slices.ContainsFunc(r.items, item.byModel) {
+		for _, it := range slices.Backward(r.items) {
+			if it.role == "user" {
+				return textOf(it.content)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,144 @@
+package transcript
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"iter"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// kinds gives the built-in tool that does the work of another agent's.
+var kinds = map[string]string{
+	"shell": "bash", "shell_command": "bash", "local_shell": "bash", "exec_command": "bash", "write_stdin": "bash", "exec": "bash",
+	"apply_patch": "edit", "multiedit": "edit",
+}
+
+// Kind names a tool as the built-in agent would: Bash and exec_command are "bash".
+func Kind(tool string) string {
+	name := strings.ToLower(tool)
+	return cmp.Or(kinds[name], name)
+}
+
+// Path is the file that the call's arguments name, or "".
+func (c Call) Path() string {
+	for _, name := range []string{"path", "file_path", "filePath"} {
+		if file := gjson.Get(c.Arguments, name).Str; file != "" {
+			return file
+		}
+	}
+	return ""
+}
+
+// Command is the shell command in the call's arguments, or "".
+func (c Call) Command() string {
+	if script := c.script(); script != "" {
+		return commandsIn(script)
+	}
+	command := gjson.Get(c.Arguments, "command")
+	if command.IsArray() {
+		return commandLine(command.Array())
+	}
+	if command.Str != "" {
+		return command.Str
+	}
+	return gjson.Get(c.Arguments, "cmd").Str
+}
+
+var (
+	shells    = regexp.MustCompile(`^(ba|z|da)?sh$`)
+	runOption = regexp.MustCompile(`^-l?c$`)
+)
+
+func commandLine(argv []gjson.Result) string {
+	if len(argv) == 3 && shells.MatchString(path.Base(argv[0].Str)) && runOption.MatchString(argv[1].Str) {
+		return argv[2].Str
+	}
+	var words []string
+	for _, word := range argv {
+		quoted, err := syntax.Quote(word.String(), syntax.LangBash)
+		if err != nil {
+			return ""
+		}
+		words = append(words, quoted)
+	}
+	return strings.Join(words, " ")
+}
+
+// script is the JavaScript given to Codex's exec tool, or "".
+func (c Call) script() string {
+	switch {
+	case c.Tool != "exec":
+		return ""
+	case gjson.Valid(c.Arguments):
+		return gjson.Get(c.Arguments, "input").Str
+	}
+	return c.Arguments
+}
+
+const (
+	jsString = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`(?:[^`\\\\]|\\\\.)*`"
+	jsField  = `["']?\w+["']?\s*:\s*(?:` + jsString + `|[\w.]+)\s*,\s*`
+)
+
+var (
+	// Strings and comments are matched too, so that what looks like a call inside them is passed over.
+	jsCommand  = regexp.MustCompile(`(?s)tools\.exec_command\(\s*\{\s*(?:` + jsField + `)*?["']?cmd["']?\s*:\s*(` + jsString + `)\s*[,}]|` + jsString + `|//[^\n]*`)
+	jsFreeText = regexp.MustCompile(`(?s),\s*["']?justification["']?\s*:\s*(?:` + jsString + `)`)
+	jsEscape   = regexp.MustCompile(`(?s)\\(?:u[0-9a-fA-F]{4})(?:\\u[0-9a-fA-F]{4})*|\\.`)
+)
+
+// commandsIn gives, one a line, the commands that a script spells out. Those that it computes are left out.
+func commandsIn(script string) string {
+	var commands []string
+	for _, match := range jsCommand.FindAllStringSubmatch(script, -1) {
+		literal := match[1]
+		if literal == "" || literal[0] == '`' && strings.Contains(literal, "${") {
+			continue
+		}
+		commands = append(commands, jsEscape.ReplaceAllStringFunc(literal[1:len(literal)-1], func(escape string) string {
+			return cmp.Or(gjson.Parse(`"`+escape+`"`).Str, escape[1:])
+		}))
+	}
+	return strings.Join(commands, "\n")
+}
+
+// essence is the arguments without the words in which a model explains a command or a sub-agent's task.
+func (c Call) essence() string {
+	if script := c.script(); script != "" {
+		return jsFreeText.ReplaceAllString(script, "")
+	}
+	arguments := c.Arguments
+	for _, name := range []string{"description", "justification", "explanation"} {
+		if gjson.Get(arguments, name).Exists() && (c.Command() != "" || gjson.Get(arguments, "prompt").Exists()) {
+			if without, err := sjson.Delete(arguments, name); err == nil {
+				arguments = without
+			}
+		}
+	}
+	return arguments
+}
+
+// Ahead shows the transcript as it would stand before each call that is still to
+// run, if those before it gave no result. It changes nothing.
+func (t *Transcript) Ahead() iter.Seq[*Transcript] {
+	return func(yield func(*Transcript) bool) {
+		if t.Pending() == nil {
+			return
+		}
+		view := *t
+		view.work.seen, view.work.perTool = map[[sha256.Size]byte]sighting{}, map[string]int{}
+		for _, call := range t.Turns[len(t.Turns)-1].Calls {
+			key := fingerprint(call)
+			view.work.seen[key] = t.work.seen[key]
+		}
+		for view.Pending() != nil && yield(&view) {
+			view.passCall()
+		}
+	}
+}
