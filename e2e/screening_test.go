@@ -47,8 +47,7 @@ func TestHistoryChoosesTasksOnce(t *testing.T) {
 	require.Equal(t, []string{"added", "hard"}, chosen, "only the new task is judged")
 
 	p.edit("experiment.yaml", "pass_rate < 0.6", "trials in [2, 12]")
-	chosen, _ = run()
-	require.Equal(t, []string{"added", "easy"}, chosen, "judged anew, without its own trial of added")
+	require.Contains(t, p.run(2).stderr, "leaves out:\n  the task hard\n", "judged anew, but scored trials are never dropped")
 
 	p.edit("experiment.yaml", "trials in [2, 12]", `label not in ["ceiling", "flor"]`)
 	require.Contains(t, p.run(2).stderr, `there is no label "flor"`)
