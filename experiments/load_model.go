@@ -17,6 +17,26 @@ type modelDraft struct {
 	at       yamlfile.Path // the latest model mapping; nil if there is none
 	serverAt yamlfile.Path // its url or script
 	keyAt    yamlfile.Path
+
+	effortAt, seedAt, temperatureAt, maxTokensAt yamlfile.Path
+}
+
+// leaveServer drops all that was written for one server.
+func (d *modelDraft) leaveServer(api API) {
+	d.API, d.ID, d.Script, d.Extra = api, "", "", nil
+	d.moveTo("")
+	d.Provider = ""
+}
+
+// moveTo changes the address. One server's key must never be sent to another.
+func (d *modelDraft) moveTo(address string) {
+	d.URL, d.KeyEnv, d.Price, d.Concurrency = address, "", nil, 0
+}
+
+func (d *modelDraft) setID(id string) {
+	if id != d.ID {
+		d.ID, d.Price = id, nil
+	}
 }
 
 func (f *File) applyModel(draft *modelDraft, spec *modelSpec, at yamlfile.Path) error {
@@ -24,8 +44,16 @@ func (f *File) applyModel(draft *modelDraft, spec *modelSpec, at yamlfile.Path) 
 		return nil
 	}
 	draft.at = at
+	if spec.Name != "" {
+		if err := f.applyName(draft, spec.Name); err != nil {
+			return err
+		}
+	}
 	if spec.API != "" && spec.API != draft.API {
-		draft.Model = Model{API: spec.API, MaxTokens: draft.MaxTokens, Temperature: draft.Temperature, Patience: draft.Patience}
+		if spec.Name == "" || spec.API == Scripted {
+			draft.leaveServer(spec.API)
+		}
+		draft.API = spec.API
 	}
 	applySource := f.applyServer
 	if draft.API == Scripted {
@@ -34,14 +62,11 @@ func (f *File) applyModel(draft *modelDraft, spec *modelSpec, at yamlfile.Path) 
 	if err := applySource(draft, spec); err != nil {
 		return err
 	}
-	if spec.ID != "" && spec.ID != draft.ID {
-		draft.ID, draft.Price = spec.ID, nil
-	}
+	draft.setID(cmp.Or(spec.ID, draft.ID))
 	draft.Price = cmp.Or((*Price)(spec.Price), draft.Price)
-	draft.MaxTokens = cmp.Or(spec.MaxTokens, draft.MaxTokens)
-	draft.Temperature = cmp.Or(spec.Temperature, draft.Temperature)
+	draft.Concurrency = cmp.Or(spec.Concurrency, draft.Concurrency)
 	draft.Patience = cmp.Or(spec.Patience, draft.Patience)
-	return nil
+	return f.applyTuning(draft, spec)
 }
 
 func (f *File) applyServer(draft *modelDraft, spec *modelSpec) error {
@@ -55,8 +80,10 @@ func (f *File) applyServer(draft *modelDraft, spec *modelSpec) error {
 			return f.doc.Errorf(draft.serverAt, "%w", err)
 		}
 		if address != draft.URL {
-			// One server's key must never be sent to another.
-			draft.URL, draft.KeyEnv, draft.Price = address, "", nil
+			draft.moveTo(address)
+			if spec.Name == "" { // an unnamed server may not be free, or of the same kind
+				draft.Provider = ""
+			}
 		}
 	}
 	if spec.KeyEnv != nil {
@@ -81,8 +108,11 @@ func checkURL(address string) error {
 		return errors.New("url is not an http or https address; write it like http://127.0.0.1:8080/v1")
 	case parsed.User != nil || strings.ContainsAny(address, "?#"):
 		return errors.New("url has credentials or a query in it, and would be stored with the results; remove them, and name the key's variable in key_env")
-	case strings.HasSuffix(parsed.Path, "/chat/completions"):
-		return errors.New("url is the server's base address; remove /chat/completions from its end")
+	}
+	for _, path := range []string{"/chat/completions", "/messages", "/responses"} {
+		if strings.HasSuffix(parsed.Path, path) {
+			return errors.New("url is the server's base address; remove " + path + " from its end")
+		}
 	}
 	return nil
 }
@@ -108,7 +138,7 @@ func (f *File) applyScript(draft *modelDraft, spec *modelSpec) error {
 func (f *File) checkModelComplete(arm string, draft modelDraft) error {
 	switch {
 	case draft.at == nil:
-		return f.doc.Errorf(yamlfile.At("arms", arm), `arm %q has no model; add "model: {url: http://127.0.0.1:8080/v1, id: NAME}" at the top of the file`, arm)
+		return f.doc.Errorf(yamlfile.At("arms", arm), `arm %q has no model; add "model: ollama/NAME" or "model: {url: http://127.0.0.1:8080/v1, id: NAME}" at the top of the file`, arm)
 	case draft.API == Scripted && draft.Script == "":
 		return f.doc.Errorf(draft.at, `the scripted model of arm %q has no script; add "script: FILE"`, arm)
 	case draft.API != Scripted && draft.URL == "":
@@ -116,5 +146,5 @@ func (f *File) checkModelComplete(arm string, draft modelDraft) error {
 	case draft.API != Scripted && draft.ID == "":
 		return f.doc.Errorf(draft.at, `the model of arm %q has no id; add "id:" with the name that the server knows it by`, arm)
 	}
-	return nil
+	return f.checkTuning(arm, draft)
 }

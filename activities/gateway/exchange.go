@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -96,6 +97,9 @@ func (e *endpoint) send(ctx context.Context, method, path string, pieces [][]byt
 		setBody(request, pieces)
 	}
 	request.Header.Set("User-Agent", "nightlab")
+	if e.model.API == experiments.Anthropic {
+		request.Header.Set("Anthropic-Version", anthropicVersion)
+	}
 	if key := e.key(); key != "" {
 		e.protocol.authorize(request.Header, key)
 	}

@@ -37,11 +37,26 @@ type serverError struct {
 
 func (e *serverError) Error() string { return fmt.Sprintf("error %d", e.status) }
 
+// statusOf gives the status that an error named in mid-stream would have had before it.
+var statusOf = map[string]int{
+	"invalid_request_error": http.StatusBadRequest,
+	"authentication_error":  http.StatusUnauthorized,
+	"billing_error":         http.StatusPaymentRequired,
+	"permission_error":      http.StatusForbidden,
+	"not_found_error":       http.StatusNotFound,
+	"rate_limit_error":      http.StatusTooManyRequests,
+	"rate_limit_exceeded":   http.StatusTooManyRequests,
+	"overloaded_error":      statusOverloaded,
+}
+
+const statusOverloaded = 529 // Anthropic's
+
 // errorInReply reads an error object that came in place of a reply, or in the middle of one.
 func errorInReply(body gjson.Result) *serverError {
 	status := int(body.Get("error.code").Int())
 	if status < 400 || status > 599 {
-		status = http.StatusInternalServerError
+		status = cmp.Or(statusOf[body.Get("error.code").Str], statusOf[body.Get("code").Str],
+			statusOf[body.Get("error.type").Str], http.StatusInternalServerError)
 	}
 	return &serverError{status: status, body: body.Raw, inReply: true}
 }
@@ -53,6 +68,7 @@ type failure struct {
 	fix        string             // set if it is fatal
 	transient  bool
 	throttled  bool
+	unparsed   bool // the server could not parse its model's call
 	mayBePaid  bool
 	retryAfter time.Duration
 }
@@ -62,10 +78,11 @@ func (f *failure) fatal() error { return fatalf("%s; %s", f.cause, f.fix) }
 // Servers agree on no codes for these, and some send them with status 200 or 500.
 var (
 	fullContext = regexp.MustCompile(`(?i)context_length_exceeded|exceed_context_size|(prompt|input) is too long|maximum context length|` +
-		`(exceed|longer than|greater than|overflow).{0,60}(context[ _](size|length|window)|maximum model length)|` +
+		`(exceed|longer than|greater than|overflow).{0,60}(context[ _](size|length|window|limit)|maximum model length)|` +
+		`n_keep.{0,20}>= n_ctx|reached context length|context shift is disabled|max_tokens must be at least 1, got -|` +
 		`context (size|length|window).{0,30}exceeded|input token count.{0,30}exceeds`)
-	filtered     = regexp.MustCompile(`(?i)content_filter|content_policy_violation|content management policy|(input|prompt) was flagged`)
-	noQuota      = regexp.MustCompile(`(?i)insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (credits|balance)`)
+	filtered     = regexp.MustCompile(`(?i)content_filter|_policy_violation|bio_policy|content management policy|(input|prompt) was flagged`)
+	noQuota      = regexp.MustCompile(`(?i)insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (credits|balance)|specified API usage limits`)
 	badKey       = regexp.MustCompile(`(?i)invalid_api_key|api key not valid|incorrect api key`)
 	unknownModel = regexp.MustCompile(`(?i)model_not_found|not a valid model|(unknown|invalid) model|model \S+ (not found|does not exist)`)
 	noTools      = regexp.MustCompile(`(?i)does not support tools|requires --jinja|enable-auto-tool-choice`)
@@ -75,9 +92,11 @@ func (e *endpoint) classify(reported *serverError) *failure {
 	status, body := reported.status, reported.body
 	f := &failure{cause: e.describe(reported.Error(), message(reported)), mayBePaid: reported.inReply}
 	switch {
+	case unparsedCall.MatchString(body): // first, as it quotes the model, whose words could match the others
+		f.unparsed = true
 	case status == http.StatusPaymentRequired || noQuota.MatchString(body):
 		f.fix = "add credit or raise the account's quota, then run again"
-	case status == http.StatusTooManyRequests:
+	case status == http.StatusTooManyRequests || status == statusOverloaded:
 		f.transient, f.throttled = true, true
 	case fullContext.MatchString(body):
 		f.outcome = transcript.ContextLimit
@@ -88,11 +107,14 @@ func (e *endpoint) classify(reported *serverError) *failure {
 	case status == http.StatusNotFound || unknownModel.MatchString(body):
 		f.fix = fmt.Sprintf("check the model's id (%q) and its url, which usually ends in /v1", e.model.ID)
 	case noTools.MatchString(body):
-		f.fix = "turn on tool calling in the server, or choose a model that has it"
+		f.fix = "turn on tool calling in the server, or add calls: text to the model"
 	case isRedirect(status):
 		f.fix = "redirects are not followed, so set the model's url to the final address"
 	default:
-		f.transient = status == http.StatusRequestTimeout || status >= 500
+		f.transient = status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500
+	}
+	if advice, err := strconv.ParseBool(reported.header.Get("X-Should-Retry")); err == nil {
+		f.transient = advice
 	}
 	f.retryAfter = retryAfter(reported.header)
 	return f
@@ -115,7 +137,7 @@ func message(reported *serverError) string {
 	if isRedirect(reported.status) {
 		return "redirect to " + reported.header.Get("Location")
 	}
-	return cmp.Or(gjson.Get(reported.body, "error.message").Str, reported.body, http.StatusText(reported.status))
+	return cmp.Or(gjson.Get(reported.body, "error.message").Str, gjson.Get(reported.body, "message").Str, reported.body, http.StatusText(reported.status))
 }
 
 // describe makes one short, printable line, free of the key, from a server's words.

@@ -55,20 +55,20 @@ type endpoint struct {
 func (g *Gateway) endpoint(model experiments.Model) (*endpoint, error) {
 	e := &endpoint{model: model, key: noKey}
 	var err error
-	switch model.API {
-	case experiments.OpenAIChat:
-		e.protocol, e.base = newChat(model), strings.TrimRight(model.URL, "/")
-		if e.key, err = readKey(model.KeyEnv); err == nil {
-			e.server, err = g.server(e.base, func() (http.RoundTripper, error) { return g.transport, nil })
-		}
-	case experiments.Scripted:
-		e.protocol, e.base = newChat(model), "http://scripted"
+	if e.protocol, err = newProtocol(model); err != nil {
+		return nil, err
+	}
+	if model.API == experiments.Scripted {
+		e.base = "http://scripted"
 		e.server, err = g.server(model.Script, func() (http.RoundTripper, error) {
 			script, err := scripted.Parse("the model's script", []byte(model.Script))
 			return inProcess{script}, err
 		})
-	default:
-		err = fatalf("unknown model api %q; use %s or %s", model.API, experiments.OpenAIChat, experiments.Scripted)
+		return e, err
+	}
+	e.base = strings.TrimRight(model.URL, "/")
+	if e.key, err = readKey(model.KeyEnv); err == nil {
+		e.server, err = g.server(e.base, func() (http.RoundTripper, error) { return g.transport, nil })
 	}
 	return e, err
 }

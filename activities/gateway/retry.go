@@ -23,6 +23,7 @@ const (
 // tries is the record of the attempts at one turn.
 type tries struct {
 	troubleSince           time.Time
+	queued                 time.Duration // since then
 	lone, empty, unmetered int
 }
 
@@ -33,14 +34,31 @@ func (s *Session) obtainTurn(ctx context.Context) error {
 		if err := s.awaitServer(ctx, &t); err != nil {
 			return err
 		}
-		if err := s.config.Meter.Admit(); err != nil {
-			return err
-		}
-		if err := s.attempt(ctx, &t); err != nil {
+		if err := s.queueAttempt(ctx, &t); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// queueAttempt makes an attempt once the server has room. No clock runs meanwhile.
+func (s *Session) queueAttempt(ctx context.Context, t *tries) error {
+	queued := time.Now()
+	leave, err := s.endpoint.server.enter(ctx, s.config.Model.Concurrency)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if !t.troubleSince.IsZero() {
+		t.queued += time.Since(queued)
+	}
+	if until, _ := s.endpoint.server.heldUntil(); time.Now().Before(until) {
+		return nil // a request ahead of this one met trouble
+	}
+	if err := s.config.Meter.Admit(); err != nil {
+		return err
+	}
+	return s.attempt(ctx, t)
 }
 
 // awaitServer sits out the server's back-off, whichever session caused it.
@@ -53,7 +71,7 @@ func (s *Session) awaitServer(ctx context.Context, t *tries) error {
 	defer s.config.Meter.Waiting("")
 	patience := cmp.Or(s.config.Model.Patience, defaultPatience)
 	for ; time.Now().Before(until); until, cause = s.endpoint.server.heldUntil() {
-		if until.Sub(t.troubleSince) > patience {
+		if until.Sub(t.troubleSince)-t.queued > patience {
 			return fmt.Errorf("the model server's trouble outlasts the patience of %s: %s", patience, cause)
 		}
 		s.config.Meter.Waiting(cause)
@@ -89,6 +107,8 @@ func (s *Session) attempt(ctx context.Context, t *tries) error {
 			return err
 		}
 		return ctx.Err()
+	case failed.unparsed:
+		return s.correctUnparsed(failed.cause, took)
 	case failed.outcome == transcript.TimeLimit:
 		return s.config.Journal.End(transcript.TimeLimit, took)
 	}
@@ -105,6 +125,8 @@ func (s *Session) attempt(ctx context.Context, t *tries) error {
 // afterFailure prepares another try, unless the failure is one that a retry cannot mend.
 func (s *Session) afterFailure(failed *failure, t *tries) error {
 	switch {
+	case failed.outcome == transcript.ContextLimit:
+		return s.makeRoom()
 	case failed.outcome != "":
 		return s.config.Journal.End(failed.outcome, 0)
 	case failed.fix != "":
@@ -127,7 +149,7 @@ func (s *Session) afterFailure(failed *failure, t *tries) error {
 }
 
 func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
-	answer.Cost = cost(s.config.Model.Price, answer.Usage)
+	answer.Cost = costOf(s.config.Model, answer.Charge)
 	if answer.Cost == nil && s.needsCost() || answer.Usage == nil && s.referee.Uses(rules.OnTokens...) {
 		return s.refuseUnmetered(t)
 	}

@@ -87,9 +87,10 @@ func (r *rig) session() *Session {
 	return s
 }
 
-// run plays the agent, answering every call with "ok".
-func (r *rig) run(ctx context.Context) (err error) {
-	s := r.session()
+func (r *rig) run(ctx context.Context) error { return play(ctx, r.session()) }
+
+// play plays the agent, answering every call with "ok".
+func play(ctx context.Context, s *Session) (err error) {
 	for err == nil && s.transcript.Outcome == "" {
 		var allowed bool
 		if s.transcript.Pending() == nil {

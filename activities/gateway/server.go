@@ -1,16 +1,22 @@
 package gateway
 
 import (
+	"context"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 )
+
+const wholeServer = 1 << 40
 
 // server is the health of one model server, shared by all its sessions.
 type server struct {
 	transport http.RoundTripper // used directly, so that no redirect carries the key elsewhere
+
+	room *semaphore.Weighted // a request under a limit of n takes an nth of it
 
 	mu       sync.Mutex
 	backOff  backoff.ExponentialBackOff
@@ -20,9 +26,21 @@ type server struct {
 }
 
 func newServer(transport http.RoundTripper, firstWait time.Duration) *server {
-	return &server{transport: transport, backOff: backoff.ExponentialBackOff{
+	return &server{transport: transport, room: semaphore.NewWeighted(wholeServer), backOff: backoff.ExponentialBackOff{
 		InitialInterval: firstWait, RandomizationFactor: 0.25, Multiplier: 2, MaxInterval: 30 * time.Second,
 	}}
+}
+
+// enter waits, in order of arrival, until fewer than limit requests are in flight. A limit of 0 is none.
+func (s *server) enter(ctx context.Context, limit int) (leave func(), err error) {
+	if limit == 0 {
+		return func() {}, nil
+	}
+	share := wholeServer / int64(limit)
+	if err := s.room.Acquire(ctx, share); err != nil {
+		return nil, err
+	}
+	return func() { s.room.Release(share) }, nil
 }
 
 // hold keeps every session away for a while. Failures during one hold lengthen the next only once.

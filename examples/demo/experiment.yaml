@@ -9,10 +9,9 @@ concurrency: 4
 
 # A scripted stand-in, which needs no key or server. For a real model, give the
 # experiment a new name and replace the line below with one of these:
-#   model: {api: openai-chat, url: "http://127.0.0.1:11434/v1", id: qwen3-coder}    # Ollama
-#   model: {api: openai-chat, url: "http://127.0.0.1:8080/v1", id: local}           # llama.cpp
-#   model: {api: openai-chat, url: "https://HOST/v1", id: NAME, key_env: MY_KEY,
-#           price: {input: 1, output: 5}}                   # dollars per million tokens
+#   model: ollama/qwen3-coder       # or llama.cpp/NAME, lmstudio/NAME, vllm/NAME
+#   model: openrouter/VENDOR/NAME   # reads OPENROUTER_API_KEY
+#   model: {name: anthropic/NAME, price: {input: 1, output: 5}}   # or openai/NAME; dollars per million tokens
 model: {api: scripted, script: model.yaml, price: {input: 0, output: 0}}
 
 budget:

@@ -8,46 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
-
-// conversation is what the script can see of a request.
-type conversation struct {
-	cacheKey       string
-	system, ticket string
-	later          []laterMessage
-	turns          int
-}
-
-type laterMessage struct {
-	text  string
-	turns int // how many came before it
-}
-
-func (c *conversation) read(messages gjson.Result) {
-	for _, message := range messages.ForEach {
-		switch role := message.Get("role").Str; {
-		case role == "assistant":
-			c.turns++
-		case role == "system" || role == "developer":
-			c.system += content(message)
-		case role == "user" && c.turns == 0:
-			c.ticket += content(message)
-		case role == "user":
-			c.later = append(c.later, laterMessage{content(message), c.turns})
-		}
-	}
-}
-
-func content(message gjson.Result) string {
-	value := message.Get("content")
-	text := value.Str
-	for _, part := range value.Get("#.text").Array() {
-		text += part.Str
-	}
-	return text
-}
 
 // next chooses the step that answers the conversation, and the wait before it.
 func (s *Script) next(c conversation) (step, time.Duration) {
@@ -106,6 +67,26 @@ type function struct {
 	Arguments string `yaml:"arguments" json:"arguments"`
 }
 
+// callFor is the step's call in the terms of the tools on offer, or nil.
+func (s step) callFor(tools map[string]bool) *call {
+	calls := s.calls()
+	switch {
+	case len(calls) == 0:
+		return nil
+	case s.Bash == nil || tools["bash"]:
+		return &call{function: calls[0]}
+	case tools["Bash"]:
+		return &call{function: function{"Bash", calls[0].Arguments}}
+	case tools["exec_command"]:
+		return &call{function: function{"exec_command", encode(map[string]string{"cmd": *s.Bash})}}
+	case tools["shell_command"]:
+		return &call{function: function{"shell_command", calls[0].Arguments}}
+	case tools["exec"]: // Codex's tool that takes JavaScript
+		return &call{function: function{"exec", "text(await tools.exec_command({cmd: " + encode(*s.Bash) + "}));"}, freeform: true}
+	}
+	return &call{function: calls[0]}
+}
+
 func (s step) calls() []function {
 	var calls []function
 	if s.Bash != nil {
@@ -126,7 +107,7 @@ func (s step) calls() []function {
 	return calls
 }
 
-// encode is for values made of strings and whole numbers, which always encode.
+// encode is for values made of strings, whole numbers and valid JSON, which always encode.
 func encode[T any](value T) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)

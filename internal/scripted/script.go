@@ -1,5 +1,5 @@
-// Package scripted is a stand-in for a model. It answers Chat Completions from
-// a script, and reacts only to what it is sent.
+// Package scripted is a stand-in for a model. It answers Chat Completions, Messages
+// and Responses requests from a script, and reacts only to what it is sent.
 package scripted
 
 import (

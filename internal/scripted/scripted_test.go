@@ -33,7 +33,7 @@ func ask(s *Script, key, ticket string, history ...string) string {
 			messages = append(messages, message{Role: "user", Content: &text})
 		}
 	}
-	body := fmt.Sprintf(`{"prompt_cache_key":%q,"messages":%s}`, key, encode(messages))
+	body := fmt.Sprintf(`{"prompt_cache_key":%q,"tools":[{"function":{"name":"bash"}}],"messages":%s}`, key, encode(messages))
 	recorder := httptest.NewRecorder()
 	s.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/v1/chat/completions", strings.NewReader(body)))
 	said := gjson.Get(recorder.Body.String(), "choices.0.message")

@@ -13,55 +13,45 @@ import (
 const (
 	maxRequestBytes = 256 << 20
 	bytesPerToken   = 4
+	plainAnswer     = "A scripted conversation."
 )
 
-type completion struct {
-	ID      string   `json:"id"`
-	Object  string   `json:"object"`
-	Model   string   `json:"model"`
-	Choices []choice `json:"choices"`
-	Usage   *usage   `json:"usage,omitempty"`
+// answer is one reply, in no protocol's terms.
+type answer struct {
+	text        *string
+	call        *call
+	turn        int // from 1
+	inputTokens int
+	stream      bool
 }
 
-type choice struct {
-	Index        int      `json:"index"`
-	Message      *message `json:"message,omitempty"`
-	Delta        *message `json:"delta,omitempty"`
-	FinishReason string   `json:"finish_reason"`
+type call struct {
+	function
+	freeform bool // its arguments are plain text
 }
 
-type message struct {
-	Role      string     `json:"role"`
-	Content   *string    `json:"content"`
-	ToolCalls []toolCall `json:"tool_calls,omitempty"`
-}
+func (a answer) callID() string { return fmt.Sprintf("call_%d", a.turn) }
 
-type toolCall struct {
-	Index    int      `json:"index"`
-	ID       string   `json:"id"`
-	Type     string   `json:"type"`
-	Function function `json:"function"`
-}
+func tokens[T any](said T) int { return len(encode(said)) / bytesPerToken }
 
-type usage struct {
-	Prompt     int `json:"prompt_tokens"`
-	Completion int `json:"completion_tokens"`
-	Total      int `json:"total_tokens"`
-}
-
-// ServeHTTP answers /chat/completions and /models, under any prefix.
+// ServeHTTP answers /chat/completions, /messages, /responses and /models, under any prefix.
 func (s *Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	is := func(method, path string) bool { return r.Method == method && strings.HasSuffix(r.URL.Path, path) }
 	switch {
-	case r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/chat/completions"):
-		s.complete(w, r)
-	case r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/models"):
+	case is(http.MethodPost, "/chat/completions"):
+		s.serve(w, r, "messages", answerChat)
+	case is(http.MethodPost, "/messages"):
+		s.serve(w, r, "messages", answerMessages)
+	case is(http.MethodPost, "/responses"):
+		s.serve(w, r, "input", answerResponses)
+	case is(http.MethodGet, "/models"):
 		respond(w, "application/json", `{"object":"list","data":[{"id":"scripted","object":"model"}]}`)
 	default:
 		http.NotFound(w, r)
 	}
 }
 
-func (s *Script) complete(w http.ResponseWriter, r *http.Request) {
+func (s *Script) serve(w http.ResponseWriter, r *http.Request, historyField string, write func(http.ResponseWriter, answer)) {
 	var body strings.Builder
 	body.Grow(int(min(max(r.ContentLength, 0), maxRequestBytes)))
 	if _, err := io.Copy(&body, http.MaxBytesReader(w, r.Body, maxRequestBytes)); err != nil {
@@ -69,37 +59,36 @@ func (s *Script) complete(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request := gjson.Parse(body.String()).Map()
-	if !request["messages"].IsArray() {
-		http.Error(w, "the request needs a list of messages", http.StatusBadRequest)
+	if !request[historyField].Exists() {
+		http.Error(w, "the request has no "+historyField, http.StatusBadRequest)
 		return
 	}
-	c := conversation{cacheKey: request["prompt_cache_key"].Str}
-	c.read(request["messages"])
+	c := readConversation(request)
 	next, delay := s.next(c)
+	a := answer{
+		text: next.Say, call: next.callFor(c.tools), turn: c.turns + 1,
+		inputTokens: body.Len() / bytesPerToken, stream: request["stream"].Bool(),
+	}
+	if a.call != nil && len(c.tools) == 0 { // a side request, such as for a title
+		a.text, a.call, delay = new(plainAnswer), nil, 0
+	}
 	select {
 	case <-r.Context().Done():
 	case <-time.After(delay):
-		answer(w, next, c.turns+1, body.Len(), request["stream"].Bool())
+		write(w, a)
 	}
 }
 
-func answer(w http.ResponseWriter, next step, turn, requestBytes int, stream bool) {
-	said, finish := &message{Role: "assistant", Content: next.Say}, "stop"
-	for _, call := range next.calls() {
-		said.ToolCalls, finish = []toolCall{{ID: fmt.Sprintf("call_%d", turn), Type: "function", Function: call}}, "tool_calls"
-	}
-	used := &usage{Prompt: requestBytes / bytesPerToken, Completion: len(encode(said)) / bytesPerToken}
-	used.Total = used.Prompt + used.Completion
-	reply := completion{ID: fmt.Sprintf("scripted-%d", turn), Model: "scripted"}
-	if !stream {
-		reply.Object, reply.Choices, reply.Usage = "chat.completion", []choice{{Message: said, FinishReason: finish}}, used
-		respond(w, "application/json", encode(reply))
-		return
-	}
-	reply.Object, reply.Choices = "chat.completion.chunk", []choice{{Delta: said, FinishReason: finish}}
-	last := reply
-	last.Choices, last.Usage = []choice{}, used
-	respond(w, "text/event-stream", "data: "+encode(reply)+"\n\ndata: "+encode(last)+"\n\ndata: [DONE]\n\n")
+// events is a stream of named server-sent events.
+type events struct {
+	text  strings.Builder
+	count int
+}
+
+// add writes an event whose JSON fields, after its type, are given by a format.
+func (e *events) add(kind, fields string, args ...any) {
+	fmt.Fprintf(&e.text, "event: %s\ndata: {\"type\":%q%s}\n\n", kind, kind, fmt.Sprintf(fields, args...))
+	e.count++
 }
 
 func respond(w http.ResponseWriter, contentType, body string) {

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,6 +14,11 @@ type target struct {
 }
 
 func (d *Doc) decode(n *node, into reflect.Value, t target) error {
+	if into.Type() == reflect.TypeFor[json.RawMessage]() {
+		raw, err := asJSON(n)
+		into.SetBytes(raw)
+		return err
+	}
 	switch into.Kind() {
 	case reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))
@@ -103,9 +109,15 @@ func (d *Doc) decodeMap(n *node, into reflect.Value, t target) error {
 	return nil
 }
 
+// takesText reports whether a value of this type can be written as one string.
+func takesText(t reflect.Type) bool {
+	return t.Kind() == reflect.String || t.Kind() == reflect.Struct &&
+		slices.ContainsFunc(fieldsOf(reflect.New(t).Elem()), func(f field) bool { return f.option == "short" })
+}
+
 func (d *Doc) decodeList(n *node, into reflect.Value, t target) error {
 	items := n.children
-	if n.kind == scalar && into.Type().Elem().Kind() == reflect.String {
+	if n.kind == scalar && takesText(into.Type().Elem()) {
 		items = []*node{n}
 	} else if n.kind != list && n.kind != empty {
 		return d.ErrorAt(n.at, `%s must be a list, not %s; start each item with "- "`, t.label, n.kind)

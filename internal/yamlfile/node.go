@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 )
 
 // These bound a file with its aliases written out.
@@ -34,6 +35,7 @@ type node struct {
 	keyAt    Position
 	text     string // a scalar as it was typed, less its quotes
 	block    bool   // the text starts on the line after a "|" or ">"
+	plain    bool   // the text was not quoted
 	children []*node
 
 	values, bytes int // its size with aliases written out
@@ -87,6 +89,7 @@ func (b *builder) build(source ast.Node) (*node, error) {
 		n.kind, n.text, n.block = scalar, source.Value.Value, true
 	case ast.ScalarNode:
 		n.kind, n.text = scalar, source.GetToken().Value
+		n.plain = source.GetToken().Indicator != token.QuotedScalarIndicator
 	default:
 		return nil, b.doc.ErrorAt(n.at, "this is not a plain key or value; %s", quoteFix)
 	}

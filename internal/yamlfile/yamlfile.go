@@ -12,7 +12,7 @@
 //	above:"0"            an exclusive bound of a number or a duration
 //
 // A field whose key is absent keeps its value, so defaults can be set first. A
-// pointer tells an absent key from a zero.
+// pointer tells an absent key from a zero. A json.RawMessage takes any value.
 package yamlfile
 
 import (

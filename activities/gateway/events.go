@@ -1,0 +1,89 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tmaxmax/go-sse"
+)
+
+// eventReader gathers a reply of a protocol whose stream is typed events.
+type eventReader interface {
+	// addWhole takes a reply that was not streamed.
+	addWhole(body gjson.Result) error
+	// addEvent reports whether the event was the last.
+	addEvent(kind string, event gjson.Result) (last bool, err error)
+	reply() (reply, error)
+}
+
+// readEvents goes by the body, not its content type. api names the protocol in errors.
+func readEvents(body *bufio.Reader, into eventReader, api string) (reply, error) {
+	first, err := skipSpace(body)
+	if err != nil {
+		return reply{}, err
+	}
+	if first == '{' {
+		err = feedWhole(body, into)
+	} else {
+		err = feedStream(body, into, api)
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	return into.reply()
+}
+
+func feedWhole(body io.Reader, into eventReader) error {
+	text, err := io.ReadAll(body)
+	if err != nil {
+		return err
+	}
+	whole, err := parseEvent(text)
+	if err != nil {
+		return err
+	}
+	return into.addWhole(whole)
+}
+
+func feedStream(body io.Reader, into eventReader, api string) error {
+	for sent, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxReplyBytes}) {
+		if err != nil {
+			return err
+		}
+		if data := strings.TrimSpace(sent.Data); data == "" || data == "[DONE]" || sent.Type == "ping" {
+			continue
+		}
+		event, err := parseEvent([]byte(sent.Data))
+		if err != nil {
+			return err
+		}
+		kind := cmp.Or(event.Get("type").Str, sent.Type)
+		if kind == "error" {
+			return errorInReply(event)
+		}
+		if last, err := into.addEvent(kind, event); last || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the stream ended early, or the url is not a %s server", api)
+}
+
+// parseEvent drops white space as the journal does, so that a resumed conversation sends the same bytes.
+func parseEvent(text []byte) (gjson.Result, error) {
+	var compact bytes.Buffer
+	if json.Compact(&compact, text) != nil {
+		return gjson.Result{}, errors.New("it is not valid JSON")
+	}
+	event := gjson.Parse(validText(compact.String()))
+	if event.Get("error").Type != gjson.Null {
+		return event, errorInReply(event)
+	}
+	return event, nil
+}

@@ -1,0 +1,70 @@
+package experiments
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// Model says which model answers, and how to reach it.
+type Model struct {
+	API         API             `json:"api"`
+	Provider    Provider        `json:"provider,omitempty"` // set by a short name
+	URL         string          `json:"url,omitempty"`
+	ID          string          `json:"id,omitempty"`
+	Script      string          `json:"script,omitempty"` // the text of a scripted model's file
+	MaxTokens   int             `json:"max_tokens,omitempty"`
+	Temperature *float64        `json:"temperature,omitempty"`
+	Effort      string          `json:"effort,omitempty"`
+	Seed        *int64          `json:"seed,omitempty"`
+	Extra       json.RawMessage `json:"extra,omitempty"` // an object, merged into every request
+	Calls       Calls           `json:"calls,omitempty"` // empty for native ones
+	KeyEnv      string          `json:"key_env,omitempty"`
+	Price       *Price          `json:"price,omitempty"`       // nil means unknown, which is not free
+	Patience    time.Duration   `json:"patience_ns,omitempty"` // how long one request waits out an outage
+	Concurrency int             `json:"concurrency,omitempty"` // requests at once to the model's server; 0 means any number
+}
+
+// Calls is how a model is asked to call tools.
+type Calls string
+
+// TextCalls are written in the reply's text, for a model or server without tool calling.
+const TextCalls Calls = "text"
+
+// API is a model protocol.
+type API string
+
+// The protocols.
+const (
+	OpenAIChat      API = "openai-chat"
+	OpenAIResponses API = "openai-responses"
+	Anthropic       API = "anthropic"
+	Scripted        API = "scripted"
+)
+
+// Provider is the first part of a model's short name.
+type Provider string
+
+// OpenRouter is the one provider that states the cost of each reply.
+const OpenRouter Provider = "openrouter"
+
+// CostKnown reports whether replies can be put in dollars.
+func (m Model) CostKnown() bool { return m.Price != nil || m.Provider == OpenRouter }
+
+// Price is in dollars per million tokens.
+type Price struct {
+	Input      float64  `json:"input"`
+	Output     float64  `json:"output"`
+	CacheRead  *float64 `json:"cache_read,omitempty"`  // nil means the same as Input
+	CacheWrite *float64 `json:"cache_write,omitempty"` // likewise
+}
+
+// Of is the cost of so many tokens, in dollars.
+func (p Price) Of(used transcript.Usage) float64 {
+	fresh := max(0, used.Input-used.CacheRead-used.CacheWrite)
+	return (float64(fresh)*p.Input + float64(used.Output)*p.Output +
+		float64(used.CacheRead)**cmp.Or(p.CacheRead, &p.Input) +
+		float64(used.CacheWrite)**cmp.Or(p.CacheWrite, &p.Input)) / 1e6
+}
