@@ -55,6 +55,31 @@ func (s *Session) deny() (denied bool, err error) {
 	return true, s.config.Journal.Deny(transcript.Result{Output: notRun + reason, ExitCode: deniedExitCode}, fired)
 }
 
+// wouldDeny reports whether any call of the last turn would be denied, before any has run.
+func (s *Session) wouldDeny() (bool, error) {
+	for ahead := range s.transcript.Ahead() {
+		if fired, err := s.referee.Judge(ahead); err != nil || len(fired) > 0 || !ahead.Allows(ahead.Pending().Tool) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// denyAll answers every call of the last turn, for an agent that can only be given all of a reply or none.
+func (s *Session) denyAll() error {
+	for s.transcript.Pending() != nil {
+		denied, err := s.deny()
+		if err == nil && !denied {
+			const reason = "another call in the same reply was denied. Make this one again if you still need it."
+			err = s.config.Journal.Deny(transcript.Result{Output: notRun + reason, ExitCode: deniedExitCode}, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // offered is the tools that rules have left to the model.
 func (s *Session) offered() []Tool {
 	return slices.DeleteFunc(slices.Clone(s.tools), func(tool Tool) bool { return !s.transcript.Allows(tool.Name) })

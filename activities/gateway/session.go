@@ -24,6 +24,7 @@ type Config struct {
 	Conversation string  // opaque and stable across resume: the prompt cache key
 	Meter        Meter
 	Metered      bool // the Meter enforces a dollar budget, so every reply needs a known cost
+	Trim         bool // a full context loses old history, and does not end the ticket
 }
 
 // Meter links a session to its experiment. It is called on the session's goroutine.
@@ -45,11 +46,12 @@ type Session struct {
 	config     Config
 	transcript *transcript.Transcript
 	endpoint   *endpoint
-	reviewer   reviewer
+	reviewer   interface{ review(reply) transcript.Turn }
 	referee    *referee.Referee
 	followers  referee.Panel
 	tools      []Tool
-	encoded    int // turns that the protocol holds
+	encoded    int  // turns that the protocol holds
+	outside    bool // a program runs the calls, and it alone knows when it has finished
 }
 
 // Open begins or resumes the conversation in config.Journal.
@@ -65,7 +67,7 @@ func (g *Gateway) Open(config Config) (*Session, error) {
 	if s.followers, err = referee.NewPanel(s.transcript.Followers(), config.Ticket, config.Budget); err != nil {
 		return nil, fatalf("%v", err)
 	}
-	if s.needsCost() && config.Model.Price == nil {
+	if s.needsCost() && !config.Model.CostKnown() {
 		return nil, fatalf("a dollar budget, or a rule on cost, needs the model's price; set price: {input: ..., output: ...}, or remove it")
 	}
 	return s, nil
@@ -78,8 +80,8 @@ func (s *Session) Start(system, prompt string, tools []Tool) error {
 			return err
 		}
 	}
-	s.tools, s.reviewer = tools, newReviewer(tools, s.transcript.Turns)
-	s.endpoint.protocol.offer(s.offered())
+	s.tools, s.reviewer = tools, s.endpoint.equip(tools, s.transcript.Turns)
+	s.endpoint.protocol.offer(tools)
 	return s.endpoint.protocol.start(s.transcript.System, s.transcript.Prompt, s.config.Conversation)
 }
 
@@ -88,14 +90,8 @@ func (s *Session) Ask(ctx context.Context) error {
 	if err := s.closeTurn(); err != nil || s.transcript.Outcome != "" {
 		return err
 	}
-	for ; s.encoded < len(s.transcript.Turns); s.encoded++ {
-		turn := s.transcript.Turns[s.encoded]
-		if err := s.endpoint.protocol.add(turn); err != nil {
-			return err
-		}
-		if turn.Took(transcript.Narrow) {
-			s.endpoint.protocol.offer(s.offered())
-		}
+	if err := s.encodeHistory(); err != nil {
+		return err
 	}
 	if err := s.obtainTurn(ctx); err != nil || s.transcript.Outcome != "" || s.transcript.Pending() != nil {
 		return err
@@ -160,7 +156,7 @@ func (s *Session) outcome() transcript.Outcome {
 		return transcript.Refused
 	case last.Took(transcript.Stop):
 		return transcript.Stopped
-	case len(turns) > 0 && last.Finishing() && last.Answer() == "":
+	case !s.outside && len(turns) > 0 && last.Finishing() && last.Answer() == "":
 		return transcript.Finished
 	case keepsFaulting(turns):
 		return transcript.FormatError
@@ -178,19 +174,6 @@ func (s *Session) outOfTime() bool {
 
 func (s *Session) needsCost() bool {
 	return s.config.Metered || s.config.Budget.TrialCost > 0 || s.referee.Uses(rules.OnCost...)
-}
-
-// cost prices a reply, or returns nil if that cannot be done.
-func cost(price *experiments.Price, usage *transcript.Usage) *float64 {
-	switch {
-	case price == nil:
-		return nil
-	case *price == experiments.Price{}:
-		return new(0.0)
-	case usage == nil:
-		return nil
-	}
-	return new(price.Of(usage.Input, usage.Output))
 }
 
 // validText makes text the same in memory as when read back from the journal.

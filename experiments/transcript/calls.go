@@ -6,6 +6,7 @@ import (
 	"iter"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -23,6 +24,11 @@ var kinds = map[string]string{
 func Kind(tool string) string {
 	name := strings.ToLower(tool)
 	return cmp.Or(kinds[name], name)
+}
+
+// Names reports whether a list names the tool, or its kind.
+func Names(list []string, tool string) bool {
+	return slices.Contains(list, tool) || slices.Contains(list, Kind(tool))
 }
 
 // Path is the file that the call's arguments name, or "".

@@ -27,9 +27,11 @@ const (
 	kindResult   kind = "result"
 	kindDenied   kind = "denied" // the pending call was not allowed to run
 	kindFired    kind = "fired"  // all the rules that fired after a turn, at once
+	kindPassed   kind = "passed" // agent time, with no call to count it
 	kindEnd      kind = "end"
 	kindSnapshot kind = "snapshot"
 	kindRewind   kind = "rewind"
+	kindTrim     kind = "trim"    // the context was full, and requests go on with less history
 	kindProgram  kind = "program" // what is known of an outside agent's process
 
 	kindFollowed  kind = "followed"  // by other arms, from the start
@@ -52,6 +54,7 @@ type event struct {
 	Fired    []Firing      `json:"fired,omitempty"`
 	Outcome  Outcome       `json:"outcome,omitempty"`
 	Snapshot filetree.ID   `json:"snapshot,omitempty"`
+	Trim     Trim          `json:"trim,omitzero"`
 	Program  Program       `json:"program,omitzero"`
 
 	Followers []Follower `json:"followers,omitempty"`
@@ -93,7 +96,7 @@ func (f *fold) check(e event) error {
 		if pending {
 			return errors.New("a reply while a call is still waiting")
 		}
-	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindEnd, kindSnapshot, kindRewind, kindProgram, kindFollowed, kindFork, kindInherited:
+	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindPassed, kindEnd, kindSnapshot, kindRewind, kindTrim, kindProgram, kindFollowed, kindFork, kindInherited:
 	default:
 		return fmt.Errorf("unknown event %q", e.Kind)
 	}
@@ -151,7 +154,10 @@ func (t *Transcript) apply(e event) {
 	case kindStart:
 		t.System, t.Prompt, t.started = e.System, e.Prompt, true
 	case kindEmpty:
-		t.work.faults++
+		t.work.faults.count(&t.work.faults.corrected, EmptyReply)
+	case kindTrim:
+		t.Trims = append(t.Trims, e.Trim)
+		t.work.lastInput, t.work.peakInput = 0, 0
 	case kindReply:
 		t.addTurn(e.Turn, e.Elapsed)
 	case kindBegin:

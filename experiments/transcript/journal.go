@@ -121,6 +121,9 @@ func (j *Journal) Fire(fired []Firing) error {
 	return j.append(event{Kind: kindFired, Fired: fired}, 0)
 }
 
+// Pass counts time that an outside agent spent on no call.
+func (j *Journal) Pass(took time.Duration) error { return j.append(event{Kind: kindPassed}, took) }
+
 // End stores the outcome. took is agent time that no earlier event has counted.
 func (j *Journal) End(outcome Outcome, took time.Duration) error {
 	return j.commit(event{Kind: kindEnd, Outcome: outcome}, took)

@@ -24,8 +24,15 @@ type Measures struct {
 	FirstEditCall       *int           `json:"first_edit_call"` // from 1; also nil when there was no edit
 	StoppedByItself     *bool          `json:"stopped_by_itself"`
 
+	CacheReadTokens  int `json:"cache_read_tokens,omitempty"`  // of the input tokens
+	CacheWriteTokens int `json:"cache_write_tokens,omitempty"` // likewise
+
 	FormatFaults int `json:"format_faults,omitempty"`
 	LostRequests int `json:"lost_requests,omitempty"` // sent, but cut off before a reply was stored
+	ContextTrims int `json:"context_trims,omitempty"`
+
+	FaultsRecovered Faults `json:"faults_recovered,omitempty"` // the call was taken as it was meant
+	FaultsCorrected Faults `json:"faults_corrected,omitempty"` // the model was asked again
 
 	// SilentTruncation says that reported prompt tokens stopped growing while the conversation grew.
 	SilentTruncation bool `json:"silent_truncation,omitempty"`
@@ -52,7 +59,12 @@ func (t *Transcript) Measures() Measures {
 		FilesReadBeforeEdit: known(len(w.read), sawEdits),
 		FirstEditCall:       known(w.firstEdit, sawEdits && w.Edits > 0),
 		StoppedByItself:     known(t.Outcome == Finished, t.Outcome != "" && t.Outcome != Invalid),
-		FormatFaults:        w.faults,
+		CacheReadTokens:     paid.CacheRead,
+		CacheWriteTokens:    paid.CacheWrite,
+		FormatFaults:        w.faults.total,
+		FaultsRecovered:     w.faults.recovered,
+		FaultsCorrected:     w.faults.corrected,
+		ContextTrims:        len(t.Trims),
 		LostRequests:        t.bill.lost,
 		SilentTruncation:    w.truncated,
 	}
@@ -94,7 +106,12 @@ func (m Measures) followedBy(next Measures) Measures {
 		FilesReadBeforeEdit: plus(m.FilesReadBeforeEdit, next.FilesReadBeforeEdit),
 		FirstEditCall:       firstEdit,
 		StoppedByItself:     combine(m.StoppedByItself, next.StoppedByItself, func(a, b bool) bool { return a && b }),
+		CacheReadTokens:     m.CacheReadTokens + next.CacheReadTokens,
+		CacheWriteTokens:    m.CacheWriteTokens + next.CacheWriteTokens,
 		FormatFaults:        m.FormatFaults + next.FormatFaults,
+		FaultsRecovered:     m.FaultsRecovered.Plus(next.FaultsRecovered),
+		FaultsCorrected:     m.FaultsCorrected.Plus(next.FaultsCorrected),
+		ContextTrims:        m.ContextTrims + next.ContextTrims,
 		LostRequests:        m.LostRequests + next.LostRequests,
 		SilentTruncation:    m.SilentTruncation || next.SilentTruncation,
 	}

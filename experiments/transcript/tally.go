@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// flatTurns is how many turns in a row must report no growth of the prompt
-// before the server is taken to be dropping part of it.
+// flatTurns is how many turns must report no growth of the prompt, since it was
+// last at a new high, before the server is taken to be dropping part of it.
 const flatTurns = 3
 
 // Counts is where a conversation stands. It depends on the turns alone, so it
@@ -60,8 +60,9 @@ type work struct {
 	firstEdit     int
 	read          map[string]bool // files, before the first edit
 	commands      []Command
-	faults        int
+	faults        faults
 	lastInput     int
+	peakInput     int
 	flat          int
 	truncated     bool
 }
@@ -89,9 +90,9 @@ func (w *work) addTurn(turn Turn) {
 	w.answered = 0
 	w.Used.add(turn.Charge)
 	if turn.Correction != "" {
-		w.faults++
+		w.faults.count(&w.faults.corrected, turn.Fault)
 	}
-	if turn.Usage != nil {
+	if turn.Usage != nil && turn.Usage.Input > 0 {
 		w.watchPrompt(turn.Usage.Input)
 	}
 }
@@ -101,9 +102,7 @@ func (w *work) addCall(call *Call) {
 	w.Calls++
 	w.CallsSinceEdit++
 	w.perTool[call.Tool]++
-	if call.Malformed || call.Renamed {
-		w.faults++
-	}
+	w.faults.addCall(call)
 	w.watchRepeats(fingerprint(*call))
 }
 
@@ -148,10 +147,14 @@ func (w *work) addResult(call *Call) {
 	}
 }
 
+// watchPrompt looks for a prompt that hovers under a ceiling, as it does when a
+// server drops whole messages. A fall by half is an agent's own compaction.
 func (w *work) watchPrompt(tokens int) {
-	w.flat++
-	if tokens > w.lastInput {
-		w.flat = 0
+	switch {
+	case tokens > w.peakInput || tokens < w.peakInput/2:
+		w.peakInput, w.flat = tokens, 0
+	case tokens <= w.lastInput:
+		w.flat++
 	}
 	w.lastInput = tokens
 	w.truncated = w.truncated || w.flat >= flatTurns
@@ -163,6 +166,8 @@ func (s *Spend) add(charge Charge) {
 	} else {
 		s.Input += charge.Usage.Input
 		s.Output += charge.Usage.Output
+		s.CacheRead += charge.Usage.CacheRead
+		s.CacheWrite += charge.Usage.CacheWrite
 	}
 	if charge.Cost == nil {
 		s.DollarsUnknown = true

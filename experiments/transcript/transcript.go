@@ -17,6 +17,7 @@ type Transcript struct {
 	Gaps     Gaps        `json:"gaps,omitzero"`
 	Shared   *Shared     `json:"shared,omitempty"` // nil unless it began as a copy
 	Forks    []Fork      `json:"forks,omitempty"`
+	Trims    []Trim      `json:"trims,omitempty"`
 	Asides   []Aside     `json:"asides,omitempty"`
 	Program  Program     `json:"program,omitzero"`
 
@@ -35,6 +36,7 @@ type Turn struct {
 	Charge
 	Refused    bool            `json:"refused,omitempty"`
 	Correction string          `json:"correction,omitempty"` // the answer to a reply that neither called a tool nor finished
+	Fault      Fault           `json:"fault,omitempty"`      // why it was corrected
 	Extra      json.RawMessage `json:"extra,omitempty"`      // the protocol's own fields, such as reasoning
 	At         time.Duration   `json:"at_ns,omitempty"`      // agent time when the reply came
 	Fired      []Firing        `json:"fired,omitempty"`      // on its calls, and then after it
@@ -74,9 +76,10 @@ type Usage struct {
 type Call struct {
 	ID        string          `json:"id"`
 	Tool      string          `json:"tool"`
-	Arguments string          `json:"arguments"`           // as the model wrote them, even if broken
+	Arguments string          `json:"arguments"`           // mended if they can be, or else as the model wrote them
 	Malformed bool            `json:"malformed,omitempty"` // never run; Result holds the correction
 	Renamed   bool            `json:"renamed,omitempty"`   // ID replaces one that was missing or taken
+	Fault     Fault           `json:"fault,omitempty"`     // what was mended, or why it is malformed
 	Extra     json.RawMessage `json:"extra,omitempty"`     // the protocol's own fields
 	Denied    bool            `json:"denied,omitempty"`    // never run, because of a rule; Result holds the reason
 	Begun     bool            `json:"begun,omitempty"`

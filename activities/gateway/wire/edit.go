@@ -10,19 +10,19 @@ import (
 
 // Edit is all that the gateway changes in a request. A zero value keeps the agent's own.
 type Edit struct {
-	Model       string
-	MaxTokens   int
-	Temperature *float64
-	Settings    map[string]string      // more fields to force, encoded; objects are merged
-	Allows      func(tool string) bool // nil allows all
-	WebTools    bool                   // keep the tools that the provider runs
-	Insert      map[int][]string       // items to put before a position of the history
+	Model     string
+	MaxTokens int
+	Effort    string                 // for where the agent's own would override the request's
+	Allows    func(tool string) bool // nil allows all
+	WebTools  bool                   // keep the tools that the provider runs
+	Insert    map[int][]string       // items to put before a position of the history
 }
 
 // Edited is a request on its way to the model.
 type Edited struct {
-	Body  []byte
-	Tools []string // the names of those that it offers
+	Settings []byte   // an object of every field but the history
+	History  []byte   // that field, with its name
+	Tools    []string // the names of those that it offers
 }
 
 // serverSide are the fields that make a provider reach out by itself.
@@ -31,14 +31,13 @@ var serverSide = []string{"web_search_options", "search_parameters", "plugins", 
 // clientSide matches the types of tool that the agent runs. Any other is taken to be the provider's.
 var clientSide = regexp.MustCompile(`^(|function|custom|namespace|local_shell|apply_patch|(bash|text_editor|computer|memory|tool_search)(_\w+)?)$`)
 
-// Tools names the tools on offer.
-func (r *Request) Tools() []string {
+func (r *Request) offered() toolSieve {
 	sieve := toolSieve{Edit: Edit{WebTools: true}}
 	sieve.filter(r.fields["tools"], 0)
 	for _, it := range r.items {
 		sieve.item(it)
 	}
-	return sieve.kept
+	return sieve
 }
 
 // Apply encodes the request with the edit made.
@@ -64,8 +63,7 @@ func (r *Request) Apply(edit Edit) Edited {
 	if choice := r.fields["tool_choice"]; len(sieve.kept) == 0 || toolName(choice) != "" && !sieve.allows(toolName(choice)) {
 		delete(fields, "tool_choice")
 	}
-	fields[r.Dialect.historyField()] = list(history)
-	return Edited{Body: []byte(fields.encode()), Tools: sieve.kept}
+	return Edited{Settings: []byte(fields.encode()), History: []byte(quote(r.Dialect.historyField()) + ":" + list(history)), Tools: sieve.kept}
 }
 
 func (r *Request) force(fields object, edit Edit) {
@@ -86,21 +84,11 @@ func (r *Request) force(fields object, edit Edit) {
 		}
 		fields[name] = strconv.Itoa(edit.MaxTokens)
 	}
-	if edit.Temperature != nil {
-		fields["temperature"] = strconv.FormatFloat(*edit.Temperature, 'g', -1, 64)
-	}
 	if r.Dialect == Chat && r.Stream {
 		fields["stream_options"] = with(fields["stream_options"], "include_usage", "true")
 	}
-	for name, value := range edit.Settings {
-		setting := gjson.Parse(value)
-		if !setting.IsObject() {
-			fields[name] = value
-			continue
-		}
-		for key, part := range setting.ForEach {
-			fields[name] = with(fields[name], key.Str, part.Raw)
-		}
+	if edit.Effort != "" {
+		delete(fields, "thinking") // it may hold a budget, which does not go with an effort
 	}
 }
 
@@ -110,7 +98,7 @@ const maxNamespaces = 8
 // toolSieve takes tools out of a request, and names those that it leaves.
 type toolSieve struct {
 	Edit
-	kept []string
+	kept, freeform []string
 }
 
 func toolName(tool gjson.Result) string {
@@ -119,8 +107,11 @@ func toolName(tool gjson.Result) string {
 
 func (s *toolSieve) allows(name string) bool { return s.Allows == nil || s.Allows(name) }
 
-// item filters the tools that Codex offers within the history.
+// item edits what agents set within the history: Claude Code its effort, and Codex its tools.
 func (s *toolSieve) item(it item) string {
+	if s.Effort != "" && it.isSystem() && gjson.Get(it.raw, "output_config.effort").Exists() {
+		return with(it.raw, "output_config", with(gjson.Get(it.raw, "output_config").Raw, "effort", quote(s.Effort)))
+	}
 	if it.kind != "additional_tools" && it.kind != "tool_search_output" {
 		return it.raw
 	}
@@ -139,6 +130,9 @@ func (s *toolSieve) filter(tools gjson.Result, depth int) string {
 			}
 		case s.allows(name):
 			kept, s.kept = append(kept, tool.Raw), append(s.kept, name)
+			if kind == "custom" {
+				s.freeform = append(s.freeform, name)
+			}
 		}
 	}
 	return list(kept)

@@ -176,8 +176,30 @@ func blocks(content gjson.Result) []string {
 	return raws
 }
 
-// Unmarked takes the cache marks off a message. Anthropic allows four, and the agent may have used them.
-func Unmarked(message string) string {
+// Adopt takes the history of another request, from the model's first reply on, and fits it to go into this one.
+func (r *Request) Adopt(other []byte) []string {
+	var items []string
+	freeform, calls := r.offered().freeform, map[string]bool{}
+	for _, value := range gjson.GetBytes(other, r.Dialect.historyField()).Array() {
+		it, id := readItem(value), value.Get("call_id").Str
+		switch {
+		case len(items) == 0 && !it.byModel():
+		case it.kind == "function_call" && slices.Contains(freeform, value.Get("name").Str):
+			fields := objectOf(value.Map())
+			delete(fields, "arguments")
+			fields["type"], fields["input"] = `"custom_tool_call"`, quote(gjson.Get(value.Get("arguments").Str, "input").Str)
+			items, calls[id] = append(items, fields.encode()), true
+		case calls[id]:
+			items = append(items, with(it.raw, "type", `"custom_tool_call_output"`))
+		default:
+			items = append(items, unmarked(it.raw))
+		}
+	}
+	return items
+}
+
+// unmarked takes the cache marks off a message. Anthropic allows four, and the agent may have used them.
+func unmarked(message string) string {
 	if !gjson.Get(message, "content.#(cache_control)").Exists() {
 		return message
 	}

@@ -36,7 +36,7 @@ var asksForSummary = regexp.MustCompile(`(?i)your task is to create a detailed s
 func (r *Request) Origin() Origin {
 	header := r.Header.Get
 	claude, opencode := header("X-Claude-Code-Session-Id"), header("X-Opencode-Session-Id")
-	origin := Origin{Thread: cmp.Or(header("X-Claude-Code-Agent-Id"), claude, opencode, header("Thread-Id")), Tools: len(r.Tools()) > 0}
+	origin := Origin{Thread: cmp.Or(header("X-Claude-Code-Agent-Id"), claude, opencode, header("Thread-Id")), Tools: len(r.offered().kept) > 0}
 	origin.System, origin.Opening = r.opening()
 	switch kind := gjson.Get(header("X-Codex-Turn-Metadata"), "request_kind").Str; {
 	case cmp.Or(header("X-Claude-Code-Agent-Id"), header("X-Opencode-Parent-Session-Id")) != "":

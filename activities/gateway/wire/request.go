@@ -86,13 +86,9 @@ func (r *Request) checkOpen() error {
 // Model is the model that the agent believes it has.
 func (r *Request) Model() string { return r.fields["model"].Str }
 
-// Items gives the history, encoded.
-func (r *Request) Items() []string {
-	items := make([]string, len(r.items))
-	for i, it := range r.items {
-		items[i] = it.raw
-	}
-	return items
+// Quotes reports whether the text is in the history.
+func (r *Request) Quotes(text string) bool {
+	return slices.ContainsFunc(r.items, func(it item) bool { return Says(it.raw, text) })
 }
 
 // Says reports whether the text is within one string of the JSON, however that is escaped.

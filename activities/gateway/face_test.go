@@ -1,0 +1,339 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/rules"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+const madeUpKey = "made-up"
+
+// faced is a rig whose session is served to an outside agent.
+type faced struct {
+	*rig
+	face    *Face
+	url     string
+	changed []string
+}
+
+func serve(r *rig) *faced {
+	s, err := r.gateway.Open(r.config)
+	require.NoError(r.t, err)
+	f := &faced{rig: r}
+	f.face = s.Serve(r.t.Context(), Outside{Key: madeUpKey, Prompt: "prompt", Changes: func() (changed []string, _ error) {
+		changed, f.changed = f.changed, nil
+		return changed, nil
+	}})
+	server := httptest.NewServer(f.face)
+	r.t.Cleanup(server.Close)
+	f.url = server.URL + "/v1"
+	return f
+}
+
+func (f *faced) send(ctx context.Context, method, path, body string, header ...string) (int, string) {
+	request, err := http.NewRequestWithContext(ctx, method, f.url+path, strings.NewReader(body))
+	require.NoError(f.t, err)
+	request.Header.Set("Authorization", "Bearer "+madeUpKey)
+	for i := 0; i < len(header); i += 2 {
+		request.Header.Set(header[i], header[i+1])
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer closeBody(response)
+	text, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(text)
+}
+
+// chats sends a ticket, followed by a call and its result for each id.
+func chats(ticket string, ids ...string) string {
+	messages := `{"role":"system","content":"s"},{"role":"user","content":"` + ticket + `"}`
+	for _, id := range ids {
+		messages += `,{"role":"assistant","tool_calls":[{"id":"` + id + `"}]},{"role":"tool","tool_call_id":"` + id + `","content":"Exit code 3"}`
+	}
+	return `{"model":"theirs","stream":true,"novel":[1],"tools":[{"type":"function","function":{"name":"Bash"}}],"messages":[` + messages + `]}`
+}
+
+func (f *faced) ask(body string, header ...string) string {
+	code, text := f.send(f.t.Context(), http.MethodPost, "/chat/completions", body, header...)
+	require.Equal(f.t, http.StatusOK, code, text)
+	return text
+}
+
+func (f *faced) finishes(want transcript.Outcome) *transcript.Transcript {
+	require.NoError(f.t, f.face.Finish(transcript.Finished))
+	stored, err := transcript.Read(f.path)
+	require.NoError(f.t, err)
+	require.Equal(f.t, want, stored.Outcome)
+	require.Equal(f.t, f.config.Journal.Transcript().Measures(), stored.Measures())
+	return stored
+}
+
+func runs(id, command string) http.HandlerFunc {
+	return streams("tool_calls", call(id, "Bash", fmt.Sprintf(`{"command":%q,"description":%q}`, command, id)))
+}
+
+func roles(body string) string { return gjson.Get(body, "messages.#.role|@ugly").Raw }
+
+// The built-in agent plays the outside one, as it speaks all three dialects.
+func TestRulesReachAnOutsideAgentInEveryDialect(t *testing.T) {
+	const script = `behaviours:
+- {when: {message: Test first}, steps: [bash: make test, say: Tested.]}
+- {when: {message: Hurry}, steps: [bash: rm -rf x, bash: touch y, say: Made.]}
+- steps: [{bash: ls, repeat: forever}]`
+	steering := []rules.Rule{
+		{Name: "nudge", When: "calls >= 2", Say: `Hurry, "señor".`},
+		{Name: "guard", When: `call.command contains "rm "`, Deny: "No."},
+		{Name: "test", When: `finishing && !ran("test")`, Say: "Test first."},
+	}
+	for _, api := range apis {
+		through := func(t *testing.T, list ...rules.Rule) (*faced, *transcript.Transcript) {
+			r := newRig(t)
+			r.config.Model, r.config.Rules = experiments.Model{API: experiments.Scripted, Script: script}, list
+			r.config.Budget.TicketTurns, r.config.Changes = 9, []Change{{"there", "prompt"}, {"missing", "other"}}
+			f, agent := serve(r), newRig(t)
+			t.Setenv("MADE_UP", madeUpKey)
+			agent.config.Model = experiments.Model{API: api, URL: f.url, ID: "theirs", KeyEnv: "MADE_UP"}
+			return f, agent.ends(transcript.Finished)
+		}
+		t.Run(string(api), func(t *testing.T) {
+			f, seen := through(t, steering...)
+			whole := f.finishes(transcript.Finished)
+			require.Equal(t, []transcript.Command{{Text: "ls"}, {Text: "ls"}, {Text: "touch y"}, {Text: "make test"}}, seen.Commands())
+			require.Equal(t, seen.Commands(), whole.Commands())
+			require.Equal(t, []int{2, 3, 5}, firedAt(whole))
+			require.Equal(t, []string{"there", "rule:nudge", "rule:guard", "rule:test"}, whole.Delivered())
+			require.Len(t, seen.Turns, 5)
+			require.Equal(t, "Tested.", whole.Turns[6].Text)
+
+			f, seen = through(t, rules.Rule{Name: "enough", When: "calls >= 3", Stop: true})
+			<-f.face.Done()
+			require.Len(t, f.finishes(transcript.Stopped).Turns, 3)
+			require.Equal(t, lastWords, seen.Turns[3].Text)
+
+			f, _ = through(t)
+			require.Len(t, f.finishes(transcript.TurnLimit).Turns, 9)
+		})
+	}
+}
+
+func TestTheFaceEditsARequestAndRecordsItsResults(t *testing.T) {
+	var header http.Header
+	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+		header = request.Header
+		runs("a", "ls")(w, request)
+	}, runs("b", "ls"), runs("c", "echo "+plantedKey))
+	r.config.Model.MaxTokens, r.config.Model.Temperature, r.config.Model.Extra = 50, new(0.5), []byte(`{"top_k":3}`)
+	f := serve(r)
+	f.changed = []string{"written at start-up"}
+	f.ask(chats("go"), "Openai-Beta", "x", "Openai-Organization", "theirs")
+	require.JSONEq(t, `["m",50,0.5,3,[1],true]`, gjson.Get(r.requests()[0], "[model,max_tokens,temperature,top_k,novel,stream_options.include_usage]").Raw)
+	require.Equal(t, []string{"Bearer " + plantedKey, "x", ""}, []string{header.Get("Authorization"), header.Get("Openai-Beta"), header.Get("Openai-Organization")})
+	f.ask(chats("go", "a"))
+	f.changed = []string{"x.go"}
+	require.NotContains(t, f.ask(chats("go", "a", "b")), plantedKey)
+	whole := f.finishes(transcript.Finished)
+	require.Equal(t, 3, whole.Turns[0].Calls[0].Result.ExitCode)
+	require.True(t, whole.Turns[2].Calls[0].Result.Unreported)
+	m := whole.Measures()
+	require.Equal(t, []int{2, 1, 2}, []int{*m.MaxRepeat, *m.Edits, *m.FirstEditCall})
+	require.InDelta(t, 6, r.meter.spent, 1e-9)
+}
+
+func TestAMessageKeepsItsPlaceAndSurvivesCompaction(t *testing.T) {
+	r := ruled(t, rules.Rule{When: "calls >= 1", Say: "Hurry."}, runs("a", "1"), runs("b", "2"), runs("c", "3"), done, runs("d", "4"), done)
+	f := serve(r)
+	for _, body := range []string{chats("go"), chats("go", "a"), chats("go", "a", "b")} {
+		f.ask(body, "Thread-Id", "1")
+	}
+	f.ask(chats("go", "a", "b", "c"), "Thread-Id", "1", "X-Codex-Turn-Metadata", `{"request_kind":"compaction"}`)
+	f.ask(chats("summary"), "Thread-Id", "1")
+	f.ask(chats("summary", "d"), "Thread-Id", "1")
+	sent := r.requests()
+	require.Equal(t, `["system","user","assistant","tool","user","assistant","tool"]`, roles(sent[2]))
+	require.NotContains(t, sent[3], "Hurry.")
+	require.Equal(t, `["system","user","user","assistant","tool"]`, roles(sent[5]))
+	require.Equal(t, "Hurry.", gjson.Get(sent[5], "messages.2.content").Str)
+	whole := f.finishes(transcript.Finished)
+	require.Equal(t, []string{"r"}, whole.Turns[3].Restated)
+	require.Equal(t, 3, whole.Turns[2].Calls[0].Result.ExitCode)
+	require.Equal(t, []int{5, 1}, []int{len(whole.Turns), len(whole.Asides)})
+}
+
+func TestSideConversationsRunTogetherAndAreNoTurns(t *testing.T) {
+	const sides = 4
+	var together sync.WaitGroup
+	together.Add(sides)
+	meet := func(w http.ResponseWriter, request *http.Request) {
+		together.Done()
+		together.Wait()
+		done(w, request)
+	}
+	r := ruled(t, rules.Rule{When: "turn >= 1", Say: "Hurry."}, runs("a", "ls"), meet, meet, meet, meet, done)
+	r.config.Budget.TrialCost = 11
+	f := serve(r)
+	f.ask(chats("go"))
+	var asking sync.WaitGroup
+	asking.Go(func() { f.ask(chats("go"), "X-Claude-Code-Agent-Id", "1") })
+	asking.Go(func() { f.ask(chats("go"), "X-Opencode-Parent-Session-Id", "1") })
+	asking.Go(func() { f.ask(chats("a task of its own")) })
+	asking.Go(func() { f.ask(`{"messages":[{"role":"user","content":"A title, please."}]}`) })
+	asking.Wait()
+	require.NotContains(t, strings.Join(r.requests(), ""), "Hurry.")
+	f.ask(chats("go", "a"))
+	require.Contains(t, r.requests()[5], "Hurry.")
+	require.Contains(t, f.ask(chats("go"), "X-Claude-Code-Agent-Id", "1"), lastWords, "the budget is spent")
+	whole := f.finishes(transcript.Finished)
+	require.Equal(t, []int{2, sides, 0}, []int{len(whole.Turns), len(whole.Asides), whole.Measures().LostRequests})
+	require.InDelta(t, 12, whole.Spent(), 1e-9)
+}
+
+func TestOneDeniedCallHoldsBackTheWholeReply(t *testing.T) {
+	both := streams("tool_calls", call("a", "Bash", `{"command":"ls"}`), call("b", "Bash", `{"command":"rm x"}`))
+	r := ruled(t, rules.Rule{When: `call.command contains "rm"`, Deny: "No."}, both, runs("c", "ls"), done)
+	f := serve(r)
+	require.NotContains(t, f.ask(chats("go")), "rm x")
+	f.ask(chats("go", "c"))
+	require.Equal(t, `["system","user","assistant","tool","tool","assistant","tool"]`, roles(r.requests()[2]))
+	calls := f.finishes(transcript.Finished).Turns[0].Calls
+	require.Contains(t, calls[0].Result.Output, "another call")
+	require.Equal(t, notRun+"No.", calls[1].Result.Output)
+}
+
+func TestNarrowingTakesAnOutsideAgentsToolsAway(t *testing.T) {
+	r := ruled(t, rules.Rule{When: "calls >= 1", Tools: []string{"edit"}}, runs("a", "ls"), runs("b", "ls"), done)
+	f := serve(r)
+	f.ask(chats("go"))
+	require.Contains(t, f.ask(strings.Replace(chats("go", "a"), `"tools":[`, `"tools":[{"function":{"name":"Edit"}},`, 1)), "Done.")
+	require.Equal(t, `["Edit"]`, gjson.Get(r.requests()[1], "tools.#.function.name").Raw)
+	whole := f.finishes(transcript.Finished)
+	require.True(t, whole.Turns[1].Calls[0].Denied)
+	require.Equal(t, []string{"rule:r"}, whole.Delivered())
+}
+
+func TestTheFaceAnswersOnlyWhatItShould(t *testing.T) {
+	f := serve(newRig(t, done))
+	code := func(method, path, body string, header ...string) int {
+		code, _ := f.send(t.Context(), method, path, body, header...)
+		return code
+	}
+	require.Equal(t, 401, code("POST", "/chat/completions", chats("go"), "Authorization", "Bearer other"))
+	require.Equal(t, 426, code("GET", "/responses", "", "Upgrade", "websocket"))
+	require.Equal(t, 200, code("GET", "/models", ""))
+	require.Equal(t, 200, code("POST", "/messages/count_tokens", "{}"))
+	require.Equal(t, 404, code("POST", "/files", "{}"))
+	require.Equal(t, 400, code("POST", "/chat/completions", "{"))
+	require.NoError(t, f.face.Err())
+	require.Equal(t, 400, code("POST", "/messages", chats("go")))
+	<-f.face.Done()
+	require.ErrorAs(t, f.face.Finish(transcript.Finished), new(*FatalError))
+	require.Empty(t, f.requests())
+}
+
+func TestTroubleIsNeverAnOutcome(t *testing.T) {
+	r, suspended := newRig(t, done), errors.New("suspended")
+	r.meter.admit = func() error { return suspended }
+	f := serve(r)
+	require.Contains(t, f.ask(chats("go")), lastWords)
+	<-f.face.Done()
+	require.ErrorIs(t, f.face.Finish(transcript.Finished), suspended)
+	require.Empty(t, r.config.Journal.Transcript().Outcome)
+
+	for _, mends := range []bool{false, true} {
+		f = serve(newRig(t, status(400, "unknown field, key "+plantedKey), done))
+		code, text := f.send(t.Context(), "POST", "/chat/completions", chats("go"))
+		require.Equal(t, 400, code)
+		require.Contains(t, text, "unknown field, key [key]")
+		if mends {
+			f.ask(chats("go"))
+		}
+		require.Equal(t, mends, f.face.Finish(transcript.Finished) == nil)
+	}
+}
+
+func TestAWaitingAgentIsKeptAliveAndNotCharged(t *testing.T) {
+	r := newRig(t, status(429, "", "Retry-After-Ms", "400"), done)
+	r.config.Budget.TicketTime = 300 * time.Millisecond
+	f := serve(r)
+	f.face.keepAlive = 10 * time.Millisecond
+	require.Regexp(t, `(?s)^: waiting\n\n.*Done\.`, f.ask(chats("go")))
+	f.finishes(transcript.Finished)
+}
+
+func TestAReplyThatTheAgentMissedIsPaidForOnce(t *testing.T) {
+	ctx, leave := context.WithCancel(t.Context())
+	var left atomic.Bool
+	f := serve(newRig(t, func(w http.ResponseWriter, request *http.Request) {
+		for leave(); !left.Load(); {
+			time.Sleep(time.Millisecond)
+		}
+		runs("a", "ls")(w, request)
+	}))
+	f.face.ServeHTTP(httptest.NewRecorder(), keyed(ctx, chats("go")))
+	left.Store(true)
+	require.Contains(t, f.ask(chats("go")), `"a"`)
+	require.Len(t, f.requests(), 1)
+}
+
+func keyed(ctx context.Context, body string) *http.Request {
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/chat/completions", strings.NewReader(body))
+	request.Header.Set("X-Api-Key", madeUpKey)
+	return request
+}
+
+func TestTimeRunsOutInAnOutsideAgentsCommand(t *testing.T) {
+	r := newRig(t, runs("a", "sleep 999"))
+	r.config.Budget.TicketTime = 300 * time.Millisecond
+	f := serve(r)
+	f.ask(chats("go"))
+	<-f.face.Done()
+	require.GreaterOrEqual(t, f.finishes(transcript.TimeLimit).Elapsed(), r.config.Budget.TicketTime)
+}
+
+func TestEditsGoToTheCallThatNamesTheFile(t *testing.T) {
+	calls := []transcript.Call{{Tool: "Edit", Arguments: `{"file_path":"/w/a.go"}`}, {Tool: "Bash"}, {Tool: "Read", Arguments: "b.go"}}
+	require.Equal(t, [][]string{{"a.go"}, {"b.go"}, nil}, attribute(calls, []string{"a.go", "b.go"}))
+}
+
+func TestAnUnmarkedConversationIsKnownByItsSummary(t *testing.T) {
+	f := serve(newRig(t, runs("a", "ls"), streams("stop", `"content":"So far:\nthe files were listed"`), done))
+	f.ask(chats("go"))
+	f.ask(`{"messages":[{"role":"user","content":"Sum this up."}]}`)
+	f.ask(chats("Go on. So far: the files were listed"))
+	whole := f.finishes(transcript.Finished)
+	require.Equal(t, []int{2, 1}, []int{len(whole.Turns), len(whole.Asides)})
+}
+
+func TestACallThatTheServerCouldNotParseIsCorrectedOutOfSight(t *testing.T) {
+	f := serve(newRig(t, status(500, "failed to parse tool call"), done))
+	require.Contains(t, f.ask(chats("go")), "Done.")
+	require.Contains(t, f.requests()[1], unparsedCorrection)
+	require.Equal(t, 1, f.finishes(transcript.Finished).Measures().FormatFaults)
+}
+
+func TestASubAgentHasATurnLimitOfItsOwn(t *testing.T) {
+	r := newRig(t, runs("a", "ls"))
+	r.config.Budget.TicketTurns = 2
+	f := serve(r)
+	for range 2 {
+		require.NotContains(t, f.ask(chats("go"), "X-Claude-Code-Agent-Id", "1"), lastWords)
+	}
+	require.Contains(t, f.ask(chats("go"), "X-Claude-Code-Agent-Id", "1"), lastWords)
+	require.NotContains(t, f.ask(chats("go")), lastWords)
+}

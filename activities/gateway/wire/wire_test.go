@@ -1,0 +1,117 @@
+package wire
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+)
+
+func parse(t require.TestingT, dialect Dialect, body string) *Request {
+	r, err := Parse(dialect, http.Header{}, []byte(body))
+	require.NoError(t, err)
+	return r
+}
+
+func history(edited Edited) gjson.Result {
+	return gjson.Get("{"+string(edited.History)+"}", "@values.0")
+}
+
+func TestHiddenStateAndBadRequestsAreRefused(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"input":[],"previous_response_id":"r"}`: "previous_response_id",
+		`{"input":[{"type":"item_reference"}]}`:   "item_reference",
+		`{"input":[],"background":true}`:          "background",
+		`{"input":[],"n":2}`:                      "set n to 1",
+		`{"input":3}`:                             "needs a list",
+		`{"input":` + strings.Repeat("[", 1e6):    "JSON object",
+	} {
+		_, err := Parse(Responses, nil, []byte(body))
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestProviderToolsAreTakenOutUnlessAllowed(t *testing.T) {
+	r := parse(t, Responses, `{"web_search_options":{},"tools":[{"type":"web_search"},{"type":"mcp"}],"input":[{"type":"additional_tools",
+		"tools":[{"type":"namespace","name":"n","tools":[{"type":"custom","name":"exec"},{"type":"web_fetch_20250910"}]}]}]}`)
+	edited := r.Apply(Edit{Model: "m"})
+	require.JSONEq(t, `{"model":"m"}`, string(edited.Settings))
+	require.Equal(t, `["exec"]`, history(edited).Get("0.tools.0.tools.#.name").Raw)
+	require.Equal(t, []string{"web_search", "mcp", "exec", "web_fetch_20250910"}, r.Apply(Edit{WebTools: true}).Tools)
+
+	require.Equal(t, []string{`{"call_id":"a","input":"x()","name":"exec","type":"custom_tool_call"}`, `{"call_id":"a","type":"custom_tool_call_output"}`},
+		r.Adopt([]byte(`{"input":[{"role":"user"},{"type":"function_call","call_id":"a","name":"exec","arguments":"{\"input\":\"x()\"}"},
+		{"type":"function_call_output","call_id":"a"}]}`)))
+}
+
+func TestExitCodes(t *testing.T) {
+	for output, want := range map[string]int{
+		"Exit code 2\nno": 2,
+		"Chunk ID: 4\nWall time: 0.1 seconds\nProcess exited with code 3\nOutput:\n":   3,
+		"Script completed\n" + `{"chunk_id":"0b","wall_time_seconds":1,"exit_code":4}`: 4,
+		"no\n\nCommand exited with code 5":                                             5,
+		"<returncode>6</returncode>":                                                   6,
+		"{\n  \"returncode\": -9,":                                                     -9,
+		"the log says\nExit code 7":                                                    0,
+	} {
+		require.Equal(t, want, Result{output: gjson.Parse(quote(output))}.ExitCode(true), output)
+	}
+	require.Equal(t, 1, Result{failed: true}.ExitCode(false))
+}
+
+func TestClaudeCodesSummaryRequestIsKnown(t *testing.T) {
+	for text, want := range map[string]Purpose{"Your task is to create a detailed summary of the conversation": Compaction, "Go on": ""} {
+		r := parse(t, Messages, `{"tools":[{"name":"Bash"}],"messages":[{"role":"assistant"},{"role":"user","content":"`+text+`"}]}`)
+		r.Header.Set("X-Claude-Code-Session-Id", "1")
+		require.Equal(t, want, r.Origin().Purpose)
+	}
+}
+
+// However a history grows, even with ids used again, what the model saw before is a prefix of what it sees next.
+func TestANoteStaysInPlace(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		messages, before := `{"role":"user","content":"go"}`, ""
+		var notes []Place
+		for range 6 {
+			if id := rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "id"); id == "" {
+				messages += `,{"role":"assistant","content":"hm"},{"role":"user","content":"on"}`
+			} else {
+				messages += fmt.Sprintf(`,{"role":"assistant"},{"role":"user","content":[{"type":"tool_result","tool_use_id":%q}]}`, id)
+			}
+			if rapid.Bool().Draw(t, "reminder") {
+				messages += `,{"role":"system","content":"mind"}`
+			}
+			r := parse(t, Messages, `{"messages":[`+messages+`]}`)
+			positions, end := r.Places()
+			if rapid.Bool().Draw(t, "note") {
+				notes = append(notes, end)
+			}
+			insert := map[int][]string{}
+			for _, place := range notes {
+				insert[positions[place]] = []string{Messages.Note("Hurry.")}
+			}
+			sent := history(r.Apply(Edit{Insert: insert}))
+			require.True(t, strings.HasPrefix(sent.Raw, before))
+			require.Len(t, sent.Array(), len(r.items))
+			require.Equal(t, len(notes), strings.Count(sent.Raw, "Hurry."))
+			before = strings.TrimSuffix(sent.Raw, "]")
+		}
+	})
+}
+
+func BenchmarkRequestOf400Turns(b *testing.B) {
+	turn := `,{"role":"assistant","content":[{"type":"tool_use","id":"a"}]},{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"` +
+		strings.Repeat(`a line of output\n`, 140) + `"}]}`
+	body := `{"messages":[{"role":"user","content":"go"}` + strings.Repeat(turn, 400) + `]}`
+	b.SetBytes(int64(len(body)))
+	for b.Loop() {
+		r := parse(b, Messages, body)
+		r.Origin()
+		r.Places()
+		r.Apply(Edit{})
+	}
+}
