@@ -10,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -134,7 +135,7 @@ func (p past) cost(planned []tasks.Task) Estimate {
 func (p past) repriced(t notebook.PastTrial) *float64 {
 	switch price := p.arm.Model.Price; {
 	case price != nil && t.InputTokens != nil && t.OutputTokens != nil:
-		return new(price.Of(*t.InputTokens, *t.OutputTokens))
+		return new(price.Of(transcript.Usage{Input: *t.InputTokens, Output: *t.OutputTokens, CacheRead: t.CacheReadTokens, CacheWrite: t.CacheWriteTokens}))
 	case p.sources[t.ArmPlan] == AnyArm:
 		return nil
 	}
