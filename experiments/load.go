@@ -85,10 +85,6 @@ func (f *File) TaskError(task string, at yamlfile.Path, err error) error {
 }
 
 func (f *File) readSandbox(spec experimentSpec) error {
-	if len(spec.Sandbox.AllowHosts) > 0 {
-		return f.doc.Errorf(yamlfile.At("sandbox", "allow_hosts"),
-			"the sandbox cannot open the network to single hosts; leave allow_hosts empty, and fetch what is needed in the task's setup")
-	}
 	for i, written := range spec.Sandbox.ReadOnly {
 		dir := f.doc.Absolute(written)
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() || written == "" {
@@ -98,6 +94,11 @@ func (f *File) readSandbox(spec experimentSpec) error {
 	}
 	slices.Sort(f.Sandbox.ReadOnly)
 	f.Sandbox.ReadOnly = slices.Compact(f.Sandbox.ReadOnly)
+	if f.Sandbox.Image = spec.Sandbox.Image; f.Sandbox.Image != "" {
+		if err := tasks.CheckImage(f.Sandbox.Image); err != nil {
+			return f.doc.Errorf(yamlfile.At("sandbox", "image"), "%w", err)
+		}
+	}
 	return nil
 }
 
@@ -105,7 +106,7 @@ const priceFix = `add "price: {input: N, output: N}" to its model, in dollars pe
 
 // checkPrices refuses a dollar budget that could not be enforced.
 func (f *File) checkPrices(spec experimentSpec) error {
-	i := slices.IndexFunc(f.Arms, func(arm Arm) bool { return arm.Model.API != "" && arm.Model.Price == nil })
+	i := slices.IndexFunc(f.Arms, func(arm Arm) bool { return arm.Model.API != "" && !arm.Model.CostKnown() })
 	if i < 0 {
 		return nil
 	}

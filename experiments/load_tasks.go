@@ -20,6 +20,10 @@ func (f *File) readTasks(spec experimentSpec) error {
 	if len(spec.Tasks) == 0 {
 		return f.doc.Errorf(yamlfile.At("tasks"), `the experiment has no tasks; list their folders, such as "tasks: [tasks/*]"`)
 	}
+	network, err := spec.Sandbox.AllowHosts.Read(f.doc, yamlfile.At("sandbox", "allow_hosts"))
+	if err != nil {
+		return err
+	}
 	f.files = map[string]*tasks.File{}
 	seen := foldedNames{}
 	for i, written := range spec.Tasks {
@@ -30,6 +34,7 @@ func (f *File) readTasks(spec experimentSpec) error {
 	for _, name := range slices.Sorted(maps.Keys(f.files)) {
 		file := f.files[name]
 		file.Task.Budget = file.Task.Budget.Or(spec.Budget.PerTrial.Budget())
+		file.Task.Network = file.Task.Network.Over(network)
 		f.Tasks = append(f.Tasks, file.Task)
 		f.Sandbox.Hidden = append(f.Sandbox.Hidden, file.Private()...)
 	}

@@ -155,7 +155,7 @@ arms:
 	require.Equal(t, "control", f.Control)
 	const url, patience = "http://127.0.0.1:1/v1", 10 * time.Minute
 	for i, want := range []Model{
-		{API: OpenAIChat, URL: url, ID: "m", KeyEnv: "MY_KEY", Price: &Price{1, 2}, Temperature: new(0.0)},
+		{API: OpenAIChat, URL: url, ID: "m", KeyEnv: "MY_KEY", Price: &Price{Input: 1, Output: 2}, Temperature: new(0.0)},
 		{API: OpenAIChat, URL: url, ID: "other", KeyEnv: "MY_KEY"},
 		{API: OpenAIChat, URL: "http://127.0.0.1:2/v1", ID: "m"},
 		{API: Scripted, Script: script},
@@ -190,7 +190,7 @@ func TestMistakes(t *testing.T) {
 		{minimal + "agent: codex", `:4: agent cannot be "codex"`},
 		{minimal + "design: {kind: adaptive}", `:4: kind cannot be "adaptive"`},
 		{minimal + "design: {spoon: true}", `:4: unknown key "spoon"`},
-		{minimal + "sandbox: {allow_hosts: [a]}", `:4: the sandbox cannot open the network`},
+		{minimal + "sandbox: {allow_hosts: [a/b]}", `:4: "a/b" cannot be allowed`},
 		{minimal + "sandbox: {read_only: [gone]}", `:4: "gone" is not a folder`},
 		{minimal + "notes: ../n.md", `:4: notes cannot be "../n.md"`},
 		{minimal + "notes: true", `:4: notes cannot be "true"`},
@@ -216,7 +216,7 @@ func TestMistakes(t *testing.T) {
 		{arms("  a:\n    prompt: {append: {file: gone.md}}"), `exp.yaml:5: `},
 		{arms("  a:\n    prompt: {append: {file: blank.md}}"), `:5: blank.md is empty`},
 		{someTasks + anArm, `:2: arm "control" has no model`},
-		{someTasks + anArm + "model: ollama/qwen", `:3: model must be a mapping`},
+		{someTasks + anArm + "model: qwen", `:3: a model's short name is`},
 		{model("id: m"), `:3: the model of arm "control" has no url`},
 		{model("url: http://127.0.0.1:1"), `:3: the model of arm "control" has no id`},
 		{model("url: 127.0.0.1:1"), `:3: url is not an http or https address`},
@@ -227,7 +227,7 @@ func TestMistakes(t *testing.T) {
 		{model("key_env: sk-SECRET"), `:3: key_env takes the name`},
 		{model("key_env: abc_SECRET0123456789abcdef"), `:3: key_env takes the name`},
 		{model("price: {input: 1}"), `:3: price has no "output"`},
-		{model("api: anthropic"), `:3: api cannot be "anthropic"`},
+		{model("api: gemini"), `:3: api cannot be "gemini"`},
 		{model("script: blank.md"), `:3: only a scripted model has a script`},
 		{model("api: scripted"), `:3: the scripted model of arm "control" has no script`},
 		{model("api: scripted, url: http://127.0.0.1:1"), `:3: a scripted model has no url`},

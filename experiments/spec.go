@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -42,9 +43,10 @@ func defaultSpec() experimentSpec {
 }
 
 type sandboxSpec struct {
-	Kind       string   `yaml:"kind" oneof:"auto native none"`
-	AllowHosts []string `yaml:"allow_hosts"`
-	ReadOnly   []string `yaml:"read_only"`
+	Kind       string            `yaml:"kind" oneof:"auto native docker none"`
+	Image      string            `yaml:"image"`
+	AllowHosts tasks.NetworkSpec `yaml:"allow_hosts"`
+	ReadOnly   []string          `yaml:"read_only"`
 }
 
 type budgetSpec struct {
@@ -72,7 +74,7 @@ type armSpec struct {
 // settingsSpec holds the keys that the experiment sets for all arms, and that
 // an arm may set again. Nil or zero means inherited.
 type settingsSpec struct {
-	Agent          Agent         `yaml:"agent" oneof:"builtin oracle nop"`
+	Agent          *agentSpec    `yaml:"agent"`
 	Model          *modelSpec    `yaml:"model"`
 	Tools          []string      `yaml:"tools"`
 	Prompt         promptSpec    `yaml:"prompt"`
@@ -80,6 +82,7 @@ type settingsSpec struct {
 	Verify         []string      `yaml:"verify"`
 	Rules          []ruleSpec    `yaml:"rules"`
 	CommandTimeout time.Duration `yaml:"command_timeout" above:"0"`
+	Context        string        `yaml:"context" oneof:"end trim"`
 }
 
 type promptSpec struct {
@@ -94,18 +97,26 @@ type textSpec struct {
 }
 
 type modelSpec struct {
-	API         API           `yaml:"api" oneof:"openai-chat scripted"`
-	URL         string        `yaml:"url"`
-	ID          string        `yaml:"id"`
-	Script      string        `yaml:"script"`
-	KeyEnv      *string       `yaml:"key_env"`
-	Price       *priceSpec    `yaml:"price"`
-	MaxTokens   int           `yaml:"max_tokens" min:"1"`
-	Temperature *float64      `yaml:"temperature" min:"0"`
-	Patience    time.Duration `yaml:"patience" above:"0"`
+	Name        string          `yaml:"name,short"`
+	Effort      *string         `yaml:"effort"`
+	Seed        *int64          `yaml:"seed"`
+	Extra       json.RawMessage `yaml:"extra"`
+	Concurrency int             `yaml:"concurrency" min:"1" max:"1000"`
+	API         API             `yaml:"api" oneof:"openai-chat openai-responses anthropic scripted"`
+	URL         string          `yaml:"url"`
+	ID          string          `yaml:"id"`
+	Script      string          `yaml:"script"`
+	KeyEnv      *string         `yaml:"key_env"`
+	Price       *priceSpec      `yaml:"price"`
+	Calls       Calls           `yaml:"calls" oneof:"native text"`
+	MaxTokens   int             `yaml:"max_tokens" min:"1"`
+	Temperature *float64        `yaml:"temperature" min:"0"`
+	Patience    time.Duration   `yaml:"patience" above:"0"`
 }
 
 type priceSpec struct {
-	Input  float64 `yaml:"input,required" min:"0"`
-	Output float64 `yaml:"output,required" min:"0"`
+	Input      float64  `yaml:"input,required" min:"0"`
+	Output     float64  `yaml:"output,required" min:"0"`
+	CacheRead  *float64 `yaml:"cache_read" min:"0"`
+	CacheWrite *float64 `yaml:"cache_write" min:"0"`
 }

@@ -30,6 +30,8 @@ type due struct {
 	ticket int // the ticket that introduced it
 }
 
+func (d due) hasReport() bool { return d.Report != "" }
+
 // dueAfter lists a ticket's own checks, and earlier ones that have not ended.
 func dueAfter(task tasks.Task, ticket int) []due {
 	var checks []due
@@ -46,10 +48,36 @@ func dueAfter(task tasks.Task, ticket int) []due {
 // Check runs the checks that are due, on a throwaway copy of the work. A failed
 // check is a result; an error means that there is no verdict.
 func Check(ctx context.Context, host *machine.Host, work Work) ([]notebook.CheckResult, error) {
+	solution, err := solutionRosters(ctx, host, work)
+	if err != nil {
+		return nil, err
+	}
+	results := []notebook.CheckResult{}
+	err = runDue(ctx, host, work, func(check due, suite suiteRun) error {
+		own := []notebook.CheckResult{{
+			Name: check.Name, Ticket: check.ticket, Weight: check.Weight,
+			Passed: suite.broken == "", TimedOut: suite.timedOut, Seconds: suite.seconds, Output: suite.output,
+		}}
+		if check.hasReport() {
+			own = perTest(check, rosterOf(check, solution), suite)
+		}
+		results = append(results, own...)
+		if slices.ContainsFunc(own, func(result notebook.CheckResult) bool { return !result.Passed }) {
+			return host.DiskFull()
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// runDue runs the checks in order on one copy, and hands take what came of each.
+func runDue(ctx context.Context, host *machine.Host, work Work, take func(due, suiteRun) error) error {
 	checks := dueAfter(work.Task, work.Ticket)
-	results := make([]notebook.CheckResult, len(checks))
 	if len(checks) == 0 {
-		return results, nil
+		return nil
 	}
 	if slices.ContainsFunc(checks, func(check due) bool { return check.Exclusive }) {
 		host.Floor.Lock()
@@ -60,27 +88,26 @@ func Check(ctx context.Context, host *machine.Host, work Work) ([]notebook.Check
 	}
 	copied, err := host.Create(host.ScratchName(), work.Origin, work.Snapshot)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer copied.Discard()
 	broken, err := start(ctx, host, copied, work)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for i, check := range checks {
-		results[i] = notebook.CheckResult{Name: check.Name, Ticket: check.ticket, Weight: check.Weight, Output: broken}
+	for _, check := range checks {
+		suite := suiteRun{broken: "the services did not start", output: broken}
 		if broken == "" {
-			if err := run(ctx, copied, check.Check, &results[i]); err != nil {
-				return nil, fmt.Errorf("check %s: %w", check.Name, err)
-			}
+			suite, err = run(ctx, copied, check)
 		}
-		if !results[i].Passed {
-			if err := host.DiskFull(); err != nil {
-				return nil, err
-			}
+		if err == nil {
+			err = take(check, suite)
+		}
+		if err != nil {
+			return fmt.Errorf("check %s: %w", check.Name, err)
 		}
 	}
-	return results, nil
+	return nil
 }
 
 // start readies the copy. If the services start on the untouched workspace but
@@ -89,20 +116,34 @@ func start(ctx context.Context, host *machine.Host, copied *machine.Machine, wor
 	if err := copied.Restore(work.Task.Restore); err != nil {
 		return "", fmt.Errorf("restoring files before the checks: %w", err)
 	}
-	if err := copied.Start(ctx, machine.Access{Checks: work.Task.CheckFiles}); err != nil {
+	if err := copied.Start(ctx, machine.ChecksAccess(work.Task)); err != nil {
 		return "", err
 	}
 	err = copied.StartServices(ctx, work.Task.Start)
 	if failure := new(machine.CommandError); errors.As(err, &failure) {
-		return failure.Error(), errors.Join(copied.Stop(), host.TryServices(ctx, work.Task, work.Origin))
+		return failure.Error(), errors.Join(copied.Stop(), startsUntouched(ctx, host, work))
 	}
 	return "", err
 }
 
-func run(ctx context.Context, copied *machine.Machine, check tasks.Check, result *notebook.CheckResult) error {
+func startsUntouched(ctx context.Context, host *machine.Host, work Work) error {
+	untouched, err := host.Scratch(ctx, work.Origin, work.Origin.Prepared, machine.ChecksAccess(work.Task))
+	if err != nil {
+		return err
+	}
+	defer untouched.Discard()
+	return untouched.StartServices(ctx, work.Task.Start)
+}
+
+func run(ctx context.Context, copied *machine.Machine, check due) (suiteRun, error) {
+	if check.hasReport() {
+		return runReporting(ctx, copied, check.Check)
+	}
 	began := time.Now()
 	ran, err := copied.Run(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout})
-	result.Passed, result.TimedOut, result.Output = ran.ExitCode == 0 && !ran.TimedOut, ran.TimedOut, ran.Output
-	result.Seconds = time.Since(began).Seconds()
-	return err
+	suite := suiteRun{output: ran.Output, timedOut: ran.TimedOut, seconds: time.Since(began).Seconds()}
+	if ran.ExitCode != 0 || ran.TimedOut {
+		suite.broken = "the command failed"
+	}
+	return suite, err
 }

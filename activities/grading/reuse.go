@@ -5,6 +5,8 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Covers reports whether every check that task runs, after every ticket, was run by old too.
@@ -18,20 +20,25 @@ func Covers(old, task tasks.Task) bool {
 }
 
 func coversTicket(old, task tasks.Task, ticket int) bool {
-	if old.CheckFiles != task.CheckFiles || !slices.Equal(old.Restore, task.Restore) {
+	if old.CheckFiles != task.CheckFiles || !slices.Equal(old.Restore, task.Restore) || !slices.Equal(old.Network.Checks, task.Network.Checks) {
 		return false
 	}
-	ran := map[tasks.Check]bool{}
+	checks := dueAfter(task, ticket)
+	if slices.ContainsFunc(checks, due.hasReport) && !slices.Equal(old.Solutions(), task.Solutions()) {
+		return false // the solution says which tests count
+	}
+	ran := map[string]bool{}
 	for _, check := range dueAfter(old, ticket) {
 		ran[check.unscored()] = true
 	}
-	return !slices.ContainsFunc(dueAfter(task, ticket), func(check due) bool { return !ran[check.unscored()] })
+	return !slices.ContainsFunc(checks, func(check due) bool { return !ran[check.unscored()] })
 }
 
-// unscored is the check without what only decides how its result counts.
-func (d due) unscored() tasks.Check {
+// unscored is the digest of the check, without what only decides how its results count.
+func (d due) unscored() string {
 	d.Weight, d.Until = 0, 0
-	return d.Check
+	d.Tests = lists.Map(d.Tests, func(test tasks.Test) tasks.Test { return tasks.Test{Name: test.Name} })
+	return digest.Of(d.Check)
 }
 
 // Recall gives a ticket's check results from the newest grade that has them all.
@@ -42,24 +49,20 @@ func Recall(task tasks.Task, ticket int, grades []notebook.Grade) ([]notebook.Ch
 		if len(grade.Tickets) < ticket || !coversTicket(grade.Task, task, ticket) {
 			continue
 		}
-		if results := pick(grade.Tickets[ticket-1].Checks, checks); len(results) == len(checks) {
+		if results, whole := pick(grade.Tickets[ticket-1].Checks, checks); whole {
 			return results, true
 		}
 	}
 	return []notebook.CheckResult{}, len(checks) == 0
 }
 
-func pick(stored []notebook.CheckResult, checks []due) []notebook.CheckResult {
-	byName := map[string]notebook.CheckResult{}
-	for _, result := range stored {
-		byName[result.Name] = result
-	}
-	results := []notebook.CheckResult{}
+func pick(stored []notebook.CheckResult, checks []due) (results []notebook.CheckResult, whole bool) {
+	byCheck := lists.GroupBy(stored, notebook.CheckResult.CheckName)
 	for _, check := range checks {
-		if result, ran := byName[check.Name]; ran {
-			result.Ticket, result.Weight = check.ticket, check.Weight
-			results = append(results, result)
+		if len(byCheck[check.Name]) == 0 {
+			return nil, false
 		}
+		results = append(results, weigh(check, byCheck[check.Name])...)
 	}
-	return results
+	return lists.OrEmpty(results), true
 }

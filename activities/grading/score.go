@@ -14,14 +14,12 @@ type Grade struct {
 	Complete      bool // false while tickets remain to be worked
 }
 
-// Of grades the tickets worked so far. An optional check counts as it stood the
-// last time it ran.
+// Of grades the tickets worked so far. An optional check counts as it stood
+// after the last ticket.
 func Of(task tasks.Task, tickets []notebook.Ticket) Grade {
 	var grade Grade
-	passed := map[string]bool{}
 	for _, ticket := range tickets {
 		for _, check := range ticket.Checks {
-			passed[check.Name] = check.Passed
 			if check.Weight == 0 && !check.Passed {
 				grade.FailedTicket = ticket.Number
 				grade.BrokeEarlier = grade.BrokeEarlier || check.Ticket < ticket.Number
@@ -34,19 +32,17 @@ func Of(task tasks.Task, tickets []notebook.Ticket) Grade {
 		grade.TicketsPassed++
 	}
 	if grade.Complete = grade.TicketsPassed == len(task.Tickets); grade.Complete {
-		grade.Score = score(task, passed)
+		grade.Score = score(task, tickets[len(tickets)-1].Checks)
 	}
 	return grade
 }
 
-func score(task tasks.Task, passed map[string]bool) float64 {
+func score(task tasks.Task, last []notebook.CheckResult) float64 {
 	var earned, all float64
-	for _, ticket := range task.Tickets {
-		for _, check := range ticket.Checks {
-			all += check.Weight
-			if passed[check.Name] {
-				earned += check.Weight
-			}
+	for _, check := range last {
+		all += check.Weight
+		if check.Passed {
+			earned += check.Weight
 		}
 	}
 	if earned == all {

@@ -43,7 +43,7 @@ func (r Review) passedBefore(ctx context.Context, before filetree.ID) (bool, err
 			return last.Passed, nil
 		}
 	}
-	key := digest.Of(append([]string{r.lab.ID, r.host.Kind(), string(before), r.task.Test}, r.task.Start...))
+	key := digest.Of([]string{r.lab.ID, r.host.Kind(r.task), string(before), r.task.Test, digest.Of(r.task.Start), digest.Of(r.task.Network.Agent)})
 	stored, err, _ := baselines.Do(key, func() (any, error) {
 		return notebook.MemoOf[flags.Suite](r.lab, "suites").Get(key, func() (flags.Suite, error) { return r.runSuite(ctx, before) })
 	})
@@ -55,7 +55,7 @@ func (r Review) runSuite(ctx context.Context, at filetree.ID) (flags.Suite, erro
 	suite := flags.Suite{Command: r.task.Test}
 	r.host.Floor.RLock()
 	defer r.host.Floor.RUnlock()
-	copied, err := r.host.Scratch(ctx, r.origin, at, machine.Access{})
+	copied, err := r.host.Scratch(ctx, r.origin, at, machine.AgentAccess(r.task))
 	if err != nil {
 		return suite, err
 	}

@@ -6,20 +6,31 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostlist"
 )
 
 // Machine is a workspace and, between Start and Stop, a sandbox on it.
 type Machine struct {
 	*workspace.Workspace
-	host *Host
-	dir  string
-	box  sandbox.Sandbox
+	host   *Host
+	dir    string
+	box    sandbox.Sandbox
+	outlet *outlet
+
+	name      string
+	container tasks.Container
+	adopts    bool  // takes its first files from the image
+	unsaved   error // why the files lack what a container did
 }
 
 // Create lays out a snapshot under name, a relative path that nothing else is using.
@@ -29,7 +40,7 @@ func (h *Host) Create(name string, origin workspace.Origin, at filetree.ID) (*Ma
 	if err != nil {
 		return nil, fmt.Errorf("creating a workspace: %w", err)
 	}
-	return &Machine{Workspace: files, host: h, dir: dir}, nil
+	return &Machine{Workspace: files, host: h, name: name, dir: dir, container: origin.Container}, nil
 }
 
 // Reopen picks up the files left under name on this boot. If there are none,
@@ -40,24 +51,35 @@ func (h *Host) Reopen(name string, origin workspace.Origin) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Workspace: files, host: h, dir: dir}, nil
+	return &Machine{Workspace: files, host: h, name: name, dir: dir}, nil
 }
+
+// Lab is where the host keeps what it makes.
+func (h *Host) Lab() *notebook.Lab { return h.lab }
 
 // Access is what a sandbox gets beyond its own files.
 type Access struct {
 	Checks   filetree.ID
 	Network  bool
 	Programs map[string]string // as in sandbox.Spec
+
+	Hosts   hostlist.List // reached through a proxy
+	Mirrors bool          // as in sandbox.Spec
+	// OnRefusal is told of each distinct refusal. Its error ends the next command.
+	OnRefusal func(notebook.Refusal) error
+	ReadOnly  []string // host folders, besides the experiment's
 }
 
 // Start starts the sandbox.
 func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 	spec := sandbox.Spec{
-		Disk:     m.Disk(),
-		ReadOnly: m.host.settings.ReadOnly,
-		Hidden:   append([]string{m.host.lab.Dir}, m.host.settings.Hidden...),
-		Network:  access.Network,
-		Programs: access.Programs,
+		Disk:         m.Disk(),
+		ReadOnly:     slices.Concat(m.host.settings.ReadOnly, access.ReadOnly),
+		Hidden:       append([]string{m.host.lab.Dir}, m.host.settings.Hidden...),
+		Network:      access.Network,
+		Programs:     access.Programs,
+		Certificates: len(access.Hosts) > 0,
+		Mirrors:      access.Mirrors,
 	}
 	if access.Checks != "" {
 		spec.Checks = filepath.Join(m.dir, "checks")
@@ -68,15 +90,32 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 			return err
 		}
 	}
-	if m.box, err = m.host.backend.Start(ctx, spec); err != nil {
+	backend, err := m.backend()
+	if err != nil {
+		return err
+	}
+	if m.box, err = backend.Start(ctx, spec); err != nil {
 		return fmt.Errorf("starting a sandbox: %w", err)
+	}
+	if backend.Kind() == "none" {
+		access.Hosts = nil // it has the host's network already
+	}
+	if err := m.openOutlet(ctx, access); err != nil {
+		return errors.Join(err, m.Stop())
 	}
 	return nil
 }
 
-// Run runs a command in the started sandbox.
+// Run runs a command in the started sandbox. If it fails, its output ends with
+// the hosts refused meanwhile, since few clients pass on a proxy's reason.
 func (m *Machine) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
-	return m.box.Run(ctx, command)
+	command.Env = slices.Concat(m.outlet.env, command.Env)
+	result, err := m.box.Run(ctx, command)
+	refusals, keepErr := m.outlet.explain()
+	if result.ExitCode != 0 {
+		result.Output += refusals
+	}
+	return result, errors.Join(err, keepErr)
 }
 
 // Listen opens a port on the started sandbox's loopback, until it stops.
@@ -89,10 +128,18 @@ func (m *Machine) ProgramDir(name string) string { return m.box.ProgramDir(name)
 
 // Snapshot stores the files, with any processes paused meanwhile.
 func (m *Machine) Snapshot() (id filetree.ID, err error) {
+	if m.unsaved != nil {
+		return "", m.unsaved
+	}
 	if m.box == nil {
 		return m.Workspace.Snapshot()
 	}
 	err = m.box.WhilePaused(func() error {
+		if box, ok := m.box.(*docker.Sandbox); ok {
+			if err := m.checkpoint(box); err != nil {
+				return err
+			}
+		}
 		id, err = m.Workspace.Snapshot()
 		return err
 	})
@@ -129,13 +176,19 @@ func (m *Machine) Stop() error {
 	}
 	box := m.box
 	m.box = nil
+	if container, ok := box.(*docker.Sandbox); ok {
+		return m.leave(container)
+	}
 	return box.Close()
 }
 
 // Discard stops the machine and removes its files. It reports nothing, since a
 // fault in cleaning up must not change a result; Host.Clear takes what is left.
 func (m *Machine) Discard() {
-	_ = m.Stop()
+	if m.box != nil {
+		_, m.box = m.box.Close(), nil
+	}
+	m.releaseDrafts()
 	_ = workspace.RemoveAll(m.dir)
 }
 
@@ -144,12 +197,15 @@ type CommandError struct {
 	Key     string // the key of the task file that holds it
 	Command string
 	Result  sandbox.Result
+	how     string // if set, says more than Result does
 }
 
 func (e *CommandError) Error() string {
 	how := fmt.Sprintf("ended with exit code %d", e.Result.ExitCode)
-	if e.Result.TimedOut {
-		how = "did not end in time; start a server in the background, with & after it"
+	if e.how != "" {
+		how = e.how
+	} else if e.Result.TimedOut {
+		how = "did not end in time; write a server as an entry of start, {run: COMMAND, ready: COMMAND}"
 	}
 	return strings.TrimSpace(fmt.Sprintf("%s command `%s` %s\n%s", e.Key, e.Command, how, e.Result.Output))
 }
@@ -166,11 +222,4 @@ func (m *Machine) RunAll(ctx context.Context, key string, commands []string, tim
 		}
 	}
 	return nil
-}
-
-const serviceTimeout = 2 * time.Minute
-
-// StartServices runs a task's start commands.
-func (m *Machine) StartServices(ctx context.Context, commands []string) error {
-	return m.RunAll(ctx, "start", commands, serviceTimeout)
 }

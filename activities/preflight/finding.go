@@ -35,6 +35,7 @@ const (
 	Repeat     Kind = "repeat"      // repeated grading agrees
 	Leak       Kind = "leak"        // an answer lies where the agent can read it
 	Verify     Kind = "verify"      // an arm's verify commands
+	Agent      Kind = "agent"       // an outside agent runs in the sandbox
 	Model      Kind = "model"       // it answers
 	Difference Kind = "difference"  // an arm against the control
 	Identical  Kind = "identical"   // two arms are the same
@@ -118,6 +119,8 @@ func (i Inspection) blame(finding Finding) error {
 		return cause
 	case Model:
 		return i.File.ModelError(finding.Arms[0], cause)
+	case Agent:
+		return i.File.AgentError(finding.Arms[0], cause)
 	case Verify:
 		return i.File.VerifyError(finding.Arms[0], finding.command, cause)
 	case Identical:

@@ -50,22 +50,12 @@ func (e *exam) prove(ctx context.Context) ([]Finding, error) {
 // add records a finding. A task that lacks a solution runs whatever is found,
 // short of a fault in the part of the solution that it has.
 func (p *proof) add(finding Finding) {
-	finding.Tolerated = finding.failed() && finding.Kind != Solution && solvedTickets(p.task) < len(p.task.Tickets)
+	finding.Tolerated = finding.failed() && finding.Kind != Solution && p.task.Solved() < len(p.task.Tickets)
 	p.findings = append(p.findings, finding)
 }
 
-// solvedTickets counts the tickets before the first with no solution.
-func solvedTickets(task tasks.Task) int {
-	for n, ticket := range task.Tickets {
-		if strings.TrimSpace(ticket.Solution) == "" {
-			return n
-		}
-	}
-	return len(task.Tickets)
-}
-
 func (p *proof) solve(ctx context.Context) error {
-	for number := 1; number <= solvedTickets(p.task); number++ {
+	for number := 1; number <= p.task.Solved(); number++ {
 		after, err := p.apply(ctx, number)
 		if errors.Is(err, agent.ErrMisfit) {
 			p.add(Finding{
@@ -222,7 +212,7 @@ func (p *proof) gradeRepeatedly(ctx context.Context, ticket int, files filetree.
 
 func (p *proof) checkPath(result notebook.CheckResult) yamlfile.Path {
 	checks := p.task.Tickets[result.Ticket-1].Checks
-	return ticketPath(result.Ticket).Key("checks").Index(slices.IndexFunc(checks, func(check tasks.Check) bool { return check.Name == result.Name }))
+	return ticketPath(result.Ticket).Key("checks").Index(slices.IndexFunc(checks, func(check tasks.Check) bool { return check.Name == result.CheckName() }))
 }
 
 func namedChecks(checks []notebook.CheckResult) string {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -33,21 +34,12 @@ func (i Inspection) tasks(ctx context.Context, depth depth) (*machine.Host, []Fi
 	if err != nil {
 		return nil, nil, err
 	}
-	var required []string
-	for _, task := range i.Experiment.Tasks {
-		required = append(required, task.Requires...)
-	}
-	slices.Sort(required)
-	missing, err := host.Missing(ctx, slices.Compact(required))
-	if err != nil {
-		return nil, nil, err
-	}
 	byTask := make([][]Finding, len(i.Experiment.Tasks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(i.Experiment.Concurrency)
 	for n, task := range i.Experiment.Tasks {
 		group.Go(func() (err error) {
-			byTask[n], err = (&exam{Inspection: i, host: host, depth: depth, task: task}).run(ctx, missing)
+			byTask[n], err = (&exam{Inspection: i, host: host, depth: depth, task: task}).run(ctx)
 			return err
 		})
 	}
@@ -55,10 +47,13 @@ func (i Inspection) tasks(ctx context.Context, depth depth) (*machine.Host, []Fi
 	return host, slices.Concat(byTask...), err
 }
 
-func (e *exam) run(ctx context.Context, missing []string) ([]Finding, error) {
-	findings, err := e.examine(ctx, missing)
+func (e *exam) run(ctx context.Context) ([]Finding, error) {
+	findings, err := e.examine(ctx)
 	if failure, ok := errors.AsType[*machine.CommandError](err); ok {
 		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At(failure.Key), Message: failure.Error()}), nil
+	}
+	if errors.Is(err, docker.ErrUnfit) {
+		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At(e.task.Container.Key()), Message: err.Error()}), nil
 	}
 	if err != nil && e.depth == afresh {
 		findings, err = append(findings, Finding{Status: Fail, Kind: Sandbox, Message: err.Error()}), nil
@@ -72,12 +67,22 @@ func (e *exam) run(ctx context.Context, missing []string) ([]Finding, error) {
 	return findings, nil
 }
 
-func (e *exam) examine(ctx context.Context, missing []string) (findings []Finding, err error) {
+func (e *exam) examine(ctx context.Context) (findings []Finding, err error) {
+	missing, err := e.host.Missing(ctx, e.task)
+	if err != nil {
+		return nil, err
+	}
+	fix := "install it, or see what hides it with `nightlab doctor %[1]s`"
+	if e.host.Kind(e.task) == docker.Kind {
+		fix = "install it in the image"
+	}
 	for n, program := range e.task.Requires {
 		if slices.Contains(missing, program) {
-			findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At("requires").Index(n), Message: fmt.Sprintf(
-				"the sandbox has no %s; install it, or see what hides it with `nightlab doctor %[1]s`", program)})
+			findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At("requires").Index(n), Message: fmt.Sprintf("the sandbox has no %s; "+fix, program)})
 		}
+	}
+	if err := e.host.CanEnforce(e.task); err != nil {
+		findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At("allow_hosts"), Message: err.Error()})
 	}
 	if len(findings) > 0 {
 		return findings, nil
@@ -88,7 +93,7 @@ func (e *exam) examine(ctx context.Context, missing []string) (findings []Findin
 	if err := e.host.TryServices(ctx, e.task, e.origin); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) ([]Finding, error){e.unproven, e.prove, e.verify, e.leaks} {
+	for _, step := range []func(context.Context) ([]Finding, error){e.unproven, e.prove, e.verify, e.agents, e.leaks} {
 		found, err := step(ctx)
 		if findings = append(findings, found...); err != nil {
 			return findings, err
@@ -99,7 +104,7 @@ func (e *exam) examine(ctx context.Context, missing []string) (findings []Findin
 
 func (e *exam) unproven(context.Context) ([]Finding, error) {
 	finding := Finding{Status: Warn, Kind: Unproven, Message: "unproven: its proof was skipped"}
-	if solved := solvedTickets(e.task); solved < len(e.task.Tickets) {
+	if solved := e.task.Solved(); solved < len(e.task.Tickets) {
 		finding.Path = ticketPath(solved + 1)
 		finding.Message = fmt.Sprintf("unproven: ticket %d has no solution, so nothing shows that its checks can pass", solved+1)
 		finding.Fix = `give the ticket "solution: FILE", a patch as git diff writes it`
@@ -115,7 +120,7 @@ func (e *exam) memo() notebook.Memo[[]Finding] { return notebook.MemoOf[[]Findin
 
 // memoKey covers the task and the very sandbox that it was tried in.
 func (e *exam) memoKey(what string) string {
-	return digest.Of(append([]string{what, e.task.Digest(), string(e.origin.Prepared), e.host.Kind()}, e.Experiment.Sandbox.ReadOnly...))
+	return digest.Of(append([]string{what, e.task.Digest(), string(e.origin.Prepared), e.host.Kind(e.task)}, e.Experiment.Sandbox.ReadOnly...))
 }
 
 var errUnfit = errors.New("not to be remembered")
@@ -147,9 +152,14 @@ func (e *exam) remembered(what string, try func() ([]Finding, error)) ([]Finding
 
 // asAgent lends use the sandbox that an agent would get on a snapshot.
 func (e *exam) asAgent(ctx context.Context, at filetree.ID, use func(*machine.Machine) error) error {
+	return e.asAgentWith(ctx, at, machine.Access{}, use)
+}
+
+func (e *exam) asAgentWith(ctx context.Context, at filetree.ID, access machine.Access, use func(*machine.Machine) error) error {
 	e.host.Floor.RLock()
 	defer e.host.Floor.RUnlock()
-	place, err := e.host.Scratch(ctx, e.origin, at, machine.Access{})
+	access.Hosts = e.task.Network.Agent
+	place, err := e.host.Scratch(ctx, e.origin, at, access)
 	if err != nil {
 		return err
 	}

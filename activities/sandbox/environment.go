@@ -17,7 +17,7 @@ const (
 type places struct{ workspace, home, tmp, checks string }
 
 // environment returns the variables that commands have on every backend.
-func environment(at places, path []string, network bool) []string {
+func environment(at places, path []string, spec Spec) []string {
 	installed := []string{at.home + "/.local/bin", at.home + "/.gem/bin", at.home + "/.cargo/bin", at.home + "/go/bin"}
 	env := []string{
 		"PATH=" + strings.Join(append(installed, path...), ":"),
@@ -39,10 +39,7 @@ func environment(at places, path []string, network bool) []string {
 	if at.checks != "" {
 		env = append(env, "CHECKS="+at.checks)
 	}
-	if network {
-		env = append(env, slices.DeleteFunc(os.Environ(), func(entry string) bool { return !isNetworkVariable(entry) })...)
-	}
-	return env
+	return append(env, slices.DeleteFunc(os.Environ(), func(entry string) bool { return !spec.passesOn(entry) })...)
 }
 
 // overridden returns env with extra added, and each name only at its last value.
@@ -50,22 +47,32 @@ func overridden(env, extra []string) []string {
 	return (&exec.Cmd{Env: slices.Concat(env, extra)}).Environ()
 }
 
-// pathVariables name certificate files and local mirrors.
-var pathVariables = []string{
+var certificateVariables = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO",
-	"NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "PIP_CERT", "PIP_FIND_LINKS", "BUNDLE_SSL_CA_CERT", "CARGO_HTTP_CAINFO",
+	"NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "PIP_CERT", "BUNDLE_SSL_CA_CERT", "CARGO_HTTP_CAINFO",
 }
 
+// pathVariables name certificate files and local mirrors.
+var pathVariables = append([]string{"PIP_FIND_LINKS"}, certificateVariables...)
+
+var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
+
 var mirrorVariables = []string{
-	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
-	"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL", "UV_DEFAULT_INDEX",
+	"PIP_FIND_LINKS", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL", "UV_DEFAULT_INDEX",
 	"NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY",
 	"GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "RUSTUP_DIST_SERVER",
 }
 
-// isNetworkVariable goes by a list of names, so that no key passes by accident.
-func isNetworkVariable(entry string) bool {
+// passesOn goes by a list of names, so that no key passes by accident.
+func (s Spec) passesOn(entry string) bool {
 	name, _, _ := strings.Cut(entry, "=")
 	name = strings.ToUpper(name)
-	return slices.Contains(pathVariables, name) || slices.Contains(mirrorVariables, name) || strings.HasPrefix(name, "BUNDLE_MIRROR__")
+	switch {
+	case slices.Contains(certificateVariables, name):
+		return s.Network || s.Mirrors || s.Certificates
+	case slices.Contains(mirrorVariables, name) || strings.HasPrefix(name, "BUNDLE_MIRROR__"):
+		return s.Network || s.Mirrors
+	default:
+		return s.Network && slices.Contains(proxyVariables, name)
+	}
 }

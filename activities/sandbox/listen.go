@@ -10,13 +10,14 @@ import (
 	"syscall"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 func (s *session) Listen(ctx context.Context, port int) (net.Listener, error) {
 	if port < 0 || port > math.MaxUint16 {
 		return nil, fmt.Errorf("%d is not a port", port)
 	}
-	ours, theirs, err := socketPair()
+	ours, theirs, err := process.SocketPair()
 	if err != nil {
 		return nil, err
 	}

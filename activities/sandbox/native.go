@@ -79,7 +79,7 @@ func (n *native) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 		attr:     attr,
 		isolate:  append([]string{strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}, supervisor.EncodeMounts(view.mounts)...),
 		dir:      at.workspace,
-		env:      append(environment(at, view.path, spec.Network), n.host.env...),
+		env:      append(environment(at, view.path, spec), n.host.env...),
 		bash:     bash,
 		cleanUp:  func() error { return emptyWorkFolders(view.mounts) },
 	}.start(ctx)

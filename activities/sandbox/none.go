@@ -36,7 +36,7 @@ func (n none) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 			return nil, fmt.Errorf("start the sandbox: %w", err)
 		}
 	}
-	env := append(environment(at, n.tools.path, spec.Network), n.tools.env...)
+	env := append(environment(at, n.tools.path, spec), n.tools.env...)
 	for _, role := range []string{"AUTHOR", "COMMITTER"} {
 		env = append(env, "GIT_"+role+"_NAME="+userName, "GIT_"+role+"_EMAIL="+userEmail)
 	}

@@ -44,6 +44,9 @@ type Spec struct {
 	ReadOnly []string // host folders shown at their own paths
 	Hidden   []string // host paths never shown, even inside a visible folder
 	Network  bool
+	// Without Network, these still pass on the user's certificate files, and their
+	// package mirrors too, whose addresses may hold passwords.
+	Certificates, Mirrors bool
 
 	Programs map[string]string // host folders of agent programs by name: read-only, and not on PATH
 }

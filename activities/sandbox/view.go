@@ -98,8 +98,8 @@ func programFolders(spec Spec) (map[string]string, error) {
 // credential files in that.
 func (h *host) extraShown(spec Spec) (extra []shown, credentials []string, err error) {
 	paths := slices.Clone(spec.ReadOnly)
-	if spec.Network {
-		for _, name := range pathVariables {
+	for _, name := range pathVariables {
+		if spec.passesOn(name) {
 			paths = append(paths, slices.DeleteFunc(filepath.SplitList(os.Getenv(name)), func(path string) bool {
 				return !filepath.IsAbs(path) || h.checkShowable(filepath.Clean(path)) != nil
 			})...)

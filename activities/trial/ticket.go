@@ -64,8 +64,11 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 	}
 	result = notebook.Ticket{
 		Number: t.number, Outcome: done.Outcome, Measures: done.Measures(),
-		Before: t.before, After: done.Snapshot, Checks: checks, Fork: notebook.ForkAt(graded, done),
+		Before: t.before, After: done.Snapshot, Checks: checks, Fork: notebook.ForkAt(graded, done), Agent: done.Program.Version,
 		RulesFired: distinct(done.RulesFired()), Delivered: distinct(done.Delivered()),
+	}
+	if result.Refused, err = slot.Refusals(t.number); err != nil {
+		return result, err
 	}
 	err = grading.NewReview(r.Host, slot, t.origin, graded).Ticket(ctx, &result, done)
 	return result, err
@@ -105,6 +108,10 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	if parting, ok := errors.AsType[*gateway.Parting](err); ok {
 		return t.fork(place, parting.Arms)
 	}
+	if err != nil && t.mustRestart() {
+		place.Discard()
+		return err
+	}
 	if err != nil {
 		// Whatever stopped the ticket, the next try may come after this boot.
 		_ = place.Stop() // the sandbox's death may be that very error
@@ -134,11 +141,22 @@ func (t *ticket) fork(place *machine.Machine, arms []string) error {
 	return nil
 }
 
+// mustRestart reports whether the work so far belongs to a conversation that
+// ends with an outside agent's process. No snapshot of such work is stored.
+func (t *ticket) mustRestart() bool {
+	return t.slot.Arm.At(t.number).Agent.Outside() && t.journal.Transcript().Outcome == ""
+}
+
 // machine picks up the workspace on disk, or else goes back to the last snapshot.
 func (t *ticket) machine() (*machine.Machine, error) {
 	name := filepath.Join(MachineFolder(t.slot.ID.Experiment), fmt.Sprintf("%s.%d", t.slot.Key, t.number))
 	if forks := len(t.journal.Transcript().Forks); forks > 0 {
 		name += fmt.Sprint(".fork-", forks) // a crash may have left the files from before the fork
+	}
+	if t.mustRestart() {
+		if err := t.Host.Clear(name); err != nil {
+			return nil, err
+		}
 	}
 	place, err := t.Host.Reopen(name, t.origin)
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -158,18 +176,26 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 	if err := t.enlist(); err != nil {
 		return err
 	}
-	if err := place.Start(ctx, machine.Access{}); err != nil {
+	planned, arm := t.slot.Experiment().Plan.Experiment, t.slot.Arm.At(t.number)
+	loan, err := agent.Lend(arm, t.slot.Task)
+	if err != nil {
+		return err
+	}
+	access := loan.Access()
+	access.Hosts = t.slot.Task.Network.Agent
+	access.OnRefusal = func(refusal notebook.Refusal) error { return t.slot.AddRefusal(t.number, refusal) }
+	if err := place.Start(ctx, access); err != nil {
 		return err
 	}
 	if err := t.startServices(ctx, place); err != nil {
 		return err
 	}
-	planned, arm := t.slot.Experiment().Plan.Experiment, t.slot.Arm.At(t.number)
 	return agent.Work(ctx, agent.Job{
 		Arm:     arm,
 		Ticket:  t.slot.Task.Tickets[t.number-1],
 		Gateway: t.Gateway,
-		Machine: &desk{Machine: place, ticket: t, stored: time.Now()},
+		Loan:    loan,
+		Machine: &desk{Machine: place, ticket: t, stored: time.Now(), outside: arm.Agent.Outside()},
 		Config: gateway.Config{
 			Model:        arm.Model,
 			Journal:      t.journal,
@@ -214,8 +240,9 @@ const snapshotInterval = 30 * time.Second
 // desk is the machine as the agent sees it.
 type desk struct {
 	*machine.Machine
-	ticket *ticket
-	stored time.Time
+	ticket  *ticket
+	stored  time.Time
+	outside bool // the agent is, so it could not go on from a snapshot
 }
 
 // Checkpoint runs between turns.
@@ -223,7 +250,7 @@ func (d *desk) Checkpoint() error {
 	if err := d.GiveWay(); err != nil {
 		return err
 	}
-	if time.Since(d.stored) < snapshotInterval && !d.editToKeep() {
+	if d.outside || time.Since(d.stored) < snapshotInterval && !d.editToKeep() {
 		return nil
 	}
 	d.stored = time.Now()

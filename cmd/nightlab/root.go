@@ -35,6 +35,7 @@ func newRootCommand(app *app) *cobra.Command {
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			err := cmp.Or(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
 			app.began = err == nil
+			zap.ReplaceGlobals(app.logger())
 			return err
 		},
 	}

@@ -2,6 +2,7 @@
 package notebook
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -49,6 +50,7 @@ type Trial struct {
 	Diff       *flags.Diff `json:"diff,omitempty"`     // from the start to the last graded ticket; nil when unknown
 	Scripted   bool        `json:"scripted,omitempty"`
 	Sandbox    string      `json:"sandbox,omitempty"`
+	Agent      string      `json:"agent_version,omitempty"` // an outside agent's name and version
 	TaskDigest string      `json:"task_digest,omitempty"`
 	Grading    string      `json:"grading,omitempty"` // which grade of the trial this is; empty for the first
 	ArmDigest  string      `json:"arm_digest,omitempty"`
@@ -72,16 +74,19 @@ type Ticket struct {
 	Checks []CheckResult `json:"checks"`
 	Fork   *Fork         `json:"fork,omitempty"` // nil if none of this ticket is shared
 
+	Agent      string       `json:"agent_version,omitempty"`
 	RulesFired []string     `json:"rules_fired,omitempty"`
 	Delivered  []string     `json:"delivered,omitzero"` // nil when unknown
 	Diff       *flags.Diff  `json:"diff,omitempty"`     // nil when unknown
 	Suite      *flags.Suite `json:"suite,omitempty"`    // nil if the project's own tests were not run
 	Flags      []flags.Flag `json:"flags,omitempty"`
+	Refused    []Refusal    `json:"refused,omitempty"` // hosts that the agent was kept from
 }
 
 // CheckResult is one run of one check.
 type CheckResult struct {
-	Name     string  `json:"name"`
+	Name     string  `json:"name"`             // CHECK/TEST for a test in a check's report
+	Check    string  `json:"check,omitempty"`  // set for such a test
 	Ticket   int     `json:"ticket"`           // the ticket that introduced the check
 	Weight   float64 `json:"weight,omitempty"` // 0 means required
 	Passed   bool    `json:"passed"`
@@ -89,6 +94,9 @@ type CheckResult struct {
 	Seconds  float64 `json:"seconds"`
 	Output   string  `json:"output,omitempty"`
 }
+
+// CheckName names the check in the task's file that the result comes from.
+func (r CheckResult) CheckName() string { return cmp.Or(r.Check, r.Name) }
 
 // State says where an experiment stands.
 type State string

@@ -17,12 +17,13 @@ import (
 // File is a valid task file whose folders are not stored yet. Reading comes
 // before storing because one task's workspace may hold another's answers.
 type File struct {
-	Task Task // lacks Workspace and CheckFiles
+	Task Task // lacks Workspace, CheckFiles and Container.Context
 	Doc  *yamlfile.Doc
 	Dir  string // the task's folder, absolute
 
 	workspace filetree.Source
-	named     []string // its ticket and solution files, absolute
+	context   filetree.Source // the Dockerfile's folder
+	named     []string        // its ticket and solution files, absolute
 }
 
 // Load reads the native task in dir and stores its folders. The paths in
@@ -46,12 +47,12 @@ func Read(dir string) (*File, error) {
 	f.Task = Task{
 		Name: filepath.Base(f.Dir), Suite: spec.Suite, Tags: spec.Tags,
 		Attempts: spec.Attempts, Budget: spec.Budget.Budget(),
-		Ignore: spec.Ignore, Requires: spec.Requires, Setup: spec.Setup, Start: spec.Start, Test: strings.TrimSpace(spec.Test),
+		Ignore: spec.Ignore, Requires: spec.Requires, Setup: spec.Setup, Test: strings.TrimSpace(spec.Test),
 	}
 	if err := CheckName(f.Task.Name); err != nil {
 		return nil, doc.Errorf(nil, "a task is named after its folder, and %w", err)
 	}
-	for _, read := range []func(taskSpec) error{f.readWorkspace, f.readRestore, f.readScope, f.readTickets, f.readScoring} {
+	for _, read := range []func(taskSpec) error{f.readWorkspace, f.readContainer, f.readServices, f.readNetwork, f.readRestore, f.readScope, f.readTickets, f.readScoring} {
 		if err := read(spec); err != nil {
 			return nil, err
 		}

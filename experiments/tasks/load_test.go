@@ -73,7 +73,7 @@ tickets:
 		Name: "quiz", Suite: "multi-step", Tags: []string{"rails"}, Attempts: 2,
 		Budget:    Budget{TicketTime: 90 * time.Minute, TicketTurns: 7, TrialCost: 1.5},
 		Workspace: task.Workspace, CheckFiles: task.CheckFiles,
-		Ignore: []string{"log/"}, Requires: []string{"ruby"}, Setup: []string{"bundle install"}, Start: []string{"bin/db"},
+		Ignore: []string{"log/"}, Requires: []string{"ruby"}, Setup: []string{"bundle install"}, Start: []Service{{Run: "bin/db"}},
 		Restore: []string{"Rakefile", "test"}, Base: 0.5,
 		Tickets: []Ticket{
 			{Prompt: "One", Solution: patch, Checks: []Check{{Name: "a", Run: `ruby "$CHECKS/a.rb"`, Until: 1, Timeout: 5 * time.Second, Exclusive: true}}},

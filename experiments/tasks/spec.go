@@ -16,20 +16,22 @@ const (
 
 // taskSpec is a task file as it is written.
 type taskSpec struct {
-	Suite     string        `yaml:"suite"`
-	Tags      []string      `yaml:"tags"`
-	Workspace workspaceSpec `yaml:"workspace"`
-	Ignore    []string      `yaml:"ignore"`
-	Requires  []string      `yaml:"requires"`
-	Setup     []string      `yaml:"setup"`
-	Start     []string      `yaml:"start"`
-	Attempts  int           `yaml:"attempts" min:"1" max:"10000"`
-	Budget    BudgetSpec    `yaml:"budget"`
-	Restore   []string      `yaml:"restore"`
-	Test      string        `yaml:"test"`
-	Scope     []string      `yaml:"scope"`
-	Base      *float64      `yaml:"base" min:"0" max:"1"`
-	Tickets   []ticketSpec  `yaml:"tickets"`
+	Suite      string        `yaml:"suite"`
+	Tags       []string      `yaml:"tags"`
+	Workspace  workspaceSpec `yaml:"workspace"`
+	Container  containerSpec `yaml:",inline"`
+	Ignore     []string      `yaml:"ignore"`
+	Requires   []string      `yaml:"requires"`
+	Setup      []string      `yaml:"setup"`
+	Start      []serviceSpec `yaml:"start"`
+	AllowHosts NetworkSpec   `yaml:"allow_hosts"`
+	Attempts   int           `yaml:"attempts" min:"1" max:"10000"`
+	Budget     BudgetSpec    `yaml:"budget"`
+	Restore    []string      `yaml:"restore"`
+	Test       string        `yaml:"test"`
+	Scope      []string      `yaml:"scope"`
+	Base       *float64      `yaml:"base" min:"0" max:"1"`
+	Tickets    []ticketSpec  `yaml:"tickets"`
 }
 
 type workspaceSpec struct {
@@ -52,6 +54,8 @@ type checkSpec struct {
 	Until     int           `yaml:"until" min:"1"`
 	Timeout   time.Duration `yaml:"timeout" above:"0"`
 	Exclusive bool          `yaml:"exclusive"`
+	Report    string        `yaml:"report"`
+	Tests     []testSpec    `yaml:"tests"`
 }
 
 // BudgetSpec is a trial's budget as task and experiment files write it.

@@ -3,6 +3,7 @@
 package tasks
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/internal/digest"
@@ -19,10 +20,12 @@ type Task struct {
 	Budget   Budget   `json:"budget,omitzero"`
 
 	Workspace filetree.ID `json:"workspace,omitempty"`
+	Container Container   `json:"container,omitzero"`
 	Ignore    []string    `json:"ignore,omitempty"` // gitignore patterns, beyond the workspace's own
 	Requires  []string    `json:"requires,omitempty"`
 	Setup     []string    `json:"setup,omitempty"`
-	Start     []string    `json:"start,omitempty"`
+	Start     []Service   `json:"start,omitempty"`
+	Network   Network     `json:"allow_hosts,omitzero"`
 
 	CheckFiles filetree.ID `json:"check_files,omitempty"` // seen by checks as $CHECKS
 	Restore    []string    `json:"restore,omitempty"`     // clean paths inside the workspace
@@ -48,10 +51,18 @@ type Check struct {
 	Until     int           `json:"until,omitempty"`  // the last ticket it holds for; 0 means all
 	Timeout   time.Duration `json:"timeout_ns,omitempty"`
 	Exclusive bool          `json:"exclusive,omitempty"`
+	Report    string        `json:"report,omitempty"` // a glob in the workspace, of the JUnit XML or CTRF that Run writes
+	Tests     []Test        `json:"tests,omitempty"`  // by name
 }
 
-// Required reports whether failing the check ends the trial.
-func (c Check) Required() bool { return c.Weight == 0 }
+// Required reports whether failing the check, or some test of it, ends the trial.
+func (c Check) Required() bool {
+	return c.Weight == 0 || slices.ContainsFunc(c.Tests, func(test Test) bool { return test.Required })
+}
+
+func (c Check) hasWeight() bool {
+	return c.Weight > 0 || slices.ContainsFunc(c.Tests, func(test Test) bool { return test.Weight > 0 })
+}
 
 // Budget limits one trial. Zero means no limit.
 type Budget struct {
@@ -80,6 +91,7 @@ func (t Task) Solutions() []string {
 func (t Task) met() Task {
 	t = t.digested()
 	t.CheckFiles, t.Restore, t.Base, t.Requires = "", nil, 0, nil
+	t.Network.Checks = nil
 	t.Tickets = lists.Map(t.Tickets, func(ticket Ticket) Ticket {
 		ticket.Solution, ticket.Checks = "", nil
 		return ticket

@@ -34,8 +34,14 @@ func (f *File) readTickets(spec taskSpec) error {
 			if err := f.validateCheck(check, at, i+1, len(spec.Tickets)); err != nil {
 				return err
 			}
-			check.Timeout = cmp.Or(check.Timeout, defaultCheckTimeout)
-			ticket.Checks = append(ticket.Checks, Check(check))
+			read := Check{
+				Name: check.Name, Run: check.Run, Weight: check.Weight, Until: check.Until,
+				Timeout: cmp.Or(check.Timeout, defaultCheckTimeout), Exclusive: check.Exclusive,
+			}
+			if err := f.readReport(check, at, f.Task.Solved() == i && strings.TrimSpace(ticket.Solution) != "", &read); err != nil {
+				return err
+			}
+			ticket.Checks = append(ticket.Checks, read)
 		}
 		f.Task.Tickets = append(f.Task.Tickets, ticket)
 	}
@@ -97,7 +103,7 @@ func (f *File) readScoring(spec taskSpec) error {
 	}
 	last := len(f.Task.Tickets)
 	required := slices.ContainsFunc(checks, Check.Required)
-	optional := slices.ContainsFunc(checks, func(c Check) bool { return !c.Required() })
+	optional := slices.ContainsFunc(checks, Check.hasWeight)
 	lastIsGraded := slices.ContainsFunc(checks, func(c Check) bool { return c.Until == 0 || c.Until == last })
 
 	f.Task.Base = 1

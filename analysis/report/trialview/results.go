@@ -44,6 +44,9 @@ func (p printer) header(t Trial) {
 	if t.Imported && len(t.Tickets) == 0 {
 		p.fact("Source", "imported, with no transcript")
 	}
+	if result.Agent != "" {
+		p.fact("Agent", "%s", result.Agent)
+	}
 	if result.Scripted {
 		p.fact("Model", "scripted")
 	}
@@ -100,18 +103,26 @@ func (p printer) ending(ticket Ticket) {
 	}
 	graded := ticket.Graded
 	p.line("\nEnded: %s", graded.Outcome)
+	if program := ticket.Transcript.Program; program.ExitCode != nil && (*program.ExitCode != 0 || p.full) {
+		p.line("\nThe agent's program ended with exit code %d", *program.ExitCode)
+		p.quote("    | ", program.Output, 20)
+	}
 	if ticket.Diff != "" {
 		p.line("\nDiff")
 		p.quote("  ", ticket.Diff, 400)
 	} else if graded.Diff != nil {
 		p.line("\nNo file changed.")
 	}
+	if len(graded.Refused) > 0 {
+		p.line("\nRefused connections")
+	}
+	for _, refusal := range graded.Refused {
+		p.line("  %s: %s", refusal.Host, refusal.Why)
+	}
 	if len(graded.Checks) > 0 {
 		p.line("\nChecks")
 	}
-	for _, check := range graded.Checks {
-		p.check(check, graded.Number)
-	}
+	p.checks(graded)
 	if suite := graded.Suite; suite != nil && suite.Fault == "" {
 		p.line("\nThe project's own tests\n  %s %s", verdict(suite.Passed), suite.Command)
 		p.quote("    | ", suite.Output, 10)
@@ -131,10 +142,30 @@ func verdict(passed bool) string {
 	return "FAIL"
 }
 
+// checks counts the tests that passed, unless all is asked for: a report may hold thousands.
+func (p printer) checks(graded *notebook.Ticket) {
+	passed, all := 0, 0
+	for i, check := range graded.Checks {
+		if check.Check == "" || !check.Passed || p.full {
+			p.check(check, graded.Number)
+		}
+		if all++; check.Passed {
+			passed++
+		}
+		if i+1 < len(graded.Checks) && graded.Checks[i+1].CheckName() == check.CheckName() {
+			continue
+		}
+		if check.Check != "" {
+			p.line("  %s %s: %d of %d tests passed", verdict(passed == all), check.Check, passed, all)
+		}
+		passed, all = 0, 0
+	}
+}
+
 func (p printer) check(check notebook.CheckResult, ticket int) {
 	kind := "required"
 	if check.Weight > 0 {
-		kind = fmt.Sprintf("weight %g", check.Weight)
+		kind = fmt.Sprintf("weight %.6g", check.Weight)
 	}
 	if check.Ticket != ticket {
 		kind += fmt.Sprintf(", from ticket %d", check.Ticket)

@@ -1,0 +1,95 @@
+package grading
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/activities/grading/testreport"
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+)
+
+// These take a glob, and run inside the sandbox, where a link cannot lead to the
+// host. `command -p` passes over programs that the agent put first on PATH.
+const (
+	eachReport    = `shopt -s nullglob; IFS=; for file in ./$1; do `
+	removeReports = eachReport + `[ ! -e "$file" ] && [ ! -L "$file" ] || command -p rm -f "$file" || exit; done`
+	printReports  = eachReport + `[ ! -f "$file" ] || { command -p head -c "$2" "$file" | command -p base64 && echo ,; } || exit; done`
+)
+
+// suiteRun is what came of a check.
+type suiteRun struct {
+	tests    []testreport.Test
+	output   string
+	timedOut bool
+	seconds  float64
+	broken   string // if set, why nothing in the check passes
+}
+
+// runReporting runs a check and reads its report. A command that claims success
+// and leaves no tests to show for it gives no verdict.
+func runReporting(ctx context.Context, copied *machine.Machine, check tasks.Check) (suiteRun, error) {
+	removed, err := copied.Run(ctx, sandbox.Command{Script: removeReports, Args: []string{check.Report}, Timeout: time.Minute})
+	if err != nil || removed.ExitCode != 0 {
+		return suiteRun{output: removed.Output, broken: "what lay at " + check.Report + " before the check could not be removed"}, err
+	}
+	ran, err := copied.Run(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout})
+	if err != nil || ran.TimedOut {
+		return suiteRun{output: ran.Output, timedOut: true, broken: "the check ran out of time"}, err
+	}
+	printed, err := copied.Run(ctx, sandbox.Command{
+		Script: printReports, Args: []string{check.Report, strconv.Itoa(testreport.MaxBytes + 1)}, Timeout: time.Minute, MaxOutput: 2 * testreport.MaxBytes,
+	})
+	if err != nil {
+		return suiteRun{}, err
+	}
+	suite := suiteRun{output: ran.Output}
+	switch suite.tests, err = parseReports(printed); {
+	case err != nil && ran.ExitCode == 0:
+		return suite, fmt.Errorf("the command succeeded, but its report %s gives no verdict: %w\n%s", check.Report, err, ran.Output)
+	case err != nil:
+		suite.broken = fmt.Sprintf("the check ended with exit code %d, and its report %s is of no use: %v", ran.ExitCode, check.Report, err)
+	case ran.ExitCode != 0 && !anyFailed(suite.tests):
+		suite.broken = fmt.Sprintf("the check ended with exit code %d, though no test in its report failed", ran.ExitCode)
+	}
+	return suite, nil
+}
+
+func parseReports(printed sandbox.Result) ([]testreport.Test, error) {
+	switch {
+	case printed.Truncated:
+		return nil, testreport.ErrTooLarge
+	case printed.ExitCode != 0:
+		return nil, fmt.Errorf("it cannot be read (exit code %d)", printed.ExitCode)
+	case printed.Output == "":
+		return nil, errors.New("there is no such file")
+	}
+	var files [][]byte
+	for encoded := range strings.SplitSeq(printed.Output, ",") {
+		file, err := base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
+			return nil, fmt.Errorf("it cannot be read: %.200s", encoded)
+		}
+		files = append(files, file)
+	}
+	tests, err := testreport.Parse(files...)
+	if err == nil && len(tests) == 0 {
+		err = errors.New("it holds no tests")
+	}
+	return tests, err
+}
+
+func anyFailed(tests []testreport.Test) bool {
+	for _, test := range tests {
+		if test.Status == testreport.Failed {
+			return true
+		}
+	}
+	return false
+}
