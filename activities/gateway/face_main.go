@@ -68,9 +68,8 @@ func (m *mainThread) converse(ctx context.Context, request *wire.Request) (respo
 		if err := m.splices.add(m.transcript.Turns, hidden, m.config.Model); err != nil {
 			return response{}, err
 		}
-		turns := len(m.transcript.Turns)
 		answer, err := m.relay(ctx, &relay{asked: request, splices: &m.splices, webTools: m.outside.AllowWebTools})
-		if err != nil || len(m.transcript.Turns) == turns {
+		if err != nil || answer.body == "" {
 			return answer, err
 		}
 		m.splices.restated = nil

@@ -57,9 +57,6 @@ func (s *Session) relay(ctx context.Context, r *relay) (response, error) {
 	case err != nil || s.transcript.Outcome != "":
 		return response{}, err
 	}
-	if turn := s.transcript.Turns[len(s.transcript.Turns)-1]; turn.Correction != "" {
-		return response{complaint: turn.Correction}, nil // the server could not parse its model's call
-	}
 	body := r.heard.String()
 	if len(s.endpoint.key()) >= shortestSecret {
 		body = s.endpoint.key.redact(body)

@@ -320,10 +320,10 @@ func TestAnUnmarkedConversationIsKnownByItsSummary(t *testing.T) {
 	require.Equal(t, []int{2, 1}, []int{len(whole.Turns), len(whole.Asides)})
 }
 
-func TestACallThatTheServerCouldNotParseIsCorrectedOutOfSight(t *testing.T) {
+func TestACallThatTheServerCouldNotParseIsAskedForAgain(t *testing.T) {
 	f := serve(newRig(t, status(500, "failed to parse tool call"), done))
 	require.Contains(t, f.ask(chats("go")), "Done.")
-	require.Contains(t, f.requests()[1], unparsedCorrection)
+	require.Len(t, f.requests(), 2)
 	require.Equal(t, 1, f.finishes(transcript.Finished).Measures().FormatFaults)
 }
 
