@@ -2,6 +2,7 @@ package notebook
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 
@@ -23,14 +24,20 @@ type merger struct {
 	Receipt
 	name     string
 	added    []Trial
+	details  map[string]*io.SectionReader // by id
 	problems Problems
 }
 
 func merge(name string, stored []Trial, entries []Entry) *merger {
 	cells := map[cellKey]*cell{}
 	var inOrder []*cell
+	var identified []*Entry
 	for i := range entries {
 		entry := &entries[i]
+		if entry.Source != nil {
+			identified = append(identified, entry)
+			continue
+		}
 		c := cells[cellOf(&entry.Trial)]
 		if c == nil {
 			c = new(cell)
@@ -47,10 +54,11 @@ func merge(name string, stored []Trial, entries []Entry) *merger {
 			c.stored = append(c.stored, &stored[i])
 		}
 	}
-	m := &merger{name: name, added: make([]Trial, 0, max(0, len(entries)-len(stored)))}
+	m := &merger{name: name, details: map[string]*io.SectionReader{}, added: make([]Trial, 0, max(0, len(entries)-len(stored)))}
 	for _, c := range inOrder {
 		m.mergeUnnumbered(c, m.mergeNumbered(c))
 	}
+	m.mergeIdentified(stored, identified)
 	return m
 }
 
@@ -68,10 +76,9 @@ func (m *merger) mergeNumbered(c *cell) (unclaimed []*Trial) {
 		seen[entry.Attempt] = entry
 		switch old := stored[entry.Attempt]; {
 		case old == nil:
-			m.add(entry.Trial)
+			m.add(entry)
 		case scoreKey(old) != scoreKey(&entry.Trial):
-			m.problems.Add(entry.Origin, fmt.Errorf("the score of %s is %s here, and %s in the lab; stored trials never change, so import under a new name",
-				old.ID, scoreKey(&entry.Trial), scoreKey(old)))
+			m.problems.Add(entry.Origin, changedScore(old, entry))
 		default:
 			m.Known++
 			if contentKey(old) != contentKey(&entry.Trial) {
@@ -85,6 +92,11 @@ func (m *merger) mergeNumbered(c *cell) (unclaimed []*Trial) {
 		}
 	}
 	return unclaimed
+}
+
+func changedScore(old *Trial, entry *Entry) error {
+	return fmt.Errorf("the score of %s is %s here, and %s in the lab; stored trials never change, so import under a new name",
+		old.ID, scoreKey(&entry.Trial), scoreKey(old))
 }
 
 func (m *merger) repeat(entry, first *Entry) {
@@ -115,9 +127,9 @@ func (m *merger) mergeUnnumbered(c *cell, unclaimed []*Trial) {
 		last = max(last, entry.Attempt)
 	}
 	for i, entry := range fresh {
-		trial := entry.Trial
-		trial.Attempt = last + 1 + i
-		m.add(trial)
+		numbered := *entry
+		numbered.Attempt = last + 1 + i
+		m.add(&numbered)
 	}
 }
 
@@ -146,8 +158,12 @@ func cancelOut(entries []*Entry, trials []*Trial, key func(*Trial) string) (lone
 	return loneEntries, loneTrials
 }
 
-func (m *merger) add(trial Trial) {
+func (m *merger) add(entry *Entry) {
+	trial := entry.Trial
 	trial.ID = importedID(m.name, &trial)
+	if entry.Details != nil {
+		m.details[trial.ID] = entry.Details
+	}
 	m.added = append(m.added, trial)
 	m.Added++
 	if trial.Score == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -27,8 +28,9 @@ const (
 // attempt too if it is Unpaired.
 type Entry struct {
 	Trial
-	Suite  string
-	Origin string // where it was read, for messages: FILE:LINE
+	Suite   string
+	Origin  string            // where it was read, for messages: FILE:LINE
+	Details *io.SectionReader // its tickets, from Spool.Add; nil if it is a row alone
 }
 
 // Import is a request to store entries as an imported experiment.
@@ -47,9 +49,12 @@ type Receipt struct {
 	Known    int // stored already
 	Revised  int // among those known: the score is the same, and another figure is not
 	Repeated int // given more than once, alike
+
+	Refused []string // the entries with an id that were left out, each with the reason
+	Notes   []string // on names that have several digests
 }
 
-// Import adds the entries that the experiment lacks. If any is wrong, it stores none.
+// Import adds the entries that the experiment lacks. If a table's row is wrong, it stores none.
 func (l *Lab) Import(ctx context.Context, request Import) (receipt Receipt, err error) {
 	if err := tasks.CheckName(request.Name); err != nil {
 		return receipt, badinput.Errorf("--as: %w", err)
@@ -84,6 +89,9 @@ func (l *Lab) Import(ctx context.Context, request Import) (receipt Receipt, err 
 	if err := writeFirst(l.plans(request.Name).path(merged.Plan.Revision), merged.Plan); err != nil || len(merged.added) == 0 {
 		return merged.Receipt, err
 	}
+	if err := writeDetails(l.detailsPath(request.Name, batches+1), merged.added, merged.details); err != nil {
+		return receipt, err
+	}
 	return merged.Receipt, writeBatch(l.batchPath(request.Name, batches+1), request.Source, merged.added)
 }
 
@@ -109,7 +117,7 @@ func suitesOf(stored experiments.Experiment, entries []Entry, problems *Problems
 		entry := &entries[i]
 		if known := suites[entry.Task]; known == "" {
 			suites[entry.Task] = entry.Suite
-		} else if entry.Suite != "" && entry.Suite != known {
+		} else if entry.Suite != "" && entry.Suite != known && entry.Source == nil {
 			problems.Add(entry.Origin, fmt.Errorf("task %q is in suite %q here, and in %q before; give each task one suite, or the two tasks different names", entry.Task, entry.Suite, known))
 		}
 	}

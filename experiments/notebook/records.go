@@ -55,6 +55,7 @@ type Trial struct {
 	Grading    string      `json:"grading,omitempty"` // which grade of the trial this is; empty for the first
 	ArmDigest  string      `json:"arm_digest,omitempty"`
 	Ended      time.Time   `json:"ended,omitzero"`
+	Source     *Provenance `json:"source,omitempty"` // nil unless another tool gave it an id
 }
 
 // Record is everything kept about a trial, apart from its journals and snapshots.

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"maps"
 	"math"
 )
@@ -41,19 +42,23 @@ type Measures struct {
 // Measures sums up the ticket so far, without going over its turns again.
 func (t *Transcript) Measures() Measures {
 	w, paid, sawEdits := &t.work, t.bill.spend, !t.Gaps.Edits
-	perTool := map[string]int{}
-	maps.Copy(perTool, w.perTool)
+	var perTool map[string]int
+	sawCalls := !t.Gaps.Calls
+	if sawCalls {
+		perTool = map[string]int{}
+		maps.Copy(perTool, w.perTool)
+	}
 	return Measures{
 		Turns:               new(len(t.Turns)),
-		Calls:               new(w.Calls),
+		Calls:               known(w.Calls, sawCalls),
 		Edits:               known(w.Edits, sawEdits),
-		DuplicateRate:       new(w.DuplicateRate),
+		DuplicateRate:       known(w.DuplicateRate, sawCalls),
 		InputTokens:         known(paid.Input, !paid.TokensUnknown),
 		OutputTokens:        known(paid.Output, !paid.TokensUnknown),
 		Cost:                known(paid.Dollars, !paid.DollarsUnknown),
 		Seconds:             known(w.elapsed.Seconds(), !t.Gaps.Time),
-		MaxRepeat:           new(w.MaxRepeat),
-		RepeatStreak:        new(w.longestStreak),
+		MaxRepeat:           known(w.MaxRepeat, sawCalls),
+		RepeatStreak:        known(w.longestStreak, sawCalls),
 		IdleRepeats:         known(w.IdleRepeats, sawEdits),
 		CallsPerTool:        perTool,
 		FilesReadBeforeEdit: known(len(w.read), sawEdits),
@@ -68,6 +73,14 @@ func (t *Transcript) Measures() Measures {
 		LostRequests:        t.bill.lost,
 		SilentTruncation:    w.truncated,
 	}
+}
+
+// Or keeps the totals that m states, and takes all else from measured.
+func (m Measures) Or(measured Measures) Measures {
+	measured.Turns, measured.Cost, measured.Seconds = cmp.Or(m.Turns, measured.Turns), cmp.Or(m.Cost, measured.Cost), cmp.Or(m.Seconds, measured.Seconds)
+	measured.InputTokens, measured.OutputTokens = cmp.Or(m.InputTokens, measured.InputTokens), cmp.Or(m.OutputTokens, measured.OutputTokens)
+	measured.CacheReadTokens, measured.CacheWriteTokens = cmp.Or(m.CacheReadTokens, measured.CacheReadTokens), cmp.Or(m.CacheWriteTokens, measured.CacheWriteTokens)
+	return measured
 }
 
 // Sum adds up the tickets of a trial. A call is a repeat only within its

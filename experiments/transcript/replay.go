@@ -9,6 +9,7 @@ import (
 type Gaps struct {
 	Edits bool `json:"edits,omitempty"` // Result.Changed
 	Time  bool `json:"time,omitempty"`  // Turn.At and Result.At
+	Calls bool `json:"calls,omitempty"` // Turn.Calls: the commands are somewhere in the text
 }
 
 // FromTurns builds and measures a transcript from turns that are over, such as
@@ -19,6 +20,13 @@ func FromTurns(prompt string, turns []Turn, outcome Outcome, gaps Gaps) *Transcr
 		t.retake(turn, func(*Transcript) bool { return true })
 	}
 	return t
+}
+
+// Recounted makes a transcript that was decoded from JSON ready to be measured.
+func (t *Transcript) Recounted() *Transcript {
+	fresh := FromTurns(t.Prompt, t.Turns, t.Outcome, t.Gaps)
+	fresh.System, fresh.Trims = t.System, t.Trims
+	return fresh
 }
 
 // Moments plays the transcript again, and pauses wherever rules are judged:

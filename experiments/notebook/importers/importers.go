@@ -2,6 +2,7 @@
 package importers
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,17 @@ var jsonStart = regexp.MustCompile(`^(\{|\[\s*[{\]])`)
 type Source struct {
 	Entries []notebook.Entry
 	Notes   []string // what was left out or looks wrong, for the user to see
+	Broken  []string // the files that could not be read in full, each with the reason
+}
+
+const linesShown = 50
+
+// Shortened keeps the first of a long list of messages.
+func Shortened(lines []string) []string {
+	if len(lines) <= linesShown {
+		return lines
+	}
+	return append(lines[:linesShown:linesShown], fmt.Sprintf("and %d more", len(lines)-linesShown))
 }
 
 // Read reads a table: CSV, TSV or JSON. The content tells which, not the name.

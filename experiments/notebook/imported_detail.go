@@ -1,0 +1,138 @@
+package notebook
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// Detail is what is known of one ticket, beyond its trial's row.
+type Detail struct {
+	Transcript *transcript.Transcript `json:"transcript"` // nil if the source has none
+	Graded     *Ticket                `json:"graded"`     // nil until its checks have run
+	Diff       string                 `json:"diff"`
+}
+
+// Spool keeps the details of entries on disk until they are imported, so that memory holds one trial's at a time.
+type Spool struct {
+	file *os.File
+	size int64
+}
+
+// NewSpool makes a spool that leaves no file behind.
+func NewSpool() (*Spool, error) {
+	file, err := os.CreateTemp("", "nightlab-import-")
+	if err != nil {
+		return nil, err
+	}
+	return &Spool{file: file}, os.Remove(file.Name())
+}
+
+// Add gives the value for Entry.Details.
+func (s *Spool) Add(tickets []Detail) (*io.SectionReader, error) {
+	text, err := json.Marshal(tickets)
+	if err != nil {
+		return nil, err
+	}
+	written, err := s.file.Write(text)
+	section := io.NewSectionReader(s.file, s.size, int64(written))
+	s.size += int64(written)
+	return section, err
+}
+
+// Close frees the spool's disk space.
+func (s *Spool) Close() error { return s.file.Close() }
+
+func (l *Lab) detailsPath(name string, batch int) string {
+	return filepath.Join(l.experimentDir(name), fmt.Sprintf("imported-%d.zip", batch))
+}
+
+// writeDetails stores a batch's details as one archive, with a member named by each trial's id.
+func writeDetails(path string, trials []Trial, details map[string]*io.SectionReader) error {
+	// An archive that is there already was left by a crash before its batch was written.
+	if err := os.RemoveAll(path); err != nil || len(details) == 0 {
+		return err
+	}
+	return streamOnce(path, func(w io.Writer) error {
+		archive := zip.NewWriter(w)
+		for i := range trials {
+			if text := details[trials[i].ID]; text != nil {
+				member, err := archive.Create(trials[i].ID)
+				if err == nil {
+					_, err = io.Copy(member, io.NewSectionReader(text, 0, text.Size()))
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return archive.Close()
+	})
+}
+
+// Archive gives the tickets of an imported experiment's trials.
+type Archive struct {
+	batches []*zip.ReadCloser
+	members map[string]*zip.File
+}
+
+// OpenArchive opens what was imported beside the experiment's rows. For one that nightlab ran it is empty.
+func (e *Experiment) OpenArchive() (*Archive, error) {
+	a := &Archive{members: map[string]*zip.File{}}
+	for number := 1; exists(e.Lab.batchPath(e.Name(), number)); number++ {
+		path := e.Lab.detailsPath(e.Name(), number)
+		batch, err := zip.OpenReader(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, errors.Join(damaged(path, err), a.Close())
+		}
+		a.batches = append(a.batches, batch)
+		for _, member := range batch.File {
+			a.members[member.Name] = member
+		}
+	}
+	return a, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Tickets is empty for a trial that came as a row alone.
+func (a *Archive) Tickets(id string) ([]Detail, error) {
+	tickets := []Detail{}
+	if a.members[id] == nil {
+		return tickets, nil
+	}
+	member, err := a.members[id].Open()
+	if err == nil {
+		err = errors.Join(json.NewDecoder(member).Decode(&tickets), member.Close())
+	}
+	if err != nil {
+		return nil, damaged("the imported transcript of "+id, err)
+	}
+	for i, ticket := range tickets {
+		if ticket.Transcript != nil {
+			tickets[i].Transcript = ticket.Transcript.Recounted()
+		}
+	}
+	return tickets, nil
+}
+
+// Close closes the archive's files.
+func (a *Archive) Close() (err error) {
+	for _, batch := range a.batches {
+		err = errors.Join(err, batch.Close())
+	}
+	return err
+}

@@ -1,0 +1,118 @@
+package importers
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/experiments/flags"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// trial is what a reader hands over. Whatever its source does not say is left zero.
+type trial struct {
+	// Trial needs Task, Arm (see armName) and Source. Attempt is set only if it pairs trials.
+	// With no Score the trial is invalid, for its Cause; so it is with one outside 0 to 1.
+	// Measures holds the source's own totals, and the transcripts supply the rest.
+	notebook.Trial
+	suite   string
+	started time.Time // orders the trials that have no attempt
+	tickets []ticket
+}
+
+// ticket is one conversation of a trial.
+type ticket struct {
+	transcript *transcript.Transcript // from transcript.FromTurns; nil if there is none
+	outcome    transcript.Outcome     // by default the transcript's
+	patch      *string                // in git's format; nil when unknown
+	checks     []notebook.CheckResult
+	graded     *notebook.Ticket // if the source has it ready, flags and all
+}
+
+const noScore = "the source has no score"
+
+// armName names an arm after its agent and its model. Either may be empty.
+func armName(agent, model string) string {
+	if agent == "" || model == "" {
+		return cmp.Or(agent, model, "unknown")
+	}
+	return agent + ":" + model
+}
+
+// amount is nil unless the value is a number that a cost or a time can be.
+func amount(value gjson.Result) *float64 {
+	if value.Type != gjson.Number || !(value.Num >= 0 && value.Num <= maxFigure) {
+		return nil
+	}
+	return &value.Num
+}
+
+// count is nil unless the value is a number that a count can be.
+func count(value gjson.Result) *int {
+	if n := amount(value); n != nil {
+		return new(int(*n))
+	}
+	return nil
+}
+
+// finish measures the trial, and raises its flags.
+func (t trial) finish() (notebook.Entry, []notebook.Detail, error) {
+	if t.Task == "" || t.Arm == "" || max(len(t.Task), len(t.Arm)) > maxNameBytes {
+		return notebook.Entry{}, nil, fmt.Errorf("a trial's task and arm need names, of at most %d bytes", maxNameBytes)
+	}
+	details := make([]notebook.Detail, len(t.tickets))
+	for i, one := range t.tickets {
+		details[i] = one.detail(i + 1)
+		t.RulesFired = append(t.RulesFired, details[i].Graded.RulesFired...)
+		t.Flags = append(t.Flags, lists.Map(details[i].Graded.Flags, func(flag flags.Flag) string { return flag.Name })...)
+	}
+	slices.Sort(t.Flags)
+	slices.Sort(t.RulesFired)
+	t.Flags, t.RulesFired = slices.Compact(t.Flags), slices.Compact(t.RulesFired)
+	if len(details) > 0 {
+		t.Measures = t.Or(transcript.Sum(lists.Map(details, func(d notebook.Detail) transcript.Measures { return d.Graded.Measures })))
+	}
+	if len(details) == 1 {
+		t.Diff = cmp.Or(t.Diff, details[0].Graded.Diff)
+	}
+	t.settleScore()
+	if !slices.ContainsFunc(t.tickets, ticket.known) {
+		details = nil
+	}
+	return notebook.Entry{Trial: t.Trial, Suite: t.suite}, details, nil
+}
+
+func (t *trial) settleScore() {
+	if t.Score != nil && (math.IsNaN(*t.Score) || *t.Score < 0 || *t.Score > 1) {
+		t.Score, t.Cause = nil, fmt.Sprintf("the source's score, %g, is not from 0 to 1", *t.Score)
+	}
+	t.Outcome = cmp.Or(t.Outcome, transcript.Finished)
+	if t.Score == nil || t.Outcome == transcript.Invalid {
+		t.Score, t.Passed, t.Outcome, t.Cause = nil, nil, transcript.Invalid, cmp.Or(t.Cause, noScore)
+	}
+}
+
+func (t ticket) known() bool { return t.transcript != nil || t.patch != nil || len(t.checks) > 0 }
+
+func (t ticket) detail(number int) notebook.Detail {
+	graded := &notebook.Ticket{Number: number, Outcome: t.outcome, Checks: t.checks}
+	detail := notebook.Detail{Transcript: t.transcript, Graded: cmp.Or(t.graded, graded)}
+	work := flags.Work{Ticket: number, Transcript: cmp.Or(t.transcript, new(transcript.Transcript))}
+	if t.transcript != nil {
+		graded.Outcome = cmp.Or(t.outcome, t.transcript.Outcome)
+		t.transcript.Outcome = graded.Outcome
+		graded.Measures, graded.RulesFired = t.transcript.Measures(), t.transcript.RulesFired()
+	}
+	if t.patch != nil {
+		detail.Diff, work.Changes, work.DiffKnown = *t.patch, changesIn(*t.patch), true
+		graded.Diff = new(flags.DiffOf(work.Changes))
+	}
+	graded.Flags = flags.Raise(work, nil)
+	return detail
+}
