@@ -61,7 +61,8 @@ func (d Design) IsSequential() bool { return d.Kind == Sequential }
 
 // Sandbox says where commands run.
 type Sandbox struct {
-	Kind     string   `json:"kind"`                // auto (default), native or none
+	Kind     string   `json:"kind"`                // auto (default), native, docker or none
+	Image    string   `json:"image,omitempty"`     // for the tasks that run on docker and name none
 	ReadOnly []string `json:"read_only,omitempty"` // absolute host folders that commands may read
 	Hidden   []string `json:"hidden,omitempty"`    // absolute host paths never shown: the experiment file, then task files
 }

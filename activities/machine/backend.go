@@ -1,27 +1,82 @@
 package machine
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
-// Backend picks the sandbox for an experiment. Only a scripted model, whose
-// commands the user wrote, may fall back to no sandbox; the warning says so.
-func Backend(experiment experiments.Experiment) (backend sandbox.Backend, warning string, err error) {
-	if experiment.Sandbox.Kind == "none" {
-		return sandbox.None(), "sandbox kind is none: commands run on this machine as you, and can read the checks", nil
+// Kind names the kind of sandbox that a task runs on.
+func (h *Host) Kind(task tasks.Task) string {
+	if h.onDocker(task) {
+		return docker.Kind
 	}
-	backend, err = sandbox.Native()
-	switch {
+	return h.local.Kind()
+}
+
+func (h *Host) onDocker(task tasks.Task) bool { return h.local == nil || task.Container.Key() != "" }
+
+// chooseSandboxes refuses, before anything is spent, what no sandbox here can do.
+func (h *Host) chooseSandboxes(experiment experiments.Experiment) (err error) {
+	if slices.ContainsFunc(experiment.Tasks, func(task tasks.Task) bool { return task.Container.Key() == "" }) {
+		if h.local, err = h.localBackend(experiment.Arms); err != nil {
+			return err
+		}
+	}
+	var warnings []string
+	for _, task := range experiment.Tasks {
+		if !h.onDocker(task) {
+			continue
+		}
+		if err := h.allowsDocker(task); err != nil {
+			return err
+		}
+		engine, err := h.engine()
+		if err != nil {
+			return fmt.Errorf("task %s runs on docker, but %w", task.Name, err)
+		}
+		warnings = append(warnings, engine.Unenforced(docker.Limits(task.Container.Limits))...)
+	}
+	slices.Sort(warnings)
+	for _, warning := range slices.Compact(warnings) {
+		h.say("warning: " + warning)
+	}
+	return nil
+}
+
+const imageFix = "`sandbox: {image: IMAGE}` runs tasks that have no image on Docker, in one with bash and git such as buildpack-deps:bookworm"
+
+// localBackend picks the sandbox for tasks that need no container; nil means that
+// they get one all the same. Only a scripted model, whose commands the user
+// wrote, may fall back to no sandbox.
+func (h *Host) localBackend(arms []experiments.Arm) (sandbox.Backend, error) {
+	switch h.settings.Kind {
+	case docker.Kind:
+		return nil, nil
+	case "none":
+		h.say("warning: sandbox kind is none: commands run on this machine as you, and can read the checks")
+		return sandbox.None(), nil
+	}
+	backend, err := sandbox.Native()
+	switch auto := h.settings.Kind == "auto"; {
 	case err == nil:
-		return backend, "", nil
-	case experiment.Sandbox.Kind == "auto" && onlyScripted(experiment.Arms):
-		return sandbox.None(), "the scripted model's commands run with no sandbox, because " + err.Error(), nil
+		return backend, nil
+	case auto && h.settings.Image != "":
+		h.say("tasks with no image run in " + h.settings.Image + ", because " + err.Error())
+		return nil, nil
+	case auto && onlyScripted(arms):
+		h.say("warning: the scripted model's commands run with no sandbox, because " + err.Error())
+		return sandbox.None(), nil
 	default:
-		return nil, "", fmt.Errorf("%w\n`nightlab doctor` says more; `sandbox: {kind: none}` runs without one", err)
+		return nil, fmt.Errorf("%w\n%s\n`nightlab doctor` says more; `sandbox: {kind: none}` runs without one", err, imageFix)
 	}
 }
 
@@ -29,4 +84,54 @@ func onlyScripted(arms []experiments.Arm) bool {
 	scripted := func(arm experiments.Arm) bool { return arm.Model.API == experiments.Scripted }
 	served := func(arm experiments.Arm) bool { return arm.Model.API != "" && !scripted(arm) }
 	return slices.ContainsFunc(arms, scripted) && !slices.ContainsFunc(arms, served)
+}
+
+func (h *Host) allowsDocker(task tasks.Task) error {
+	kind, key := h.settings.Kind, task.Container.Key()
+	switch {
+	case kind != "auto" && kind != docker.Kind:
+		return badinput.Errorf("task %s sets %s, which the %s sandbox cannot honour; remove the key, or set sandbox.kind to auto", task.Name, key, kind)
+	case task.Container.HasImage() || h.settings.Image != "":
+		return nil
+	case key != "":
+		return badinput.Errorf("task %s sets %s, which only a container can honour; give the task an image, or remove the key\n%s", task.Name, key, imageFix)
+	default:
+		return badinput.Errorf("sandbox.kind is docker, and task %s has no image\n%s", task.Name, imageFix)
+	}
+}
+
+// connect also releases the images of dead processes' throwaway machines.
+func (h *Host) connect() (*docker.Engine, error) {
+	engine, err := docker.Connect(context.Background())
+	if err == nil {
+		engine.OnWait = h.say
+		engine.Release(context.Background(), h.repository(), heldByTheDead)
+	}
+	return engine, err
+}
+
+// backend goes by the snapshot, so that stored work runs where it was done.
+func (m *Machine) backend() (sandbox.Backend, error) {
+	switch {
+	case m.Image == "" && m.host.local == nil:
+		return nil, errors.New("this work was not done in a container, and its task now runs on docker; undo that change to the experiment")
+	case m.Image == "":
+		return m.host.local, nil
+	}
+	engine, err := m.host.engine()
+	if err != nil {
+		return nil, err
+	}
+	return engine.Backend(docker.Container{
+		Image: m.Image, User: m.container.User, Workdir: m.container.Workdir, Limits: docker.Limits(m.container.Limits), Adopt: m.adopts,
+	}), nil
+}
+
+// Diagnose tries each kind of sandbox, and says how to mend what does not work.
+// A machine that cannot have the native one needs Docker instead.
+func Diagnose(ctx context.Context, programs []string) []sandbox.Finding {
+	if runtime.GOOS == "linux" {
+		return append(sandbox.Diagnose(ctx, programs), docker.Diagnose(ctx, false)...)
+	}
+	return append(docker.Diagnose(ctx, true), sandbox.Finding{Name: "sandbox", OK: true, Detail: "native needs Linux; " + imageFix})
 }

@@ -14,9 +14,11 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 // Host makes the machines of one experiment. It is safe for concurrent use.
@@ -24,41 +26,48 @@ type Host struct {
 	// Floor is held for reading by everything that runs commands, and for
 	// writing by a check that needs the worker to itself.
 	Floor sync.RWMutex
-	// OnSetup is told when a task's setup begins, which may take long.
-	OnSetup func(task string)
 
 	lab       *notebook.Lab
-	backend   sandbox.Backend
+	say       func(string)
+	local     sandbox.Backend // for tasks that need no container; nil if all get one
+	engine    func() (*docker.Engine, error)
 	settings  experiments.Sandbox
 	pool      *workspace.Pool
 	root      string // holds this boot's machines
 	scratch   string // this process's throwaway machines, under root
 	preparing singleflight.Group
+	missing   sync.Map // what Missing found, by the digest of its question
+
+	keepsEverySnapshot bool
 }
 
-// NewHost removes what no one can use again: the throwaway machines of dead
-// processes, and all machines of earlier boots, whose files may not have
-// reached the disk.
-func NewHost(lab *notebook.Lab, backend sandbox.Backend, settings experiments.Sandbox) (*Host, error) {
+// NewHost chooses each task's sandbox, and removes what no one can use again: the
+// throwaway machines of dead processes, and all machines of earlier boots, whose
+// files may not have reached the disk. It tells say of warnings and long waits.
+func NewHost(lab *notebook.Lab, experiment experiments.Experiment, say func(string)) (*Host, error) {
 	boot, err := bootID()
 	if err != nil {
 		return nil, err
 	}
-	root := lab.Local("boots", boot)
-	err = errors.Join(
-		removeUnless(lab.Local("boots"), func(name string) bool { return name == boot }),
-		removeUnless(filepath.Join(root, "scratch"), isLiveProcess),
-		os.MkdirAll(root, 0o700),
-	)
-	return &Host{
-		OnSetup:  func(string) {},
+	h := &Host{
 		lab:      lab,
-		backend:  backend,
-		settings: settings,
-		pool:     workspace.NewPool(lab.Files, lab.Local("cache"), backend.Overlays()),
-		root:     root,
+		say:      say,
+		settings: experiment.Sandbox,
+		root:     lab.Local("boots", boot),
 		scratch:  filepath.Join("scratch", strconv.Itoa(os.Getpid())),
-	}, err
+
+		keepsEverySnapshot: experiment.Snapshots == experiments.EveryEdit,
+	}
+	h.engine = sync.OnceValues(h.connect)
+	if err := h.chooseSandboxes(experiment); err != nil {
+		return nil, err
+	}
+	h.pool = workspace.NewPool(lab.Files, lab.Local("cache"), h.local != nil && h.local.Overlays())
+	return h, errors.Join(
+		removeUnless(lab.Local("boots"), func(name string) bool { return name == boot }),
+		removeUnless(filepath.Join(h.root, "scratch"), process.IsLive),
+		os.MkdirAll(h.root, 0o700),
+	)
 }
 
 func removeUnless(dir string, keep func(name string) bool) error {
@@ -73,14 +82,6 @@ func removeUnless(dir string, keep func(name string) bool) error {
 	}
 	return err
 }
-
-func isLiveProcess(name string) bool {
-	pid, err := strconv.Atoi(name)
-	return err == nil && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
-}
-
-// Kind names the kind of sandbox.
-func (h *Host) Kind() string { return h.backend.Kind() }
 
 // Clear removes the files of every machine whose name lies in folder.
 func (h *Host) Clear(folder string) error {

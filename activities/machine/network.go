@@ -39,9 +39,6 @@ func ChecksAccess(task tasks.Task) Access {
 // CanEnforce is an error if a task's sandbox cannot keep to its lists of hosts.
 func (h *Host) CanEnforce(task tasks.Task) error {
 	network := task.Network
-	if network.Setup != nil {
-		return errors.New("setup cannot be kept to a list of hosts; remove allow_hosts.setup")
-	}
 	for _, hosts := range []hostlist.List{network.Setup, network.Agent, network.Checks} {
 		if h.Kind(task) == "none" && hosts != nil && !hosts.HasAll() {
 			return errors.New(noneCannotStop)

@@ -3,15 +3,19 @@ package machine
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostlist"
 )
 
 const setupTimeout = time.Hour
@@ -22,6 +26,9 @@ type recipe struct {
 	Setup    []string    `json:"setup,omitempty"`
 	Sandbox  string      `json:"sandbox"`
 	ReadOnly []string    `json:"read_only,omitempty"`
+
+	Container tasks.Container `json:"container,omitzero"`
+	Hosts     hostlist.List   `json:"hosts,omitzero"` // nil for the whole network
 }
 
 type prepared struct {
@@ -31,14 +38,33 @@ type prepared struct {
 // Prepare gives the workspace that a task's trials start from. Setup runs the
 // first time only: a second run could install something else.
 func (h *Host) Prepare(ctx context.Context, task tasks.Task) (workspace.Origin, error) {
-	key := digest.Of(recipe{Source: task.Workspace, Setup: task.Setup, Sandbox: h.Kind(), ReadOnly: h.settings.ReadOnly})
+	key := digest.Of(recipe{
+		Source: task.Workspace, Setup: task.Setup, Hosts: task.Network.Setup,
+		Sandbox: h.Kind(task), Container: h.imageOf(task), ReadOnly: h.settings.ReadOnly,
+	})
 	made, err, _ := h.preparing.Do(key, func() (any, error) {
-		return notebook.MemoOf[prepared](h.lab, "prepared").Get(key, func() (prepared, error) {
-			snapshot, err := h.setUp(ctx, task)
-			return prepared{Snapshot: snapshot}, err
-		})
+		made, err := h.prepareOnce(ctx, key, task)
+		if !errors.Is(err, docker.ErrLost) {
+			return made, err
+		}
+		h.say("warning: the Docker engine has lost the prepared image of " + task.Name + "; new trials start from one made afresh")
+		if err := notebook.MemoOf[prepared](h.lab, "prepared").Forget(key); err != nil {
+			return made, err
+		}
+		return h.prepareOnce(ctx, key, task)
 	})
 	return OriginOf(task, made.(prepared).Snapshot), err
+}
+
+func (h *Host) prepareOnce(ctx context.Context, key string, task tasks.Task) (prepared, error) {
+	made, err := notebook.MemoOf[prepared](h.lab, "prepared").Get(key, func() (prepared, error) {
+		snapshot, err := h.setUp(ctx, task)
+		return prepared{Snapshot: snapshot}, err
+	})
+	if err != nil {
+		return made, err
+	}
+	return made, h.keep(ctx, made.Snapshot)
 }
 
 // OriginAfter gives the workspace that a trial with these graded tickets started from.
@@ -51,16 +77,16 @@ func (h *Host) OriginAfter(ctx context.Context, task tasks.Task, graded []notebo
 
 // OriginOf describes a task's prepared workspace.
 func OriginOf(task tasks.Task, prepared filetree.ID) workspace.Origin {
-	return workspace.Origin{Source: task.Workspace, Prepared: prepared, Ignore: task.Ignore}
+	return workspace.Origin{Source: task.Workspace, Prepared: prepared, Ignore: task.Ignore, Container: task.Container}
 }
 
 func (h *Host) setUp(ctx context.Context, task tasks.Task) (filetree.ID, error) {
-	seed, err := workspace.Seed(ctx, h.lab.Files, task.Workspace)
+	seed, err := h.seed(ctx, task)
 	if err != nil || len(task.Setup) == 0 {
 		return seed, err
 	}
-	h.OnSetup(task.Name)
-	machine, err := h.Scratch(ctx, OriginOf(task, seed), seed, Access{Network: true})
+	h.say("running the setup of " + task.Name + "; it is cached for later runs")
+	machine, err := h.Scratch(ctx, OriginOf(task, seed), seed, SetupAccess(task))
 	if err != nil {
 		return "", err
 	}
@@ -69,6 +95,13 @@ func (h *Host) setUp(ctx context.Context, task tasks.Task) (filetree.ID, error) 
 		return "", err
 	}
 	return machine.Seal()
+}
+
+func (h *Host) seed(ctx context.Context, task tasks.Task) (filetree.ID, error) {
+	if h.onDocker(task) {
+		return h.seedContainer(ctx, task)
+	}
+	return workspace.Seed(ctx, h.lab.Files, task.Workspace)
 }
 
 // ScratchName gives a name for a machine that no restart will look for.
@@ -92,7 +125,7 @@ func (h *Host) TryServices(ctx context.Context, task tasks.Task, origin workspac
 	if len(task.Start) == 0 {
 		return nil
 	}
-	machine, err := h.Scratch(ctx, origin, origin.Prepared, Access{})
+	machine, err := h.Scratch(ctx, origin, origin.Prepared, AgentAccess(task))
 	if err != nil {
 		return err
 	}
@@ -100,12 +133,19 @@ func (h *Host) TryServices(ctx context.Context, task tasks.Task, origin workspac
 	return machine.StartServices(ctx, task.Start)
 }
 
-// Missing lists the programs that commands in a sandbox cannot find.
-func (h *Host) Missing(ctx context.Context, programs []string) ([]string, error) {
-	if len(programs) == 0 {
+// Missing lists the programs that a task requires, and its sandbox lacks before setup.
+func (h *Host) Missing(ctx context.Context, task tasks.Task) ([]string, error) {
+	if len(task.Requires) == 0 {
 		return nil, nil
 	}
-	origin, err := h.Prepare(ctx, tasks.Task{})
+	bare := tasks.Task{Name: task.Name, Container: task.Container}
+	lookUp, _ := h.missing.LoadOrStore(digest.Of(tasks.Task{Container: task.Container, Requires: task.Requires}),
+		sync.OnceValues(func() ([]string, error) { return h.lookUp(ctx, bare, task.Requires) }))
+	return lookUp.(func() ([]string, error))()
+}
+
+func (h *Host) lookUp(ctx context.Context, bare tasks.Task, programs []string) ([]string, error) {
+	origin, err := h.Prepare(ctx, bare)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,8 @@ type Console struct {
 	Out, Err io.Writer
 }
 
-func (c Console) terminal() (*os.File, bool) {
+// Terminal gives In, and reports whether it and Out are terminals.
+func (c Console) Terminal() (*os.File, bool) {
 	in, inIsFile := c.In.(*os.File)
 	out, outIsFile := c.Out.(*os.File)
 	return in, inIsFile && outIsFile && term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(out.Fd()))
@@ -35,7 +36,7 @@ func (s *session) Attach(ctx context.Context, argv []string, console Console) (c
 	// The output ends only when the last process that holds it has.
 	defer func() { err = errors.Join(err, s.Close(), link.close()) }()
 	request, env := supervisor.Message{Op: supervisor.Attach}, []string{"env"}
-	if terminal, ok := console.terminal(); ok {
+	if terminal, ok := console.Terminal(); ok {
 		request.Number, env = supervisor.OnTerminal, append(env, "TERM="+os.Getenv("TERM"))
 		err = link.openTerminal(terminal, console.Out)
 	} else {
@@ -90,25 +91,33 @@ func (l *consoleLink) openTerminal(terminal *os.File, out io.Writer) error {
 	if err := pty.InheritSize(terminal, ours); err != nil {
 		return err
 	}
-	// Raw, so that Ctrl-C and Ctrl-Z go to the program's terminal as plain bytes.
+	// A resize fails only once the program has gone.
+	if l.restore, err = TakeTerminal(terminal, func() { _ = pty.InheritSize(terminal, ours) }); err != nil {
+		return err
+	}
+	go func() { _, _ = io.Copy(ours, terminal) }()
+	return nil
+}
+
+// TakeTerminal makes a terminal raw, so that Ctrl-C and Ctrl-Z reach a program as
+// plain bytes, and calls onResize as its size changes, until restore is called.
+func TakeTerminal(terminal *os.File, onResize func()) (restore func() error, err error) {
 	cooked, err := term.MakeRaw(int(terminal.Fd()))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
-	l.restore = func() error {
+	go func() {
+		for range resized {
+			onResize()
+		}
+	}()
+	return func() error {
 		signal.Stop(resized)
 		close(resized)
 		return term.Restore(int(terminal.Fd()), cooked)
-	}
-	go func() {
-		for range resized {
-			_ = pty.InheritSize(terminal, ours) // fails only once the program has gone
-		}
-	}()
-	go func() { _, _ = io.Copy(ours, terminal) }()
-	return nil
+	}, nil
 }
 
 func (l *consoleLink) show(to io.Writer, output *os.File) {

@@ -12,9 +12,11 @@ import (
 	"syscall"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
-var errEnded = errors.New("the sandbox has ended")
+// ErrEnded is wrapped by the error for a sandbox that has died or been closed.
+var ErrEnded = errors.New("the sandbox has ended")
 
 // connection is the harness's end of a supervisor. The supervisor ends its
 // sandbox when the socket closes, which the death of the harness does too.
@@ -40,13 +42,13 @@ func startSupervisor(attr *syscall.SysProcAttr) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs, err := socketPair()
+	ours, theirs, err := process.SocketPair()
 	if err != nil {
 		return nil, err
 	}
 	defer release(theirs)
 	attr.Setsid = true // away from the terminal and its Ctrl-C
-	process := &exec.Cmd{
+	child := &exec.Cmd{
 		Path: self,
 		Args: []string{supervisor.Name},
 		// Two threads block in system calls; a spare keeps them from waiting on
@@ -55,32 +57,12 @@ func startSupervisor(attr *syscall.SysProcAttr) (*connection, error) {
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: attr,
 	}
-	if err := process.Start(); err != nil {
+	if err := child.Start(); err != nil {
 		return nil, errors.Join(err, ours.Close())
 	}
-	c := &connection{process: process, socket: ours, ended: make(chan struct{}), waiting: map[int]chan supervisor.Message{}}
+	c := &connection{process: child, socket: ours, ended: make(chan struct{}), waiting: map[int]chan supervisor.Message{}}
 	go c.deliverReplies()
 	return c, nil
-}
-
-func socketPair() (*net.UnixConn, *os.File, error) {
-	syscall.ForkLock.RLock()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(pair[0])
-		syscall.CloseOnExec(pair[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "harness"), os.NewFile(uintptr(pair[1]), "supervisor")
-	defer release(ours)
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return conn.(*net.UnixConn), theirs, nil
 }
 
 func (c *connection) deliverReplies() {
@@ -114,7 +96,7 @@ func (c *connection) send(request supervisor.Message, files ...*os.File) (call, 
 		_, err = c.socket.Write(frame[n:])
 	}
 	if err != nil {
-		return call{}, fmt.Errorf("%w: %w", errEnded, err)
+		return call{}, fmt.Errorf("%w: %w", ErrEnded, err)
 	}
 	return sent, nil
 }
@@ -139,7 +121,7 @@ func (c *connection) await(ctx context.Context, sent call) (int, error) {
 		}
 		return reply.Number, nil
 	case <-c.ended:
-		return 0, errEnded
+		return 0, ErrEnded
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}

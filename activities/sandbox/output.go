@@ -6,21 +6,23 @@ import (
 	"unicode/utf8"
 )
 
-// output keeps both ends of a stream, in memory that its limit bounds.
-type output struct {
+// Capture keeps both ends of a stream, in memory that its limit bounds.
+type Capture struct {
 	headSize, tailSize int
 	head, tail         []byte
 	total              int64
 }
 
-func newOutput(limit int) *output {
+// NewCapture keeps limit bytes, or DefaultMaxOutput if that is 0.
+func NewCapture(limit int) *Capture {
 	if limit <= 0 {
 		limit = DefaultMaxOutput
 	}
-	return &output{headSize: limit / 2, tailSize: limit - limit/2}
+	return &Capture{headSize: limit / 2, tailSize: limit - limit/2}
 }
 
-func (o *output) add(data []byte) {
+// Add takes in the next part of the stream.
+func (o *Capture) Add(data []byte) {
 	o.total += int64(len(data))
 	n := min(len(data), o.headSize-len(o.head))
 	o.head = append(o.head, data[:n]...)
@@ -30,7 +32,8 @@ func (o *output) add(data []byte) {
 	}
 }
 
-func (o *output) result() Result {
+// Result gives what was kept, as text.
+func (o *Capture) Result() Result {
 	var result Result
 	if result.Truncated = o.total > int64(o.headSize)+int64(o.tailSize); result.Truncated {
 		head, tail := withoutSplitEnd(o.head), withoutSplitStart(o.tail[len(o.tail)-o.tailSize:])

@@ -19,14 +19,14 @@ func TestOutputKeepsWholeCharactersFromBothEnds(t *testing.T) {
 			text += []string{"a", "é", "語", "🌙"}[random.IntN(4)]
 		}
 		limit := 1 + random.IntN(100)
-		kept := newOutput(limit)
+		kept := NewCapture(limit)
 		for rest := []byte(text); len(rest) > 0; {
 			n := 1 + random.IntN(len(rest))
-			kept.add(rest[:n])
+			kept.Add(rest[:n])
 			rest = rest[n:]
 			require.LessOrEqual(t, len(kept.head)+len(kept.tail), 2*limit)
 		}
-		result := kept.result()
+		result := kept.Result()
 		if len(text) <= limit {
 			require.Equal(t, Result{Output: text}, result)
 			continue

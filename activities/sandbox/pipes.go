@@ -19,7 +19,7 @@ type pipes struct {
 	theirs  []*os.File // the command's ends: its output, then its inputs
 	inputs  []*os.File
 	output  *os.File
-	kept    *output
+	kept    *Capture
 	stopped chan error // why reading the output stopped
 }
 
@@ -28,7 +28,7 @@ func openPipes(maxOutput int, inputs [][]byte) (*pipes, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pipes{theirs: []*os.File{theirs}, output: output, kept: newOutput(maxOutput), stopped: make(chan error, 1)}
+	p := &pipes{theirs: []*os.File{theirs}, output: output, kept: NewCapture(maxOutput), stopped: make(chan error, 1)}
 	for _, data := range inputs {
 		theirs, input, err := os.Pipe()
 		if err != nil {
@@ -54,7 +54,7 @@ func (p *pipes) keep(read func([]byte) (int, error)) error {
 		if err != nil {
 			return err
 		}
-		p.kept.add(buffer[:n])
+		p.kept.Add(buffer[:n])
 	}
 }
 
@@ -74,13 +74,13 @@ func (p *pipes) collect() (Result, error) {
 			_, _ = io.Copy(io.Discard, p.output) // ends with the last writer
 			release(p.output)
 		}()
-		return p.kept.result(), nil
+		return p.kept.Result(), nil
 	}
 	release(p.output)
 	if !errors.Is(err, io.EOF) {
 		return Result{}, err
 	}
-	return p.kept.result(), nil
+	return p.kept.Result(), nil
 }
 
 // keepBuffered takes what is in the pipe now. It returns io.EOF if that was

@@ -90,8 +90,8 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	if reason := whyNotRunnable(command); reason != "" {
-		return Result{Output: "bash: " + reason + "\n", ExitCode: exitCannotRun}, nil
+	if refusal, refused := command.Refusal(); refused {
+		return refusal, nil
 	}
 	argv, inputs := s.invocation(command)
 	pipes, err := openPipes(command.MaxOutput, inputs)
@@ -110,6 +110,22 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 	}
 	result.ExitCode, result.TimedOut = code, timedOut
 	return result, nil
+}
+
+// Refusal gives the result of a command that no sandbox can start.
+func (c Command) Refusal() (result Result, refused bool) {
+	if reason := whyNotRunnable(c); reason != "" {
+		return Result{Output: "bash: " + reason + "\n", ExitCode: exitCannotRun}, true
+	}
+	return Result{}, false
+}
+
+// Limit gives a context that also ends at the command's timeout.
+func (c Command) Limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.Timeout > 0 {
+		return context.WithTimeout(ctx, c.Timeout)
+	}
+	return context.WithCancel(ctx)
 }
 
 func whyNotRunnable(command Command) string {
@@ -154,12 +170,8 @@ func (s *session) begin(ctx context.Context, argv, env []string, pipes *pipes) (
 
 // finish waits for a command, and kills it at its timeout or the end of ctx.
 func (s *session) finish(ctx context.Context, running call, command Command) (code int, timedOut bool, err error) {
-	limited := ctx
-	if command.Timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, command.Timeout)
-		defer cancel()
-	}
+	limited, cancel := command.Limit(ctx)
+	defer cancel()
 	code, err = s.conn.await(limited, running)
 	if err == nil || !errors.Is(err, limited.Err()) {
 		return code, false, err

@@ -58,7 +58,7 @@ func (r *Runner) Record(slot *notebook.Slot, cause string) (*float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	record.Sandbox = r.Host.Kind()
+	record.Sandbox = r.Host.Kind(slot.Task)
 	if err := slot.Save(&record); err != nil {
 		return nil, err
 	}

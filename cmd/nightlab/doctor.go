@@ -5,18 +5,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/machine"
 )
 
 func newDoctorCommand(app *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "doctor [PROGRAM...]",
-		Short:   "Try the sandbox, and say how to mend what does not work",
+		Short:   "Try the sandboxes, and say how to mend what does not work",
 		Example: "  nightlab doctor\n  nightlab doctor ruby node",
 		Args:    arguments(0, math.MaxInt),
 		RunE: func(command *cobra.Command, programs []string) error {
 			var failure error
-			for _, finding := range sandbox.Diagnose(command.Context(), programs) {
+			for _, finding := range machine.Diagnose(command.Context(), programs) {
 				mark, fix := "ok", ""
 				if !finding.OK {
 					mark, failure = "FAIL", &exitError{exitFailed, "something needs mending; see above"}

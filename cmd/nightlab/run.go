@@ -153,18 +153,7 @@ func (a *app) inspection(lab *notebook.Lab, planned experiments.Experiment, file
 }
 
 func (a *app) host(lab *notebook.Lab, planned experiments.Experiment) (*machine.Host, error) {
-	backend, warning, err := machine.Backend(planned)
-	if err != nil {
-		return nil, err
-	}
-	if warning != "" {
-		a.say("warning: %s", warning)
-	}
-	host, err := machine.NewHost(lab, backend, planned.Sandbox)
-	if err == nil {
-		host.OnSetup = func(task string) { a.say("running the setup of %s; it is cached for later runs", task) }
-	}
-	return host, err
+	return machine.NewHost(lab, planned, func(notice string) { a.say("%s", notice) })
 }
 
 func exitFor(results notebook.Results) error {

@@ -21,7 +21,10 @@ type Importer struct {
 	workspaces map[workspaceKey]filetree.ID
 }
 
-type workspaceKey struct{ dir, git, rev string }
+type workspaceKey struct {
+	dir, git, rev string
+	all           bool
+}
 
 // NewImporter prepares to store tasks. No workspace will hold the paths in
 // exclude, the files of these tasks, or the tasks that lie beside them.
@@ -49,12 +52,15 @@ func NewImporter(store *filetree.Store, files []*File, exclude []string) *Import
 	return &Importer{store: store, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}}
 }
 
-// Import stores a task's workspace and checks, and gives the finished task.
+// Import stores a task's workspace, Dockerfile and checks, and gives the finished task.
 func (im *Importer) Import(ctx context.Context, f *File) (Task, error) {
 	task := f.Task
 	var err error
 	if task.Workspace, err = im.importWorkspace(ctx, f.workspace); err != nil {
 		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(yamlfile.At("workspace"), "cannot read the workspace: %w", err))
+	}
+	if task.Container.Context, err = im.importWorkspace(ctx, f.context); err != nil {
+		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(yamlfile.At("dockerfile"), "cannot read the Dockerfile's folder: %w", err))
 	}
 	if !isDir(f.checksDir()) {
 		return task, nil
@@ -67,7 +73,7 @@ func (im *Importer) Import(ctx context.Context, f *File) (Task, error) {
 
 func (im *Importer) importWorkspace(ctx context.Context, source filetree.Source) (filetree.ID, error) {
 	root := cmp.Or(source.Dir, source.Git)
-	key := workspaceKey{source.Dir, source.Git, source.Rev}
+	key := workspaceKey{source.Dir, source.Git, source.Rev, source.All}
 	if id, done := im.workspaces[key]; done || root == "" {
 		return id, nil
 	}

@@ -5,13 +5,15 @@ import (
 	"time"
 )
 
+// MaxSolutionBytes is the size of the largest solution.
+const MaxSolutionBytes = 16 << 20
+
 // FileName is the file that makes a folder a native task.
 const FileName = "task.yaml"
 
 const (
 	defaultCheckTimeout = 10 * time.Minute
 	defaultBase         = 0.5 // with optional checks
-	maxSolutionBytes    = 16 << 20
 )
 
 // taskSpec is a task file as it is written.

@@ -64,7 +64,7 @@ func (f *File) readTicket(spec ticketSpec, at yamlfile.Path) (Ticket, error) {
 		return Ticket{}, f.Doc.Errorf(at.Key("file"), `the ticket's prompt is empty; give it "prompt: TEXT", or "file: PATH" of a file with text`)
 	}
 	if spec.Solution != "" {
-		patch, err := yamlfile.ReadBytes(f.name(spec.Solution), maxSolutionBytes)
+		patch, err := yamlfile.ReadBytes(f.name(spec.Solution), MaxSolutionBytes)
 		if err != nil {
 			return Ticket{}, f.Doc.Errorf(at.Key("solution"), "%w", err)
 		}

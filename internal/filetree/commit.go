@@ -68,7 +68,7 @@ type commitReader struct {
 	batch    *Batch
 	root     string
 	excluded exclusions
-	tally    tally
+	tally    Tally
 	files    []Entry // named by their whole paths
 }
 
@@ -142,7 +142,7 @@ func (c *commitReader) addBlob(replies *bufio.Reader, blob gitRow) error {
 	if readErr != nil || parseErr != nil {
 		return fmt.Errorf("git cannot read %q: run `git fsck` in the repository", blob.path)
 	}
-	err := c.tally.add(blob.path, strings.Count(blob.path, "/")+1, size)
+	err := c.tally.Add(blob.path, strings.Count(blob.path, "/")+1, size)
 	if err != nil {
 		return err
 	}
@@ -171,7 +171,7 @@ func (c *commitReader) nest(files []Entry, prefix string) (ID, error) {
 	for len(files) > 0 {
 		e, taken := files[0], 1
 		name, _, nested := strings.Cut(e.Name[len(prefix):], "/")
-		if !validName(name) {
+		if !ValidName(name) {
 			return "", fmt.Errorf("the commit holds the unsafe path %q", e.Name)
 		}
 		if nested {

@@ -111,7 +111,7 @@ func decode(data []byte) ([]Entry, error) {
 	entries := make([]Entry, len(parts)/2)
 	for i := range entries {
 		fields := strings.SplitN(parts[2*i], " ", 5)
-		if len(fields) != 5 || !slices.Contains([]string{"f", "d", "l"}, fields[0]) || !validName(fields[4]) {
+		if len(fields) != 5 || !slices.Contains([]string{"f", "d", "l"}, fields[0]) || !ValidName(fields[4]) {
 			return nil, errNotListing
 		}
 		perm, permErr := strconv.ParseUint(fields[1], 8, 10)
@@ -125,6 +125,7 @@ func decode(data []byte) ([]Entry, error) {
 	return entries, nil
 }
 
-func validName(name string) bool {
+// ValidName reports whether an entry may have the name.
+func ValidName(name string) bool {
 	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\x00")
 }

@@ -53,6 +53,13 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 	return string(out), err
 }
 
+// Git runs git on the repository whose top folder is dir, and gives its output.
+// If git refuses, the error starts with the advice.
+func Git(ctx context.Context, dir, advice string, args ...string) (string, error) {
+	out, err := git(ctx, dir, args...)
+	return out, explain(err, advice)
+}
+
 // gitError means that git ran and refused.
 type gitError struct{ message string }
 

@@ -29,10 +29,11 @@ var ErrLimit = errors.New("too large to store")
 // Epoch is the modification time of every imported file.
 var Epoch = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// tally holds a folder to the limits as it is read.
-type tally struct{ entries, bytes int64 }
+// Tally holds a folder to the limits as it is read.
+type Tally struct{ entries, bytes int64 }
 
-func (t *tally) add(path string, depth int, size int64) error {
+// Add counts an entry, and fails with ErrLimit once a limit is passed.
+func (t *Tally) Add(path string, depth int, size int64) error {
 	t.entries++
 	t.bytes += size
 	switch {

@@ -26,7 +26,7 @@ type scan struct {
 	dropEmpty bool
 
 	started time.Time
-	tally   tally
+	tally   Tally
 }
 
 // run reads dir as it appears when laid over lower.
@@ -120,7 +120,7 @@ func (s *scan) entry(d hostDir, name, path string, lower ID, depth int) (Entry, 
 	if e.Kind == File {
 		e.Size = stat.Size
 	}
-	if err := errors.Join(s.ctx.Err(), s.tally.add(path, depth, e.Size)); err != nil {
+	if err := errors.Join(s.ctx.Err(), s.tally.Add(path, depth, e.Size)); err != nil {
 		return Entry{}, err
 	}
 	switch e.Kind {

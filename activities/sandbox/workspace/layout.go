@@ -17,6 +17,7 @@ type layout struct {
 	prepared filetree.ID            // the workspace folder of the prepared snapshot
 	lowers   map[string]filetree.ID // the shared part of each folder that has one
 	ignored  filetree.Skip
+	mirrored bool // commands work on a container's copy of the files
 }
 
 func newLayout(store *filetree.Store, origin Origin, overlays bool) (_ *layout, err error) {
@@ -27,7 +28,11 @@ func newLayout(store *filetree.Store, origin Origin, overlays bool) (_ *layout, 
 	if l.ignored, err = ignoreRules(store, origin); err != nil {
 		return nil, err
 	}
-	if overlays {
+	image, err := ImageOf(store, origin.Prepared)
+	if err != nil {
+		return nil, err
+	}
+	if l.mirrored = image != ""; overlays && !l.mirrored {
 		for name, source := range map[string]filetree.ID{workspaceName: origin.Source, homeName: ""} {
 			folder, err := store.Sub(origin.Prepared, name)
 			if err != nil {

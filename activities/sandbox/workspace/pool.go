@@ -47,7 +47,10 @@ func (p *Pool) Create(dir string, origin Origin, at filetree.ID) (*Workspace, er
 	return w, nil
 }
 
-func (w *Workspace) create(at filetree.ID) error {
+func (w *Workspace) create(at filetree.ID) (err error) {
+	if w.Image, err = ImageOf(w.store, at); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(w.dir, 0o700); err != nil {
 		return err
 	}
@@ -72,8 +75,9 @@ func (w *Workspace) create(at filetree.ID) error {
 }
 
 // Reopen picks up a workspace whose process was killed. The error wraps
-// fs.ErrNotExist if dir is absent, half made or laid out another way. Files are
-// not synced, so after a reboot use Create.
+// fs.ErrNotExist if dir is absent, half made, laid out another way, or only the
+// mirror of a container that died with the process. Files are not synced, so
+// after a reboot use Create.
 func (p *Pool) Reopen(dir string, origin Origin) (*Workspace, error) {
 	name, err := os.Readlink(filepath.Join(dir, readyName))
 	if err != nil {
@@ -83,7 +87,7 @@ func (p *Pool) Reopen(dir string, origin Origin) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name != w.layout.name {
+	if name != w.layout.name || w.layout.mirrored {
 		return nil, fmt.Errorf("%s holds another workspace: %w", dir, fs.ErrNotExist)
 	}
 	if w.seen, err = w.folders[workspaceName].Peek(w.layout.ignored); err != nil {

@@ -53,7 +53,7 @@ func Seed(ctx context.Context, store *filetree.Store, source filetree.ID) (_ fil
 	if err := commitAll(ctx, dir); err != nil {
 		return "", fmt.Errorf("make the workspace a git repository: %w", err)
 	}
-	return snapshot(store, map[string]*filetree.Checkout{workspaceName: folder})
+	return snapshot(store, map[string]*filetree.Checkout{workspaceName: folder}, "")
 }
 
 // commitAll leaves as few files in .git as it can, since every trial copies them.

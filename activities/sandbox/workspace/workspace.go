@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
@@ -20,6 +21,10 @@ const (
 	homeName      = "home"
 	tmpName       = "tmp"
 )
+
+// imageName is a link in a container's snapshot. It names the image that holds
+// every other file, the home among them.
+const imageName = "image"
 
 var folderNames = []string{workspaceName, homeName, tmpName}
 
@@ -31,10 +36,15 @@ type Origin struct {
 	Source   filetree.ID // the task's files
 	Prepared filetree.ID // the snapshot taken after setup
 	Ignore   []string    // gitignore patterns, beyond the workspace's own
+
+	Container tasks.Container // applies to the snapshots that name an image
 }
 
 // Workspace is one trial's files. It is not safe for concurrent use.
 type Workspace struct {
+	// Image is what Create found in its snapshot, and what Snapshot names.
+	Image string
+
 	store   *filetree.Store
 	dir     string
 	layout  *layout
@@ -45,6 +55,9 @@ type Workspace struct {
 
 // Disk says where the files lie, for a sandbox.
 func (w *Workspace) Disk() sandbox.Disk { return w.disk }
+
+// Ignored reports whether a path in the workspace is not the agent's work.
+func (w *Workspace) Ignored(path string, isDir bool) bool { return w.layout.ignored(path, isDir) }
 
 // Changes lists, in order, the paths whose content, existence, link target or
 // executable bit changed since the last call, or else since Create or Reopen.
@@ -68,10 +81,10 @@ func (w *Workspace) Changes() ([]string, error) {
 
 // Snapshot durably stores all the files, ignored ones too. The sandbox should
 // be paused or closed.
-func (w *Workspace) Snapshot() (filetree.ID, error) { return snapshot(w.store, w.folders) }
+func (w *Workspace) Snapshot() (filetree.ID, error) { return snapshot(w.store, w.folders, w.Image) }
 
 // snapshot stores the given folders, and leaves the others empty.
-func snapshot(store *filetree.Store, folders map[string]*filetree.Checkout) (filetree.ID, error) {
+func snapshot(store *filetree.Store, folders map[string]*filetree.Checkout, image string) (filetree.ID, error) {
 	return store.Write(func(batch *filetree.Batch) (_ filetree.ID, err error) {
 		var entries []filetree.Entry
 		for _, name := range folderNames {
@@ -82,6 +95,9 @@ func snapshot(store *filetree.Store, folders map[string]*filetree.Checkout) (fil
 				}
 			}
 			entries = append(entries, filetree.Root(name, id))
+		}
+		if image != "" {
+			entries = append(entries, imageEntry(image))
 		}
 		return batch.Folder(entries)
 	})

@@ -1,0 +1,51 @@
+package workspace
+
+import (
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+func imageEntry(image string) filetree.Entry {
+	return filetree.Entry{Name: imageName, Kind: filetree.Link, Ref: image}
+}
+
+// ImageOf gives the image that a snapshot names, or "" if it is not a container's.
+func ImageOf(store *filetree.Store, snapshot filetree.ID) (string, error) {
+	entries, err := store.List(snapshot)
+	return filetree.Find(entries, imageName).Ref, err
+}
+
+// Blank returns the snapshot of a container on image, with no files of its own.
+func Blank(store *filetree.Store, image string) (filetree.ID, error) {
+	return snapshot(store, nil, image)
+}
+
+// LayOver returns the snapshot below with the files of above laid over it.
+func LayOver(store *filetree.Store, below, above filetree.ID) (filetree.ID, error) {
+	return store.Write(func(batch *filetree.Batch) (filetree.ID, error) { return layOver(store, batch, below, above) })
+}
+
+func layOver(store *filetree.Store, batch *filetree.Batch, below, above filetree.ID) (filetree.ID, error) {
+	under, err := store.List(below)
+	if err != nil {
+		return "", err
+	}
+	over, err := store.List(above)
+	if err != nil {
+		return "", err
+	}
+	merged := slices.DeleteFunc(slices.Clone(under), func(e filetree.Entry) bool { return filetree.Find(over, e.Name).Kind != 0 })
+	for _, e := range over {
+		// Two repositories mixed would be neither, and would keep the image's history.
+		if covered := filetree.Find(under, e.Name).ID(); covered != "" && e.Kind == filetree.Folder && e.Name != ".git" {
+			id, err := layOver(store, batch, covered, e.ID())
+			if err != nil {
+				return "", err
+			}
+			e.Ref = string(id)
+		}
+		merged = append(merged, e)
+	}
+	return batch.Folder(merged)
+}

@@ -1,0 +1,170 @@
+package draft
+
+import (
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+type files map[string]string
+
+type repository struct {
+	*testing.T
+	dir string
+}
+
+func newRepository(t *testing.T, first files) repository {
+	r := repository{t, t.TempDir()}
+	r.sh("git init -q -b main")
+	r.commit("Start", first)
+	return r
+}
+
+func (r repository) sh(script string, env ...string) string {
+	r.Helper()
+	cmd := exec.Command("bash", "-ec", script)
+	cmd.Dir = r.dir
+	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@b", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@b")
+	out, err := cmd.CombinedOutput()
+	require.NoError(r, err, string(out))
+	return strings.TrimSpace(string(out))
+}
+
+func (r repository) commit(message string, changed files) {
+	for name, text := range changed {
+		require.NoError(r, os.MkdirAll(filepath.Dir(filepath.Join(r.dir, name)), 0o755))
+		require.NoError(r, os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o644))
+	}
+	r.sh(`git add -A && git commit -q -m "$MESSAGE"`, "MESSAGE="+message)
+}
+
+func (r repository) draft() (Draft, *tasks.File) {
+	r.Helper()
+	drafted, err := FromCommit(r.Context(), r.dir, "HEAD", r.TempDir())
+	require.NoError(r, err)
+	file, err := tasks.Read(filepath.Dir(drafted.TaskFile))
+	require.NoError(r, err)
+	return drafted, file
+}
+
+func TestSolutionAndChecksRebuildTheCommit(t *testing.T) {
+	long := strings.Repeat("a line\n", 20)
+	r := newRepository(t, files{"old.c": long, "gone.c": "x", "logo.bin": "\x00\x01", "test/old": "1", "test/was-a-file": "1", "moved.c": "m\n" + long})
+	r.sh("git config diff.noprefix true; git mv old.c new.c; git mv moved.c test/; rm gone.c test/old test/was-a-file; ln -s ../new.c test/link; echo >test/run; chmod +x test/run")
+	r.commit("Fix: it's #1\n\n  - {a: b}\n\nSigned-off-by: A <a@b>", files{
+		"logo.bin": "\x00\x02\xff", "crlf.txt": "a\r\n\xe9\r\n", "$(touch ran) *.c": "c", "test/was-a-file/x": "2",
+		"test/it's `touch ran` $(touch ran)\n*: #é": "\x00odd", "-rf_test.c": "dash",
+	})
+	want := r.sh("git rev-parse HEAD^{tree}")
+	drafted, file := r.draft()
+	require.Equal(t, "Fix: it's #1\n\n  - {a: b}", file.Task.Tickets[0].Prompt)
+	require.Contains(t, file.Task.Tickets[0].Solution, "rename to new.c")
+	require.NotContains(t, file.Task.Tickets[0].Solution, "test/")
+	require.Equal(t, placeTests+placeholder, file.Task.Tickets[0].Checks[0].Run)
+	require.Len(t, drafted.Warnings, 1)
+	require.Equal(t, want, r.sh(`git checkout -q HEAD~; git apply --whitespace=nowarn "$CHECKS/../solutions/1.patch"
+		bash "$CHECKS/place.sh"; bash "$CHECKS/place.sh"; git add -A; git write-tree`, "CHECKS="+filepath.Join(file.Dir, "checks")))
+}
+
+func TestCommandsFitTheProject(t *testing.T) {
+	for want, project := range map[string]struct {
+		manifests files
+		test      string
+	}{
+		"go test -count=1 './a b'":                                      {files{"go.mod": ""}, "a b/a_test.go"},
+		"(cd ./api && go test -count=1 .)":                              {files{"go.mod": "", "api/go.mod": ""}, "api/a_test.go"},
+		"go test -count=1 ./...":                                        {files{"go.mod": ""}, "a/testdata/test_x.py"},
+		".venv/bin/python -m pytest ./tests/test_a.py":                  {files{"setup.py": "", "package.json": "{}"}, "tests/test_a.py"},
+		"bin/rails test ./test/a_test.rb":                               {files{"Gemfile": "", "bin/rails": ""}, "test/a_test.rb"},
+		"bin/rails test":                                                {files{"Gemfile": "", "bin/rails": ""}, "test/test_helper.rb"},
+		"bundle exec rspec ./spec/a_spec.rb":                            {files{"Gemfile": "", "bin/rails": ""}, "spec/a_spec.rb"},
+		"node_modules/.bin/jest --runTestsByPath './src/[id].test.tsx'": {files{"package.json": `{"scripts":{"test":"jest"}}`}, "src/[id].test.tsx"},
+		"CI=true yarn test":                                             {files{"package.json": `{"scripts":{"test":"tsc && ava"}}`, "yarn.lock": ""}, "test/a.js"},
+		"cargo test --offline --test=api":                               {files{"Cargo.toml": ""}, "tests/api.rs"},
+		"cargo test --offline":                                          {files{"Cargo.toml": ""}, "src/tests.rs"},
+	} {
+		r := newRepository(t, project.manifests)
+		r.commit("Work", files{"code": "1", project.test: "1"})
+		drafted, file := r.draft()
+		require.Equal(t, placeTests+want, file.Task.Tickets[0].Checks[0].Run)
+		require.NotEmpty(t, file.Task.Requires)
+		require.NotEmpty(t, file.Task.Test)
+		require.Empty(t, drafted.Warnings)
+	}
+}
+
+func TestGoTestsThatTheAgentAddedAreRemoved(t *testing.T) {
+	r := newRepository(t, files{"go.mod": "", "old_test.go": ""})
+	r.commit("Work", files{"go.mod": "changed", "new_test.go": "1"})
+	drafted, file := r.draft()
+	require.Contains(t, drafted.Warnings[0], `changes "go.mod"`)
+	require.Equal(t, "go.mod\nnew_test.go\nold_test.go", r.sh(`touch own_test.go; bash "$CHECKS/place.sh"; ls`, "CHECKS="+filepath.Join(file.Dir, "checks")))
+}
+
+func TestAMergeIsSetAgainstItsFirstParent(t *testing.T) {
+	r := newRepository(t, files{"go.mod": ""})
+	r.sh("git checkout -q -b side")
+	r.commit("Code", files{"a.go": "1"})
+	r.commit("Tests", files{"a_test.go": "1"})
+	r.sh("git checkout -q main; git merge -q --no-ff -m Merge side")
+	drafted, _ := r.draft()
+	require.Contains(t, drafted.Warnings[0], "is a merge")
+	require.Equal(t, [2]int{1, 1}, [2]int{drafted.Tests, drafted.Solved})
+}
+
+func TestUnfitCommitsWriteNothing(t *testing.T) {
+	r := newRepository(t, files{"a.go": "0"})
+	r.commit("Code", files{"a.go": "1"})
+	r.commit("Tests", files{"a_test.go": "1"})
+	r.sh("rm a_test.go")
+	r.commit("Drop tests", files{"a.go": "2"})
+	for rev, want := range map[string]string{
+		"HEAD~3": "no parent", "HEAD~2": "no test file", "HEAD~": "only tests", "HEAD": "no test file",
+		"nope": "not a commit", "": "not a commit", "--all": "not a commit", "^HEAD": "not a commit", "HEAD~2..HEAD": "not a commit",
+	} {
+		dir := filepath.Join(t.TempDir(), "evals")
+		_, err := FromCommit(t.Context(), r.dir, rev, dir)
+		require.ErrorContains(t, err, want)
+		require.True(t, badinput.Is(err))
+		require.NoDirExists(t, dir)
+	}
+}
+
+func TestNothingIsOverwritten(t *testing.T) {
+	r := newRepository(t, files{"go.mod": "", "experiment.yaml": "tasks: [mine]"})
+	r.commit("Work", files{"a.go": "1", "a_test.go": "1"})
+	drafted, err := FromCommit(t.Context(), r.dir, "HEAD", r.dir)
+	require.NoError(t, err)
+	require.Contains(t, drafted.Warnings[0], "add tasks/*")
+	_, err = FromCommit(t.Context(), r.dir, "HEAD", r.dir)
+	require.ErrorContains(t, err, "exists already")
+	require.FileExists(t, drafted.TaskFile)
+	require.Equal(t, "tasks: [mine]", r.sh("cat experiment.yaml"))
+}
+
+func TestAnyTextSurvivesYAML(t *testing.T) {
+	pieces := strings.Split("a|go test|../| |\n|\n\n|\t|\r|#|: |- |---|...|\"|'|\\|{|[|*|&|!|%|é|\x1b|\u2028|\ufeff|null|1e3|😀", "|")
+	random, name := rand.New(rand.NewPCG(1, 2)), filepath.Join(t.TempDir(), "a.yaml")
+	for range 2000 {
+		var text string
+		for range 1 + random.IntN(6) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		require.NoError(t, os.WriteFile(name, []byte("list:\n  - "+scalar(text, 2)+"\n  - end\n"), 0o644))
+		var read struct {
+			List []string `yaml:"list"`
+		}
+		_, err := yamlfile.Read(name, &read)
+		require.NoError(t, err, "%q", text)
+		require.Equal(t, []string{text, "end"}, read.List)
+	}
+}

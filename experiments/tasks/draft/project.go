@@ -1,0 +1,104 @@
+package draft
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// language says how to recognise and test one kind of project.
+type language struct {
+	name string
+	// manifests mark a project's top folder, and list its dependencies.
+	manifests []string
+	// loose means that tests run without any manifest.
+	loose bool
+	// runnable matches the paths of tests, but not of their helpers.
+	runnable *regexp.Regexp
+	commands func(project) commands
+}
+
+// commands are run in a project's folder.
+type commands struct {
+	requires, setup []string
+	check           string // runs the changed tests
+	suite           string // runs them all
+}
+
+// project is a folder of the repository, with the changed tests that it can run.
+type project struct {
+	*language
+	commit   *commit
+	dir      string
+	manifest string   // the text of its manifests
+	tests    []string // each as ./PATH within dir, so that none reads as an option
+}
+
+func (p project) has(name string) bool { return p.commit.has(path.Join(p.dir, name)) }
+
+// fixtureFolder holds files that only look like tests.
+var fixtureFolder = regexp.MustCompile(`(^|/)(testdata|fixtures|__fixtures__)/`)
+
+// projects finds those with a changed test, or failing that with a changed fixture.
+func (c *commit) projects(ctx context.Context) ([]project, error) {
+	var tested, touched []project
+	for _, test := range c.keptTests() {
+		owner := test.path
+		if at := fixtureFolder.FindStringIndex(owner); at != nil {
+			owner = owner[:at[1]-1]
+		}
+		for _, language := range languages {
+			dir, found := c.nearest(language.manifests, owner)
+			if found {
+				touched, _ = including(touched, project{language: language, commit: c, dir: dir})
+			}
+			if (found || language.loose) && owner == test.path && language.runnable.MatchString(test.path) {
+				var p *project
+				tested, p = including(tested, project{language: language, commit: c, dir: dir})
+				p.tests = append(p.tests, "./"+strings.TrimPrefix(test.path, dir+"/"))
+			}
+		}
+	}
+	if len(tested) == 0 && len(touched) == 1 { // among several, any choice would be a guess
+		tested = touched
+	}
+	for i, p := range tested {
+		for _, name := range p.manifests {
+			text, err := c.content(ctx, path.Join(p.dir, name))
+			if err != nil {
+				return nil, err
+			}
+			tested[i].manifest += text
+		}
+	}
+	return tested, nil
+}
+
+// including adds a project unless it is there, and points to its place.
+func including(projects []project, wanted project) ([]project, *project) {
+	i := slices.IndexFunc(projects, func(p project) bool { return p.language == wanted.language && p.dir == wanted.dir })
+	if i < 0 {
+		i, projects = len(projects), append(projects, wanted)
+	}
+	return projects, &projects[i]
+}
+
+// nearest finds the closest folder above file that has one of the names.
+func (c *commit) nearest(names []string, file string) (dir string, found bool) {
+	for dir = path.Dir(file); ; dir = path.Dir(dir) {
+		found = slices.ContainsFunc(names, func(name string) bool { return c.has(path.Join(dir, name)) })
+		if found || dir == "." {
+			return dir, found
+		}
+	}
+}
+
+// fromTop makes one of the project's commands run from the workspace's top folder.
+func (p project) fromTop(command string) string {
+	if p.dir == "." {
+		return command
+	}
+	return "(cd " + word("./"+p.dir) + " && " + command + ")"
+}

@@ -1,0 +1,82 @@
+package draft
+
+import (
+	"cmp"
+	_ "embed" // the templates
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+)
+
+var (
+	//go:embed experiment.yaml
+	experimentText string
+	//go:embed task.yaml.tmpl
+	taskText     string
+	taskTemplate = template.Must(template.New("task").Funcs(template.FuncMap{"scalar": scalar, "join": strings.Join}).Parse(taskText))
+)
+
+const (
+	placeTests  = `bash "$CHECKS/` + placeScript + `" &&` + "\n"
+	placeholder = `echo 'Replace this line of task.yaml with the command that runs the tests.' && false`
+	maxSlug     = 40
+)
+
+// taskFile holds what task.yaml says.
+type taskFile struct {
+	Hash, Parent, Repository, Prompt string
+	Requires, Setup, Suites          []string
+	Checks                           []check
+}
+
+type check struct{ Name, Run string }
+
+func (c *commit) taskFile(projects []project) taskFile {
+	file := taskFile{Hash: c.hash, Parent: c.parent, Prompt: c.prompt()}
+	for i, p := range projects {
+		found := p.commands(p)
+		file.Requires = append(file.Requires, found.requires...)
+		for _, command := range found.setup {
+			file.Setup = append(file.Setup, p.fromTop(command))
+		}
+		if found.suite != "" {
+			file.Suites = append(file.Suites, p.fromTop(found.suite))
+		}
+		name := "tests"
+		if len(projects) > 1 {
+			name = fmt.Sprintf("%s-tests-%d", p.name, i+1)
+		}
+		if found.check != "" {
+			file.Checks = append(file.Checks, check{name, placeTests + p.fromTop(found.check)})
+		}
+	}
+	slices.Sort(file.Requires)
+	file.Requires = slices.Compact(file.Requires)
+	return file
+}
+
+var (
+	signOff    = regexp.MustCompile(`(?im)^([a-z-]+-by|change-id): .*$`)
+	notInASlug = regexp.MustCompile(`[^a-z0-9]+`)
+	tidyLines  = strings.NewReplacer("\r\n", "\n", "\t", "    ")
+)
+
+func (c *commit) prompt() string {
+	message := strings.TrimSpace(signOff.ReplaceAllString(tidyLines.Replace(c.message), ""))
+	return cmp.Or(message, "The commit has no message. Say here what is wanted.")
+}
+
+// taskName is the short hash, then the first words of the subject.
+func (c *commit) taskName() string {
+	subject, _, _ := strings.Cut(c.message, "\n")
+	name := c.short()
+	for _, part := range strings.Fields(notInASlug.ReplaceAllString(strings.ToLower(subject), " ")) {
+		if len(name)+len(part) >= maxSlug {
+			break
+		}
+		name += "-" + part
+	}
+	return name
+}
