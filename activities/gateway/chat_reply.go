@@ -16,19 +16,14 @@ import (
 
 // chatReply gathers the chunks of a stream. A plain reply is one chunk.
 type chatReply struct {
-	text    strings.Builder
-	refusal strings.Builder
-	calls   []*callParts
-	byIndex map[int64]*callParts
-	extra   fields
-	finish  string
-	usage   *transcript.Usage
-}
-
-type callParts struct {
-	id, name  string
-	arguments strings.Builder
-	extra     fields
+	text     strings.Builder
+	refusal  strings.Builder
+	calls    []*callParts
+	byIndex  map[int64]*callParts
+	extra    fields
+	finish   string
+	streamed bool // some text or call has come in a delta
+	charge   transcript.Charge
 }
 
 // read goes by the body, not its content type, which local servers get wrong.
@@ -102,13 +97,13 @@ func (r *chatReply) addChunk(text string) error {
 	if chunk.Get("error").Type != gjson.Null || r.finish == "error" {
 		return errorInReply(chunk)
 	}
-	// No real prompt has 0 tokens: that is a server's way of not counting.
-	if usage := chunk.Get("usage"); usage.Get("prompt_tokens").Int() > 0 {
-		r.usage = &transcript.Usage{Input: int(usage.Get("prompt_tokens").Int()), Output: max(0, int(usage.Get("completion_tokens").Int()))}
+	if charge := readCharge(chunk.Get("usage")); charge != (transcript.Charge{}) {
+		r.charge = charge
 	}
 	if delta := choice.Get("delta"); delta.IsObject() {
 		r.addMessage(delta, true)
-	} else if message := choice.Get("message"); message.IsObject() {
+		r.streamed = r.text.Len() > 0 || len(r.calls) > 0
+	} else if message := choice.Get("message"); message.IsObject() && !r.streamed { // or else it repeats the stream
 		r.addMessage(message, false)
 	}
 	return nil
@@ -133,58 +128,19 @@ func (r *chatReply) addMessage(message gjson.Result, partial bool) {
 				r.partsFor(call, partial).add(call)
 			}
 		case "function_call": // the older form of one call, with no id
-			r.partsFor(gjson.Result{}, partial).addFunction(value)
+			if !message.Get("tool_calls.0").Exists() {
+				r.partsFor(gjson.Result{}, partial).addFunction(value)
+			}
 		default:
 			r.extra.add(key.Str, value)
 		}
 	}
 }
 
-// partsFor finds the call that a piece continues. Some servers give every call
-// the same index or none, so a named piece with a new id also begins a call.
-func (r *chatReply) partsFor(piece gjson.Result, partial bool) *callParts {
-	index, id := piece.Get("index").Int(), piece.Get("id").Str
-	parts := r.byIndex[index]
-	if parts == nil || !partial || parts.name != "" && piece.Get("function.name").Str != "" && parts.isOver(id) {
-		parts = &callParts{}
-		r.byIndex[index] = parts
-		r.calls = append(r.calls, parts)
-	}
-	return parts
-}
-
-func (p *callParts) isOver(nextID string) bool {
-	if nextID != "" || p.id != "" {
-		return nextID != "" && nextID != p.id
-	}
-	return strings.HasSuffix(p.arguments.String(), "}") && isObject(p.arguments.String())
-}
-
-func (p *callParts) add(piece gjson.Result) {
-	if !piece.IsObject() {
-		return
-	}
-	for key, value := range piece.ForEach {
-		switch key.Str {
-		case "index", "type":
-		case "id":
-			p.id = cmp.Or(p.id, value.Str)
-		case "function":
-			p.addFunction(value)
-		default:
-			p.extra.add(key.Str, value)
-		}
-	}
-}
-
-func (p *callParts) addFunction(function gjson.Result) {
-	if name := function.Get("name").Str; name != p.name {
-		p.name += name
-	}
-	p.arguments.WriteString(function.Get("arguments").String()) // an object in place of a string gives its JSON
-}
-
 func (r *chatReply) reply() (reply, error) {
+	if err := joinReasoning(r.extra); err != nil {
+		return reply{}, err
+	}
 	extra, err := r.extra.encode()
 	if err != nil {
 		return reply{}, err
@@ -192,20 +148,22 @@ func (r *chatReply) reply() (reply, error) {
 	answer := reply{
 		Turn: transcript.Turn{
 			Text:    r.text.String() + r.refusal.String(),
-			Charge:  transcript.Charge{Usage: r.usage},
+			Charge:  r.charge,
 			Refused: r.finish == "content_filter" || r.refusal.Len() > 0,
 			Extra:   extra,
 		},
 		reasoning: gjson.GetBytes(extra, "reasoning_content").Str + gjson.GetBytes(extra, "reasoning").Str,
-		cut:       r.finish == "length",
-		meantCall: r.finish == "tool_calls",
+		cut:       r.finish == "length" || r.finish == "max_tokens" || r.finish == "model_length",
+		meantCall: r.finish == "tool_calls" || r.finish == "function_call",
 	}
 	for _, parts := range r.calls {
-		call := transcript.Call{ID: parts.id, Tool: parts.name, Arguments: parts.arguments.String()}
-		if call.Extra, err = parts.extra.encode(); err != nil {
+		call, err := parts.call()
+		if err != nil {
 			return reply{}, err
 		}
-		answer.Calls = append(answer.Calls, call)
+		if call.Tool != "" || call.Arguments != "" {
+			answer.Calls = append(answer.Calls, call)
+		}
 	}
 	return answer, nil
 }

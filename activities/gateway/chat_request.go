@@ -15,11 +15,13 @@ import (
 // chat speaks OpenAI's Chat Completions.
 type chat struct {
 	settings chatSettings
-	messages []byte // encoded, with commas between; only ever appended to
+	extra    json.RawMessage
+	messages []byte // encoded, with commas between; only appended to, until start
 	latest   int    // where in messages the latest turn begins
 }
 
 type chatSettings struct {
+	chatTuning
 	Model               string          `json:"model"`
 	Stream              bool            `json:"stream"`
 	StreamOptions       json.RawMessage `json:"stream_options,omitempty"`
@@ -58,8 +60,9 @@ type chatCall struct {
 var validToolName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
 func newChat(model experiments.Model) *chat {
-	return &chat{settings: chatSettings{
-		Model: model.ID, MaxTokens: model.MaxTokens, Temperature: model.Temperature,
+	return &chat{extra: model.Extra, settings: chatSettings{
+		chatTuning: tuningOf(model),
+		Model:      model.ID, MaxTokens: model.MaxTokens, Temperature: model.Temperature,
 		Stream: true, StreamOptions: json.RawMessage(`{"include_usage":true}`),
 	}}
 }
@@ -85,7 +88,10 @@ func (c *chat) added(text string) bool {
 }
 
 func (c *chat) start(system, prompt, cacheKey string) error {
-	c.settings.PromptCacheKey = cacheKey
+	if c.messages == nil { // a restart must not bring back a key that the server refused
+		c.settings.PromptCacheKey = cacheKey
+	}
+	c.messages, c.latest = nil, 0
 	if err := c.addMessage(chatMessage{Role: "system", Content: system}, nil); err != nil {
 		return err
 	}
@@ -95,6 +101,9 @@ func (c *chat) start(system, prompt, cacheKey string) error {
 func (c *chat) add(turn transcript.Turn) error {
 	c.latest = len(c.messages)
 	assistant := chatMessage{Role: "assistant", Content: turn.Text}
+	if len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" {
+		assistant.Content = "[no reply]" // strict servers refuse a message with nothing in it
+	}
 	for _, call := range turn.Calls {
 		wire, err := encodeObject(wellFormed(call), call.Extra)
 		if err != nil {
@@ -142,11 +151,11 @@ func (c *chat) addMessage(message chatMessage, extra json.RawMessage) error {
 }
 
 func (c *chat) request() (string, [][]byte, error) {
-	settings, err := encodeObject(c.settings, nil)
+	settings, err := openRequest(c.settings, c.extra)
 	if err != nil {
 		return "", nil, err
 	}
-	return "/chat/completions", [][]byte{settings[:len(settings)-1], []byte(`,"messages":[`), c.messages, []byte("]}")}, nil
+	return "/chat/completions", [][]byte{settings, []byte(`,"messages":[`), c.messages, []byte("]}")}, nil
 }
 
 // adapt exists because no one request suits all servers: OpenAI's reasoning

@@ -62,7 +62,7 @@ func TestFaultsBecomeCorrections(t *testing.T) {
 		"cut text":          {streams("length", `"content":"First I"`), "output limit"},
 		"cut reasoning":     {streams("length", `"reasoning":"First I"`), "output limit"},
 		"markup":            {streams("stop", `"content":"<tool_call>ls</tool_call>"`), "came as text"},
-		"JSON as text":      {streams("stop", `"content":"{\"name\": \"bash\", \"arguments\": {}}"`), "came as text"},
+		"JSON as text":      {streams("stop", `"content":"I ran {\"name\": \"bash\", \"arguments\": {}}"`), "came as text"},
 		"call in reasoning": {streams("stop", `"reasoning_content":"<function=bash>"`), "came as text"},
 		"call promised":     {streams("tool_calls", `"content":"Looking."`), "came as text"},
 	} {
@@ -124,7 +124,7 @@ func TestAStreamSplitAnywhereReadsTheSameAndACutOneNeverPasses(t *testing.T) {
 		for _, piece := range pieces {
 			quoted, err := json.Marshal(piece)
 			require.NoError(t, err)
-			body += delta(strings.ReplaceAll(`"content":@,"reasoning":@,"tool_calls":[{"index":0,"function":{"arguments":@}}]`, "@", string(quoted)))
+			body += delta(strings.ReplaceAll(`"content":@,"reasoning":@,"tool_calls":[{"index":0,"function":{"name":"bash","arguments":@}}]`, "@", string(quoted)))
 		}
 		read := func(text string) (reply, error) { return new(chat).read(bufio.NewReader(strings.NewReader(text))) }
 		answer, err := read(body + "data: [DONE]\n\n")

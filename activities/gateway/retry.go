@@ -108,7 +108,7 @@ func (s *Session) attempt(ctx context.Context, t *tries) error {
 		}
 		return ctx.Err()
 	case failed.unparsed:
-		return s.correctUnparsed(failed.cause, took)
+		return s.correctUnparsed(failed.cause, took, t)
 	case failed.outcome == transcript.TimeLimit:
 		return s.config.Journal.End(transcript.TimeLimit, took)
 	}

@@ -1,11 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/calltext"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -15,22 +17,23 @@ const maxFaultyTurns = 5
 const (
 	notRun         = "This call was not run: "
 	cutCorrection  = "Your reply was cut off by the output limit. Carry on in smaller steps."
-	textCorrection = "Your tool call came as text, so it was not run. Send it as a real tool call. " +
-		"If you have finished, say so in plain words."
+	orFinish       = " If you have finished, say so in plain words."
+	textCorrection = "Your tool call came as text, so it was not run. Send it as a real tool call." + orFinish
+	formCorrection = "Your tool call was not run. Write it whole, in this form, and end your reply there:\n" + callForm + "\n" + orFinish
 )
 
 var (
-	// callMarkup matches the call syntax of common chat templates, unless it is quoted as code.
-	callMarkup = regexp.MustCompile("(?:^|[^`])" +
-		`(?:<tool_call>|<function=|<invoke name=|\[TOOL_CALLS\]|<\|tool_call|<\|python_tag\|>|to=functions\.)`)
 	callName      = regexp.MustCompile(`"(?:name|tool)"\s*:\s*"([\w-]+)"`)
 	callArguments = regexp.MustCompile(`"(?:arguments|parameters|input)"\s*:`)
+	inlineCode    = regexp.MustCompile("```+|`[^`\\n]+`")
 )
 
-// reviewer turns what is wrong with a reply into corrections for the model.
+// reviewer recovers the calls of a reply that have one meaning, and turns what
+// else is wrong with it into corrections for the model.
 type reviewer struct {
-	tools []Tool
-	ids   map[string]bool // of every call so far
+	tools  []Tool
+	ids    map[string]bool // of every call so far
+	inText bool            // the model was asked to write its calls as text
 }
 
 func newReviewer(tools []Tool, turns []transcript.Turn) reviewer {
@@ -50,55 +53,119 @@ func (r reviewer) review(answer reply) transcript.Turn {
 		turn.Calls = nil
 	case len(turn.Calls) > 0:
 		for i := range turn.Calls {
-			r.name(&turn.Calls[i])
-			r.check(&turn.Calls[i], answer.cut)
+			call := &turn.Calls[i]
+			call.Renamed = r.name(call)
+			// Some servers close the JSON of a call that was cut, so it may look whole.
+			r.check(call, answer.cut && i == len(turn.Calls)-1)
 		}
+	case turn.Correction != "": // corrected already
 	case answer.cut:
-		turn.Correction = cutCorrection
-	case answer.meantCall || r.holdsCall(turn.Text) || callMarkup.MatchString(answer.reasoning):
-		turn.Correction = textCorrection
+		turn.Correction, turn.Fault = cutCorrection, transcript.CutOff
+	default:
+		r.lookForCalls(&turn, answer)
 	}
 	return turn
 }
 
-// name gives the call an id of its own. Ids come from the server, so a
-// correction would not help: the call still runs.
-func (r reviewer) name(call *transcript.Call) {
+// lookForCalls reviews a whole reply in which the server found no call.
+func (r reviewer) lookForCalls(turn *transcript.Turn, answer reply) {
+	thought, said := calltext.SplitThought(turn.Text)
+	silent := strings.TrimSpace(said) == ""
+	inText, inReasoning := calltext.Read(said), calltext.Read(answer.reasoning+thought)
+	switch {
+	case r.areCalls(inText):
+		turn.Text = strings.TrimSuffix(turn.Text, said) + inText.Prose
+		r.adopt(turn, inText.Calls, transcript.CallInText)
+	case inText.Unclear || r.namesCall(said):
+		r.correct(turn, transcript.CallInText)
+	case silent && r.areCalls(inReasoning):
+		turn.Text = ""
+		r.adopt(turn, inReasoning.Calls, transcript.CallInReasoning)
+	case inReasoning.Unclear || r.areCalls(inReasoning):
+		r.correct(turn, transcript.CallInReasoning)
+	case answer.meantCall:
+		r.correct(turn, transcript.MissingCall)
+	case silent:
+		turn.Text = ""
+	}
+}
+
+// areCalls takes plain JSON for calls only if it names one of the tools.
+func (r reviewer) areCalls(reading calltext.Reading) bool {
+	return slices.ContainsFunc(reading.Calls, func(call calltext.Call) bool {
+		_, known := toolMeant(r.tools, call.Tool)
+		return known || !reading.Bare
+	})
+}
+
+// namesCall reports whether a text has, outside code in a line, JSON that looks like a call of a tool.
+func (r reviewer) namesCall(text string) bool {
+	text = inlineCode.ReplaceAllString(text, "")
+	return callArguments.MatchString(text) && slices.ContainsFunc(callName.FindAllStringSubmatch(text, -1), func(match []string) bool {
+		_, known := toolMeant(r.tools, match[1])
+		return known
+	})
+}
+
+func (r reviewer) adopt(turn *transcript.Turn, found []calltext.Call, fault transcript.Fault) {
+	if r.inText && fault == transcript.CallInText {
+		fault = ""
+	}
+	for _, written := range found {
+		call := transcript.Call{Tool: written.Tool, Arguments: written.Arguments}
+		r.name(&call)
+		if r.check(&call, false); !call.Malformed {
+			call.Fault = fault
+		}
+		turn.Calls = append(turn.Calls, call)
+	}
+}
+
+func (r reviewer) correct(turn *transcript.Turn, fault transcript.Fault) {
+	turn.Correction, turn.Fault = textCorrection, fault
+	if r.inText {
+		turn.Correction = formCorrection
+	}
+}
+
+// name gives the call an id of its own, and reports whether it lacked one. Ids
+// come from the server, so a correction would not help: the call still runs.
+// Mistral's template takes only ids of nine letters and digits.
+func (r reviewer) name(call *transcript.Call) (renamed bool) {
 	for n := len(r.ids); call.ID == "" || r.ids[call.ID]; n++ {
-		call.ID, call.Renamed = fmt.Sprintf("call%05d", n), true
+		call.ID, renamed = fmt.Sprintf("call%05d", n), true
 	}
 	r.ids[call.ID] = true
+	return renamed
 }
 
+// check leaves a call fit to run, or else answered with the reason why it is not.
 func (r reviewer) check(call *transcript.Call, cut bool) {
-	fault := r.fault(*call)
-	if fault == "" {
+	if cut {
+		markMalformed(call, transcript.CutOff, "it may be incomplete. "+cutCorrection)
 		return
 	}
-	advice := "Correct it and call again."
-	if cut {
-		advice = cutCorrection
+	const advice = ". Correct it and call again."
+	tool, known := toolMeant(r.tools, call.Tool)
+	if !known {
+		markMalformed(call, transcript.BadToolName,
+			fmt.Sprintf("there is no tool named %.80q; the tools are %s", call.Tool, strings.Join(toolNames(r.tools), ", "))+advice)
+		return
 	}
-	call.Malformed = true
-	call.Result = &transcript.Result{Output: notRun + fault + ". " + advice, ExitCode: 2}
+	if tool.Name != call.Tool {
+		call.Tool, call.Fault = tool.Name, transcript.BadToolName
+	}
+	arguments, fault, problem := tool.fit(call.Arguments)
+	if problem != "" {
+		markMalformed(call, fault, problem+advice)
+		return
+	}
+	call.Arguments, call.Fault = arguments, cmp.Or(call.Fault, fault)
 }
 
-func (r reviewer) fault(call transcript.Call) string {
-	for _, tool := range r.tools {
-		if tool.Name == call.Tool {
-			return tool.fault(call.Arguments)
-		}
-	}
-	return fmt.Sprintf("there is no tool named %.80q; the tools are %s", call.Tool, strings.Join(toolNames(r.tools), ", "))
-}
-
-func (r reviewer) holdsCall(text string) bool {
-	if callMarkup.MatchString(text) {
-		return true
-	}
-	return callArguments.MatchString(text) && slices.ContainsFunc(callName.FindAllStringSubmatch(text, -1), func(match []string) bool {
-		return slices.ContainsFunc(r.tools, func(tool Tool) bool { return tool.Name == match[1] })
-	})
+func markMalformed(call *transcript.Call, fault transcript.Fault, reason string) {
+	call.Malformed, call.Fault = true, fault
+	call.Result = &transcript.Result{Output: notRun + reason, ExitCode: 2}
 }
 
 func isEmpty(turn transcript.Turn) bool {

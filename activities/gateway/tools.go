@@ -2,9 +2,6 @@ package gateway
 
 import (
 	"encoding/json"
-	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -53,37 +50,6 @@ func (t Tool) schema() schema {
 		}
 	}
 	return object
-}
-
-// fault says what is wrong with a call's arguments, or "" if nothing is.
-func (t Tool) fault(arguments string) string {
-	if !isObject(arguments) {
-		return "its arguments are not a valid JSON object"
-	}
-	for _, p := range t.Parameters {
-		if fault := p.fault(gjson.Get(arguments, p.Name)); fault != "" {
-			return fmt.Sprintf("the argument %q %s", p.Name, fault)
-		}
-	}
-	return ""
-}
-
-func (p Parameter) fault(value gjson.Result) string {
-	switch {
-	case value.Type == gjson.Null:
-		if !p.Optional {
-			return "is missing"
-		}
-	case p.Integer:
-		if _, err := strconv.ParseInt(value.String(), 10, 32); err != nil {
-			return "must be a whole number"
-		}
-	case value.Type != gjson.String:
-		return "must be a string"
-	case strings.ContainsRune(value.Str, 0):
-		return "holds a NUL character"
-	}
-	return ""
 }
 
 func isObject(text string) bool {

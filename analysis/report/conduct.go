@@ -9,6 +9,7 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -25,6 +26,10 @@ type Conduct struct {
 	LinesRemoved    *float64 `json:"lines_removed"`
 	NeverEdited     int      `json:"never_edited"`  // trials
 	FormatFaults    int      `json:"format_faults"` // in all
+
+	FaultsRecovered transcript.Faults `json:"faults_recovered,omitempty"`
+	FaultsCorrected transcript.Faults `json:"faults_corrected,omitempty"`
+	Trimmed         int               `json:"trimmed,omitempty"` // trials that lost history to a full context
 }
 
 // Occurrence counts the scored trials of an arm in which a rule fired or a flag was raised.
@@ -47,6 +52,8 @@ func buildConduct(scored []*notebook.Trial) Conduct {
 	var stopped, ended int
 	for _, t := range scored {
 		c.FormatFaults += t.FormatFaults
+		c.FaultsRecovered, c.FaultsCorrected = c.FaultsRecovered.Plus(t.FaultsRecovered), c.FaultsCorrected.Plus(t.FaultsCorrected)
+		c.Trimmed += oneIf(t.ContextTrims > 0)
 		c.NeverEdited += oneIf(t.Edits != nil && *t.Edits == 0)
 		ended += oneIf(t.StoppedByItself != nil)
 		stopped += oneIf(t.StoppedByItself != nil && *t.StoppedByItself)
@@ -115,6 +122,9 @@ func (r Report) conduct() view.Section {
 	}, lists.Filter(r.Arms, func(a Arm) bool { return a.Conduct.Calls != nil }))}
 	s.Notes = []string{"Means per scored trial, to describe and not to test. Longest repeat is how often the most frequent call " +
 		"was made. First edit is a call's number. Never edited and format faults are totals."}
+	for _, a := range lists.Filter(r.Arms, func(a Arm) bool { return a.Conduct.Trimmed > 0 }) {
+		s.Notes = append(s.Notes, fmt.Sprintf("In %s, the context filled and was trimmed in %d of %s.", a.Name, a.Conduct.Trimmed, view.Plural(a.Scored(), "trial")))
+	}
 	return s
 }
 

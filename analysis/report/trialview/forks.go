@@ -59,4 +59,5 @@ func (p printer) afterTurn(all *transcript.Transcript, turn int) {
 		p.line("\n%s", line)
 	}
 	p.firings(all.Turns[turn-1])
+	p.trims(all, turn)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -21,14 +22,15 @@ func idleTurns(all *transcript.Transcript) []bool {
 	return idle
 }
 
-// foldable counts the idle turns at the start of a range, up to the first with a fork or a rule's answer.
+// foldable counts the idle turns at the start of a range, up to the first with a fork, a trim or a rule's answer.
 func foldable(all *transcript.Transcript, idle []bool, from, to int) int {
 	turns := all.Turns[from:to]
 	for i, turn := range turns {
 		if !idle[from+i] {
 			return i
 		}
-		if len(turn.Fired) > 0 || len(forksAt(all, from+i+1)) > 0 {
+		trimmed := slices.ContainsFunc(all.Trims, func(trim transcript.Trim) bool { return trim.After == from+i+1 })
+		if trimmed || len(turn.Fired) > 0 || len(forksAt(all, from+i+1)) > 0 {
 			return i + 1
 		}
 	}
@@ -70,6 +72,9 @@ func (p printer) turn(number int, turn transcript.Turn, idle bool) {
 	p.quote("  : ", turn.Text, 8)
 	for _, call := range turn.Calls {
 		p.quote("  ", strings.ReplaceAll(describe(call), "\n", "\n  "), 8)
+		if call.Fault != "" && !call.Malformed {
+			p.line("    recovered from a format fault: %s", call.Fault)
+		}
 		p.result(call)
 	}
 	p.quote("  ! ", turn.Correction, 4)
@@ -82,6 +87,14 @@ func (p printer) result(call transcript.Call) {
 	}
 	p.quote("    | ", call.Result.Output, 6)
 	p.quote("    edited ", strings.Join(call.Result.Changed, ", "), 2)
+}
+
+func (p printer) trims(all *transcript.Transcript, turn int) {
+	for _, trim := range all.Trims {
+		if trim.After == turn {
+			p.line("\n--- The context was full: requests now lack the tool output up to turn %d, and %s at the start", trim.Outputs, view.Plural(trim.Turns, "whole turn"))
+		}
+	}
 }
 
 func (p printer) firings(turn transcript.Turn) {
