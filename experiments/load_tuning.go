@@ -26,6 +26,9 @@ const minResponsesTokens = 16
 
 // applyTuning takes the settings that go into each request.
 func (f *File) applyTuning(draft *modelDraft, spec *modelSpec) error {
+	if draft.Calls = cmp.Or(spec.Calls, draft.Calls); draft.Calls != TextCalls {
+		draft.Calls = "" // spelling out the default changes no digest
+	}
 	if spec.MaxTokens > 0 {
 		draft.MaxTokens, draft.maxTokensAt = spec.MaxTokens, draft.at.Key("max_tokens")
 	}
