@@ -37,10 +37,14 @@ var (
 	importLine = regexp.MustCompile(`^(import|from \S+ import|require|require_relative|use|using|#include)\b|= require\(`)
 )
 
-func (w Work) isTest(file string) bool {
+// IsTest reports whether a path in a workspace is named like a test, or lies in a folder of tests.
+func IsTest(file string) bool {
 	name := path.Base(file)
-	return testFolder.MatchString(file) || testFile.MatchString(name) && !notTest.MatchString(name) ||
-		slices.ContainsFunc(w.Tests, func(named string) bool { return strings.HasPrefix(file+"/", named+"/") })
+	return testFolder.MatchString(file) || testFile.MatchString(name) && !notTest.MatchString(name)
+}
+
+func (w Work) isTest(file string) bool {
+	return IsTest(file) || slices.ContainsFunc(w.Tests, func(named string) bool { return strings.HasPrefix(file+"/", named+"/") })
 }
 
 func rewrittenTests(work Work) (found []Flag) {

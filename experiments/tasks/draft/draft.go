@@ -92,12 +92,8 @@ func claim(dir string) error {
 	return err
 }
 
-func writeTask(dir, repository string, file taskFile, solution string, checks map[string]string) error {
-	resolved, err := realPath(dir)
-	if err != nil {
-		return err
-	}
-	if file.Repository, err = filepath.Rel(resolved, repository); err != nil {
+func writeTask(dir, repository string, file taskFile, solution string, checks map[string]string) (err error) {
+	if file.Repository, err = wayTo(repository, dir); err != nil {
 		return err
 	}
 	var text strings.Builder
@@ -110,6 +106,24 @@ func writeTask(dir, repository string, file taskFile, solution string, checks ma
 		}
 	}
 	return errors.Join(create(filepath.Join(dir, "solutions", "1.patch"), solution), create(filepath.Join(dir, tasks.FileName), text.String()))
+}
+
+// wayTo gives the relative path to the repository. A task's ".." goes back over
+// a link, so the path between the real folders is used only if it arrives.
+func wayTo(repository, from string) (string, error) {
+	from, err := filepath.Abs(from)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := realPath(from)
+	if err != nil {
+		return "", err
+	}
+	way, err := filepath.Rel(resolved, repository)
+	if arrival, _ := realPath(filepath.Join(from, way)); arrival == repository {
+		return way, err
+	}
+	return filepath.Rel(from, repository)
 }
 
 func (d *Draft) ensureExperiment() error {

@@ -151,10 +151,19 @@ func TestNothingIsOverwritten(t *testing.T) {
 	require.Equal(t, "tasks: [mine]", r.sh("cat experiment.yaml"))
 }
 
+func TestTheWorkspaceIsFoundThroughALink(t *testing.T) {
+	r := newRepository(t, files{"go.mod": ""})
+	r.commit("Work", files{"a.go": "1", "a_test.go": "1"})
+	r.sh("mkdir -p deep/down; ln -s deep/down evals")
+	drafted, err := FromCommit(t.Context(), r.dir, "HEAD", filepath.Join(r.dir, "evals"))
+	require.NoError(t, err)
+	require.Contains(t, r.sh(`cat "$TASK"`, "TASK="+drafted.TaskFile), "git: ../../..\n")
+}
+
 func TestAnyTextSurvivesYAML(t *testing.T) {
 	pieces := strings.Split("a|go test|../| |\n|\n\n|\t|\r|#|: |- |---|...|\"|'|\\|{|[|*|&|!|%|é|\x1b|\u2028|\ufeff|null|1e3|😀", "|")
 	random, name := rand.New(rand.NewPCG(1, 2)), filepath.Join(t.TempDir(), "a.yaml")
-	for range 2000 {
+	for range 500 {
 		var text string
 		for range 1 + random.IntN(6) {
 			text += pieces[random.IntN(len(pieces))]

@@ -66,7 +66,7 @@ func (p project) withoutAddedGoTests() (script []string) {
 	for _, dir := range slices.Sorted(maps.Keys(own)) {
 		slices.Sort(own[dir])
 		script = append(script,
-			"for file in "+word("./"+dir)+"/*_test.go; do # a test that the agent added could clash with these by name",
+			"for file in "+word(strings.TrimSuffix("./"+dir, "/."))+"/*_test.go; do # a test that the agent added could clash with these by name",
 			`  case "${file##*/}" in `+strings.Join(own[dir], " | ")+`) ;; *) rm -rf "$file" ;; esac`,
 			"done")
 	}

@@ -24,6 +24,7 @@ func with(command string, arguments []string) string {
 
 var (
 	plainScalar = regexp.MustCompile(`^(\.\./[\w./-]*|[a-z.][\w./-]*( [\w./=-]+)+)$`)
+	lineStart   = regexp.MustCompile(`\n(.)`)
 	blockScalar = regexp.MustCompile(`^[\pL\pN\pP\pS]([\pL\pM\pN\pP\pS \n]*[\pL\pM\pN\pP\pS])?$`)
 )
 
@@ -33,7 +34,7 @@ func scalar(text string, indent int) string {
 	case plainScalar.MatchString(text):
 		return text
 	case blockScalar.MatchString(text):
-		return "|-" + strings.ReplaceAll("\n"+text, "\n", margin)
+		return "|-" + lineStart.ReplaceAllString("\n"+text, margin+"$1")
 	}
 	return strconv.Quote(strings.ToValidUTF8(text, "\ufffd"))
 }

@@ -1,0 +1,32 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func (p *project) commit(message string, content files) {
+	p.t.Helper()
+	p.write(content)
+	p.launch("bash", "-ec", `git init -q; git add -A; git -c user.name=a -c user.email=a@b commit -q -m "$0"`, message).exits(0)
+}
+
+func TestADraftedTaskPassesCheck(t *testing.T) {
+	p := newProject(t, nil)
+	p.commit("Start", files{"lib/sum.rb": "def sum(a, b) = a - b\n"})
+	p.commit("Make sum add", files{
+		"lib/sum.rb":              "def sum(a, b) = a + b\n",
+		"test/it's a sum_test.rb": "require 'sum'\nexit sum(1, 2) == 3\n",
+	})
+	require.Contains(t, p.nightlab("init", "--from-commit", "HEAD", "evals").exits(0).stdout, "1 file for the checks, 1 file for the solution")
+	require.Contains(t, p.nightlab("check", "evals/experiment.yaml").exits(0).stdout, "the solution scores 1")
+}
+
+func TestCheckRefusesADraftsPlaceholder(t *testing.T) {
+	p := newProject(t, nil)
+	p.commit("Start", files{"a.c": "1\n"})
+	p.commit("Work", files{"a.c": "2\n", "test/a.c": "2\n"})
+	require.Contains(t, p.nightlab("init", "--from-commit", "HEAD").exits(0).stderr, "placeholder")
+	require.Contains(t, p.nightlab("check", "experiment.yaml").exits(1).stdout, "Replace this line")
+}
