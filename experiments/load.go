@@ -19,6 +19,8 @@ import (
 type File struct {
 	Experiment
 
+	Warnings []string // about the tasks
+
 	doc    *yamlfile.Doc
 	named  []string               // the prompt and script files that it names, absolute
 	drafts map[string]armDraft    // by arm
@@ -49,7 +51,7 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 	if err := tasks.CheckName(f.Name); err != nil {
 		return nil, doc.Errorf(yamlfile.At("name"), `%w, in the experiment's "name:"`, err)
 	}
-	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.checkDesign, f.readTasks, f.dropUnusedInstalls, f.readFromTickets, f.readFlags, f.checkPrices} {
+	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.checkDesign, f.readTasks, f.readPassEnv, f.dropUnusedInstalls, f.readFromTickets, f.readFlags, f.checkPrices} {
 		if err := read(spec); err != nil {
 			return nil, err
 		}

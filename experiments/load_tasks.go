@@ -33,6 +33,12 @@ func (f *File) readTasks(spec experimentSpec) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.files)) {
 		file := f.files[name]
+		if f.Sandbox.Kind == "native" {
+			file.UseHost()
+		}
+		for _, warning := range file.Warnings {
+			f.Warnings = append(f.Warnings, "task "+name+": "+warning)
+		}
 		file.Task.Budget = file.Task.Budget.Or(spec.Budget.PerTrial.Budget())
 		file.Task.Network = file.Task.Network.Over(network)
 		f.Tasks = append(f.Tasks, file.Task)
@@ -42,12 +48,15 @@ func (f *File) readTasks(spec experimentSpec) error {
 }
 
 func (f *File) readTaskEntry(written string, at yamlfile.Path, seen foldedNames) error {
-	dirs, err := f.taskDirs(written)
+	paths, err := f.taskPaths(written)
+	if errors.As(err, new(*yamlfile.Error)) {
+		return err
+	}
 	if err != nil {
 		return f.doc.Errorf(at, "%w", err)
 	}
-	for _, dir := range dirs {
-		file, err := tasks.Read(dir)
+	for _, path := range paths {
+		file, err := path.format.Read(path.dir, path.variant)
 		if err != nil {
 			return err
 		}
@@ -59,30 +68,34 @@ func (f *File) readTaskEntry(written string, at yamlfile.Path, seen foldedNames)
 	return nil
 }
 
-// taskDirs finds the task folders that a path or a glob stands for.
-func (f *File) taskDirs(written string) ([]string, error) {
+// taskPaths finds the tasks that a path or a glob stands for.
+func (f *File) taskPaths(written string) ([]taskPath, error) {
+	written, variant := cutVariant(written, f.doc.Resolve)
 	matches, err := f.expand(written)
 	if err != nil {
 		return nil, err
 	}
-	var dirs []string
+	var paths []taskPath
 	for _, match := range matches {
 		if filepath.Base(match) == tasks.FileName {
 			match = filepath.Dir(match)
 		}
-		if tasks.IsTask(match) {
-			dirs = append(dirs, match)
-		} else if misnamed := filepath.Join(match, "task.yml"); exists(misnamed) {
-			return nil, fmt.Errorf("%s would be passed over; rename it to %s", misnamed, tasks.FileName)
+		if info, err := os.Stat(match); err != nil || !info.IsDir() {
+			continue
 		}
+		found, err := tasksAt(match, variant)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, found...)
 	}
 	switch {
 	case len(matches) == 0:
 		return nil, fmt.Errorf("there is no task at %q; name a task's folder, relative to this file", written)
-	case len(dirs) == 0:
+	case len(paths) == 0:
 		return nil, fmt.Errorf("%q has no %s; add one, or end the path with /* for the tasks inside it", written, tasks.FileName)
 	}
-	return dirs, nil
+	return paths, nil
 }
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)

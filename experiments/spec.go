@@ -17,6 +17,7 @@ type experimentSpec struct {
 	Name        string             `yaml:"name"`
 	Question    string             `yaml:"question"`
 	Tasks       []string           `yaml:"tasks"`
+	PassEnv     []string           `yaml:"pass_env"`
 	Where       string             `yaml:"where"`
 	Attempts    int                `yaml:"attempts" min:"1" max:"10000"`
 	Concurrency int                `yaml:"concurrency" min:"1" max:"1000"`

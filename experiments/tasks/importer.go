@@ -19,6 +19,7 @@ type Importer struct {
 	exclude    []string
 	private    []string // real paths, sorted
 	workspaces map[workspaceKey]filetree.ID
+	placed     map[placedKey]filetree.ID
 }
 
 type workspaceKey struct {
@@ -49,7 +50,7 @@ func NewImporter(store *filetree.Store, files []*File, exclude []string) *Import
 		private = append(private, realPath(path), filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
 	}
 	slices.Sort(private)
-	return &Importer{store: store, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}}
+	return &Importer{store: store, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}, placed: map[placedKey]filetree.ID{}}
 }
 
 // Import stores a task's workspace, Dockerfile and checks, and gives the finished task.
@@ -62,7 +63,10 @@ func (im *Importer) Import(ctx context.Context, f *File) (Task, error) {
 	if task.Container.Context, err = im.importWorkspace(ctx, f.context); err != nil {
 		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(yamlfile.At("dockerfile"), "cannot read the Dockerfile's folder: %w", err))
 	}
-	if !isDir(f.checksDir()) {
+	if err := im.importSteps(ctx, task); err != nil {
+		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(nil, "%w", err))
+	}
+	if f.foreign != nil || !isDir(f.checksDir()) {
 		return task, nil
 	}
 	if task.CheckFiles, err = im.store.Import(ctx, filetree.Source{Dir: realPath(f.checksDir()), All: true}); err != nil {

@@ -21,6 +21,9 @@ type File struct {
 	Doc  *yamlfile.Doc
 	Dir  string // the task's folder, absolute
 
+	Warnings []string
+	foreign  *Foreign // nil for a native task
+
 	workspace filetree.Source
 	context   filetree.Source // the Dockerfile's folder
 	named     []string        // its ticket and solution files, absolute

@@ -28,7 +28,7 @@ type testSpec struct {
 // Solved counts the tickets before the first with no solution.
 func (t Task) Solved() int {
 	for n, ticket := range t.Tickets {
-		if strings.TrimSpace(ticket.Solution) == "" {
+		if !ticket.HasSolution() {
 			return n
 		}
 	}

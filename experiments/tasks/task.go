@@ -4,6 +4,7 @@ package tasks
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/internal/digest"
@@ -27,6 +28,12 @@ type Task struct {
 	Start     []Service   `json:"start,omitempty"`
 	Network   Network     `json:"allow_hosts,omitzero"`
 
+	Env         []Variable `json:"env,omitempty"`          // for every command
+	Prepare     []Step     `json:"prepare,omitempty"`      // run once, before Setup and like it
+	Boot        []Step     `json:"boot,omitempty"`         // run in every sandbox, before Start and like it
+	HostWorkdir string     `json:"host_workdir,omitempty"` // where the native sandbox shows the workspace
+	Scoring     Scoring    `json:"scoring,omitempty"`      // for tickets with verifiers
+
 	CheckFiles filetree.ID `json:"check_files,omitempty"` // seen by checks as $CHECKS
 	Restore    []string    `json:"restore,omitempty"`     // clean paths inside the workspace
 	Base       float64     `json:"base"`
@@ -41,7 +48,19 @@ type Ticket struct {
 	Prompt   string  `json:"prompt"`
 	Solution string  `json:"solution,omitempty"` // the text of a patch
 	Checks   []Check `json:"checks,omitempty"`
+
+	Prepare  []Step    `json:"prepare,omitempty"`  // run in the agent's sandbox, before it begins
+	Solve    *Step     `json:"solve,omitempty"`    // in place of Solution
+	Verifier *Verifier `json:"verifier,omitempty"` // a task has verifiers or checks, never both
+
+	// These replace the task's own, where they are set.
+	Time    time.Duration `json:"time_ns,omitempty"`
+	User    string        `json:"user,omitempty"`
+	Network Network       `json:"allow_hosts,omitzero"`
 }
+
+// HasSolution reports whether the oracle can work the ticket.
+func (t Ticket) HasSolution() bool { return t.Solve != nil || strings.TrimSpace(t.Solution) != "" }
 
 // Check is a hidden test. Its name is unique within the task.
 type Check struct {
@@ -82,18 +101,24 @@ func WorkDifferences(before, after Task) []string {
 	return digest.Differences(before.met(), after.met())
 }
 
-// Solutions lists each ticket's solution.
+// Solutions lists each ticket's solution: a patch, or the digest of a step.
 func (t Task) Solutions() []string {
-	return lists.Map(t.Tickets, func(ticket Ticket) string { return ticket.Solution })
+	return lists.Map(t.Tickets, func(ticket Ticket) string {
+		if ticket.Solve != nil {
+			return digest.Of(ticket.Solve)
+		}
+		return ticket.Solution
+	})
 }
 
 // met clears what the agent never meets, so that a new field counts as met.
 func (t Task) met() Task {
 	t = t.digested()
 	t.CheckFiles, t.Restore, t.Base, t.Requires = "", nil, 0, nil
-	t.Network.Checks = nil
+	t.Network.Checks, t.Scoring = nil, Final
 	t.Tickets = lists.Map(t.Tickets, func(ticket Ticket) Ticket {
 		ticket.Solution, ticket.Checks = "", nil
+		ticket.Solve, ticket.Verifier, ticket.Network.Checks = nil, nil, nil
 		return ticket
 	})
 	return t

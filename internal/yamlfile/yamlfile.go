@@ -54,6 +54,9 @@ func Decode[T any](name string, text []byte, into *T) (*Doc, error) {
 	return decodeText(&Doc{name: name}, clean, into)
 }
 
+// Blank is a Doc with no values, whose errors blame the whole of the named file.
+func Blank(name string) *Doc { return &Doc{name: name, root: &node{kind: mapping}} }
+
 func decodeText[T any](doc *Doc, text string, into *T) (*Doc, error) {
 	doc.lines = strings.Split(text, "\n")
 	var err error

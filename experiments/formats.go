@@ -1,0 +1,64 @@
+package experiments
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// formats are asked in order whether a folder is theirs.
+var formats = []tasks.Format{
+	tasks.Native{},
+}
+
+// taskPath is a task's folder, and the format that it is in.
+type taskPath struct {
+	format       tasks.Format
+	dir, variant string
+}
+
+func taskAt(dir, variant string) (taskPath, bool) {
+	for _, format := range formats {
+		if format.IsTask(dir) {
+			return taskPath{format, dir, variant}, true
+		}
+	}
+	return taskPath{}, false
+}
+
+// benchAt gives nil if dir is no bench.
+func benchAt(dir string) (*tasks.Bench, tasks.Format, error) {
+	for _, format := range formats {
+		if bench, err := format.Bench(dir); bench != nil || err != nil {
+			return bench, format, err
+		}
+	}
+	return nil, nil, nil
+}
+
+// tasksAt finds the task that dir is, or else those of the bench that it is.
+func tasksAt(dir, variant string) ([]taskPath, error) {
+	if task, ok := taskAt(dir, variant); ok {
+		return []taskPath{task}, nil
+	}
+	if misnamed := filepath.Join(dir, "task.yml"); exists(misnamed) {
+		return nil, fmt.Errorf("%s would be passed over; rename it to %s", misnamed, tasks.FileName)
+	}
+	bench, format, err := benchAt(dir)
+	if bench == nil {
+		return nil, err
+	}
+	return lists.Map(bench.Tasks, func(dir string) taskPath { return taskPath{format, dir, variant} }), err
+}
+
+// cutVariant takes "#NAME" off a path, unless that is part of a file's name.
+func cutVariant(written string, resolve func(string) string) (path, variant string) {
+	at := strings.LastIndex(written, "#")
+	if at < 0 || strings.Contains(written[at:], "/") || exists(resolve(written)) {
+		return written, ""
+	}
+	return written[:at], written[at+1:]
+}
