@@ -3,11 +3,15 @@ export CGO_ENABLED := 0
 
 GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
 WORKFLOWCHECK := .tools/workflowcheck-v0.6.0
+LLAMA_CPP := .tools/llama.cpp
+
+# The packages that have tests behind the build tag.
+REAL_TESTS = $(sort $(dir $(addprefix ./,$(shell git grep -l --untracked '^//go:build.*\breal\b' -- '*_test.go'))))
 
 # Leaving out debug symbols makes the binary smaller and quicker to link.
 LDFLAGS := -s -w
 
-.PHONY: build install test bench lint demo
+.PHONY: build install test test-real bench lint demo
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/nightlab ./cmd/nightlab
@@ -18,13 +22,19 @@ install:
 test:
 	go test ./...
 
+# Real agent programs, a Docker engine and a llama.cpp server, each installed in .tools on first use.
+test-real: $(LLAMA_CPP)
+	scripts/install-agents
+	model="$$(scripts/test-model)" && NIGHTLAB_TEST_MODEL="$$model" PATH="$$PWD/$(LLAMA_CPP)/bin:$$PATH" \
+		scripts/with-docker go test -tags real -p 1 -count 1 -timeout 1h $(REAL_TESTS)
+
 # One package at a time, so that benchmarks do not compete for cores.
 bench:
 	go test -p 1 -run '^$$' -bench . -benchmem ./...
 
 lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK)
-	go vet ./...
-	$(GOLANGCI_LINT) run ./...
+	go vet -tags real ./...
+	$(GOLANGCI_LINT) run --build-tags real ./...
 	$(WORKFLOWCHECK) ./workflows/...
 
 demo: build
@@ -38,3 +48,6 @@ demo: build
 .tools/workflowcheck-%:
 	GOBIN="$$PWD/.tools" go install go.temporal.io/sdk/contrib/tools/workflowcheck@$*
 	mv .tools/workflowcheck $@
+
+$(LLAMA_CPP):
+	micromamba create -y -q -p "$$PWD/$@" -c conda-forge 'llama.cpp=*=cpu*'

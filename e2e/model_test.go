@@ -60,7 +60,7 @@ func (m *model) play(text string) {
 }
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Header.Get("Authorization") != "Bearer "+fakeKey {
+	if r.Header.Get("Authorization") != "Bearer "+fakeKey && r.Header.Get("X-Api-Key") != fakeKey {
 		http.Error(w, "Incorrect API key", http.StatusUnauthorized)
 		return
 	}

@@ -11,13 +11,15 @@ import (
 type Arm struct {
 	Name           string        `json:"name,omitempty"`
 	Agent          Agent         `json:"agent"`
-	Model          Model         `json:"model,omitzero"` // zero for agents that call no model
+	Program        Program       `json:"program,omitzero"` // zero unless the agent is an outside one
+	Model          Model         `json:"model,omitzero"`   // zero for agents that call no model
 	Tools          []string      `json:"tools,omitempty"`
 	Prompt         Prompt        `json:"prompt,omitzero"`
 	Notes          string        `json:"notes,omitempty"`  // a workspace file that the agent keeps between tickets
 	Verify         []string      `json:"verify,omitempty"` // commands that must succeed in the agent's sandbox before a run
 	Rules          []rules.Rule  `json:"rules,omitempty"`
 	CommandTimeout time.Duration `json:"command_timeout_ns,omitempty"`
+	TrimContext    bool          `json:"trim_context,omitempty"` // a full context loses old history, and does not end the ticket
 
 	FromTicket int  `json:"from_ticket,omitempty"` // the first ticket that these settings apply to; 0 for all
 	Earlier    *Arm `json:"earlier,omitempty"`     // the control's settings, for the tickets before it
@@ -26,7 +28,7 @@ type Arm struct {
 // Agent names the program that works a ticket.
 type Agent string
 
-// The agents.
+// The agents that are part of nightlab. Package agents names the outside ones.
 const (
 	Builtin Agent = "builtin"
 	Oracle  Agent = "oracle" // applies each ticket's solution
@@ -41,39 +43,6 @@ type Prompt struct {
 	System  string `json:"system,omitempty"`  // replaces the agent's own system prompt
 	Prepend string `json:"prepend,omitempty"` // goes before each ticket's prompt
 	Append  string `json:"append,omitempty"`  // goes after it
-}
-
-// Model says which model answers, and how to reach it.
-type Model struct {
-	API         API           `json:"api"`
-	URL         string        `json:"url,omitempty"`
-	ID          string        `json:"id,omitempty"`
-	Script      string        `json:"script,omitempty"` // the text of a scripted model's file
-	MaxTokens   int           `json:"max_tokens,omitempty"`
-	Temperature *float64      `json:"temperature,omitempty"`
-	KeyEnv      string        `json:"key_env,omitempty"`
-	Price       *Price        `json:"price,omitempty"`       // nil means unknown, which is not free
-	Patience    time.Duration `json:"patience_ns,omitempty"` // how long one request waits out an outage
-}
-
-// API is a model protocol.
-type API string
-
-// The protocols.
-const (
-	OpenAIChat API = "openai-chat"
-	Scripted   API = "scripted"
-)
-
-// Price is in dollars per million tokens.
-type Price struct {
-	Input  float64 `json:"input"`
-	Output float64 `json:"output"`
-}
-
-// Of is the cost of so many tokens, in dollars.
-func (p Price) Of(input, output int) float64 {
-	return (float64(input)*p.Input + float64(output)*p.Output) / 1e6
 }
 
 // Digest covers everything that can change what the agent does.
@@ -98,10 +67,10 @@ func (a Arm) beside(other Arm) Arm {
 }
 
 func (a Arm) digested() Arm {
-	a.Verify = nil
+	a.Verify, a.Program.Where = nil, Where{}
 	if a.Earlier != nil {
 		a.Earlier = new(a.Earlier.digested())
 	}
-	a.Name, a.Model.KeyEnv, a.Model.Price, a.Model.Patience = "", "", nil, 0
+	a.Name, a.Model.KeyEnv, a.Model.Price, a.Model.Patience, a.Model.Concurrency = "", "", nil, 0, 0
 	return a
 }

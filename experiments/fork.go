@@ -19,7 +19,15 @@ func (e Experiment) Forks(arm string) (forked bool, whyNot string) {
 	if keys := own.At(1).Unlike(control); len(keys) > 0 {
 		return false, "it differs from the control in " + strings.Join(keys, " and ")
 	}
+	if own.Agent.Outside() && own.FromTicket == 0 {
+		return false, own.Agent.WhyNoFork()
+	}
 	return true, ""
+}
+
+// WhyNoFork says why an outside agent can be forked only between tickets.
+func (a Agent) WhyNoFork() string {
+	return fmt.Sprintf("its agent (%s) keeps the conversation in a process of its own, which cannot be copied in mid-ticket", a)
 }
 
 // Arm finds an arm by name.
@@ -47,12 +55,13 @@ func (a Arm) Unlike(other Arm) []string {
 		key  string
 		same bool
 	}{
-		{"agent", a.Agent == other.Agent},
+		{"agent", a.Agent == other.Agent && digest.Of(a.digested().Program) == digest.Of(other.digested().Program)},
 		{"model", digest.Of(a.digested().Model) == digest.Of(other.digested().Model)},
 		{"price", digest.Of(a.Model.Price) == digest.Of(other.Model.Price)},
 		{"tools", slices.Equal(a.Tools, other.Tools)},
 		{"prompt", a.Prompt == other.Prompt},
 		{"notes", a.Notes == other.Notes},
+		{"context", a.TrimContext == other.TrimContext},
 		{"command_timeout", a.CommandTimeout == other.CommandTimeout},
 	} {
 		if !part.same {

@@ -16,6 +16,7 @@ import (
 // then each ancestor's, then its own.
 type armDraft struct {
 	arm      Arm // lacks its name and model
+	agent    agentDraft
 	model    modelDraft
 	rules    []ruleDraft
 	verifyAt yamlfile.Path
@@ -92,9 +93,12 @@ func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraf
 // apply lays the settings written at a path over a draft.
 func (f *File) apply(draft armDraft, spec settingsSpec, at yamlfile.Path) (armDraft, error) {
 	arm := &draft.arm
-	arm.Agent = cmp.Or(spec.Agent, arm.Agent)
 	arm.CommandTimeout = cmp.Or(spec.CommandTimeout, arm.CommandTimeout)
+	if spec.Context != "" {
+		arm.TrimContext = spec.Context == "trim"
+	}
 	err := cmp.Or(
+		f.applyAgent(&draft, spec, at),
 		f.applyTools(&arm.Tools, spec.Tools, at.Key("tools")),
 		f.applyNotes(&arm.Notes, spec.Notes, at.Key("notes")),
 		f.applyText(&arm.Prompt.System, spec.Prompt.System, at.Key("prompt", "system")),
@@ -164,11 +168,16 @@ func (f *File) finishArm(name string) (Arm, error) {
 	draft := f.drafts[name]
 	arm := draft.arm
 	arm.Name = name
-	if arm.Agent != Builtin {
+	if arm.Agent == Oracle || arm.Agent == Nop {
 		arm.Tools = nil
 		return arm, nil
 	}
-	arm.Model = draft.model.Model
-	err := cmp.Or(f.checkModelComplete(name, draft.model), f.finishRules(&arm, draft.rules))
+	arm.Model = draft.model.withDefaults()
+	arm.Model.Concurrency = f.concurrencyOf(arm.Model.URL)
+	err := f.checkModelComplete(name, draft.model)
+	if err == nil && arm.Agent.Outside() {
+		err = f.finishOutside(&arm, draft)
+	}
+	err = cmp.Or(err, f.finishRules(&arm, draft.rules))
 	return arm, err
 }

@@ -4,6 +4,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"net"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
@@ -19,6 +20,7 @@ type Job struct {
 	Gateway *gateway.Gateway
 	Config  gateway.Config
 	Machine Machine
+	Loan    Loan // which the machine was started with
 }
 
 // Machine is where the agent acts. Its errors are never shown to the model.
@@ -28,10 +30,13 @@ type Machine interface {
 	Changes() ([]string, error)
 	// Checkpoint is called between turns, when a snapshot may be taken.
 	Checkpoint() error
+	Listen(ctx context.Context, port int) (net.Listener, error)
+	ProgramDir(name string) string
 }
 
 // Work works the ticket until its journal holds an outcome. After an error or
-// a crash, calling it again with the same journal carries on.
+// a crash, calling it again with the same journal carries on. An outside agent
+// cannot carry on: it needs a rewound journal and the ticket's first workspace.
 func Work(ctx context.Context, job Job) error {
 	if job.Config.Journal.Transcript().Outcome != "" {
 		return nil
@@ -47,7 +52,16 @@ func Work(ctx context.Context, job Job) error {
 		}
 		return job.Config.Journal.End(transcript.Finished, 0)
 	}
+	if job.Arm.Agent.Outside() {
+		return workOutside(ctx, job)
+	}
 	return fmt.Errorf("unknown agent %q", job.Arm.Agent)
+}
+
+func (job Job) open() (*gateway.Session, error) {
+	job.Config.Rules, job.Config.Changes = job.Arm.Rules, promptChanges(job.Arm)
+	job.Config.Trim = job.Arm.TrimContext
+	return job.Gateway.Open(job.Config)
 }
 
 func startWithoutModel(job Job) error {

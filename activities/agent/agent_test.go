@@ -24,9 +24,9 @@ var errBroken = errors.New("the sandbox is gone")
 
 // desk is a real shell in a folder. It is also the meter.
 type desk struct {
-	t        *testing.T
-	job      Job
-	box      sandbox.Sandbox
+	t   *testing.T
+	job Job
+	sandbox.Sandbox
 	dir      string
 	journal  string
 	seen     map[string]string
@@ -40,11 +40,11 @@ func newDesk(t *testing.T, steps string) *desk {
 	d := &desk{t: t, dir: filepath.Join(root, "work"), journal: filepath.Join(root, "journal"), seen: map[string]string{}}
 	require.NoError(t, os.Mkdir(d.dir, 0o755))
 	var err error
-	d.box, err = sandbox.None().Start(t.Context(), sandbox.Spec{Disk: sandbox.Disk{
+	d.Sandbox, err = sandbox.None().Start(t.Context(), sandbox.Spec{Disk: sandbox.Disk{
 		Workspace: sandbox.Folder{Dir: d.dir}, Home: sandbox.Folder{Dir: t.TempDir()}, Tmp: t.TempDir(),
 	}})
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, d.box.Close()) })
+	t.Cleanup(func() { require.NoError(t, d.Sandbox.Close()) })
 	model := experiments.Model{API: experiments.Scripted, Script: "behaviours:\n- steps:" + steps}
 	d.job = Job{
 		Arm: experiments.Arm{Agent: experiments.Builtin}, Ticket: tasks.Ticket{Prompt: "The ticket."},
@@ -59,7 +59,7 @@ func (d *desk) Waiting(string)    {}
 func (d *desk) Checkpoint() error { return nil }
 
 func (d *desk) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
-	result, err := d.box.Run(ctx, command)
+	result, err := d.Sandbox.Run(ctx, command)
 	if d.runs++; d.runs == d.breakAt {
 		return sandbox.Result{}, errBroken
 	}

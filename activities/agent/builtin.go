@@ -22,8 +22,7 @@ type builtin struct {
 }
 
 func workBuiltin(ctx context.Context, job Job) error {
-	job.Config.Rules, job.Config.Changes = job.Arm.Rules, promptChanges(job.Arm)
-	session, err := job.Gateway.Open(job.Config)
+	session, err := job.open()
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 // enlist notes which arms a ticket of the control stands for, before it begins.
 func (t *ticket) enlist() error {
 	planned := t.slot.Experiment().Plan.Experiment
-	if !planned.Design.Fork || t.slot.ID.Arm != planned.Control || t.journal.Transcript().Started() {
+	if !planned.Design.Fork || t.slot.ID.Arm != planned.Control || t.slot.Arm.Agent.Outside() || t.journal.Transcript().Started() {
 		return nil
 	}
 	previous := new(transcript.Transcript)

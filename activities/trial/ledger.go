@@ -171,7 +171,7 @@ type meter struct {
 func (l *Ledger) begin(slot *notebook.Slot, ticket, turns int) meter {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if model := slot.Arm.Model; model.API != "" && model.Price == nil {
+	if model := slot.Arm.Model; model.API != "" && !model.CostKnown() {
 		l.status.Spend.Unknown = true
 	}
 	entry := &notebook.Underway{Trial: slot.ID.String(), Ticket: ticket, Turns: turns}

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/grading"
@@ -53,16 +54,20 @@ func outcomeOf(tickets []notebook.Ticket) transcript.Outcome {
 
 // summarise gives a trial what its graded tickets say about the agent's conduct.
 func summarise(slot *notebook.Slot, record *notebook.Record) (err error) {
-	var fired, flagged, delivered []string
+	var fired, flagged, delivered, versions []string
 	known := len(record.Tickets) > 0
 	for _, ticket := range record.Tickets {
 		fired, delivered = append(fired, ticket.RulesFired...), append(delivered, ticket.Delivered...)
+		if ticket.Agent != "" {
+			versions = append(versions, ticket.Agent)
+		}
 		known = known && ticket.Delivered != nil
 		for _, flag := range ticket.Flags {
 			flagged = append(flagged, flag.Name)
 		}
 	}
 	record.RulesFired, record.Flags = distinct(fired), distinct(flagged)
+	record.Agent = strings.Join(slices.Compact(versions), ", then ")
 	if known {
 		record.Delivered = distinct(delivered)
 	}

@@ -177,7 +177,7 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 		return err
 	}
 	planned, arm := t.slot.Experiment().Plan.Experiment, t.slot.Arm.At(t.number)
-	loan, err := agent.Lend(arm, t.slot.Task)
+	loan, err := agent.Lend(arm, t.Host.Kind(t.slot.Task))
 	if err != nil {
 		return err
 	}

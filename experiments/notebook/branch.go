@@ -77,6 +77,9 @@ func (s *Slot) ticketToFork(asked int) (int, error) {
 
 // checkReach refuses an arm whose change is made only when a conversation begins.
 func (s *Slot) checkReach(ask WhatIf, arm experiments.Arm) error {
+	if agent := s.Arm.At(ask.Ticket).Agent; agent.Outside() {
+		return badinput.Errorf("%s cannot be forked at a turn: %s.\nStart the ticket again:\n  %s", s.ID, agent.WhyNoFork(), ask.Command(ask.Ticket, 0))
+	}
 	keys := lists.Filter(arm.At(ask.Ticket).Unlike(s.Arm.At(ask.Ticket)), func(key string) bool {
 		return key == "agent" || key == "prompt" || key == "notes"
 	})

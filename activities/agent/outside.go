@@ -1,0 +1,167 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+// Identify gives the name and version of an outside agent, if it can start in the sandbox.
+func Identify(ctx context.Context, place Machine, arm experiments.Arm, loan Loan) (string, error) {
+	p, err := findProgram(ctx, place, arm, loan)
+	if err == nil {
+		err = p.writeFiles(ctx)
+	}
+	if err != nil {
+		return "", err
+	}
+	return p.version(ctx)
+}
+
+// workOutside runs the program once, from the ticket's start, with the gateway as its model server.
+func workOutside(ctx context.Context, job Job) error {
+	p, err := findProgram(ctx, job.Machine, job.Arm, job.Loan)
+	if err != nil {
+		return err
+	}
+	listener, err := job.Machine.Listen(ctx, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }() // the server may have closed it
+	p.values.Origin, p.values.Key = "http://"+listener.Addr().String(), "nightlab-"+rand.Text()
+	if p.values.Prompt, err = ticketPrompt(ctx, job); err != nil {
+		return err
+	}
+	record, err := p.setUp(ctx, job.Config.Journal)
+	if err != nil {
+		return err
+	}
+	ended, err := p.converse(ctx, job, listener)
+	if err != nil {
+		return err
+	}
+	journal := job.Config.Journal
+	if done := journal.Transcript(); !ended.asked || len(done.Turns) == 0 && done.Outcome == transcript.Finished {
+		// No model had a part in this, so it is trouble, and its outcome must not be graded.
+		_, err := journal.Rewind()
+		return errors.Join(ended.trouble(record.Version), err)
+	}
+	if ended.stopped {
+		return nil
+	}
+	record.ExitCode, record.Output = &ended.ExitCode, ended.Output
+	return journal.Program(record)
+}
+
+// converse serves the program until one of the two ends the ticket, and journals the outcome.
+func (p *program) converse(ctx context.Context, job Job, listener net.Listener) (ending, error) {
+	meter := &askedMeter{Meter: job.Config.Meter}
+	job.Config.Meter = meter
+	serving, abandon := context.WithCancel(ctx)
+	defer abandon()
+	face, err := serve(serving, job, p)
+	if err != nil {
+		return ending{}, err
+	}
+	server := &http.Server{Handler: face, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }() // it ends with Close
+	ended, err := p.run(ctx, face.Done())
+	_ = server.Close() // a dead sandbox has closed the listener
+	if err == nil {
+		err = p.forget(ctx)
+	}
+	if err != nil {
+		abandon()
+	}
+	err = cmp.Or(err, face.Finish(transcript.Finished))
+	ended.asked = meter.asked.Load()
+	return ended, err
+}
+
+// askedMeter notices a request on its way to the model.
+type askedMeter struct {
+	gateway.Meter
+	asked atomic.Bool
+}
+
+func (m *askedMeter) Admit() error {
+	m.asked.Store(true)
+	return m.Meter.Admit()
+}
+
+// setUp gives the program its files, and journals its version.
+func (p *program) setUp(ctx context.Context, journal *transcript.Journal) (record transcript.Program, err error) {
+	// A crash may have kept the last ticket from tidying up.
+	if err := p.forget(ctx); err != nil {
+		return record, err
+	}
+	if err := p.writeFiles(ctx); err != nil {
+		return record, err
+	}
+	if record.Version, err = p.version(ctx); err != nil {
+		return record, err
+	}
+	return record, journal.Program(record)
+}
+
+func serve(ctx context.Context, job Job, p *program) (*gateway.Face, error) {
+	session, err := job.open()
+	if err != nil {
+		return nil, err
+	}
+	return session.Serve(ctx, gateway.Outside{
+		Key: p.values.Key, Prompt: p.values.Prompt, System: p.values.System, AllowWebTools: job.Arm.Program.WebTools,
+		Changes: func() ([]string, error) {
+			if err := job.Machine.Checkpoint(); err != nil {
+				return nil, err
+			}
+			return job.Machine.Changes()
+		},
+	}), nil
+}
+
+// ending is how a program's run ended.
+type ending struct {
+	sandbox.Result
+	stopped bool // by nightlab, which leaves no Result
+	asked   bool // a request of its was for the model
+}
+
+// run waits for the program, and ends it once done is closed.
+func (p *program) run(ctx context.Context, done <-chan struct{}) (ending, error) {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		select {
+		case <-done:
+			stop()
+		case <-running.Done():
+		}
+	}()
+	result, err := p.place.Run(running, p.command())
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return ending{stopped: true}, nil
+	}
+	return ending{Result: result}, err
+}
+
+func (e ending) trouble(name string) error {
+	how := fmt.Sprintf("ended with exit code %d", e.ExitCode)
+	if e.stopped {
+		how = "ran out of time"
+	}
+	return errors.New(strings.TrimSpace(fmt.Sprintf("%s %s before it got a reply from the model\n%s", name, how, tail(e.Output))))
+}

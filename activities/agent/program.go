@@ -1,0 +1,148 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/agents"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+const (
+	// stateFolder is in the home, because Codex will not put its helpers in the temporary folder.
+	stateFolder = "~/.nightlab-agent"
+	choreTime   = 2 * time.Minute
+	keptOutput  = 8 << 10
+
+	// Paths and prompts reach these scripts as arguments, so that they are never read as code.
+	findScript   = `for program; do if found=$(command -v -- "$program"); then printf '\n%s\n%s' "$HOME" "$found"; exit; fi; done; exit 1`
+	forgetScript = `IFS=; for path; do case $path in "~/"*) set -- "$HOME"/${path:2};; *) set -- ./$path;; esac
+chmod -R u+rwX -- "$@" 2>/dev/null; rm -rf -- "$@" || exit; done`
+	runScript = `input=$1; shift; exec "$@" < "$input"`
+)
+
+// program is an outside agent in a started sandbox.
+type program struct {
+	agents.Adapter
+	arm    experiments.Arm
+	place  Machine
+	file   string
+	values agents.Values
+}
+
+func findProgram(ctx context.Context, place Machine, arm experiments.Arm, loan Loan) (*program, error) {
+	p := &program{Adapter: arm.Adapter(), arm: arm, place: place}
+	// A line of bash may begin with anything but a program.
+	name := cmp.Or(p.Program, ":")
+	result, err := place.Run(ctx, sandbox.Command{Script: findScript, Args: loan.candidates(place, name), Timeout: choreTime})
+	if err != nil {
+		return nil, err
+	}
+	lines := strings.Split(result.Output, "\n")
+	if result.ExitCode != 0 || len(lines) < 3 {
+		return nil, fmt.Errorf("the sandbox has no %s; install it on your PATH or in the task's image, or give the agent's path", name)
+	}
+	p.file = lines[len(lines)-1]
+	p.values = agents.Values{
+		Model: cmp.Or(arm.Model.ID, string(arm.Model.API)), Protocol: p.ProtocolFor(string(arm.Model.API)), System: arm.Prompt.System,
+		State: path.Join(lines[len(lines)-2], stateFolder[1:]), Folder: loan.folderIn(place),
+	}
+	return p, nil
+}
+
+// chore runs one of nightlab's own commands, which must succeed.
+func (p *program) chore(ctx context.Context, what string, command sandbox.Command) (string, error) {
+	command.Timeout, command.MaxOutput = choreTime, keptOutput
+	result, err := p.place.Run(ctx, command)
+	if err == nil && (result.ExitCode != 0 || result.TimedOut) {
+		err = fmt.Errorf("%s ended with exit code %d\n%s", what, result.ExitCode, tail(result.Output))
+	}
+	return result.Output, err
+}
+
+// forget removes what would carry a conversation into the next ticket.
+func (p *program) forget(ctx context.Context) error {
+	_, err := p.chore(ctx, "removing the agent's session files",
+		sandbox.Command{Script: forgetScript, Args: append([]string{stateFolder}, p.arm.Program.Forget...)})
+	return err
+}
+
+func (p *program) writeFiles(ctx context.Context) error {
+	files := map[string]string{agents.PromptFile: p.values.Prompt, agents.SystemFile: p.values.System}
+	for name, text := range p.Files {
+		files[name] = p.values.FillFile(text)
+	}
+	for name, text := range files {
+		command := sandbox.Command{Script: writeScript, Args: []string{path.Join(p.values.State, name)}, Stdin: []byte(text)}
+		if _, err := p.chore(ctx, "writing the agent's "+name, command); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var versionNumber = regexp.MustCompile(`\d+(\.\d+)+([-+]\w+(\.\w+)*)?`)
+
+// version asks the program, or else goes by its files.
+func (p *program) version(ctx context.Context) (string, error) {
+	name, version := string(p.arm.Agent), p.arm.Program.Build
+	if p.arm.Agent == agents.Command && p.Program != "" {
+		name = path.Base(p.Program)
+	}
+	if len(p.Version) > 0 {
+		output, err := p.chore(ctx, "asking "+name+" for its version", p.invoke("/dev/null", p.Version))
+		if err != nil {
+			return "", err
+		}
+		first, _, _ := strings.Cut(strings.TrimSpace(output), "\n")
+		version = cmp.Or(versionNumber.FindString(output), first)
+	}
+	return fmt.Sprintf("%s %.80s", name, cmp.Or(version, "of unknown version")), nil
+}
+
+// command is the one that works the ticket.
+func (p *program) command() sandbox.Command {
+	input, args := "/dev/null", p.Args
+	if p.PromptOnStdin {
+		input = path.Join(p.values.State, agents.PromptFile)
+	}
+	if p.values.System != "" {
+		args = slices.Concat(args, p.SystemArgs)
+	}
+	command := p.invoke(input, slices.Concat(args, p.arm.Program.Args))
+	if line := p.arm.Program.Line; line != "" {
+		command.Script, command.Args = p.Program+line, nil
+		if path.IsAbs(p.file) {
+			command.Script, command.Args = `"$1"`+line, []string{p.file}
+		}
+	}
+	return command
+}
+
+func (p *program) invoke(input string, args []string) sandbox.Command {
+	var env []string
+	for _, variables := range []map[string]string{p.Env, p.arm.Program.Env} {
+		for _, name := range slices.Sorted(maps.Keys(variables)) {
+			env = append(env, name+"="+p.values.Fill(variables[name]))
+		}
+	}
+	return sandbox.Command{Script: runScript, Args: append([]string{input, p.file}, lists.Map(args, p.values.Fill)...), Env: env, MaxOutput: keptOutput}
+}
+
+// tail keeps an error short enough for its end, where a program says why it failed, to be stored.
+func tail(output string) string {
+	const most = 700
+	if output = strings.TrimSpace(output); len(output) > most {
+		return "..." + strings.ToValidUTF8(output[len(output)-most:], "")
+	}
+	return output
+}

@@ -1,0 +1,66 @@
+// Package agents describes the agent programs that nightlab can run, and finds their installations.
+package agents
+
+import (
+	_ "embed" // the adapters
+	"maps"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// Command is the adapter of a program that the user describes.
+const Command = "command"
+
+// Adapter says how one agent program is run on a ticket.
+type Adapter struct {
+	Program       string            `yaml:"program"`
+	Version       []string          `yaml:"version"` // the arguments that make it print its version
+	Protocols     []Protocol        `yaml:"protocols,required"`
+	PromptOnStdin bool              `yaml:"prompt_on_stdin"`
+	Args          []string          `yaml:"args"`
+	SystemArgs    []string          `yaml:"system_args"` // follow Args if the arm has a system prompt
+	Env           map[string]string `yaml:"env"`
+	Files         map[string]string `yaml:"files"` // written to the state folder
+}
+
+// Protocol is a model api that a program speaks. A scripted model gets the first.
+type Protocol struct {
+	API      string `yaml:"api,required"`
+	Provider string `yaml:"provider"` // what the program's configuration calls it
+}
+
+//go:embed adapters.yaml
+var described []byte
+
+var adapters = func() map[string]Adapter {
+	var file struct {
+		Adapters map[string]Adapter `yaml:"adapters"`
+	}
+	if _, err := yamlfile.Decode("adapters.yaml", described, &file); err != nil {
+		panic(err)
+	}
+	return file.Adapters
+}()
+
+// Named finds an adapter.
+func Named(name string) (adapter Adapter, found bool) {
+	adapter, found = adapters[name]
+	return adapter, found
+}
+
+// Names lists the programs that have an adapter of their own.
+func Names() []string {
+	return lists.Filter(slices.Sorted(maps.Keys(adapters)), func(name string) bool { return name != Command })
+}
+
+// APIs lists the model apis that the program speaks.
+func (a Adapter) APIs() []string {
+	return lists.Map(a.Protocols, func(p Protocol) string { return p.API })
+}
+
+// ProtocolFor gives the protocol that the program uses for a model's api.
+func (a Adapter) ProtocolFor(api string) Protocol {
+	return a.Protocols[max(0, slices.Index(a.APIs(), api))]
+}

@@ -1,0 +1,194 @@
+package experiments
+
+import (
+	"cmp"
+	"maps"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/agents"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+type agentSpec struct {
+	Bare     string            `yaml:",short"`
+	Name     string            `yaml:"name"`
+	Command  []string          `yaml:"command"`
+	Path     string            `yaml:"path"`
+	Folder   string            `yaml:"folder"`
+	Args     []string          `yaml:"args"`
+	Env      map[string]string `yaml:"env"`
+	Version  []string          `yaml:"version"`
+	Forget   []string          `yaml:"forget"`
+	WebTools bool              `yaml:"web_tools"`
+}
+
+// agentDraft says where an arm's agent, and the settings that depend on it, were written.
+type agentDraft struct {
+	at          yamlfile.Path
+	builtinOnly yamlfile.Path // a key written with or after an outside agent; nil if there is none
+}
+
+// applyAgent replaces the agent whole: one program's arguments mean nothing to another.
+func (f *File) applyAgent(draft *armDraft, settings settingsSpec, at yamlfile.Path) (err error) {
+	if spec := settings.Agent; spec != nil {
+		draft.agent = agentDraft{at: at.Key("agent")}
+		if draft.arm.Agent, err = f.agentName(*spec, draft.agent.at); err != nil {
+			return err
+		}
+		if draft.arm.Program, err = f.readProgram(*spec, draft.arm.Agent, draft.agent.at); err != nil {
+			return err
+		}
+	}
+	for _, key := range []string{"tools", "command_timeout", "context"} {
+		if f.doc.Has(at.Key(key)) {
+			draft.agent.builtinOnly = at.Key(key)
+		}
+	}
+	return nil
+}
+
+func (f *File) agentName(spec agentSpec, at yamlfile.Path) (Agent, error) {
+	names := append([]string{string(Builtin), string(Oracle), string(Nop)}, agents.Names()...)
+	switch name := cmp.Or(spec.Bare, spec.Name); {
+	case spec.Command != nil && (name != "" || spec.Path != "" || spec.Args != nil):
+		return "", f.doc.Errorf(at.Key("command"), "command is the whole program with its arguments; remove name, path and args, or else command")
+	case spec.Command != nil:
+		return agents.Command, nil
+	case name == "":
+		return "", f.doc.Errorf(at, `the agent has no name; write one of %s, or "{command: ...}"`, strings.Join(names, ", "))
+	case !slices.Contains(names, name):
+		meant := name
+		if i := slices.IndexFunc(names, func(full string) bool { return strings.HasPrefix(full, name) }); i >= 0 {
+			meant = names[i] // "claude" is nearer in spelling to "oracle"
+		}
+		return "", f.doc.Errorf(at.Key("name"), `there is no agent %.60q, and a program of your own is written "{command: ...}"; %s`, name, yamlfile.Suggest(meant, names))
+	case !Agent(name).Outside() && len(f.doc.Keys(at)) > 1:
+		return "", f.doc.Errorf(at, `%s is not an outside program and takes no settings here; write "agent: %[1]s"`, name)
+	default:
+		return Agent(name), nil
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./~+@-]+(\s|$)`)
+
+func (f *File) readProgram(spec agentSpec, agent Agent, at yamlfile.Path) (program Program, err error) {
+	if !agent.Outside() {
+		return program, nil
+	}
+	program = Program{Command: spec.Command, Args: spec.Args, Env: spec.Env, Version: spec.Version, Forget: spec.Forget, WebTools: spec.WebTools}
+	if len(spec.Command) == 1 && !f.doc.Has(at.Key("command").Index(0)) {
+		line := strings.TrimSpace(spec.Command[0])
+		first := strings.TrimSpace(plainWord.FindString(line))
+		program.Command, program.Line = []string{first}, line[len(first):]
+	}
+	if err := f.checkProgram(program, at); err != nil {
+		return program, err
+	}
+	if spec.Folder != "" {
+		program.Where.Folder = f.doc.Absolute(spec.Folder)
+		if agents.Holds(program.Where.Folder, f.Sandbox.Hidden[0]) {
+			return program, f.doc.Errorf(at.Key("folder"), "this folder holds the experiment, which the agent must not read; give the agent a folder of its own")
+		}
+	}
+	name := Arm{Agent: agent, Program: program}.Adapter().Program
+	switch {
+	case spec.Path != "":
+		program.Where.Path = f.doc.Absolute(spec.Path)
+	case strings.Contains(name, "/"):
+		program.Where.Path = f.doc.Absolute(name)
+	case agent != agents.Command || spec.Folder == "":
+		// A program that is not here may be in the sandbox, where it is tried before a run.
+		if found, err := exec.LookPath(name); err == nil {
+			program.Where.Path, program.Where.OnPath = found, true
+		}
+	}
+	if program.Where == (Where{}) {
+		return program, nil
+	}
+	install, err := agents.Inspect(program.Where.Path, program.Where.Folder)
+	if err != nil {
+		return program, f.doc.Errorf(at, "%w", err)
+	}
+	program.Build = install.Build
+	return program, nil
+}
+
+func (f *File) checkProgram(program Program, at yamlfile.Path) error {
+	if program.Command != nil && program.Line == "" && (len(program.Command) == 0 || program.Command[0] == "") {
+		return f.doc.Errorf(at.Key("command"), `the command is empty; write it like command: [./my-agent, --task, "{{prompt}}"]`)
+	}
+	if found := agents.Placeholders(program.Line); len(found) > 0 {
+		return f.doc.Errorf(at.Key("command"), `bash would read %s as code; write the command as a list of arguments, or use a variable such as "$NIGHTLAB_PROMPT_FILE"`, found[0])
+	}
+	for _, name := range slices.Sorted(maps.Keys(program.Env)) {
+		if name == "" || !variableName.MatchString(name) {
+			return f.doc.Errorf(at.Key("env", name), "%.60q cannot name a variable; use letters, digits and _", name)
+		}
+		if err := agents.CheckPlaceholders(program.Env[name]); err != nil {
+			return f.doc.Errorf(at.Key("env", name), "%w", err)
+		}
+	}
+	if err := cmp.Or(f.checkArguments(program.Command, at.Key("command")), f.checkArguments(program.Args, at.Key("args"))); err != nil {
+		return err
+	}
+	for i, written := range program.Forget {
+		if local := strings.TrimPrefix(written, "~/"); !filepath.IsLocal(local) || path.Clean(local) == "." || local == "~" {
+			return f.doc.Errorf(at.Key("forget").Index(i), "cannot forget %q; name a path inside the workspace, or after ~/ inside the sandbox's home", written)
+		}
+	}
+	return nil
+}
+
+func (f *File) checkArguments(arguments []string, at yamlfile.Path) error {
+	for i, argument := range arguments {
+		if err := agents.CheckPlaceholders(argument); err != nil {
+			return f.doc.Errorf(at.Index(i), "%w", err)
+		}
+	}
+	return nil
+}
+
+// finishOutside checks an arm with an outside agent against its model and rules.
+func (f *File) finishOutside(arm *Arm, draft armDraft) error {
+	// Verify commands keep a time limit.
+	arm.Tools, arm.CommandTimeout, arm.TrimContext = nil, defaultCommandTimeout, false
+	if at := draft.agent.builtinOnly; at != nil {
+		return f.doc.Errorf(at, "only the built-in agent has %s, and arm %q runs %s; move the key to the arms with the built-in agent, and set up %[3]s with its own args or env",
+			at[len(at)-1], arm.Name, arm.Agent)
+	}
+	if arm.Model.Calls == TextCalls {
+		return f.doc.Errorf(draft.agent.at, `only the built-in agent writes calls as text, and arm %q runs %s; give its model "calls: native"`, arm.Name, arm.Agent)
+	}
+	if apis := arm.Adapter().APIs(); arm.Model.API != Scripted && !slices.Contains(apis, string(arm.Model.API)) {
+		return f.doc.Errorf(draft.model.at.Key("api"), `%s cannot speak %s, the api of arm %q's model; write "api: %s" with a server that has it, or choose another agent`,
+			arm.Agent, arm.Model.API, arm.Name, apis[0])
+	}
+	for _, rule := range draft.rules {
+		if rule.Tools != nil {
+			return f.doc.Errorf(rule.at.Key("tools"), "rule %q narrows the built-in agent's tools, and arm %q runs %s; use say, deny or stop", rule.Name, arm.Name, arm.Agent)
+		}
+	}
+	return nil
+}
+
+// dropUnusedInstalls keeps this machine's copy of an agent out of the digests when every task's image brings its own.
+func (f *File) dropUnusedInstalls(experimentSpec) error {
+	onHost := slices.ContainsFunc(f.Tasks, func(task tasks.Task) bool { return task.Container.Key() == "" })
+	for i := range f.Arms {
+		if program := &f.Arms[i].Program; program.Where.OnPath && !onHost {
+			program.Where, program.Build = Where{}, ""
+		}
+	}
+	return nil
+}
+
+// AgentError places err at the line that names an arm's agent.
+func (f *File) AgentError(arm string, err error) error {
+	return f.doc.Errorf(f.drafts[arm].agent.at, "%w", err)
+}
