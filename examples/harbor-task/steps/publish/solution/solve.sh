@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+mkdir site/notices
+cp inbox/*.txt site/notices
