@@ -1,0 +1,112 @@
+package lemans
+
+import (
+	_ "embed" // for the scripts
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+)
+
+const (
+	scratchDir = "/lemans"
+	setupDir   = scratchDir + "/setup"
+)
+
+var (
+	//go:embed shell/patch.sh
+	patchScript string
+	//go:embed shell/guard.sh
+	guardScript string
+)
+
+// setup is a block of commands, and the files that they find in setupDir.
+type setup struct {
+	commands []string
+	files    []setupFile
+}
+
+type setupFile struct {
+	written       value
+	local, remote string
+}
+
+func (r *reader) setup(v value, moreKeys ...string) setup {
+	if v.kind != mapping {
+		return setup{commands: r.texts(v)}
+	}
+	r.mapping(v, append(moreKeys, "files", "commands")...)
+	read := setup{commands: r.texts(v.get("commands"))}
+	for _, item := range r.list(v.get("files")) {
+		read = r.joined(read, setup{files: []setupFile{r.setupFile(item)}})
+	}
+	return read
+}
+
+func (r *reader) setupFile(v value) setupFile {
+	local, remote := v, v
+	if len(v.items) == 2 {
+		local, remote = v.items[0], v.items[1]
+	}
+	file := setupFile{written: v, local: r.path(local), remote: path.Clean(r.text(remote))}
+	if !filepath.IsLocal(file.remote) || file.remote == "." || filepath.IsAbs(local.text) {
+		r.fail(v, "a setup file is a relative path, or a pair [LOCAL, NAME] whose name stays inside %s", setupDir)
+	}
+	if _, err := os.Stat(file.local); err != nil {
+		r.fail(v, "there is no file %s; write its path relative to this file", file.local)
+	}
+	return file
+}
+
+func (r *reader) joined(first, second setup) setup {
+	for _, file := range second.files {
+		if i := slices.IndexFunc(first.files, func(other setupFile) bool { return other.remote == file.remote }); i >= 0 {
+			r.fail(file.written, "%s already has a setup file named %.60q; write [LOCAL, NAME] with another name", first.files[i].written.file, file.remote)
+		}
+	}
+	return setup{commands: slices.Concat(first.commands, second.commands), files: slices.Concat(first.files, second.files)}
+}
+
+// once runs the commands until one fails.
+func (s setup) once(name string, each time.Duration) []tasks.Step {
+	return s.steps(name, each, "", "exit $status")
+}
+
+// again runs the commands for the services that they start. They have all
+// succeeded once, and many cannot do so twice, or without the network.
+func (s setup) again(each time.Duration) []tasks.Step {
+	return s.steps("setup, run again for its services", each, guardScript, "true")
+}
+
+// steps makes one step of all the commands, since they share scratchDir.
+func (s setup) steps(name string, each time.Duration, prelude, onFailure string) []tasks.Step {
+	if len(s.commands) == 0 {
+		return nil
+	}
+	var script strings.Builder
+	for _, command := range s.commands {
+		fmt.Fprintf(&script, "bash -c %s || { status=$?; echo \"exit $status from:\" %[1]s >&2; %s; }\n", tasks.Quote(command), onFailure)
+	}
+	step := tasks.Step{Name: name, Folders: []string{scratchDir}, Run: prelude + script.String(), Timeout: each * time.Duration(len(s.commands))}
+	for _, file := range s.files {
+		step.Files = append(step.Files, tasks.Placement{At: path.Join(setupDir, file.remote), From: file.local})
+	}
+	return []tasks.Step{step}
+}
+
+// patchSteps apply the patches in order, and leave no trace of what they changed.
+func patchSteps(patches []string, timeout time.Duration) []tasks.Step {
+	if len(patches) == 0 {
+		return nil
+	}
+	step := tasks.Step{Name: "environment.patch", Folders: []string{scratchDir}, Run: patchScript, Timeout: timeout}
+	for i, patch := range patches {
+		step.Files = append(step.Files, tasks.Placement{At: fmt.Sprintf("%s/%d.patch", scratchDir, i), From: patch})
+	}
+	return []tasks.Step{step}
+}

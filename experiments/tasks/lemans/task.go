@@ -1,0 +1,163 @@
+package lemans
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+// taskReader reads one task's folder, under the settings that hold for it.
+type taskReader struct {
+	reader
+	settings
+	instruction
+	dir, variant string
+}
+
+func readTask(dir, variant string, bench, own value) (tasks.Foreign, error) {
+	t := taskReader{dir: dir, variant: variant}
+	var err error
+	if t.instruction, err = readInstruction(t.in(instructionFile)); err != nil {
+		return tasks.Foreign{}, err
+	}
+	t.settings = t.reader.settings(own)
+	task := tasks.Foreign{Dir: dir, Path: t.front.file, Private: []string{own.file}}
+	if bench.given() {
+		t.warnOfOwnAgent(t.settings.agent, new(reader).settings(bench).agent)
+		task.Private = append(task.Private, bench.file, tasksDir(bench))
+	}
+	if shared := t.settings.verifier.shared; shared != "" {
+		task.Private = append(task.Private, shared)
+	}
+	t.addFrontMatter()
+	task.Task = t.task()
+	task.Task.Container, task.Context = t.container()
+	task.Warnings = t.warnings
+	return task, t.err
+}
+
+func (t *taskReader) in(names ...string) string {
+	return filepath.Join(append([]string{t.dir}, names...)...)
+}
+
+// names lists a folder of the task, which need not exist.
+func (t *taskReader) names(folder string) []string {
+	entries, err := os.ReadDir(t.in(folder))
+	if err != nil && isDir(t.in(folder)) {
+		t.keep(fileErrorf(t.in(folder), 0, "the folder cannot be listed: %v", err))
+	}
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+// addFrontMatter lays the front matter over the settings.
+func (t *taskReader) addFrontMatter() {
+	if overrides := t.front.get("overrides"); overrides.kind != absent {
+		t.fail(overrides, "overrides is not allowed in front matter; put those settings in a bench.yml in the task's folder")
+	}
+	t.mapping(t.front, "name", "description", "difficulty", "tags", "metadata", "environment", "multistep", "setup", "restore", "verifier")
+	grading := &t.settings.verifier
+	for _, key := range t.mapping(t.front.get("verifier")).keys() {
+		if key != "setup" {
+			t.fail(t.front.get("verifier", key), "front matter may set only verifier.setup; put %.60q in a bench.yml in the task's folder", key)
+		}
+	}
+	grading.setup = t.joined(grading.setup, t.reader.setup(t.front.get("verifier", "setup")))
+	if restore := t.front.get("restore"); restore.kind != absent {
+		grading.restore = t.restore(restore)
+	}
+	t.settings.setup = t.joined(t.settings.setup, t.reader.setup(t.front.get("setup"), "variants"))
+	if variants := t.mapping(t.front.get("setup", "variants")); t.variant != "" {
+		t.settings.setup = t.joined(t.settings.setup, t.reader.setup(variants.get(t.variant)))
+	}
+}
+
+func (t *taskReader) task() tasks.Task {
+	t.checkVariant()
+	setup, timeout := t.settings.setup, t.settings.environment.buildTimeout
+	return tasks.Task{
+		Name: t.name(), Tags: t.texts(t.front.get("tags")), Budget: t.settings.agent.budget, Base: 1,
+		Network: tasks.Network{Setup: t.settings.environment.hosts, Agent: t.settings.agent.hosts, Checks: t.settings.verifier.hosts},
+		Prepare: append(patchSteps(t.patches("environment", ""), timeout), setup.once("setup", timeout)...),
+		Boot:    setup.again(timeout),
+		Restore: t.settings.verifier.restore, Tickets: t.tickets(),
+	}
+}
+
+func (t *taskReader) name() string {
+	dir, err := filepath.Abs(t.dir)
+	t.keep(err)
+	name := cmp.Or(t.text(t.front.get("name")), filepath.Base(dir))
+	if t.variant != "" {
+		name += "+" + t.variant
+	}
+	if err := tasks.CheckName(name); err != nil {
+		t.fail(t.front.get("name"), "%w", err)
+	}
+	return name
+}
+
+func (t *taskReader) tickets() []tasks.Ticket {
+	prompts, err := t.prompts(t.flag(t.front.get("multistep")), t.addition())
+	if err != nil {
+		t.keep(err)
+		return nil
+	}
+	t.checkNumbers(len(prompts))
+	tickets := make([]tasks.Ticket, len(prompts))
+	for i, prompt := range prompts {
+		tickets[i] = tasks.Ticket{Prompt: prompt, Verifier: t.verifierOf(i+1, len(prompts))}
+	}
+	t.addSolutions(tickets)
+	return tickets
+}
+
+// container gives the task's image, and the folder that it is built in.
+func (t *taskReader) container() (tasks.Container, string) {
+	container := tasks.Container{Workdir: t.settings.environment.workdir, Limits: t.settings.environment.limits}
+	chosen := t.chosenImage()
+	dockerfile := t.path(chosen.dockerfile)
+	if varied := t.variantDockerfile(); varied != "" {
+		dockerfile = varied
+		t.refuseSiblingBase(varied)
+	}
+	switch {
+	case dockerfile != "" && !isFile(dockerfile):
+		t.fail(chosen.dockerfile, "there is no file %s; write the Dockerfile's path relative to this file", dockerfile)
+	case dockerfile != "":
+		container.Dockerfile = filepath.Base(dockerfile)
+		return container, filepath.Dir(dockerfile)
+	case chosen.name.text == "":
+		t.fail(t.front, "the task has no image; set environment.image in bench.yml, or add %s", usualDockerfile)
+	default:
+		if err := tasks.CheckImage(chosen.name.text); err != nil {
+			t.fail(chosen.name, "%w", err)
+		}
+		container.Image = chosen.name.text
+	}
+	return container, ""
+}
+
+func (t *taskReader) chosenImage() image {
+	named, profiles := t.front.get("environment"), t.settings.environment.profiles
+	profile, known := profiles[t.text(named)]
+	switch own := isFile(t.in(usualDockerfile)); {
+	case named.given() && own:
+		t.fail(named, "the task names a profile and has its own %s; remove one", usualDockerfile)
+	case named.given() && !known:
+		t.fail(named, "the bench has no profile %.60q; %s", named.text, yamlfile.Suggest(named.text, slices.Sorted(maps.Keys(profiles))))
+	case own:
+		return image{dockerfile: t.front.withText(usualDockerfile)}
+	case !named.given():
+		return t.settings.environment.image
+	}
+	return profile
+}

@@ -1,0 +1,90 @@
+package lemans
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+const variantName = `[a-z][a-z0-9_-]*`
+
+var (
+	variantPart = regexp.MustCompile(`^(?:environment[.+](` + variantName + `)\.patch|solution[.+](` + variantName + `)(?:\.\d+)?\.patch|instruction\+(` + variantName + `)\.md)$`)
+	validName   = regexp.MustCompile(`^` + variantName + `$`)
+	siblingBase = regexp.MustCompile(`(?im)^[ \t]*FROM[ \t]+(?:--\S+[ \t]+)*\.\.?/`)
+)
+
+// checkVariant refuses a variant that no part of the task declares.
+func (t *taskReader) checkVariant() {
+	if t.variant == "" {
+		return
+	}
+	declared := t.front.get("setup", "variants").keys()
+	for _, name := range t.names(".") {
+		if parts := variantPart.FindStringSubmatch(name); parts != nil {
+			declared = append(declared, strings.Join(parts[1:], ""))
+		}
+	}
+	slices.Sort(declared)
+	if !validName.MatchString(t.variant) || !slices.Contains(declared, t.variant) && t.variantDockerfile() == "" {
+		t.keep(fileErrorf(t.dir, 0, "the task has no variant %.60q; %s", t.variant, yamlfile.Suggest(t.variant, slices.Compact(declared))))
+	}
+	if replacing := t.in("instruction." + t.variant + ".md"); isFile(replacing) {
+		t.keep(fileErrorf(replacing, 0, "a variant can only add to the prompt; rename this to instruction+%s.md", t.variant))
+	}
+}
+
+// patches lists the task's STEM.patch with the variant's on top, or else in its
+// place. The number is empty, or a ticket's with its leading dot.
+func (t *taskReader) patches(stem, number string) []string {
+	named := func(middle string) string { return t.in(stem + middle + number + ".patch") }
+	paths := []string{named("")}
+	if t.variant != "" {
+		replacing, added := named("."+t.variant), named("+"+t.variant)
+		if isFile(replacing) && isFile(added) {
+			t.keep(fileErrorf(added, 0, "the variant has both this and %s; keep one", filepath.Base(replacing)))
+		}
+		if isFile(replacing) {
+			return []string{replacing}
+		}
+		paths = append(paths, added)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !isFile(path) })
+}
+
+// addition is what the variant adds to the prompt.
+func (t *taskReader) addition() string {
+	file := t.in("instruction+" + t.variant + ".md")
+	if _, err := os.Stat(file); err != nil {
+		return ""
+	}
+	text, err := yamlfile.ReadText(file)
+	t.keep(err)
+	return text
+}
+
+// variantDockerfile is in the task's environment/, or else beside the Dockerfile in use.
+func (t *taskReader) variantDockerfile() string {
+	dirs := []string{t.in("environment")}
+	if inUse := t.path(t.chosenImage().dockerfile); inUse != "" {
+		dirs = append(dirs, filepath.Dir(inUse))
+	}
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, "Dockerfile."+t.variant); isFile(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+func (t *taskReader) refuseSiblingBase(dockerfile string) {
+	text, err := yamlfile.ReadText(dockerfile)
+	t.keep(err)
+	if found := siblingBase.FindStringIndex(text); found != nil {
+		t.keep(fileErrorf(dockerfile, lineOf(text, found[0]), "FROM ./Dockerfile is not supported; put that file's instructions in its place"))
+	}
+}
