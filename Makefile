@@ -25,6 +25,7 @@ test:
 # Real agent programs, a Docker engine and a llama.cpp server, each installed in .tools on first use.
 test-real: $(LLAMA_CPP)
 	scripts/install-agents
+	NIGHTLAB_TEST_HARBOR="$$(scripts/install-harbor)" && export NIGHTLAB_TEST_HARBOR && \
 	model="$$(scripts/test-model)" && NIGHTLAB_TEST_MODEL="$$model" PATH="$$PWD/$(LLAMA_CPP)/bin:$$PATH" \
 		scripts/with-docker go test -tags real -p 1 -count 1 -timeout 1h $(REAL_TESTS)
 
@@ -50,4 +51,4 @@ demo: build
 	mv .tools/workflowcheck $@
 
 $(LLAMA_CPP):
-	micromamba create -y -q -p "$$PWD/$@" -c conda-forge 'llama.cpp=*=cpu*'
+	micromamba create -y -q -p "$$PWD/$@" -c conda-forge 'llama.cpp=9222=cpu*'

@@ -187,7 +187,6 @@ func TestMistakes(t *testing.T) {
 		{minimal + "atempts: 2", `exp.yaml:4: unknown key "atempts"; did you mean "attempts"?`},
 		{minimal + "attempts: 0", `:4: attempts cannot be "0"`},
 		{minimal + "name: ../x", `:4: "../x" cannot be a name`},
-		{minimal + "agent: codex", `:4: agent cannot be "codex"`},
 		{minimal + "design: {kind: adaptive}", `:4: kind cannot be "adaptive"`},
 		{minimal + "design: {spoon: true}", `:4: unknown key "spoon"`},
 		{minimal + "sandbox: {allow_hosts: [a/b]}", `:4: "a/b" cannot be allowed`},
