@@ -129,6 +129,9 @@ func ignored(dir, dockerfile string) (filetree.Skip, error) {
 	}, nil
 }
 
+// The builder paints a step's standard error red.
+var uncolour = strings.NewReplacer("\x1b[91m", "", "\x1b[0m", "")
+
 // follow waits for a pull or a build. Its error comes with both ends of the log.
 func follow(progress io.Reader) error {
 	log := sandbox.NewCapture(4 << 10)
@@ -142,6 +145,6 @@ func follow(progress io.Reader) error {
 		case message.Error != nil:
 			return errors.New(strings.TrimSpace(message.Error.Message + "\n" + log.Result().Output))
 		}
-		log.Add([]byte(message.Stream))
+		log.Add([]byte(uncolour.Replace(message.Stream)))
 	}
 }

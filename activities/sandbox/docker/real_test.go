@@ -118,7 +118,7 @@ func TestUnfitImagesAreExplained(t *testing.T) {
 	require.ErrorIs(t, err, ErrUnfit)
 	require.ErrorContains(t, err, "\nthe reason")
 
-	noTar, err := build(t, engine, `RUN rm "$(command -v tar)"`, nil)
+	noTar, err := build(t, engine, "RUN rm /bin/tar", nil)
 	require.NoError(t, err)
 	for want, unfit := range map[string]Container{
 		"it has no bash":             {Image: imageIn(t, engine, relayVariable)},

@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 )
 
 //go:embed run.sh
@@ -57,6 +58,9 @@ func (s *Sandbox) begin(ctx context.Context, c sandbox.Command) (_ *command, err
 	defer s.gate.RUnlock()
 	running := &command{tag: strconv.FormatInt(firstTag+s.commands.Add(1), 10), mark: rand.Text()}
 	options := s.asUser(bash(runScript, append([]string{running.tag, running.mark, strconv.Itoa(len(c.Stdin))}, c.Args...)...), c.Env)
+	if options.User = cmp.Or(c.User, options.User); c.User == tasks.ImageUser {
+		options.User = cmp.Or(s.layer.user, root)
+	}
 	if running.execution, err = s.engine.exec(ctx, s.control.id, options); err != nil {
 		return nil, err
 	}
