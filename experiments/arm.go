@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/rules"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
@@ -72,5 +73,13 @@ func (a Arm) digested() Arm {
 		a.Earlier = new(a.Earlier.digested())
 	}
 	a.Name, a.Model.KeyEnv, a.Model.Price, a.Model.Patience, a.Model.Concurrency = "", "", nil, 0, 0
+	return a
+}
+
+// Within gives the arm with a task's limit on commands, unless it has one of its own.
+func (a Arm) Within(budget tasks.Budget) Arm {
+	if budget.CommandTime > 0 && a.CommandTimeout == defaultCommandTimeout {
+		a.CommandTimeout = budget.CommandTime
+	}
 	return a
 }

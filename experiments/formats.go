@@ -6,12 +6,16 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/tasks/harbor"
+	"github.com/nightlab-dev/nightlab/experiments/tasks/lemans"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // formats are asked in order whether a folder is theirs.
 var formats = []tasks.Format{
 	tasks.Native{},
+	lemans.Format{},
+	harbor.Format{},
 }
 
 // taskPath is a task's folder, and the format that it is in.
@@ -30,13 +34,13 @@ func taskAt(dir, variant string) (taskPath, bool) {
 }
 
 // benchAt gives nil if dir is no bench.
-func benchAt(dir string) (*tasks.Bench, tasks.Format, error) {
+func benchAt(dir string) (*tasks.Bench, error) {
 	for _, format := range formats {
 		if bench, err := format.Bench(dir); bench != nil || err != nil {
-			return bench, format, err
+			return bench, err
 		}
 	}
-	return nil, nil, nil
+	return nil, nil
 }
 
 // tasksAt finds the task that dir is, or else those of the bench that it is.
@@ -47,11 +51,11 @@ func tasksAt(dir, variant string) ([]taskPath, error) {
 	if misnamed := filepath.Join(dir, "task.yml"); exists(misnamed) {
 		return nil, fmt.Errorf("%s would be passed over; rename it to %s", misnamed, tasks.FileName)
 	}
-	bench, format, err := benchAt(dir)
+	bench, err := benchAt(dir)
 	if bench == nil {
 		return nil, err
 	}
-	return lists.Map(bench.Tasks, func(dir string) taskPath { return taskPath{format, dir, variant} }), err
+	return lists.Map(bench.Tasks, func(dir string) taskPath { return taskPath{bench.Format, dir, variant} }), err
 }
 
 // cutVariant takes "#NAME" off a path, unless that is part of a file's name.

@@ -19,8 +19,6 @@ import (
 type File struct {
 	Experiment
 
-	Warnings []string // about the tasks
-
 	doc    *yamlfile.Doc
 	named  []string               // the prompt and script files that it names, absolute
 	drafts map[string]armDraft    // by arm

@@ -36,15 +36,30 @@ func (f *File) readTasks(spec experimentSpec) error {
 		if f.Sandbox.Kind == "native" {
 			file.UseHost()
 		}
-		for _, warning := range file.Warnings {
-			f.Warnings = append(f.Warnings, "task "+name+": "+warning)
-		}
 		file.Task.Budget = file.Task.Budget.Or(spec.Budget.PerTrial.Budget())
 		file.Task.Network = file.Task.Network.Over(network)
 		f.Tasks = append(f.Tasks, file.Task)
 		f.Sandbox.Hidden = append(f.Sandbox.Hidden, file.Private()...)
 	}
 	return f.readWhere(spec.Where)
+}
+
+// Warnings words what the loaders noted. What many tasks share is said once.
+func (f *File) Warnings() (lines []string) {
+	about := map[string][]string{}
+	for _, task := range f.Tasks {
+		for _, warning := range f.files[task.Name].Warnings {
+			about[warning] = append(about[warning], task.Name)
+		}
+	}
+	for _, warning := range slices.Sorted(maps.Keys(about)) {
+		who := "task " + about[warning][0]
+		if others := len(about[warning]) - 1; others > 0 {
+			who += fmt.Sprintf(" and %d more", others)
+		}
+		lines = append(lines, who+": "+warning)
+	}
+	return lines
 }
 
 func (f *File) readTaskEntry(written string, at yamlfile.Path, seen foldedNames) error {

@@ -7,7 +7,6 @@ import (
 	"net"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -25,7 +24,7 @@ type Job struct {
 
 // Machine is where the agent acts. Its errors are never shown to the model.
 type Machine interface {
-	Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error)
+	Solver
 	// Changes lists the files edited since it was last asked.
 	Changes() ([]string, error)
 	// Checkpoint is called between turns, when a snapshot may be taken.

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -19,7 +21,7 @@ var ErrMisfit = errors.New("the ticket's solution does not apply")
 
 // workOracle records the solution as one free turn with one call.
 func workOracle(ctx context.Context, job Job) error {
-	if strings.TrimSpace(job.Ticket.Solution) == "" {
+	if !job.Ticket.HasSolution() {
 		return errors.New("the oracle needs the ticket's solution; give the ticket a solution: patch")
 	}
 	if err := startWithoutModel(job); err != nil {
@@ -54,8 +56,15 @@ func applySolution(ctx context.Context, job Job, begun bool) error {
 }
 
 // applyOnce begins the call only after a check that the patch fits. If a begun
-// call's patch fits in reverse, it was therefore applied before a restart.
+// call's patch fits in reverse, it was therefore applied before a restart. A script
+// gives no such sign, so the caller restarts it from the ticket's first files.
 func applyOnce(ctx context.Context, job Job, begun bool) error {
+	if job.Ticket.Solve != nil {
+		if err := job.Config.Journal.BeginCall(); err != nil {
+			return err
+		}
+		return Solve(ctx, job.Machine, job.Ticket)
+	}
 	if begun {
 		if err := gitApply(ctx, job, "--reverse", "--check"); !errors.Is(err, ErrMisfit) {
 			return err
@@ -73,6 +82,24 @@ func applyOnce(ctx context.Context, job Job, begun bool) error {
 
 func gitApply(ctx context.Context, job Job, flags ...string) error {
 	return ApplyPatch(ctx, job.Machine.Run, job.Ticket.Solution, flags...)
+}
+
+// Solver is where a solution can be applied.
+type Solver interface {
+	Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error)
+	RunSteps(ctx context.Context, key string, steps ...tasks.Step) error
+}
+
+// Solve applies a ticket's solution, be it a patch or a script.
+func Solve(ctx context.Context, place Solver, ticket tasks.Ticket) error {
+	if ticket.Solve == nil {
+		return ApplyPatch(ctx, place.Run, ticket.Solution)
+	}
+	err := place.RunSteps(ctx, "solution", *ticket.Solve)
+	if failure, ok := errors.AsType[*machine.CommandError](err); ok {
+		return fmt.Errorf("%w: %s", ErrMisfit, failure.Error())
+	}
+	return err
 }
 
 // ApplyPatch applies a solution with git, to which it passes the flags.

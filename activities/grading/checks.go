@@ -48,6 +48,9 @@ func dueAfter(task tasks.Task, ticket int) []due {
 // Check runs the checks that are due, on a throwaway copy of the work. A failed
 // check is a result; an error means that there is no verdict.
 func Check(ctx context.Context, host *machine.Host, work Work) ([]notebook.CheckResult, error) {
+	if work.Task.Tickets[work.Ticket-1].Verifier != nil {
+		return verifyCopy(ctx, host, work)
+	}
 	solution, err := solutionRosters(ctx, host, work)
 	if err != nil {
 		return nil, err
@@ -116,7 +119,7 @@ func start(ctx context.Context, host *machine.Host, copied *machine.Machine, wor
 	if err := copied.Restore(work.Task.Restore); err != nil {
 		return "", fmt.Errorf("restoring files before the checks: %w", err)
 	}
-	if err := copied.Start(ctx, machine.ChecksAccess(work.Task)); err != nil {
+	if err := copied.Start(ctx, machine.ChecksAccess(work.Task.At(work.Ticket))); err != nil {
 		return "", err
 	}
 	err = copied.StartServices(ctx, work.Task.Start)
@@ -127,7 +130,7 @@ func start(ctx context.Context, host *machine.Host, copied *machine.Machine, wor
 }
 
 func startsUntouched(ctx context.Context, host *machine.Host, work Work) error {
-	untouched, err := host.Scratch(ctx, work.Origin, work.Origin.Prepared, machine.ChecksAccess(work.Task))
+	untouched, err := host.Scratch(ctx, work.Origin, work.Origin.Prepared, machine.ChecksAccess(work.Task.At(work.Ticket)))
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,9 @@ func coversTicket(old, task tasks.Task, ticket int) bool {
 	if old.CheckFiles != task.CheckFiles || !slices.Equal(old.Restore, task.Restore) || !slices.Equal(old.Network.Checks, task.Network.Checks) {
 		return false
 	}
+	if ungated(old, ticket) != ungated(task, ticket) {
+		return false
+	}
 	checks := dueAfter(task, ticket)
 	if slices.ContainsFunc(checks, due.hasReport) && !slices.Equal(old.Solutions(), task.Solutions()) {
 		return false // the solution says which tests count
@@ -32,6 +35,17 @@ func coversTicket(old, task tasks.Task, ticket int) bool {
 		ran[check.unscored()] = true
 	}
 	return !slices.ContainsFunc(checks, func(check due) bool { return !ran[check.unscored()] })
+}
+
+// ungated is the digest of a ticket's verifier, without what only decides how its verdict counts.
+func ungated(task tasks.Task, number int) string {
+	ticket := task.Tickets[number-1]
+	if ticket.Verifier == nil {
+		return ""
+	}
+	verifier := *ticket.Verifier
+	verifier.Gate = tasks.Gate{}
+	return digest.Of(verifier) + digest.Of(ticket.Network.Checks)
 }
 
 // unscored is the digest of the check, without what only decides how its results count.
@@ -45,6 +59,9 @@ func (d due) unscored() string {
 // It never mixes grades: the checks share one copy, so one may prepare for the next.
 func Recall(task tasks.Task, ticket int, grades []notebook.Grade) ([]notebook.CheckResult, bool) {
 	checks := dueAfter(task, ticket)
+	if task.Tickets[ticket-1].Verifier != nil {
+		checks = []due{{Check: tasks.Check{Name: verifierName}, ticket: ticket}}
+	}
 	for _, grade := range slices.Backward(grades) {
 		if len(grade.Tickets) < ticket || !coversTicket(grade.Task, task, ticket) {
 			continue

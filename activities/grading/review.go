@@ -39,7 +39,7 @@ func NewReview(host *machine.Host, slot *notebook.Slot, origin workspace.Origin,
 // Ticket fills in the diff, suite and flags of a ticket that has its check results.
 // The host is used only if SuiteDue.
 func (r Review) Ticket(ctx context.Context, ticket *notebook.Ticket, conversation *transcript.Transcript) error {
-	changes, err := r.changes(ticket.Before, ticket.After)
+	changes, err := r.changes(ticket.Start(), ticket.After)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (r Review) Diff() (*flags.Diff, error) {
 	if len(r.earlier) == 1 {
 		return r.earlier[0].Diff, nil
 	}
-	changes, err := r.changes(r.earlier[0].Before, r.earlier[len(r.earlier)-1].After)
+	changes, err := r.changes(r.earlier[0].Start(), r.earlier[len(r.earlier)-1].After)
 	return new(flags.DiffOf(changes)), err
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/nightlab-dev/nightlab/activities/agent"
 	"github.com/nightlab-dev/nightlab/activities/grading/testreport"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -77,25 +76,12 @@ func callRoll(ctx context.Context, host *machine.Host, work Work) (found rosters
 	return found, err
 }
 
-// solve applies the solutions up to the work's ticket, each in a sandbox of its own as an agent would.
-func solve(ctx context.Context, host *machine.Host, work Work) (at filetree.ID, err error) {
-	host.Floor.RLock()
-	defer host.Floor.RUnlock()
-	at = work.Origin.Prepared
-	for _, ticket := range work.Task.Tickets[:work.Ticket] {
-		place, err := host.Scratch(ctx, work.Origin, at, machine.AgentAccess(work.Task))
-		if err != nil {
-			return "", err
-		}
-		if err = place.StartServices(ctx, work.Task.Start); err == nil {
-			err = agent.ApplyPatch(ctx, place.Run, ticket.Solution)
-		}
-		if err == nil {
-			at, err = place.Seal()
-		}
-		if place.Discard(); err != nil {
-			return "", err
-		}
+// solve applies the solutions up to the work's ticket.
+func solve(ctx context.Context, host *machine.Host, work Work) (_ filetree.ID, err error) {
+	last := work.Ticket
+	work.Snapshot = work.Origin.Prepared
+	for work.Ticket = 1; err == nil && work.Ticket <= last; work.Ticket++ {
+		work.Snapshot, _, err = Rehearse(ctx, host, work, true)
 	}
-	return at, nil
+	return work.Snapshot, err
 }

@@ -12,11 +12,16 @@ type Grade struct {
 	FailedTicket  int  // 0 if no required check failed
 	BrokeEarlier  bool // a required check of an earlier ticket failed
 	Complete      bool // false while tickets remain to be worked
+	// WithUnreached counts as 0 the tickets that a gate kept the trial from; nil if there are none.
+	WithUnreached *float64
 }
 
 // Of grades the tickets worked so far. An optional check counts as it stood
 // after the last ticket.
 func Of(task tasks.Task, tickets []notebook.Ticket) Grade {
+	if task.Verifiers() > 0 {
+		return ofVerdicts(task, tickets)
+	}
 	var grade Grade
 	for _, ticket := range tickets {
 		for _, check := range ticket.Checks {

@@ -77,8 +77,8 @@ func (m *Machine) save(box *docker.Sandbox, holder string) error {
 }
 
 // checkpoint saves a paused container.
-func (m *Machine) checkpoint(box *docker.Sandbox) error {
-	if m.host.keepsEverySnapshot {
+func (m *Machine) checkpoint(box *docker.Sandbox, forGood bool) error {
+	if forGood {
 		return m.save(box, workHolder)
 	}
 	return m.save(box, m.drafts())

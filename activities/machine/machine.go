@@ -1,10 +1,12 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,6 +30,8 @@ type Machine struct {
 	outlet *outlet
 
 	name      string
+	stage     workspace.Stage
+	env       []string // the stage's, with the host's values
 	container tasks.Container
 	adopts    bool  // takes its first files from the image
 	unsaved   error // why the files lack what a container did
@@ -40,7 +44,7 @@ func (h *Host) Create(name string, origin workspace.Origin, at filetree.ID) (*Ma
 	if err != nil {
 		return nil, fmt.Errorf("creating a workspace: %w", err)
 	}
-	return &Machine{Workspace: files, host: h, name: name, dir: dir, container: origin.Container}, nil
+	return &Machine{Workspace: files, host: h, name: name, dir: dir, container: origin.Container, stage: origin.Stage}, nil
 }
 
 // Reopen picks up the files left under name on this boot. If there are none,
@@ -51,7 +55,7 @@ func (h *Host) Reopen(name string, origin workspace.Origin) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Workspace: files, host: h, name: name, dir: dir}, nil
+	return &Machine{Workspace: files, host: h, name: name, dir: dir, stage: origin.Stage}, nil
 }
 
 // Lab is where the host keeps what it makes.
@@ -61,6 +65,7 @@ func (h *Host) Lab() *notebook.Lab { return h.lab }
 type Access struct {
 	Checks   filetree.ID
 	Network  bool
+	User     string            // replaces the container's
 	Programs map[string]string // as in sandbox.Spec
 
 	Hosts   hostlist.List // reached through a proxy
@@ -80,6 +85,14 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 		Programs:     access.Programs,
 		Certificates: len(access.Hosts) > 0,
 		Mirrors:      access.Mirrors,
+		Workdir:      m.stage.Workdir,
+	}
+	m.container.User = cmp.Or(access.User, m.container.User)
+	if m.env, err = resolve(m.stage.Env); err != nil {
+		return err
+	}
+	if spec.Writable, err = m.emptyRoots(); err != nil {
+		return err
 	}
 	if access.Checks != "" {
 		spec.Checks = filepath.Join(m.dir, "checks")
@@ -106,10 +119,21 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 	return nil
 }
 
+// emptyRoots makes the folders for what a task places outside the workspace. No snapshot holds them.
+func (m *Machine) emptyRoots() (map[string]string, error) {
+	roots := map[string]string{}
+	err := workspace.RemoveAll(filepath.Join(m.dir, "roots"))
+	for _, root := range m.stage.Roots {
+		roots[root] = filepath.Join(m.dir, "roots", root)
+		err = errors.Join(err, os.MkdirAll(roots[root], 0o755))
+	}
+	return roots, err
+}
+
 // Run runs a command in the started sandbox. If it fails, its output ends with
 // the hosts refused meanwhile, since few clients pass on a proxy's reason.
 func (m *Machine) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
-	command.Env = slices.Concat(m.outlet.env, command.Env)
+	command.Env = slices.Concat(m.outlet.env, m.env, command.Env)
 	result, err := m.box.Run(ctx, command)
 	refusals, keepErr := m.outlet.explain()
 	if result.ExitCode != 0 {
@@ -127,7 +151,12 @@ func (m *Machine) Listen(ctx context.Context, port int) (net.Listener, error) {
 func (m *Machine) ProgramDir(name string) string { return m.box.ProgramDir(name) }
 
 // Snapshot stores the files, with any processes paused meanwhile.
-func (m *Machine) Snapshot() (id filetree.ID, err error) {
+func (m *Machine) Snapshot() (filetree.ID, error) { return m.snapshot(m.host.keepsEverySnapshot) }
+
+// Keep is Snapshot for files that a record will name.
+func (m *Machine) Keep() (filetree.ID, error) { return m.snapshot(true) }
+
+func (m *Machine) snapshot(forGood bool) (id filetree.ID, err error) {
 	if m.unsaved != nil {
 		return "", m.unsaved
 	}
@@ -136,7 +165,7 @@ func (m *Machine) Snapshot() (id filetree.ID, err error) {
 	}
 	err = m.box.WhilePaused(func() error {
 		if box, ok := m.box.(*docker.Sandbox); ok {
-			if err := m.checkpoint(box); err != nil {
+			if err := m.checkpoint(box, forGood); err != nil {
 				return err
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -29,11 +30,13 @@ func SetupAccess(task tasks.Task) Access {
 }
 
 // AgentAccess is what the agent gets, and whatever stands in its place.
-func AgentAccess(task tasks.Task) Access { return Access{Hosts: task.Network.Agent} }
+func AgentAccess(task tasks.Task) Access {
+	return Access{Hosts: task.Network.Agent, User: task.Container.User}
+}
 
 // ChecksAccess is what a task's checks get.
 func ChecksAccess(task tasks.Task) Access {
-	return Access{Hosts: task.Network.Checks, Checks: task.CheckFiles}
+	return Access{Hosts: task.Network.Checks, Checks: task.CheckFiles, User: task.Container.User}
 }
 
 // CanEnforce is an error if a task's sandbox cannot keep to its lists of hosts.
@@ -49,7 +52,9 @@ func (h *Host) CanEnforce(task tasks.Task) error {
 
 // outlet is a sandbox's way out. Its zero value is a closed network.
 type outlet struct {
+	hosts     hostlist.List
 	env       []string
+	listeners []net.Listener
 	onRefusal func(notebook.Refusal) error
 
 	mu      sync.Mutex
@@ -58,9 +63,25 @@ type outlet struct {
 	err     error    // from onRefusal
 }
 
+// Reconnect gives the started sandbox another list of hosts.
+func (m *Machine) Reconnect(ctx context.Context, access Access) error {
+	if slices.Equal(m.outlet.hosts, access.Hosts) { // running servers keep their way out
+		m.outlet.mu.Lock()
+		defer m.outlet.mu.Unlock()
+		m.outlet.onRefusal = access.OnRefusal
+		return nil
+	}
+	for _, listener := range m.outlet.listeners {
+		if err := listener.Close(); err != nil {
+			return err
+		}
+	}
+	return m.openOutlet(ctx, access)
+}
+
 // openOutlet serves the allowed hosts until the sandbox ends.
 func (m *Machine) openOutlet(ctx context.Context, access Access) error {
-	m.outlet = &outlet{onRefusal: access.OnRefusal, seen: map[notebook.Refusal]bool{}}
+	m.outlet = &outlet{hosts: access.Hosts, onRefusal: access.OnRefusal, seen: map[notebook.Refusal]bool{}}
 	if len(access.Hosts) == 0 {
 		return nil
 	}
@@ -74,13 +95,14 @@ func (m *Machine) openOutlet(ctx context.Context, access Access) error {
 		if err != nil {
 			return fmt.Errorf("opening %s to the sandbox: %w", target, err)
 		}
+		m.outlet.listeners = append(m.outlet.listeners, listener)
 		go proxy.Forward(listener, target)
 	}
 	listener, err := m.Listen(ctx, 0)
 	if err != nil {
 		return fmt.Errorf("opening the proxy to the sandbox: %w", err)
 	}
-	m.outlet.env = egress.Variables(listener.Addr())
+	m.outlet.env, m.outlet.listeners = egress.Variables(listener.Addr()), append(m.outlet.listeners, listener)
 	go proxy.Serve(listener)
 	return nil
 }

@@ -29,6 +29,10 @@ type recipe struct {
 
 	Container tasks.Container `json:"container,omitzero"`
 	Hosts     hostlist.List   `json:"hosts,omitzero"` // nil for the whole network
+
+	Steps   []tasks.Step     `json:"steps,omitempty"`
+	Env     []tasks.Variable `json:"env,omitempty"`
+	Workdir string           `json:"workdir,omitempty"`
 }
 
 type prepared struct {
@@ -40,6 +44,7 @@ type prepared struct {
 func (h *Host) Prepare(ctx context.Context, task tasks.Task) (workspace.Origin, error) {
 	key := digest.Of(recipe{
 		Source: task.Workspace, Setup: task.Setup, Hosts: task.Network.Setup,
+		Steps: task.Prepare, Env: task.Env, Workdir: task.HostWorkdir,
 		Sandbox: h.Kind(task), Container: h.imageOf(task), ReadOnly: h.settings.ReadOnly,
 	})
 	made, err, _ := h.preparing.Do(key, func() (any, error) {
@@ -77,12 +82,15 @@ func (h *Host) OriginAfter(ctx context.Context, task tasks.Task, graded []notebo
 
 // OriginOf describes a task's prepared workspace.
 func OriginOf(task tasks.Task, prepared filetree.ID) workspace.Origin {
-	return workspace.Origin{Source: task.Workspace, Prepared: prepared, Ignore: task.Ignore, Container: task.Container}
+	return workspace.Origin{
+		Source: task.Workspace, Prepared: prepared, Ignore: task.Ignore, Container: task.Container,
+		Stage: workspace.Stage{Env: task.Env, Boot: task.Boot, Workdir: task.HostWorkdir, Roots: task.Roots()},
+	}
 }
 
 func (h *Host) setUp(ctx context.Context, task tasks.Task) (filetree.ID, error) {
 	seed, err := h.seed(ctx, task)
-	if err != nil || len(task.Setup) == 0 {
+	if err != nil || len(task.Prepare)+len(task.Setup) == 0 {
 		return seed, err
 	}
 	h.say("running the setup of " + task.Name + "; it is cached for later runs")
@@ -91,6 +99,9 @@ func (h *Host) setUp(ctx context.Context, task tasks.Task) (filetree.ID, error) 
 		return "", err
 	}
 	defer machine.Discard()
+	if err := machine.RunSteps(ctx, "setup", task.Prepare...); err != nil {
+		return "", err
+	}
 	if err := machine.RunAll(ctx, "setup", task.Setup, setupTimeout); err != nil {
 		return "", err
 	}
@@ -122,7 +133,7 @@ func (h *Host) Scratch(ctx context.Context, origin workspace.Origin, at filetree
 
 // TryServices starts a task's services on its untouched workspace.
 func (h *Host) TryServices(ctx context.Context, task tasks.Task, origin workspace.Origin) error {
-	if len(task.Start) == 0 {
+	if len(task.Boot)+len(task.Start) == 0 {
 		return nil
 	}
 	machine, err := h.Scratch(ctx, origin, origin.Prepared, AgentAccess(task))

@@ -26,8 +26,14 @@ const (
 	serviceOutput = serviceLog + `tail -c 4096 "$log"`
 )
 
-// StartServices starts a task's services in order, each once the one before is ready.
+// TicketSetup names a ticket's own steps in errors.
+const TicketSetup = "the ticket's setup"
+
+// StartServices runs a task's boot steps, and starts its services in order, each once the one before is ready.
 func (m *Machine) StartServices(ctx context.Context, services []tasks.Service) error {
+	if err := m.RunSteps(ctx, "start", m.stage.Boot...); err != nil {
+		return err
+	}
 	for i, service := range services {
 		service.Timeout = cmp.Or(service.Timeout, serviceTimeout)
 		var err error

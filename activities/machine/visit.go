@@ -46,11 +46,11 @@ func (h *Host) Visit(ctx context.Context, slot *notebook.Slot, ticket int) (_ *M
 			at = begun[ticket-2].Snapshot
 		}
 	}
-	copied, err := h.Scratch(ctx, origin, at, AgentAccess(slot.Task))
+	copied, err := h.Scratch(ctx, origin, at, AgentAccess(slot.Task.At(ticket)))
 	return copied, fmt.Sprintf(moment, ticket), err
 }
 
 // Attach runs a program for a person in the started sandbox, which ends with it.
 func (m *Machine) Attach(ctx context.Context, argv []string, console sandbox.Console) (exitCode int, err error) {
-	return m.box.Attach(ctx, slices.Concat([]string{"env"}, m.outlet.env, argv), console)
+	return m.box.Attach(ctx, slices.Concat([]string{"env"}, m.outlet.env, m.env, argv), console)
 }

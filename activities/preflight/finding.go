@@ -67,8 +67,10 @@ func (f Finding) stopsRun() bool { return f.failed() && !f.Tolerated }
 // Brief gives the place, the subject and the message.
 func (f Finding) Brief() string {
 	var parts []string
-	if f.File != "" {
+	if f.Line > 0 {
 		parts = append(parts, fmt.Sprintf("%s:%d", f.File, f.Line))
+	} else if f.File != "" {
+		parts = append(parts, f.File)
 	}
 	if f.Task != "" {
 		parts = append(parts, "task "+f.Task)

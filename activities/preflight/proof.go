@@ -9,7 +9,6 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/agent"
 	"github.com/nightlab-dev/nightlab/activities/grading"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
@@ -36,7 +35,12 @@ func (e *exam) prove(ctx context.Context) ([]Finding, error) {
 		e.OnProof(e.task.Name)
 		p := &proof{exam: e, flaky: map[string]bool{}, before: []filetree.ID{e.origin.Prepared}}
 		for _, step := range []func(context.Context) error{p.solve, p.idle, p.freeTickets} {
-			if err := step(ctx); err != nil {
+			err := step(ctx)
+			if fault, ok := errors.AsType[*grading.NoVerdict](err); ok {
+				p.add(Finding{Status: Fail, Kind: Solution, Message: "grader error: " + fault.Why, Output: shortened(fault.Output), Fix: "mend the verifier; it must give a reward from 0 to 1 for good work and for none"})
+				return p.findings, nil
+			}
+			if err != nil {
 				return p.findings, err
 			}
 		}
@@ -56,20 +60,20 @@ func (p *proof) add(finding Finding) {
 
 func (p *proof) solve(ctx context.Context) error {
 	for number := 1; number <= p.task.Solved(); number++ {
-		after, err := p.apply(ctx, number)
+		after, checks, err := p.rehearse(ctx, number, p.before[number-1], true, gradings[p.depth])
 		if errors.Is(err, agent.ErrMisfit) {
+			fix := "make the patch again with git diff, in the workspace as setup and the earlier solutions leave it"
+			if p.task.Tickets[number-1].Solve != nil {
+				fix = "mend the solution, or give the sandbox what it needs"
+			}
 			p.add(Finding{
 				Status: Fail, Kind: Solution, Path: ticketPath(number).Key("solution"),
 				Message: fmt.Sprintf("the solution of ticket %d does not apply", number),
 				Output:  strings.TrimPrefix(err.Error(), agent.ErrMisfit.Error()+": "),
-				Fix:     "make the patch again with git diff, in the workspace as setup and the earlier solutions leave it",
+				Fix:     fix,
 			})
 			return nil
 		}
-		if err != nil {
-			return err
-		}
-		checks, err := p.gradeRepeatedly(ctx, number, after)
 		if err != nil || !p.solutionPasses(number, checks) {
 			return err
 		}
@@ -81,28 +85,19 @@ func (p *proof) solve(ctx context.Context) error {
 	return nil
 }
 
-func (p *proof) apply(ctx context.Context, ticket int) (after filetree.ID, err error) {
-	err = p.asAgent(ctx, p.before[ticket-1], func(place *machine.Machine) error {
-		if err := agent.ApplyPatch(ctx, place.Run, p.task.Tickets[ticket-1].Solution); err != nil {
-			return err
-		}
-		after, err = place.Seal()
-		return err
-	})
-	return after, err
-}
-
 // solutionPasses reports each check that keeps the solution from scoring 1. An
 // optional one counts only after the last ticket.
 func (p *proof) solutionPasses(ticket int, checks []notebook.CheckResult) bool {
 	passes := true
 	for _, check := range checks {
-		if check.Passed || check.Weight > 0 && ticket < len(p.task.Tickets) {
+		if earned(check) == 1 || ticket < len(p.task.Tickets) && p.forgives(check) {
 			continue
 		}
 		passes = false
 		how, fix := "fails", "mend the check or the solution; as it stands, correct work would fail too"
-		if check.TimedOut {
+		if check.Verdict != nil {
+			how = fmt.Sprintf("scores only %g in", earned(check))
+		} else if check.TimedOut {
 			how, fix = "runs out of time in", "give the check a longer timeout, or find what it waits for"
 		} else if check.Ticket < ticket && check.Weight == 0 {
 			fix = fmt.Sprintf(`mend the solution; or, if this ticket is meant to end that contract, give the check "until: %d"`, ticket-1)
@@ -115,10 +110,20 @@ func (p *proof) solutionPasses(ticket int, checks []notebook.CheckResult) bool {
 	return passes
 }
 
+// forgives reports whether a result before the last ticket leaves a score of 1 within reach.
+func (p *proof) forgives(check notebook.CheckResult) bool {
+	if check.Verdict == nil {
+		return check.Weight > 0
+	}
+	return p.task.Scoring == tasks.Final && p.task.Tickets[check.Ticket-1].Verifier.Gate.Admits(*check.Verdict)
+}
+
 func (p *proof) idle(ctx context.Context) error {
 	var graded []notebook.Ticket
+	at := p.origin.Prepared
 	for !grading.Of(p.task, graded).Complete {
-		checks, err := p.gradeRepeatedly(ctx, len(graded)+1, p.origin.Prepared)
+		after, checks, err := p.rehearse(ctx, len(graded)+1, at, false, gradings[p.depth])
+		at = after
 		if err != nil {
 			return err
 		}
@@ -143,7 +148,7 @@ func passedChecks(graded []notebook.Ticket) (passed []notebook.CheckResult) {
 	seen := map[string]bool{}
 	for _, ticket := range graded {
 		for _, check := range ticket.Checks {
-			if check.Passed && !seen[check.Name] {
+			if earned(check) > 0 && !seen[check.Name] {
 				passed, seen[check.Name] = append(passed, check), true
 			}
 		}
@@ -158,7 +163,7 @@ func (p *proof) freeTickets(ctx context.Context) error {
 		return nil
 	}
 	for number := 2; number <= len(p.task.Tickets); number++ {
-		checks, err := p.grade(ctx, number, p.before[min(number, len(p.before))-1])
+		_, checks, err := p.rehearse(ctx, number, p.before[min(number, len(p.before))-1], false, 1)
 		if err != nil {
 			return err
 		}
@@ -183,31 +188,61 @@ func (p *proof) warnIfFree(ticket int, checks []notebook.CheckResult) {
 	})
 }
 
-func (p *proof) grade(ctx context.Context, ticket int, files filetree.ID) ([]notebook.CheckResult, error) {
-	return grading.Check(ctx, p.host, grading.Work{Task: p.task, Ticket: ticket, Origin: p.origin, Snapshot: files})
+// rehearse works a ticket from the given files, and grades what is left so many times.
+// It gives the first grading, and reports the checks that a later one contradicts.
+func (p *proof) rehearse(ctx context.Context, ticket int, from filetree.ID, solve bool, times int) (after filetree.ID, first []notebook.CheckResult, err error) {
+	for repeat := range times {
+		work := grading.Work{Task: p.task, Ticket: ticket, Origin: p.origin, Snapshot: from}
+		var checks []notebook.CheckResult
+		if repeat == 0 || p.task.Tickets[ticket-1].IsLive() {
+			after, checks, err = grading.Rehearse(ctx, p.host, work, solve)
+		}
+		if unready := grading.Unready(ticket, err); unready != nil && !solve {
+			return from, unready, nil
+		}
+		if work.Snapshot = after; err == nil && checks == nil {
+			checks, err = grading.Check(ctx, p.host, work)
+		}
+		if err != nil {
+			return "", nil, err
+		}
+		if repeat == 0 {
+			first = checks
+		}
+		p.compare(first, checks)
+	}
+	return after, first, nil
 }
 
-// gradeRepeatedly gives the first grading, and reports the checks that a later one contradicts.
-func (p *proof) gradeRepeatedly(ctx context.Context, ticket int, files filetree.ID) ([]notebook.CheckResult, error) {
-	first, err := p.grade(ctx, ticket, files)
-	for repeat := 1; err == nil && repeat < gradings[p.depth]; repeat++ {
-		var again []notebook.CheckResult
-		again, err = p.grade(ctx, ticket, files)
-		for n, check := range again {
-			if check.Passed == first[n].Passed || p.flaky[check.Name] {
-				continue
-			}
-			if p.flaky[check.Name] = true; check.Passed {
-				check = first[n]
-			}
-			p.add(Finding{
-				Status: Fail, Kind: Repeat, Path: p.checkPath(check), Output: shortened(check.Output),
-				Message: fmt.Sprintf("the check %s both passed and failed on the same files", check.Name),
-				Fix:     `take chance, clocks and ordering out of it; give a timing check "exclusive: true"`,
-			})
+func (p *proof) compare(first, again []notebook.CheckResult) {
+	for n, check := range again {
+		if earned(check) == earned(first[n]) || p.flaky[check.Name] {
+			continue
 		}
+		if p.flaky[check.Name] = true; check.Passed {
+			check = first[n]
+		}
+		how := "both passed and failed"
+		if check.Verdict != nil {
+			how = fmt.Sprintf("gave both %g and %g", earned(first[n]), earned(again[n]))
+		}
+		p.add(Finding{
+			Status: Fail, Kind: Repeat, Path: p.checkPath(check), Output: shortened(check.Output),
+			Message: fmt.Sprintf("the check %s %s on the same files", check.Name, how),
+			Fix:     `take chance, clocks and ordering out of it; give a timing check "exclusive: true"`,
+		})
 	}
-	return first, err
+}
+
+// earned is a result as a number from 0 to 1.
+func earned(check notebook.CheckResult) float64 {
+	switch {
+	case check.Verdict != nil:
+		return check.Verdict.Score
+	case check.Passed:
+		return 1
+	}
+	return 0
 }
 
 func (p *proof) checkPath(result notebook.CheckResult) yamlfile.Path {

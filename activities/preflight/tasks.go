@@ -84,6 +84,9 @@ func (e *exam) examine(ctx context.Context) (findings []Finding, err error) {
 	if err := e.host.CanEnforce(e.task); err != nil {
 		findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At("allow_hosts"), Message: err.Error()})
 	}
+	if err := machine.HasVariables(e.task); err != nil {
+		findings = append(findings, Finding{Status: Fail, Kind: Setup, Message: err.Error()})
+	}
 	if len(findings) > 0 {
 		return findings, nil
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -44,6 +46,11 @@ func (j Job) Run(ctx context.Context) (outcome regrade.Outcome, err error) {
 	if outcome.After = outcome.Before; err != nil || len(outcome.Edits) == 0 && !j.Rerun {
 		return outcome, err
 	}
+	for i, task := range j.draft.Plan.Experiment.Tasks {
+		if slices.ContainsFunc(task.Tickets, tasks.Ticket.IsLive) && (j.Rerun || !grading.Covers(j.Stored.Plan.Experiment.Tasks[i], task)) {
+			return outcome, refuseLive(task)
+		}
+	}
 	after := &outcome.After
 	if after.Unproven, err = j.prove(ctx, after.Unproven); err != nil {
 		return outcome, err
@@ -58,6 +65,11 @@ func (j Job) Run(ctx context.Context) (outcome regrade.Outcome, err error) {
 		return outcome, nil
 	}
 	return outcome, j.draft.Register()
+}
+
+func refuseLive(task tasks.Task) error {
+	return badinput.Errorf("the verifier of task %s runs beside the agent's processes, which no snapshot holds, so it cannot be run again\n"+
+		"Its gates and scoring can be regraded. For other edits, run the task under a new name", task.Name)
 }
 
 func (j Job) regrades(task string) bool {

@@ -81,8 +81,14 @@ func (m *marking) checks(ctx context.Context, ticket notebook.Ticket, origin wor
 	if grading.Of(task, m.graded).Complete {
 		return []notebook.CheckResult{}, nil
 	}
+	if grading.WasUnready(task, ticket) {
+		return ticket.Checks, nil
+	}
 	if results, found := grading.Recall(task, ticket.Number, m.reusable); found {
 		return results, nil
+	}
+	if task.Tickets[ticket.Number-1].IsLive() {
+		return nil, refuseLive(task)
 	}
 	host, err := m.Inspection.NewHost()
 	if err != nil {

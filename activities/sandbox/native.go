@@ -67,6 +67,7 @@ func (n *native) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
 	at := inside
+	at.workspace = spec.workdir()
 	if spec.Checks == "" {
 		at.checks = ""
 	}

@@ -23,6 +23,9 @@ func (n none) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	if spec.usesOverlays() {
 		return nil, errors.New("the none sandbox cannot mount overlays")
 	}
+	if len(spec.Writable) > 0 {
+		return nil, errors.New("the none sandbox cannot put a task's files at fixed paths; use native or docker")
+	}
 	bash, err := findBash(n.tools.path)
 	if err != nil {
 		return nil, err

@@ -48,6 +48,10 @@ type Spec struct {
 	// package mirrors too, whose addresses may hold passwords.
 	Certificates, Mirrors bool
 
+	// Only the native sandbox heeds these; a container is writable throughout.
+	Workdir  string            // where the workspace is shown; empty for /workspace
+	Writable map[string]string // host folders, by the top-level path that each is shown at
+
 	Programs map[string]string // host folders of agent programs by name: read-only, and not on PATH
 }
 
@@ -74,6 +78,7 @@ type Command struct {
 	Args      []string // $1, $2, ...
 	Env       []string // NAME=value, for this command and its children; wins over the sandbox's own
 	Stdin     []byte
+	User      string        // in a container, replaces the sandbox's; other kinds have only one
 	Timeout   time.Duration // 0 means none
 	MaxOutput int           // bytes kept, half from each end; 0 means DefaultMaxOutput
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,14 +54,30 @@ func (h *host) view(spec Spec) (view, error) {
 	covered = slices.Compact(covered)
 
 	mounts := slices.Concat(own, h.links, readOnlyMounts(visible), masks(visible, covered), h.settings(spec.Network))
+	if err := checkRoom(spec, mounts[len(own):]); err != nil {
+		return view{}, err
+	}
 	slices.SortStableFunc(mounts, func(a, b supervisor.Mount) int { return cmp.Compare(a.Target, b.Target) })
 	return view{mounts: mounts, path: h.pathIn(visible)}, nil
+}
+
+func (s Spec) workdir() string { return cmp.Or(s.Workdir, inside.workspace) }
+
+// checkRoom refuses a task's folder that would cover part of the system, or lie in it.
+func checkRoom(spec Spec, system []supervisor.Mount) error {
+	for _, dir := range append(slices.Collect(maps.Keys(spec.Writable)), spec.Workdir) {
+		if dir != "" && dir != inside.tmp && dir != filepath.Dir(inside.home) &&
+			slices.ContainsFunc(system, func(m supervisor.Mount) bool { return within(m.Target, dir) || within(dir, m.Target) }) {
+			return fmt.Errorf("the task writes to %s, where the native sandbox shows this machine's files; run it on docker", dir)
+		}
+	}
+	return nil
 }
 
 // ownMounts places the folders that belong to the sandbox.
 func ownMounts(spec Spec) ([]supervisor.Mount, error) {
 	var mounts []supervisor.Mount
-	for target, folder := range map[string]Folder{inside.workspace: spec.Workspace, inside.home: spec.Home, inside.tmp: {Dir: spec.Tmp}} {
+	for target, folder := range map[string]Folder{spec.workdir(): spec.Workspace, inside.home: spec.Home, inside.tmp: {Dir: spec.Tmp}} {
 		if folder.Dir == "" || (folder.Lower != "" && folder.Work == "") {
 			return nil, fmt.Errorf("a host folder for %s is missing", target)
 		}
@@ -69,6 +86,11 @@ func ownMounts(spec Spec) ([]supervisor.Mount, error) {
 			mount.Kind = supervisor.Overlay
 		}
 		mounts = append(mounts, mount)
+	}
+	for target, dir := range spec.Writable {
+		if !slices.ContainsFunc(mounts, func(own supervisor.Mount) bool { return within(own.Target, target) }) {
+			mounts = append(mounts, supervisor.Mount{Kind: supervisor.Writable, Target: target, Source: dir})
+		}
 	}
 	if spec.Checks != "" {
 		mounts = append(mounts, supervisor.Mount{Kind: supervisor.ReadOnly, Target: inside.checks, Source: spec.Checks})

@@ -36,6 +36,7 @@ func RecordOf(slot *notebook.Slot, graded []notebook.Ticket, used transcript.Mea
 	}}
 	if grade.Complete {
 		record.Outcome, record.Cause, record.Score = outcomeOf(graded), "", &grade.Score
+		record.WithUnreached = grade.WithUnreached
 	}
 	err = summarise(slot, &record)
 	return record, err

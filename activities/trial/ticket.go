@@ -30,6 +30,7 @@ type ticket struct {
 	before  filetree.ID
 	spent   float64 // on the trial's earlier tickets
 	journal *transcript.Journal
+	booted  []string // of a live ticket, the processes that any new sandbox would have
 }
 
 // work takes the ticket after the graded ones from wherever it stands to its grade.
@@ -54,11 +55,15 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 
 	done := t.journal.Transcript()
 	for done.Outcome == "" || done.Snapshot == "" {
-		if err := t.drive(ctx, meter); err != nil {
+		err := t.drive(ctx, meter)
+		if checks := grading.Unready(t.number, err); checks != nil {
+			return notebook.Ticket{Number: t.number, Outcome: transcript.Finished, Measures: done.Measures(), Before: t.before, After: t.before, Checks: checks}, nil
+		}
+		if err != nil {
 			return result, err
 		}
 	}
-	checks, err := grading.Check(ctx, r.Host, grading.Work{Task: slot.Task, Ticket: t.number, Origin: t.origin, Snapshot: done.Snapshot})
+	checks, err := t.grade(ctx, done.Snapshot)
 	if err != nil {
 		return result, err
 	}
@@ -66,6 +71,9 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 		Number: t.number, Outcome: done.Outcome, Measures: done.Measures(),
 		Before: t.before, After: done.Snapshot, Checks: checks, Fork: notebook.ForkAt(graded, done), Agent: done.Program.Version,
 		RulesFired: distinct(done.RulesFired()), Delivered: distinct(done.Delivered()),
+	}
+	if result.Readied, err = t.readied(func() (filetree.ID, error) { return t.before, nil }); err != nil {
+		return result, err
 	}
 	if result.Refused, err = slot.Refusals(t.number); err != nil {
 		return result, err
@@ -108,7 +116,10 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	if parting, ok := errors.AsType[*gateway.Parting](err); ok {
 		return t.fork(place, parting.Arms)
 	}
-	if err != nil && t.mustRestart() {
+	if err == nil && t.planned().IsLive() {
+		return t.gradeLive(ctx, place)
+	}
+	if err != nil && (t.mustRestart() || t.restsOnProcesses(ctx, place)) {
 		place.Discard()
 		return err
 	}
@@ -141,10 +152,13 @@ func (t *ticket) fork(place *machine.Machine, arms []string) error {
 	return nil
 }
 
-// mustRestart reports whether the work so far belongs to a conversation that
-// ends with an outside agent's process. No snapshot of such work is stored.
+// mustRestart reports whether the work so far belongs to something that cannot
+// carry on: an outside agent's process, a solution script or the ticket's own steps.
+// No snapshot of such work is stored.
 func (t *ticket) mustRestart() bool {
-	return t.slot.Arm.At(t.number).Agent.Outside() && t.journal.Transcript().Outcome == ""
+	worker := t.slot.Arm.At(t.number).Agent
+	scripted := worker == experiments.Oracle && t.planned().Solve != nil
+	return (worker.Outside() || scripted || t.unprepared()) && t.journal.Transcript().Outcome == ""
 }
 
 // machine picks up the workspace on disk, or else goes back to the last snapshot.
@@ -153,7 +167,7 @@ func (t *ticket) machine() (*machine.Machine, error) {
 	if forks := len(t.journal.Transcript().Forks); forks > 0 {
 		name += fmt.Sprint(".fork-", forks) // a crash may have left the files from before the fork
 	}
-	if t.mustRestart() {
+	if t.mustRestart() || t.planned().IsLive() {
 		if err := t.Host.Clear(name); err != nil {
 			return nil, err
 		}
@@ -182,7 +196,8 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 		return err
 	}
 	access := loan.Access()
-	access.Hosts = t.slot.Task.Network.Agent
+	task := t.slot.Task.At(t.number)
+	access.Hosts, access.User = task.Network.Agent, task.Container.User
 	access.OnRefusal = func(refusal notebook.Refusal) error { return t.slot.AddRefusal(t.number, refusal) }
 	if err := place.Start(ctx, access); err != nil {
 		return err
@@ -190,9 +205,12 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 	if err := t.startServices(ctx, place); err != nil {
 		return err
 	}
+	if err := t.prepare(ctx, place); err != nil {
+		return err
+	}
 	return agent.Work(ctx, agent.Job{
-		Arm:     arm,
-		Ticket:  t.slot.Task.Tickets[t.number-1],
+		Arm:     arm.Within(task.Budget),
+		Ticket:  t.planned(),
 		Gateway: t.Gateway,
 		Loan:    loan,
 		Machine: &desk{Machine: place, ticket: t, stored: time.Now(), outside: arm.Agent.Outside()},
@@ -200,7 +218,7 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 			Model:        arm.Model,
 			Journal:      t.journal,
 			Ticket:       t.number,
-			Budget:       t.slot.Task.Budget,
+			Budget:       task.Budget,
 			SpentBefore:  t.spent,
 			Conversation: conversationOf(t.slot, t.number, t.journal.Transcript()),
 			Meter:        meter,
@@ -211,7 +229,7 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 
 // startServices leaves services that the agent's own work broke for the agent to mend.
 func (t *ticket) startServices(ctx context.Context, place *machine.Machine) error {
-	if len(t.slot.Task.Start) == 0 {
+	if len(t.slot.Task.Boot)+len(t.slot.Task.Start) == 0 {
 		return nil
 	}
 	err := place.StartServices(ctx, t.slot.Task.Start)
@@ -253,7 +271,9 @@ func (d *desk) Checkpoint() error {
 	if d.outside || time.Since(d.stored) < snapshotInterval && !d.editToKeep() {
 		return nil
 	}
-	d.stored = time.Now()
+	if d.stored = time.Now(); d.ticket.restsOnProcesses(context.Background(), d.Machine) {
+		return nil
+	}
 	return d.ticket.store(d.Snapshot)
 }
 

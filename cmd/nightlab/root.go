@@ -44,11 +44,12 @@ func newRootCommand(app *app) *cobra.Command {
 	root.PersistentFlags().StringVar(&app.labDir, "lab", cmp.Or(os.Getenv("NIGHTLAB_LAB"), ".nightlab"), "the folder that holds everything stored (or set NIGHTLAB_LAB)")
 	root.PersistentFlags().BoolVar(&app.verbose, "verbose", false, "log Temporal's own messages too")
 	root.AddCommand(
-		newInitCommand(app), newDoctorCommand(app), newRulesCommand(app), newCheckCommand(app), newPlanCommand(app), newRunCommand(app),
+		newInitCommand(app), newDoctorCommand(app), newRulesCommand(app),
+		app.acceptFolders(newCheckCommand(app)), app.acceptFolders(newPlanCommand(app)), app.acceptFolders(newRunCommand(app)),
 		newStatusCommand(app), newPauseCommand(app), newResumeCommand(app), newCancelCommand(app),
 		newReportCommand(app), newTrialsCommand(app), newShowCommand(app), newTryRuleCommand(app), newShellCommand(app),
 		newRegradeCommand(app), newForkCommand(app),
-		newImportCommand(app),
+		newImportCommand(app), newExportCommand(app),
 		newTasksCommand(app), newLeaderboardCommand(app), newRetireCommand(app),
 	)
 	return root

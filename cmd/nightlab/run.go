@@ -61,7 +61,13 @@ func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiment
 		return nil, nil, err
 	}
 	file, err := experiments.Load(ctx, path, lab.Files, lab.Dir, tasklist.Screener{Lab: lab})
-	return lab, file, err
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, warning := range file.Warnings() {
+		a.say("warning: %s", warning)
+	}
+	return lab, file, nil
 }
 
 func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {

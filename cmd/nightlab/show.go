@@ -12,6 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
 func newShowCommand(app *app) *cobra.Command {
@@ -83,8 +84,13 @@ func (a *app) trialView(id string) (trialview.Trial, error) {
 	if err != nil {
 		return trialview.Trial{}, err
 	}
-	if imported, err := lab.FindImported(id); imported != nil || err != nil {
-		return trialview.Trial{ID: id, Imported: true, Result: imported, Tickets: []trialview.Ticket{}}, err
+	imported, err := lab.FindImported(id)
+	if err != nil {
+		return trialview.Trial{}, err
+	}
+	if imported != nil {
+		tickets, err := lab.ImportedTickets(id)
+		return trialview.Trial{ID: id, Imported: true, Result: imported, Tickets: tickets}, err
 	}
 	slot, err := lab.FindSlot(id)
 	if err != nil {
@@ -98,7 +104,7 @@ func (a *app) trialView(id string) (trialview.Trial, error) {
 }
 
 func viewOf(slot *notebook.Slot) (trialview.Trial, error) {
-	view := trialview.Trial{ID: slot.ID.String(), Tickets: []trialview.Ticket{}}
+	view := trialview.Trial{ID: slot.ID.String()}
 	record, err := slot.Record()
 	if err != nil {
 		return view, err
@@ -106,22 +112,30 @@ func viewOf(slot *notebook.Slot) (trialview.Trial, error) {
 	if record != nil {
 		view.Result = &record.Trial
 	}
+	view.Tickets, err = ticketsOf(slot, workspace.Diff)
+	return view, err
+}
+
+type differ func(store *filetree.Store, origin workspace.Origin, before, after filetree.ID) ([]workspace.FileChange, error)
+
+func ticketsOf(slot *notebook.Slot, compare differ) ([]trialview.Ticket, error) {
 	graded, err := slot.Tickets()
 	if err != nil {
-		return view, err
+		return nil, err
 	}
 	transcripts, err := slot.Transcripts()
 	if err != nil {
-		return view, err
+		return nil, err
 	}
+	tickets := []trialview.Ticket{}
 	for i, one := range transcripts {
 		ticket := trialview.Ticket{Transcript: one}
 		if i < len(graded) {
 			ticket.Graded = &graded[i]
 			origin := machine.OriginOf(slot.Task, graded[0].Before)
-			changes, err := workspace.Diff(slot.Experiment().Lab.Files, origin, graded[i].Before, graded[i].After)
+			changes, err := compare(slot.Experiment().Lab.Files, origin, graded[i].Start(), graded[i].After)
 			if err != nil {
-				return view, err
+				return nil, err
 			}
 			var diff strings.Builder
 			for _, change := range changes {
@@ -129,7 +143,7 @@ func viewOf(slot *notebook.Slot) (trialview.Trial, error) {
 			}
 			ticket.Diff = diff.String()
 		}
-		view.Tickets = append(view.Tickets, ticket)
+		tickets = append(tickets, ticket)
 	}
-	return view, nil
+	return tickets, nil
 }

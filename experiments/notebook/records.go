@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
@@ -34,9 +35,10 @@ type Trial struct {
 	Attempt       int                `json:"attempt"`
 	Unpaired      bool               `json:"unpaired,omitempty"` // imported with no attempt, so in no block
 	Outcome       transcript.Outcome `json:"outcome"`
-	Cause         string             `json:"cause,omitempty"`  // why it is invalid
-	Score         *float64           `json:"score"`            // nil when invalid
-	Passed        *bool              `json:"passed,omitempty"` // as an imported source said; nil when it did not
+	Cause         string             `json:"cause,omitempty"`                // why it is invalid
+	Score         *float64           `json:"score"`                          // nil when invalid
+	WithUnreached *float64           `json:"score_with_unreached,omitempty"` // counts as 0 the tickets that a verifier's gate cut off; nil if none did
+	Passed        *bool              `json:"passed,omitempty"`               // as an imported source said; nil when it did not
 	TicketsPassed int                `json:"tickets_passed"`
 	TicketsTotal  int                `json:"tickets_total"`
 	FailedTicket  int                `json:"failed_ticket,omitempty"`
@@ -70,10 +72,11 @@ type Ticket struct {
 	Number  int                `json:"number"`
 	Outcome transcript.Outcome `json:"outcome"`
 	transcript.Measures
-	Before filetree.ID   `json:"before"` // the snapshot it started from
-	After  filetree.ID   `json:"after"`  // the snapshot that was graded
-	Checks []CheckResult `json:"checks"`
-	Fork   *Fork         `json:"fork,omitempty"` // nil if none of this ticket is shared
+	Before  filetree.ID   `json:"before"`            // the snapshot it started from
+	Readied filetree.ID   `json:"readied,omitempty"` // Before, after the ticket's own steps
+	After   filetree.ID   `json:"after"`             // the snapshot that was graded
+	Checks  []CheckResult `json:"checks"`
+	Fork    *Fork         `json:"fork,omitempty"` // nil if none of this ticket is shared
 
 	Agent      string       `json:"agent_version,omitempty"`
 	RulesFired []string     `json:"rules_fired,omitempty"`
@@ -84,16 +87,22 @@ type Ticket struct {
 	Refused    []Refusal    `json:"refused,omitempty"` // hosts that the agent was kept from
 }
 
+// Start is the snapshot that the agent found.
+func (t Ticket) Start() filetree.ID { return cmp.Or(t.Readied, t.Before) }
+
 // CheckResult is one run of one check.
 type CheckResult struct {
-	Name     string  `json:"name"`             // CHECK/TEST for a test in a check's report
-	Check    string  `json:"check,omitempty"`  // set for such a test
-	Ticket   int     `json:"ticket"`           // the ticket that introduced the check
-	Weight   float64 `json:"weight,omitempty"` // 0 means required
-	Passed   bool    `json:"passed"`
-	TimedOut bool    `json:"timed_out,omitempty"`
-	Seconds  float64 `json:"seconds"`
-	Output   string  `json:"output,omitempty"`
+	Name       string  `json:"name"`                 // CHECK/TEST for a test in a check's report
+	Check      string  `json:"check,omitempty"`      // set for such a test
+	Ticket     int     `json:"ticket"`               // the ticket that introduced the check
+	Weight     float64 `json:"weight,omitempty"`     // 0 means required
+	Weightless bool    `json:"weightless,omitempty"` // imported: optional, and worth nothing
+	Passed     bool    `json:"passed"`
+	TimedOut   bool    `json:"timed_out,omitempty"`
+	Seconds    float64 `json:"seconds"`
+	Output     string  `json:"output,omitempty"`
+
+	Verdict *tasks.Verdict `json:"verdict,omitempty"` // set for a verifier, which passes with a reward of 1
 }
 
 // CheckName names the check in the task's file that the result comes from.

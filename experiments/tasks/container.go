@@ -116,16 +116,24 @@ func (f *File) readImage(written containerSpec) error {
 	return nil
 }
 
+// CheckWorkdir refuses a folder that cannot hold a workspace.
+func CheckWorkdir(written string) error {
+	dir := path.Clean(written)
+	top, _, _ := strings.Cut(strings.TrimPrefix(dir, "/"), "/")
+	if !path.IsAbs(dir) || top == "" || slices.Contains(systemFolders, top) || strings.ContainsAny(dir, "\x00\n") {
+		return fmt.Errorf("%q cannot hold the workspace; write an absolute path outside the system's folders, such as /app", written)
+	}
+	return nil
+}
+
 func (f *File) readWorkdir(written string) error {
 	if written == "" {
 		return nil
 	}
-	dir := path.Clean(written)
-	top, _, _ := strings.Cut(strings.TrimPrefix(dir, "/"), "/")
-	if !path.IsAbs(dir) || top == "" || slices.Contains(systemFolders, top) || strings.ContainsAny(dir, "\x00\n") {
-		return f.Doc.Errorf(yamlfile.At("workdir"), "%q cannot hold the workspace; write an absolute path outside the system's folders, such as /app", written)
+	if err := CheckWorkdir(written); err != nil {
+		return f.Doc.Errorf(yamlfile.At("workdir"), "%w", err)
 	}
-	f.Task.Container.Workdir = dir
+	f.Task.Container.Workdir = path.Clean(written)
 	return nil
 }
 

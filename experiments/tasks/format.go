@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
@@ -20,11 +19,13 @@ type Format interface {
 
 // Bench is a set of tasks, and how its authors run it. Zero means nightlab's default.
 type Bench struct {
-	Tasks          []string // their folders
-	Agent          string   // as an experiment file names it
-	Models         []string // likewise
-	CommandTimeout time.Duration
-	MaxTokens      int
+	Tasks     []string // their folders
+	Agent     string   // as an experiment file names it
+	Models    []string // likewise
+	MaxTokens int
+	Tools     []string // of the built-in agent
+	Note      string   // how that agent differs from the bench's own
+	Format    Format   // reads Tasks, which may lie outside the bench
 }
 
 // Foreign is a task of another tool's format. Its paths are on the host.

@@ -94,7 +94,6 @@ func TestMistakes(t *testing.T) {
 	}
 	for _, c := range []struct{ text, want string }{
 		{"suite: a", `:1: the task has no tickets`},
-		{"image: ruby\n" + oneTicket, `:1: unknown key "image"`},
 		{"tickets:\n- prompt: a", `:2: the task has no checks`},
 		{"tickets:\n- checks: []", `:2: the ticket's prompt is empty`},
 		{"tickets:\n- prompt: a\n  file: b", `:3: the ticket has both`},

@@ -87,6 +87,7 @@ func (c Check) hasWeight() bool {
 type Budget struct {
 	TicketTime  time.Duration `json:"ticket_time_ns,omitempty"`
 	TicketTurns int           `json:"ticket_turns,omitempty"`
+	CommandTime time.Duration `json:"command_time_ns,omitempty"` // replaces the default of command_timeout
 	TrialCost   float64       `json:"trial_cost,omitempty"`
 }
 

@@ -39,3 +39,13 @@ const (
 
 // IsLive reports whether the ticket is graded beside the agent's processes.
 func (t Ticket) IsLive() bool { return t.Verifier != nil && t.Verifier.Live }
+
+// Verifiers counts the tickets that have one.
+func (t Task) Verifiers() (count int) {
+	for _, ticket := range t.Tickets {
+		if ticket.Verifier != nil {
+			count++
+		}
+	}
+	return count
+}

@@ -38,6 +38,15 @@ type Origin struct {
 	Ignore   []string    // gitignore patterns, beyond the workspace's own
 
 	Container tasks.Container // applies to the snapshots that name an image
+	Stage     Stage
+}
+
+// Stage is what a task asks of every sandbox on its files.
+type Stage struct {
+	Env     []tasks.Variable
+	Boot    []tasks.Step
+	Workdir string   // as in sandbox.Spec
+	Roots   []string // the top-level folders that must be writable
 }
 
 // Workspace is one trial's files. It is not safe for concurrent use.

@@ -1,6 +1,7 @@
 package trialview
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -33,6 +35,9 @@ func (p printer) header(t Trial) {
 	if result.TicketsTotal > 0 {
 		p.fact("Tickets", "%d of %d passed", result.TicketsPassed, result.TicketsTotal)
 	}
+	if result.WithUnreached != nil && *result.WithUnreached != *result.Score {
+		p.fact("Score", "%.2f, counting the tickets it never reached as 0", *result.WithUnreached)
+	}
 	p.measures(result.Measures)
 	p.fork(t)
 	if len(result.RulesFired) > 0 {
@@ -41,8 +46,11 @@ func (p printer) header(t Trial) {
 	if len(result.Flags) > 0 {
 		p.fact("Flags", "%s", strings.Join(result.Flags, ", "))
 	}
-	if t.Imported && len(t.Tickets) == 0 {
+	if t.Imported && !slices.ContainsFunc(t.Tickets, func(one Ticket) bool { return one.Transcript != nil }) {
 		p.fact("Source", "imported, with no transcript")
+	}
+	if source := result.Source; source != nil {
+		p.fact("From", "%s, as %s", source.Tool, source.ID)
 	}
 	if result.Agent != "" {
 		p.fact("Agent", "%s", result.Agent)
@@ -102,7 +110,7 @@ func (p printer) ending(ticket Ticket) {
 		p.afterTurn(ticket.Transcript, len(turns))
 	}
 	graded := ticket.Graded
-	p.line("\nEnded: %s", graded.Outcome)
+	p.line("\nEnded: %s", cmp.Or(graded.Outcome, "the source does not say how"))
 	if program := ticket.Transcript.Program; program.ExitCode != nil && (*program.ExitCode != 0 || p.full) {
 		p.line("\nThe agent's program ended with exit code %d", *program.ExitCode)
 		p.quote("    | ", program.Output, 20)
@@ -123,6 +131,7 @@ func (p printer) ending(ticket Ticket) {
 		p.line("\nChecks")
 	}
 	p.checks(graded)
+	p.quote("  Credit: ", ticket.Credit, 1)
 	if suite := graded.Suite; suite != nil && suite.Fault == "" {
 		p.line("\nThe project's own tests\n  %s %s", verdict(suite.Passed), suite.Command)
 		p.quote("    | ", suite.Output, 10)
@@ -164,8 +173,11 @@ func (p printer) checks(graded *notebook.Ticket) {
 
 func (p printer) check(check notebook.CheckResult, ticket int) {
 	kind := "required"
-	if check.Weight > 0 {
+	if check.Weight > 0 || check.Weightless {
 		kind = fmt.Sprintf("weight %.6g", check.Weight)
+	}
+	if check.Verdict != nil {
+		kind = fmt.Sprintf("reward %g, score %g", check.Verdict.Reward, check.Verdict.Score)
 	}
 	if check.Ticket != ticket {
 		kind += fmt.Sprintf(", from ticket %d", check.Ticket)
@@ -174,8 +186,26 @@ func (p printer) check(check notebook.CheckResult, ticket int) {
 		kind += ", timed out"
 	}
 	p.line("  %s %s (%s)", verdict(check.Passed), check.Name, kind)
+	if check.Verdict != nil {
+		p.parts(*check.Verdict)
+	}
 	if !check.Passed || p.full {
 		p.quote("    | ", check.Output, 20)
+	}
+}
+
+func (p printer) parts(said tasks.Verdict) {
+	for _, name := range slices.Sorted(maps.Keys(said.Rewards)) {
+		if len(said.Rewards) > 1 {
+			p.line("    %s = %g", name, said.Rewards[name])
+		}
+	}
+	for _, part := range said.Parts {
+		if part.Points != nil {
+			p.line("    %s %s (points %g)", verdict(part.Passed), part.Name, *part.Points)
+		} else if !part.Passed || p.full {
+			p.line("    %s %s", verdict(part.Passed), part.Name)
+		}
 	}
 }
 

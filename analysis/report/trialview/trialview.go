@@ -21,11 +21,7 @@ type Trial struct {
 }
 
 // Ticket is one ticket that has begun.
-type Ticket struct {
-	Transcript *transcript.Transcript `json:"transcript"`
-	Graded     *notebook.Ticket       `json:"graded"` // nil until its checks have run
-	Diff       string                 `json:"diff"`
-}
+type Ticket = notebook.Detail
 
 // Write prints the trial. Unless full is set, repeats are folded and long texts are cut.
 func (t Trial) Write(w io.Writer, full bool) error {
@@ -50,8 +46,14 @@ func NewFollower(w io.Writer, full bool) *Follower {
 
 // Update prints what is new since the last call.
 func (f *Follower) Update(t Trial) error {
-	for f.ticket < len(t.Tickets) && t.Tickets[f.ticket].Transcript.Started() {
+	for f.ticket < len(t.Tickets) {
 		ticket := t.Tickets[f.ticket]
+		if ticket.Transcript == nil {
+			ticket.Transcript = transcript.FromTurns("", nil, "", transcript.Gaps{})
+		}
+		if !ticket.Transcript.Started() && ticket.Graded == nil {
+			break
+		}
 		if !f.opened {
 			f.line("\n== Ticket %d ==", f.ticket+1)
 			f.sharing(ticket.Transcript.Shared)

@@ -1,0 +1,153 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+)
+
+const choreTimeout = 10 * time.Minute
+
+// Chores pass over programs that the agent put first on PATH. A folder may be a
+// mount, which can be emptied but not removed.
+const (
+	systemPath    = `PATH=/usr/bin:/bin:$PATH; `
+	removeFolders = `for dir; do [ -L "$dir" ] || chmod -R u+rwX "$dir"; rm -rf "$dir"; done 2>/dev/null; ` +
+		`for dir; do [ -z "$(ls -A "$dir" 2>/dev/null)" ] || { echo "$dir cannot be emptied"; exit 1; }; done`
+	renewFolders = removeFolders + `; mkdir -p "$@" && chmod 777 "$@"`
+	unpack       = `mkdir -p -- "$1" && tar -xmof - -C "$1"`
+	printFile    = `[ -e "$1" ] || exit 3; [ -f "$1" ] && head -c "$2" "$1"`
+	exitNoFile   = 3
+)
+
+// RunSteps runs a task's steps in order, until one fails with a *CommandError.
+func (m *Machine) RunSteps(ctx context.Context, key string, steps ...tasks.Step) error {
+	for _, step := range steps {
+		if err := m.Place(ctx, step); err != nil {
+			return err
+		}
+		result, err := m.RunScript(ctx, step)
+		if err == nil {
+			err = m.Remove(ctx, step.Folders...)
+		}
+		if err != nil {
+			return err
+		}
+		if failure := (&CommandError{Key: key, Command: cmp.Or(step.Name, step.Run), Result: result}); result.TimedOut {
+			failure.how = "did not end in " + cmp.Or(step.Timeout, setupTimeout).String()
+			return failure
+		} else if result.ExitCode != 0 {
+			return failure
+		}
+	}
+	return nil
+}
+
+// Place gives a step its folders and files.
+func (m *Machine) Place(ctx context.Context, step tasks.Step) error {
+	if len(step.Folders) > 0 {
+		if err := m.chore(ctx, sandbox.Command{Script: renewFolders, Args: step.Folders, User: tasks.Root}); err != nil {
+			return fmt.Errorf("making %s: %w", strings.Join(step.Folders, ", "), err)
+		}
+	}
+	for _, files := range step.Files {
+		packed, err := m.host.lab.Files.Tar(files.Tree, tasks.MaxPlacedBytes)
+		command := sandbox.Command{Script: unpack, Args: []string{files.At}, Stdin: packed}
+		if path.IsAbs(files.At) {
+			command.User = tasks.Root
+		}
+		if err == nil && files.Tree != "" {
+			err = m.chore(ctx, command)
+		}
+		if err != nil {
+			return fmt.Errorf("placing files in %s: %w", files.At, err)
+		}
+	}
+	return nil
+}
+
+// RunScript runs a step whose files are in place. Its output holds no value from the host.
+func (m *Machine) RunScript(ctx context.Context, step tasks.Step) (sandbox.Result, error) {
+	env, err := resolve(step.Env)
+	if err != nil || step.Run == "" {
+		return sandbox.Result{}, err
+	}
+	result, err := m.Run(ctx, sandbox.Command{Script: step.Run, Env: env, User: step.User, Timeout: cmp.Or(step.Timeout, setupTimeout)})
+	result.Output = redact(result.Output, slices.Concat(step.Env, m.stage.Env))
+	return result, err
+}
+
+// Remove deletes files and folders, whoever owns them.
+func (m *Machine) Remove(ctx context.Context, paths ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return m.chore(ctx, sandbox.Command{Script: removeFolders, Args: paths, User: tasks.Root})
+}
+
+// ReadFile reads a text file from inside the sandbox, where no link leads to the host.
+func (m *Machine) ReadFile(ctx context.Context, name string, limit int) (text string, found bool, err error) {
+	result, err := m.Run(ctx, sandbox.Command{
+		Script: systemPath + printFile, Args: []string{name, fmt.Sprint(limit + 1)}, User: tasks.Root, Timeout: choreTimeout, MaxOutput: limit,
+	})
+	switch {
+	case err != nil || result.ExitCode == exitNoFile:
+		return "", false, err
+	case result.ExitCode != 0:
+		return "", true, fmt.Errorf("%s is not a file that can be read", name)
+	case result.Truncated:
+		return "", true, fmt.Errorf("%s is larger than %d bytes", name, limit)
+	}
+	return result.Output, true, nil
+}
+
+func (m *Machine) chore(ctx context.Context, command sandbox.Command) error {
+	command.Script, command.Timeout = systemPath+command.Script, choreTimeout
+	result, err := m.Run(ctx, command)
+	if err == nil && result.ExitCode != 0 {
+		err = fmt.Errorf("exit code %d: %s", result.ExitCode, strings.TrimSpace(result.Output))
+	}
+	return err
+}
+
+// HasVariables is an error if the host lacks a variable that a task needs.
+func HasVariables(task tasks.Task) error {
+	for variable := range task.Variables() {
+		if _, err := resolve([]tasks.Variable{*variable}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func resolve(variables []tasks.Variable) (env []string, err error) {
+	for _, variable := range variables {
+		if value, set := os.LookupEnv(variable.Host); set {
+			variable.Value = value
+		} else if variable.Host != "" && !variable.Optional {
+			return nil, fmt.Errorf("the task needs the variable %s, which is not set; export it", variable.Host)
+		}
+		env = append(env, variable.Name+"="+variable.Value)
+	}
+	return env, nil
+}
+
+// A shorter value is no secret, and would turn up by chance.
+const minSecretBytes = 6
+
+func redact(text string, variables []tasks.Variable) string {
+	for _, variable := range variables {
+		if value := os.Getenv(variable.Host); len(value) >= minSecretBytes {
+			text = strings.ReplaceAll(text, value, "[$"+variable.Host+"]")
+		}
+	}
+	return text
+}

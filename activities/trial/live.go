@@ -1,0 +1,124 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/activities/grading"
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// A ticket that is graded live may rest on processes, which no snapshot holds. So
+// its journal names a snapshot only from a moment with none of the agent's
+// running, or once the verdict is stored, and a restart goes back to that.
+
+// liveVerdict is what came of a verifier that cannot be run again.
+type liveVerdict struct {
+	Checks []notebook.CheckResult `json:"checks,omitempty"`
+	Fault  *grading.NoVerdict     `json:"fault,omitempty"`
+}
+
+func (t *ticket) planned() tasks.Ticket { return t.slot.Task.Tickets[t.number-1] }
+
+func (t *ticket) workAt(snapshot filetree.ID) grading.Work {
+	return grading.Work{Task: t.slot.Task, Ticket: t.number, Origin: t.origin, Snapshot: snapshot}
+}
+
+func (t *ticket) verdictOf(snapshot filetree.ID) (notebook.Memo[liveVerdict], string) {
+	key := digest.Of([]string{t.slot.ID.String(), t.slot.Key, fmt.Sprint(t.number), string(snapshot), digest.Of(t.planned().Verifier.Step)})
+	return notebook.MemoOf[liveVerdict](t.Host.Lab(), "verdicts"), key
+}
+
+// restsOnProcesses reports whether a snapshot would miss something that the verifier may need.
+func (t *ticket) restsOnProcesses(ctx context.Context, place *machine.Machine) bool {
+	if !t.planned().IsLive() {
+		return false
+	}
+	if t.booted == nil {
+		return true
+	}
+	running, err := place.Processes(context.WithoutCancel(ctx))
+	return err != nil || slices.ContainsFunc(running, func(id string) bool { return !slices.Contains(t.booted, id) })
+}
+
+// gradeLive stores the work, and then lets the verifier into the agent's sandbox.
+func (t *ticket) gradeLive(ctx context.Context, place *machine.Machine) error {
+	defer place.Discard()
+	unrepeatable := t.restsOnProcesses(ctx, place)
+	snapshot, err := place.Keep()
+	if err = errors.Join(err, t.Host.DiskFull()); err == nil && !unrepeatable {
+		err = t.journal.Snapshot(snapshot)
+	}
+	if err != nil {
+		return fmt.Errorf("storing the workspace: %w", err)
+	}
+	memo, key := t.verdictOf(snapshot)
+	_, err = memo.Get(key, func() (liveVerdict, error) {
+		checks, err := grading.VerifyLive(ctx, t.Host, place, t.workAt(snapshot))
+		if fault, ok := errors.AsType[*grading.NoVerdict](err); ok && unrepeatable {
+			fault.Why += "; it ran beside the agent's processes, so it cannot be run again"
+			return liveVerdict{Fault: fault}, nil
+		}
+		return liveVerdict{Checks: checks}, err
+	})
+	if err != nil || !unrepeatable {
+		return err
+	}
+	return t.journal.Snapshot(snapshot)
+}
+
+// grade gives the results for the ticket's last snapshot.
+func (t *ticket) grade(ctx context.Context, snapshot filetree.ID) ([]notebook.CheckResult, error) {
+	if !t.planned().IsLive() {
+		return grading.Check(ctx, t.Host, t.workAt(snapshot))
+	}
+	memo, key := t.verdictOf(snapshot)
+	stored, err := memo.Get(key, func() (liveVerdict, error) { // the agent left nothing running
+		checks, err := grading.Check(ctx, t.Host, t.workAt(snapshot))
+		return liveVerdict{Checks: checks}, err
+	})
+	if stored.Fault != nil {
+		return nil, stored.Fault
+	}
+	return stored.Checks, err
+}
+
+// prepare runs the ticket's own steps, unless the agent's files have been through them.
+func (t *ticket) prepare(ctx context.Context, place *machine.Machine) (err error) {
+	if t.planned().IsLive() {
+		if t.booted, err = place.Processes(ctx); err != nil {
+			return err
+		}
+	}
+	if !t.unprepared() {
+		return nil
+	}
+	if err := place.RunSteps(ctx, machine.TicketSetup, t.planned().Prepare...); err != nil {
+		return err
+	}
+	if _, err := t.readied(place.Snapshot); err != nil {
+		return err
+	}
+	_, err = place.Changes() // what the steps wrote is not the first call's edit
+	return err
+}
+
+func (t *ticket) unprepared() bool {
+	return len(t.planned().Prepare) > 0 && !t.journal.Transcript().Started()
+}
+
+// readied gives the files as the ticket's steps left them, for diffs. It is kept
+// by where the ticket starts from, so that a forked trial finds it too.
+func (t *ticket) readied(take func() (filetree.ID, error)) (filetree.ID, error) {
+	if len(t.planned().Prepare) == 0 {
+		return "", nil
+	}
+	key := digest.Of([]string{string(t.before), digest.Of(t.planned().Prepare)})
+	return notebook.MemoOf[filetree.ID](t.Host.Lab(), "readied").Get(key, take)
+}
