@@ -18,11 +18,9 @@ func markPasses(trials []*notebook.Trial, design experiments.Design) *float64 {
 	const rounding = 1e-9 // a sum of weights may fall just short of the threshold it equals
 	threshold, said := cmp.Or(design.Pass, 1), false
 	for _, t := range lists.Filter(trials, isScored) {
-		if t.Passed != nil {
-			said = true
-			continue
-		}
-		t.Passed = new(*t.Score >= threshold-rounding)
+		passed := *t.Score >= threshold-rounding
+		t.Passed = cmp.Or(t.Passed, &passed)
+		said = said || *t.Passed != passed
 	}
 	return when(&threshold, !said)
 }

@@ -97,15 +97,17 @@ var trialRecord = []view.Field[*notebook.Trial]{
 	view.Figure("lines_added", ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Added) })),
 	view.Figure("lines_removed", ofDiff(func(d flags.Diff) string { return strconv.Itoa(d.Removed) })),
 	view.Text("diff_digest", ofDiff(func(d flags.Diff) string { return d.Digest })),
-	view.Text("calls_per_tool", func(t *notebook.Trial) string {
-		return strings.Join(lists.Map(slices.Sorted(maps.Keys(t.CallsPerTool)), func(tool string) string {
-			return tool + "=" + strconv.Itoa(t.CallsPerTool[tool])
-		}), ";")
-	}),
+	view.Text("calls_per_tool", func(t *notebook.Trial) string { return countsText(t.CallsPerTool) }),
 	view.Figure("format_faults", func(t *notebook.Trial) string { return strconv.Itoa(t.FormatFaults) }),
 	view.Figure("lost_requests", func(t *notebook.Trial) string { return strconv.Itoa(t.LostRequests) }),
 	view.Text("scripted", func(t *notebook.Trial) string { return strconv.FormatBool(t.Scripted) }),
 	view.Text("cause", func(t *notebook.Trial) string { return t.Cause }),
+}
+
+func countsText[Name ~string](counts map[Name]int) string {
+	return strings.Join(lists.Map(slices.Sorted(maps.Keys(counts)), func(name Name) string {
+		return string(name) + "=" + strconv.Itoa(counts[name])
+	}), ";")
 }
 
 func ofDiff(read func(flags.Diff) string) func(*notebook.Trial) string {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,21 +16,27 @@ import (
 
 func newImportCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "import PATH --as NAME",
-		Short: "Store a table of results from elsewhere as an experiment",
-		Long: "Store a table of results from elsewhere as an experiment.\n\n" +
-			"The table is CSV, TSV or JSON Lines, with one trial a row. It needs the columns task, arm and\n" +
-			"score (0 to 1; empty for an invalid trial). It may have attempt, suite, cost_usd, seconds, passed,\n" +
-			"and whatever `nightlab trials --format csv` writes. Importing again adds only the new rows.",
-		Example: "  nightlab import results.csv --as march\n  nightlab import runs.jsonl --as prompts --control baseline",
-		Args:    arguments(1, 1),
+		Use:   "import PATH... --as NAME",
+		Short: "Store results from elsewhere as an experiment",
+		Long: "Store results from elsewhere as an experiment.\n\n" +
+			"A path is a file or a folder of lemans runs, Harbor jobs, Inspect logs, ATIF or mini-swe-agent\n" +
+			"trajectories, or nightlab's own export. Or it is a table (CSV, TSV or JSON Lines) with the columns\n" +
+			"task, arm and score (0 to 1; empty for an invalid trial). Importing again adds only what is new.\n" +
+			"A broken file is named, the rest is stored, and the exit code is 3.",
+		Example: "  nightlab import runs/ jobs/ --as march\n  nightlab import results.csv --as prompts --control baseline",
+		Args:    arguments(1, math.MaxInt),
 	}
 	var request notebook.Import
 	command.Flags().StringVar(&request.Name, "as", "", "the experiment's name")
 	command.Flags().StringVar(&request.Control, "control", "", "the arm to compare the others with (default the one named control, else the first)")
 	cobra.CheckErr(command.MarkFlagRequired("as"))
-	command.RunE = func(command *cobra.Command, args []string) error {
-		source, err := importers.Read(args[0])
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		spool, err := notebook.NewSpool()
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, spool.Close()) }()
+		source, err := importers.ReadAll(command.Context(), args, spool)
 		if err != nil {
 			return err
 		}
@@ -40,17 +49,23 @@ func newImportCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, note := range source.Notes {
+		for _, note := range importers.Shortened(append(receipt.Notes, source.Notes...)) {
 			app.say("%s", note)
 		}
-		return app.printReceipt(receipt)
+		if err := app.printReceipt(receipt); err != nil {
+			return err
+		}
+		if broken := append(source.Broken, receipt.Refused...); len(broken) > 0 {
+			return &exitError{exitIncomplete, "all was imported but this:\n  " + strings.Join(importers.Shortened(broken), "\n  ")}
+		}
+		return nil
 	}
 	return command
 }
 
 func (a *app) printReceipt(receipt notebook.Receipt) error {
 	if receipt.Repeated > 0 {
-		a.say("left out %s that repeated an earlier one", view.Plural(receipt.Repeated, "row"))
+		a.say("left out %s that repeated an earlier one", view.Plural(receipt.Repeated, "trial"))
 	}
 	if receipt.Revised > 0 {
 		a.say("warning: %s had the stored score, but other figures; the stored figures stand", view.Plural(receipt.Revised, "row"))

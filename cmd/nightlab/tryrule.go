@@ -10,7 +10,10 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis/report/tryrule"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 func newTryRuleCommand(app *app) *cobra.Command {
@@ -50,11 +53,14 @@ func tryRule(experiment *notebook.Experiment, arm, when string) (*tryrule.Result
 	if err != nil {
 		return nil, err
 	}
+	result := tryrule.New(when)
+	if experiment.Imported() {
+		return result, tryOnImported(result, condition, experiment, arm)
+	}
 	slots, err := experiment.ScoredSlots(arm)
 	if err != nil {
 		return nil, err
 	}
-	result := tryrule.New(when)
 	for _, scored := range slots {
 		tickets, err := scored.Transcripts()
 		if err == nil {
@@ -65,4 +71,30 @@ func tryRule(experiment *notebook.Experiment, arm, when string) (*tryrule.Result
 		}
 	}
 	return result, nil
+}
+
+// tryOnImported takes trials with no score too, since a trajectory alone never has one.
+func tryOnImported(result *tryrule.Result, condition *rules.Condition, experiment *notebook.Experiment, arm string) (err error) {
+	trials, err := experiment.TrialsOf(arm)
+	if err != nil {
+		return err
+	}
+	archive, err := experiment.OpenArchive()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, archive.Close()) }()
+	if archive.Empty() {
+		return experiment.RefuseImported("it has only the transcripts that came with it, and none did")
+	}
+	for _, trial := range trials {
+		tickets, err := archive.Tickets(trial.ID)
+		if err == nil {
+			err = result.Try(condition, trial, lists.Map(tickets, func(d notebook.Detail) *transcript.Transcript { return d.Transcript }), tasks.Budget{})
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", trial.ID, err)
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -67,6 +68,17 @@ func (l *Lab) FindImported(id string) (*Trial, error) {
 		return nil, badinput.Errorf("there is no trial %s; `nightlab trials %s` lists them", id, name)
 	}
 	return &trials[i], nil
+}
+
+// ImportedTickets gives the tickets of a trial that FindImported found.
+func (l *Lab) ImportedTickets(id string) ([]Detail, error) {
+	name, _, _ := strings.Cut(id, "/")
+	archive, err := l.openArchive(name)
+	if err != nil {
+		return nil, err
+	}
+	tickets, err := archive.Tickets(id)
+	return tickets, errors.Join(err, archive.Close())
 }
 
 func importedID(experiment string, trial *Trial) string {

@@ -18,6 +18,7 @@ type Detail struct {
 	Transcript *transcript.Transcript `json:"transcript"` // nil if the source has none
 	Graded     *Ticket                `json:"graded"`     // nil until its checks have run
 	Diff       string                 `json:"diff"`
+	Credit     string                 `json:"credit,omitempty"` // how an imported source's checks earned the score
 }
 
 // Spool keeps the details of entries on disk until they are imported, so that memory holds one trial's at a time.
@@ -84,10 +85,12 @@ type Archive struct {
 }
 
 // OpenArchive opens what was imported beside the experiment's rows. For one that nightlab ran it is empty.
-func (e *Experiment) OpenArchive() (*Archive, error) {
+func (e *Experiment) OpenArchive() (*Archive, error) { return e.Lab.openArchive(e.Name()) }
+
+func (l *Lab) openArchive(name string) (*Archive, error) {
 	a := &Archive{members: map[string]*zip.File{}}
-	for number := 1; exists(e.Lab.batchPath(e.Name(), number)); number++ {
-		path := e.Lab.detailsPath(e.Name(), number)
+	for number := 1; exists(l.batchPath(name, number)); number++ {
+		path := l.detailsPath(name, number)
 		batch, err := zip.OpenReader(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -107,6 +110,9 @@ func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+// Empty reports whether every trial came as a row alone.
+func (a *Archive) Empty() bool { return len(a.members) == 0 }
 
 // Tickets is empty for a trial that came as a row alone.
 func (a *Archive) Tickets(id string) ([]Detail, error) {

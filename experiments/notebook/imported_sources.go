@@ -79,7 +79,7 @@ func (m *merger) number(stored []*Trial, fresh []*Entry) {
 		take(trial)
 	}
 	for _, entry := range fresh {
-		if key := cellOf(&entry.Trial); entry.Attempt < 1 || taken[place{key, entry.Attempt}] {
+		if key := cellOf(&entry.Trial); entry.Unpaired && entry.Attempt == 0 || taken[place{key, entry.Attempt}] {
 			entry.Attempt, entry.Unpaired = last[key]+1, true
 		}
 		take(&entry.Trial)

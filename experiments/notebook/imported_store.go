@@ -28,6 +28,7 @@ const (
 // attempt too if it is Unpaired.
 type Entry struct {
 	Trial
+	Control bool // its source has its arm as the control
 	Suite   string
 	Origin  string            // where it was read, for messages: FILE:LINE
 	Details *io.SectionReader // its tickets, from Spool.Add; nil if it is a row alone
@@ -36,7 +37,7 @@ type Entry struct {
 // Import is a request to store entries as an imported experiment.
 type Import struct {
 	Name    string
-	Control string // by default the one stored, else the arm named control, else the first
+	Control string // by default the one stored, else the source's, else the arm named control, else the first
 	Source  string
 	Entries []Entry
 }
@@ -144,6 +145,9 @@ func (request Import) describe(storedControl string, suites map[string]string, g
 			total, len(hasArm), len(attempts), MaxImportedTrials, maxImportedArms, maxImportedCells)
 	case hasArm["control"]:
 		planned.Control = "control"
+	}
+	if i := slices.IndexFunc(request.Entries, func(entry Entry) bool { return entry.Control }); i >= 0 {
+		planned.Control = request.Entries[i].Arm
 	}
 	planned.Control = cmp.Or(request.Control, storedControl, planned.Control, request.Entries[0].Arm)
 	if !hasArm[planned.Control] {

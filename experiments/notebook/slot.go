@@ -34,7 +34,7 @@ type Slot struct {
 
 // Slot finds one of the plan's trials.
 func (e *Experiment) Slot(id experiments.TrialID) (*Slot, error) {
-	if err := e.RefuseImported("its trials have no workspace or transcript"); err != nil {
+	if err := e.RefuseImported("its trials have no workspace or journal"); err != nil {
 		return nil, err
 	}
 	task, hasTask := e.tasks[id.Task]
@@ -182,25 +182,34 @@ func (s *Slot) Record() (*Record, error) {
 	return &invalid[len(invalid)-1], err
 }
 
+// TrialsOf lists the trials of one arm, or of all if arm is empty, by task, arm and attempt.
+func (e *Experiment) TrialsOf(arm string) ([]Trial, error) {
+	if _, ok := e.arms[arm]; !ok && arm != "" {
+		return nil, badinput.Errorf("%s has no arm %q; %s", e.Name(), arm, offer(slices.Sorted(maps.Keys(e.arms))))
+	}
+	results, err := e.Results()
+	trials := slices.DeleteFunc(results.Trials, func(trial Trial) bool { return arm != "" && trial.Arm != arm })
+	slices.SortFunc(trials, func(a, b Trial) int {
+		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.Arm, b.Arm), cmp.Compare(a.Attempt, b.Attempt))
+	})
+	return trials, err
+}
+
 // ScoredSlot is a trial's place and its result.
 type ScoredSlot struct {
 	*Slot
 	Trial Trial
 }
 
-// ScoredSlots lists the scored trials of one arm, or of all if arm is empty,
-// by task, arm and attempt.
+// ScoredSlots is TrialsOf for the scored trials, with their places.
 func (e *Experiment) ScoredSlots(arm string) ([]ScoredSlot, error) {
-	if _, ok := e.arms[arm]; !ok && arm != "" {
-		return nil, badinput.Errorf("%s has no arm %q; %s", e.Name(), arm, offer(slices.Sorted(maps.Keys(e.arms))))
-	}
-	results, err := e.Results()
+	trials, err := e.TrialsOf(arm)
 	if err != nil {
 		return nil, err
 	}
 	var slots []ScoredSlot
-	for _, trial := range results.Trials {
-		if trial.Score == nil || arm != "" && trial.Arm != arm {
+	for _, trial := range trials {
+		if trial.Score == nil {
 			continue
 		}
 		slot, err := e.Slot(experiments.TrialID{Experiment: e.Name(), Task: trial.Task, Arm: trial.Arm, Attempt: trial.Attempt})
@@ -209,8 +218,5 @@ func (e *Experiment) ScoredSlots(arm string) ([]ScoredSlot, error) {
 		}
 		slots = append(slots, ScoredSlot{Slot: slot, Trial: trial})
 	}
-	slices.SortFunc(slots, func(a, b ScoredSlot) int {
-		return cmp.Or(cmp.Compare(a.ID.Task, b.ID.Task), cmp.Compare(a.ID.Arm, b.ID.Arm), cmp.Compare(a.ID.Attempt, b.ID.Attempt))
-	})
 	return slots, nil
 }

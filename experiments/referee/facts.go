@@ -35,7 +35,7 @@ func (r *Referee) facts(t *transcript.Transcript) *rules.Facts {
 		TurnsLeft:      r.turnsLeft(t),
 		Cost:           counts.Used.Dollars,
 		Tokens:         counts.Used.Input + counts.Used.Output,
-		Finishing:      last.Finishing(),
+		Finishing:      last.Finishing() && !t.Gaps.Calls,
 		Ran:            func(pattern string) bool { return r.commands.matches[pattern].found },
 		RanSinceEdit: func(pattern string) bool {
 			match := r.commands.matches[pattern]
@@ -79,6 +79,10 @@ func checkKnown(needs rules.Needs, t *transcript.Transcript) error {
 		figure = "the time"
 	case t.Gaps.Edits && needs.Uses(rules.OnEdits...):
 		figure = "the number of edits"
+	case t.Gaps.Calls && needs.Uses(rules.OnCalls...):
+		figure = "the calls"
+	case t.Gaps.ExitCodes && needs.Uses(rules.OnExitCodes...):
+		figure = "exit codes"
 	default:
 		return nil
 	}

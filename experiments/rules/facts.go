@@ -48,6 +48,9 @@ var (
 	OnTokens = []string{"tokens"}
 	OnTime   = []string{"elapsed", "time_left"}
 	OnEdits  = []string{"edits", "calls_since_edit", "idle_repeats", "idle_streak", "ran_since_edit"}
+	OnCalls  = []string{"calls", "duplicate_rate", "max_repeat", "repeat_streak", "finishing", "last", "call", "ran"}
+
+	OnExitCodes = []string{"last.exit_code"}
 )
 
 var (

@@ -28,6 +28,14 @@ func (j *Journal) collect() {
 	j.unread = nil
 }
 
+// AddAsides adds side conversations that are over to a transcript from FromTurns.
+func (t *Transcript) AddAsides(asides []Aside) {
+	for _, aside := range asides {
+		t.bill.spend.add(aside.Charge)
+	}
+	t.Asides = append(t.Asides, asides...)
+}
+
 func (t *Transcript) addAside(e event) {
 	switch e.Kind {
 	case kindRequest:

@@ -53,7 +53,7 @@ func (c Call) Command() string {
 	if command.Str != "" {
 		return command.Str
 	}
-	return gjson.Get(c.Arguments, "cmd").Str
+	return cmp.Or(gjson.Get(c.Arguments, "cmd").Str, strings.TrimSuffix(gjson.Get(c.Arguments, "keystrokes").Str, "\n"))
 }
 
 var (

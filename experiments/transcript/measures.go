@@ -83,6 +83,14 @@ func (m Measures) Or(measured Measures) Measures {
 	return measured
 }
 
+// WithCachedInput mends totals whose input leaves the cached tokens out, as shown by there being more of those.
+func (m Measures) WithCachedInput() Measures {
+	if m.InputTokens != nil && m.CacheReadTokens > *m.InputTokens {
+		m.InputTokens = new(*m.InputTokens + m.CacheReadTokens)
+	}
+	return m
+}
+
 // Sum adds up the tickets of a trial. A call is a repeat only within its
 // ticket, and a figure that one ticket lacks is unknown for the trial.
 func Sum(tickets []Measures) Measures {

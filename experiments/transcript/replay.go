@@ -10,6 +10,8 @@ type Gaps struct {
 	Edits bool `json:"edits,omitempty"` // Result.Changed
 	Time  bool `json:"time,omitempty"`  // Turn.At and Result.At
 	Calls bool `json:"calls,omitempty"` // Turn.Calls: the commands are somewhere in the text
+
+	ExitCodes bool `json:"exit_codes,omitempty"` // Result.ExitCode
 }
 
 // FromTurns builds and measures a transcript from turns that are over, such as
@@ -26,6 +28,7 @@ func FromTurns(prompt string, turns []Turn, outcome Outcome, gaps Gaps) *Transcr
 func (t *Transcript) Recounted() *Transcript {
 	fresh := FromTurns(t.Prompt, t.Turns, t.Outcome, t.Gaps)
 	fresh.System, fresh.Trims = t.System, t.Trims
+	fresh.AddAsides(t.Asides)
 	return fresh
 }
 

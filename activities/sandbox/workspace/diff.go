@@ -40,6 +40,12 @@ type FileChange struct {
 // Diff lists, by path, the workspace files that differ between two snapshots.
 // It leaves out ignored files.
 func Diff(store *filetree.Store, origin Origin, before, after filetree.ID) ([]FileChange, error) {
+	return diff(store, origin, before, after, describe)
+}
+
+type describer func(store *filetree.Store, change filetree.Change, maxSize int64) (FileChange, error)
+
+func diff(store *filetree.Store, origin Origin, before, after filetree.ID, describe describer) ([]FileChange, error) {
 	ignored, err := ignoreRules(store, origin)
 	if err != nil {
 		return nil, err
@@ -83,43 +89,60 @@ func describe(store *filetree.Store, change filetree.Change, maxSize int64) (fil
 	}
 	before, after := version{Entry: change.Before}, version{Entry: change.After}
 	for _, v := range []*version{&before, &after} {
-		if v.Kind == filetree.Link {
-			v.text = []byte(v.Ref)
-		} else if v.Kind == filetree.File && v.Size <= maxSize {
-			if v.text, err = store.Content(v.Entry); err != nil {
-				return file, err
-			}
+		if err := v.load(store, maxSize); err != nil {
+			return file, err
 		}
 		if v.Size > maxSize || bytes.IndexByte(v.text, 0) >= 0 || !utf8.Valid(v.text) {
 			file.Patch = fmt.Sprintf("Binary or large file %s: %s -> %s\n", quote(file.Path), before.summary(), after.summary())
 			return file, nil
 		}
 	}
-	if file.Status == Modified && before.Kind != after.Kind { // git has no patch from a file to a link
-		if err := file.addPatch(before, version{}); err != nil {
-			return file, err
+	err = file.addPatches(before, after, (*FileChange).addPatch)
+	return file, err
+}
+
+func (v *version) load(store *filetree.Store, maxSize int64) (err error) {
+	if v.Kind == filetree.Link {
+		v.text = []byte(v.Ref)
+	} else if v.Kind == filetree.File && v.Size <= maxSize {
+		v.text, err = store.Content(v.Entry)
+	}
+	return err
+}
+
+func (f *FileChange) addPatches(before, after version, add func(*FileChange, version, version) error) error {
+	if f.Status == Modified && before.Kind != after.Kind { // git has no patch from a file to a link
+		if err := add(f, before, version{}); err != nil {
+			return err
 		}
 		before = version{}
 	}
-	err = file.addPatch(before, after)
-	return file, err
+	return add(f, before, after)
+}
+
+func (f *FileChange) header(before, after version) string {
+	header := "diff --git " + quote("a/"+f.Path) + " " + quote("b/"+f.Path) + "\n"
+	switch {
+	case before.Kind == 0:
+		return header + "new file mode " + after.mode() + "\n"
+	case after.Kind == 0:
+		return header + "deleted file mode " + before.mode() + "\n"
+	case before.mode() != after.mode():
+		return header + "old mode " + before.mode() + "\nnew mode " + after.mode() + "\n"
+	}
+	return header
 }
 
 func (f *FileChange) addPatch(before, after version) error {
 	from, to := quote("a/"+f.Path), quote("b/"+f.Path)
-	f.Patch += "diff --git " + from + " " + to + "\n"
+	f.Patch += f.header(before, after)
 	if strings.Contains(f.Path, " ") { // a tab marks where such a name ends
 		from, to = from+"\t", to+"\t"
 	}
-	switch {
-	case before.Kind == 0:
-		f.Patch += "new file mode " + after.mode() + "\n"
+	if before.Kind == 0 {
 		from = "/dev/null"
-	case after.Kind == 0:
-		f.Patch += "deleted file mode " + before.mode() + "\n"
+	} else if after.Kind == 0 {
 		to = "/dev/null"
-	case before.mode() != after.mode():
-		f.Patch += "old mode " + before.mode() + "\nnew mode " + after.mode() + "\n"
 	}
 	old := string(before.text)
 	unified, err := udiff.ToUnifiedDiff(from, to, old, udiff.Lines(old, string(after.text)), udiff.DefaultContextLines)

@@ -3,6 +3,7 @@ package tryrule
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/referee"
@@ -14,14 +15,17 @@ import (
 // Result is what a condition would have done to an experiment.
 type Result struct {
 	When     string `json:"when"`
-	Trials   int    `json:"trials"`  // that it was tried on
-	Unknown  int    `json:"unknown"` // left out: they lack a transcript, or a figure that it needs
-	Fired    int    `json:"fired"`   // trials
-	Passes   int    `json:"passes"`  // trials that scored above 0
+	Trials   int    `json:"trials"`             // that it was tried on
+	Unknown  int    `json:"unknown"`            // left out: they lack a transcript, or a figure that it needs
+	Unscored int    `json:"unscored,omitempty"` // among Trials: imported with no score
+	Fired    int    `json:"fired"`              // trials
+	Passes   int    `json:"passes"`             // trials that scored above 0
 	CutShort int    `json:"passes_cut_short"`
 	Saving
 	Scripted bool     `json:"scripted"`
 	Firings  []Firing `json:"firings"`
+
+	lacking error // why the latest trial with a transcript was left out
 }
 
 // Saving is what came after a firing, in its ticket. A figure is nil when unknown.
@@ -33,10 +37,10 @@ type Saving struct {
 
 // Firing is where the condition first held in one trial.
 type Firing struct {
-	Trial  string  `json:"trial"`
-	Score  float64 `json:"score"`
-	Ticket int     `json:"ticket"`
-	Turn   int     `json:"turn"`
+	Trial  string   `json:"trial"`
+	Score  *float64 `json:"score"` // nil for an imported trial that has none
+	Ticket int      `json:"ticket"`
+	Turn   int      `json:"turn"`
 	// EditsLost counts the edits that a stop would have prevented; nil when unknown.
 	EditsLost *int `json:"edits_lost"`
 	// CutShort says that the trial scored above 0, and the agent had not finished.
@@ -51,15 +55,19 @@ func New(when string) *Result {
 
 func noSaving() Saving { return Saving{Seconds: new(0.0), Cost: new(0.0)} }
 
-// Try replays one scored trial.
+// Try replays one trial. A ticket is nil if its transcript is missing.
 func (r *Result) Try(condition *rules.Condition, trial notebook.Trial, tickets []*transcript.Transcript, budget tasks.Budget) error {
-	firing := Firing{Trial: trial.ID, Score: *trial.Score, EditsLost: new(0), Saving: noSaving()}
-	known := len(tickets) > 0
+	firing := Firing{Trial: trial.ID, Score: trial.Score, EditsLost: new(0), Saving: noSaving()}
+	if len(tickets) == 0 || slices.Contains(tickets, nil) {
+		r.Unknown++
+		return nil
+	}
 	for i, ticket := range tickets {
 		turn, fired, err := referee.Replay(ticket, i+1, budget, condition)
 		if errors.Is(err, referee.ErrUnknown) {
-			known = false
-			break
+			r.Unknown++
+			r.lacking = errors.Unwrap(err)
+			return nil
 		}
 		if err != nil {
 			return err
@@ -68,13 +76,11 @@ func (r *Result) Try(condition *rules.Condition, trial notebook.Trial, tickets [
 			firing.add(i+1, turn, ticket, condition.BeforeCall())
 		}
 	}
-	if !known {
-		r.Unknown++
-		return nil
-	}
 	r.Trials++
 	r.Scripted = r.Scripted || trial.Scripted
-	if firing.Score > 0 {
+	if firing.Score == nil {
+		r.Unscored++
+	} else if *firing.Score > 0 {
 		r.Passes++
 	}
 	if firing.Turn > 0 {
@@ -99,7 +105,7 @@ func (f *Firing) add(ticket, turn int, whole *transcript.Transcript, beforeCall 
 		sofar = transcript.FromTurns("", whole.Turns[:turn-1], "", whole.Gaps).Measures()
 	}
 	f.EditsLost = plus(f.EditsLost, less(all.Edits, sofar.Edits))
-	f.CutShort = f.CutShort || f.Score > 0 && (beforeCall || turn < len(whole.Turns))
+	f.CutShort = f.CutShort || f.Score != nil && *f.Score > 0 && (beforeCall || turn < len(whole.Turns))
 }
 
 func (s *Saving) add(more Saving) {

@@ -14,8 +14,12 @@ func (r *Result) Write(w io.Writer, format view.Format) error {
 }
 
 func (r *Result) document() view.Document {
+	tried := view.Plural(r.Trials, "scored trial")
+	if r.Unscored > 0 {
+		tried = fmt.Sprintf("%s (%d with no score)", view.Plural(r.Trials, "trial"), r.Unscored)
+	}
 	s := view.Section{Table: view.Tabulate(columns, r.Firings), Sentences: []string{
-		fmt.Sprintf("`%s` would have fired in %d of %s.", r.When, r.Fired, view.Plural(r.Trials, "scored trial")),
+		fmt.Sprintf("`%s` would have fired in %d of %s.", r.When, r.Fired, tried),
 	}}
 	if r.Fired > 0 {
 		s.Sentences = append(s.Sentences, fmt.Sprintf(
@@ -28,6 +32,9 @@ func (r *Result) document() view.Document {
 	if r.Unknown > 0 {
 		s.Notes = append(s.Notes, "Left out, for want of a transcript or of a figure that the condition needs: "+view.Plural(r.Unknown, "trial")+".")
 	}
+	if r.lacking != nil {
+		s.Notes = append(s.Notes, "About the condition: "+r.lacking.Error()+".")
+	}
 	if r.Scripted {
 		s.Notes = append(s.Notes, view.ScriptedNote)
 	}
@@ -36,7 +43,7 @@ func (r *Result) document() view.Document {
 
 var columns = []view.Field[Firing]{
 	view.ID("Trial", func(f Firing) string { return f.Trial }),
-	view.Figure("Score", func(f Firing) string { return view.Score(f.Score) }),
+	view.Figure("Score", func(f Firing) string { return view.Shown(f.Score, view.Score, "-") }),
 	view.Figure("Ticket", func(f Firing) string { return strconv.Itoa(f.Ticket) }),
 	view.Figure("Turn", func(f Firing) string { return strconv.Itoa(f.Turn) }),
 	view.Figure("Turns saved", func(f Firing) string { return strconv.Itoa(f.Turns) }),
@@ -47,7 +54,7 @@ var columns = []view.Field[Firing]{
 
 var record = []view.Field[Firing]{
 	view.ID("trial", func(f Firing) string { return f.Trial }),
-	view.Figure("score", func(f Firing) string { return view.Number(f.Score) }),
+	view.Figure("score", func(f Firing) string { return view.Optional(f.Score) }),
 	view.Figure("ticket", func(f Firing) string { return strconv.Itoa(f.Ticket) }),
 	view.Figure("turn", func(f Firing) string { return strconv.Itoa(f.Turn) }),
 	view.Figure("turns_saved", func(f Firing) string { return strconv.Itoa(f.Turns) }),

@@ -24,7 +24,7 @@ type column struct {
 
 var required = []string{"task", "arm", "score"}
 
-// known holds the documented columns, and those of `nightlab trials --format csv`.
+// known holds the documented columns, and those that `trials` and `export` write.
 var known = []*column{
 	words("task", value.name, func(e *entry, v string) { e.Task = v }),
 	words("arm", value.name, func(e *entry, v string) { e.Arm = v }),
@@ -61,6 +61,15 @@ var known = []*column{
 	figure("format_faults", value.count, func(e *entry, v int) { e.FormatFaults = v }),
 	figure("lost_requests", value.count, func(e *entry, v int) { e.LostRequests = v }),
 	figure("scripted", value.truth, func(e *entry, v bool) { e.Scripted = v }),
+	figure("is_control", value.truth, func(e *entry, v bool) { e.Control = v }),
+	figure("unpaired", value.truth, func(e *entry, v bool) { e.Unpaired = e.Unpaired || v }),
+	figure("failed_ticket", value.count, func(e *entry, v int) { e.FailedTicket = v }),
+	figure("broke_earlier", value.truth, func(e *entry, v bool) { e.BrokeEarlier = v }),
+	figure("cache_read_tokens", value.count, func(e *entry, v int) { e.CacheReadTokens = v }),
+	figure("cache_write_tokens", value.count, func(e *entry, v int) { e.CacheWriteTokens = v }),
+	figure("context_trims", value.count, func(e *entry, v int) { e.ContextTrims = v }),
+	list("faults_recovered", value.faults, func(e *entry, v transcript.Faults) { e.FaultsRecovered = v }),
+	list("faults_corrected", value.faults, func(e *entry, v transcript.Faults) { e.FaultsCorrected = v }),
 }
 
 func diffOf(e *entry) *flags.Diff {

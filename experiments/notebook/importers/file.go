@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +43,12 @@ func (f *file) note(format string, args ...any) {
 	f.notes = append(f.notes, f.path+": "+fmt.Sprintf(format, args...))
 }
 
+// unfinished leaves a trial out, since a stored one never changes.
+func (f *file) unfinished() error {
+	f.note("the trial has not finished, and was left out; import again when it has")
+	return nil
+}
+
 // fault names a part that could not be read, while the rest is imported.
 func (f *file) fault(err error) { f.faults = append(f.faults, err) }
 
@@ -77,7 +84,7 @@ func (f *file) sniff() error {
 		return nil
 	}
 	text, err := f.content(f.name)
-	f.json = gjson.Parse(decoded(text))
+	f.json = gjson.Parse(strictJSON(decoded(text)))
 	return err
 }
 
@@ -115,7 +122,7 @@ func (f *file) document(name string) (gjson.Result, error) {
 	if err != nil {
 		return gjson.Result{}, err
 	}
-	text = decoded(text)
+	text = strictJSON(decoded(text))
 	if err := validJSON(text); err != nil {
 		return gjson.Result{}, fmt.Errorf("%s: %w", name, err)
 	}
@@ -139,29 +146,56 @@ func decoded(text string) string {
 	return clean
 }
 
-// validJSON accepts the bare NaN and Infinity that Python writes, as gjson's readers do.
+// strictJSON respells the bare constants that Python writes, at which gjson
+// would take the next key for the value: NaN as "NaN", and Infinity as 1e999.
+func strictJSON(text string) string {
+	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
+		return text
+	}
+	var strict strings.Builder
+	copied := 0
+	for i := range outsideStrings(text) {
+		for _, constant := range [][2]string{{"NaN", `"NaN"`}, {"Infinity", "1e999"}} {
+			if strings.HasPrefix(text[i:], constant[0]) {
+				strict.WriteString(text[copied:i] + constant[1])
+				copied = i + len(constant[0])
+			}
+		}
+	}
+	return strict.String() + text[copied:]
+}
+
+// outsideStrings yields the offsets of JSON's punctuation, numbers and constants.
+func outsideStrings(text string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		quoted := false
+		for i := 0; i < len(text); i++ {
+			switch {
+			case quoted && text[i] == '\\':
+				i++
+			case text[i] == '"':
+				quoted = !quoted
+			case !quoted && !yield(i):
+				return
+			}
+		}
+	}
+}
+
+// validJSON accepts NaN and Infinity.
 func validJSON(text string) error {
-	strict, depth, quoted := []byte(text), 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quoted && c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
+	depth := 0
+	for i := range outsideStrings(text) {
+		switch text[i] {
+		case '}', ']':
+			depth--
+		case '{', '[':
 			if depth++; depth > maxJSONDepth {
 				return fmt.Errorf("the JSON is nested over %d deep", maxJSONDepth)
 			}
-		case c == '}' || c == ']':
-			depth--
-		case strings.HasPrefix(text[i:], "NaN"):
-			copy(strict[i:], "100")
-		case strings.HasPrefix(text[i:], "Infinity"):
-			copy(strict[i:], "10000000")
 		}
 	}
-	if !gjson.ValidBytes(strict) {
+	if !gjson.Valid(strictJSON(text)) {
 		return errors.New("the JSON is empty, cut short or damaged; restore the file, or move it away")
 	}
 	return nil

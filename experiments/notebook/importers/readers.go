@@ -11,4 +11,7 @@ type reader struct {
 }
 
 // readers are tried in order.
-var readers = []reader{}
+var readers = []reader{
+	exportReader, lemansReader, harborTrialReader, harborSettingsReader, harborJobReader, atifReader,
+	inspectReader, inspectArchiveReader, miniReader,
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/loosejson"
 )
 
 // trial is what a reader hands over. Whatever its source does not say is left zero.
@@ -24,12 +25,18 @@ type trial struct {
 	suite   string
 	started time.Time // orders the trials that have no attempt
 	tickets []ticket
+
+	restartOf string // the id of a trial whose first tickets this one copies
+	control   bool   // its arm is the control
+	measured  bool   // Trial is complete, flags and all
 }
 
 // ticket is one conversation of a trial.
 type ticket struct {
 	transcript *transcript.Transcript // from transcript.FromTurns; nil if there is none
 	outcome    transcript.Outcome     // by default the transcript's
+	totals     transcript.Measures    // the source's own, as for a trial
+	credit     string                 // how its checks earned the score
 	patch      *string                // in git's format; nil when unknown
 	checks     []notebook.CheckResult
 	graded     *notebook.Ticket // if the source has it ready, flags and all
@@ -45,20 +52,15 @@ func armName(agent, model string) string {
 	return agent + ":" + model
 }
 
-// amount is nil unless the value is a number that a cost or a time can be.
-func amount(value gjson.Result) *float64 {
-	if value.Type != gjson.Number || !(value.Num >= 0 && value.Num <= maxFigure) {
-		return nil
-	}
-	return &value.Num
-}
+// These are nil for a value that no cost, time or count can be.
+var amount, count = loosejson.Amount, loosejson.Count
 
-// count is nil unless the value is a number that a count can be.
-func count(value gjson.Result) *int {
-	if n := amount(value); n != nil {
-		return new(int(*n))
+// scoreIn is NaN for a value that is not a number.
+func scoreIn(value gjson.Result) float64 {
+	if value.Type != gjson.Number {
+		return math.NaN()
 	}
-	return nil
+	return value.Num
 }
 
 // finish measures the trial, and raises its flags.
@@ -69,23 +71,32 @@ func (t trial) finish() (notebook.Entry, []notebook.Detail, error) {
 	details := make([]notebook.Detail, len(t.tickets))
 	for i, one := range t.tickets {
 		details[i] = one.detail(i + 1)
-		t.RulesFired = append(t.RulesFired, details[i].Graded.RulesFired...)
-		t.Flags = append(t.Flags, lists.Map(details[i].Graded.Flags, func(flag flags.Flag) string { return flag.Name })...)
 	}
-	slices.Sort(t.Flags)
-	slices.Sort(t.RulesFired)
-	t.Flags, t.RulesFired = slices.Compact(t.Flags), slices.Compact(t.RulesFired)
-	if len(details) > 0 {
-		t.Measures = t.Or(transcript.Sum(lists.Map(details, func(d notebook.Detail) transcript.Measures { return d.Graded.Measures })))
-	}
-	if len(details) == 1 {
-		t.Diff = cmp.Or(t.Diff, details[0].Graded.Diff)
+	if !t.measured {
+		t.Unpaired = t.Unpaired || t.Attempt == 0
+		t.sumUp(lists.Map(details, func(d notebook.Detail) *notebook.Ticket { return d.Graded }))
 	}
 	t.settleScore()
 	if !slices.ContainsFunc(t.tickets, ticket.known) {
 		details = nil
 	}
-	return notebook.Entry{Trial: t.Trial, Suite: t.suite}, details, nil
+	return notebook.Entry{Trial: t.Trial, Suite: t.suite, Control: t.control}, details, nil
+}
+
+func (t *trial) sumUp(tickets []*notebook.Ticket) {
+	for _, one := range tickets {
+		t.RulesFired = append(t.RulesFired, one.RulesFired...)
+		t.Flags = append(t.Flags, lists.Map(one.Flags, func(flag flags.Flag) string { return flag.Name })...)
+	}
+	slices.Sort(t.Flags)
+	slices.Sort(t.RulesFired)
+	t.Flags, t.RulesFired = slices.Compact(t.Flags), slices.Compact(t.RulesFired)
+	if len(tickets) > 0 {
+		t.Measures = t.Or(transcript.Sum(lists.Map(tickets, func(one *notebook.Ticket) transcript.Measures { return one.Measures })))
+	}
+	if len(tickets) == 1 {
+		t.Diff = cmp.Or(t.Diff, tickets[0].Diff)
+	}
 }
 
 func (t *trial) settleScore() {
@@ -102,12 +113,16 @@ func (t ticket) known() bool { return t.transcript != nil || t.patch != nil || l
 
 func (t ticket) detail(number int) notebook.Detail {
 	graded := &notebook.Ticket{Number: number, Outcome: t.outcome, Checks: t.checks}
-	detail := notebook.Detail{Transcript: t.transcript, Graded: cmp.Or(t.graded, graded)}
+	detail := notebook.Detail{Transcript: t.transcript, Graded: cmp.Or(t.graded, graded), Credit: t.credit}
 	work := flags.Work{Ticket: number, Transcript: cmp.Or(t.transcript, new(transcript.Transcript))}
 	if t.transcript != nil {
 		graded.Outcome = cmp.Or(t.outcome, t.transcript.Outcome)
 		t.transcript.Outcome = graded.Outcome
 		graded.Measures, graded.RulesFired = t.transcript.Measures(), t.transcript.RulesFired()
+	}
+	graded.Measures = t.totals.Or(graded.Measures)
+	if graded.Outcome != "" && graded.Outcome != transcript.Invalid {
+		graded.StoppedByItself = new(graded.Outcome == transcript.Finished)
 	}
 	if t.patch != nil {
 		detail.Diff, work.Changes, work.DiffKnown = *t.patch, changesIn(*t.patch), true

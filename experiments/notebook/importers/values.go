@@ -11,12 +11,13 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/loosejson"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 const (
 	maxNameBytes = 1000
-	maxFigure    = 1e15 // sums of a million stay finite, and whole numbers exact
+	maxFigure    = loosejson.MaxFigure
 )
 
 var (
@@ -68,6 +69,15 @@ func (v value) counts() (map[string]int, error) {
 		counts[item[:at]] = n
 	}
 	return counts, err
+}
+
+func (v value) faults() (transcript.Faults, error) {
+	counts, err := v.counts()
+	faults := transcript.Faults{}
+	for kind, n := range counts {
+		faults[transcript.Fault(kind)] = n
+	}
+	return faults, err
 }
 
 var outcomes = []transcript.Outcome{

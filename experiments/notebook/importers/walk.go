@@ -35,7 +35,8 @@ type reading struct {
 
 type dated struct {
 	notebook.Entry
-	started time.Time
+	started   time.Time
+	restartOf string
 }
 
 func (w *walker) blame(path string, err error) {
@@ -59,20 +60,16 @@ func (w *walker) walk(dir string, depth int) error {
 		return nil
 	}
 	names = slices.DeleteFunc(names, passedOver)
-	for _, records := range []bool{true, false} {
-		for _, name := range names {
-			if isRecord(name) != records {
-				continue
-			}
-			path, before := filepath.Join(dir, name.Name()), w.total
-			if name.IsDir() {
-				err = w.walk(path, depth+1)
-			} else {
-				err = w.found(&file{folder: folder, name: name.Name(), path: path}, records)
-			}
-			if records && (w.total > before || w.used[dir]) || err != nil {
-				return err
-			}
+	slices.SortStableFunc(names, func(a, b fs.DirEntry) int { return rank(a) - rank(b) })
+	for _, name := range names {
+		path, whole := filepath.Join(dir, name.Name()), false
+		if name.IsDir() {
+			err = w.walk(path, depth+1)
+		} else {
+			whole, err = w.found(&file{folder: folder, name: name.Name(), path: path})
+		}
+		if whole || err != nil {
+			return err
 		}
 	}
 	return nil
@@ -83,27 +80,33 @@ func passedOver(name fs.DirEntry) bool {
 	return strings.HasPrefix(name.Name(), ".") || name.Name() == "_trash" || name.Name() == "node_modules"
 }
 
-func isRecord(name fs.DirEntry) bool {
-	return !name.IsDir() && slices.ContainsFunc(readers, func(r reader) bool { return r.record == name.Name() })
+// rank puts first the files that may stand for their whole folder.
+func rank(name fs.DirEntry) int {
+	if i := slices.IndexFunc(readers, func(r reader) bool { return r.record == name.Name() }); i >= 0 {
+		return i
+	}
+	return len(readers)
 }
 
-// found tries a file that nobody named, so it is broken only if it was meant to hold results.
-func (w *walker) found(f *file, record bool) error {
-	err := f.sniff()
+// found tries a file that nobody named, so it is broken only if its name promises
+// results. It reports whether the file stands for its whole folder.
+func (w *walker) found(f *file) (whole bool, err error) {
+	err = f.sniff()
 	if r, ok := readerOf(f); ok && err == nil {
-		if r.record != "" && !record {
-			return nil // a copy, such as result.orig.json
+		if r.record != "" && f.name != r.record && strings.Contains(f.name, ".orig.") {
+			return false, nil
 		}
-		return w.take(f, r)
+		return r.record == f.name, w.take(f, r)
 	}
-	if err == nil && (record || filepath.Ext(f.name) == ".json") {
+	ending := filepath.Ext(f.name)
+	if err == nil && ending == ".json" && (f.name == resultFile || f.json.Exists() || f.head == "") {
 		err = validJSON(f.json.Raw)
 	}
-	if err != nil && slices.Contains([]string{".json", ".eval"}, filepath.Ext(f.name)) {
-		w.blame(f.path, err)
-		w.used[filepath.Dir(f.path)] = record && !holdsRecords(f.folder)
+	if err == nil || ending != ".json" && ending != ".eval" {
+		return false, w.ctx.Err()
 	}
-	return w.ctx.Err()
+	w.blame(f.path, err)
+	return f.name == resultFile && !holdsRecords(f.folder), nil
 }
 
 // holdsRecords tells a job's folder, whose trials are below it, from a trial's.
@@ -133,17 +136,16 @@ func (w *walker) take(f *file, r reader) (failure error) {
 		if entry.Origin = f.path; details != nil && failure == nil {
 			entry.Details, failure = w.spool.Add(details)
 		}
-		got.entries = append(got.entries, dated{entry, t.started})
+		got.entries = append(got.entries, dated{entry, t.started, t.restartOf})
 	})
 	if err != nil {
 		f.fault(err)
-		w.used[filepath.Dir(f.path)] = r.record == f.name && !holdsRecords(f.folder)
 	}
 	for _, fault := range f.faults {
 		got.broken = append(got.broken, fmt.Sprintf("%s: %v", f.path, fault))
 	}
 	for _, name := range f.used {
-		if len(got.entries) > 0 || name == "." {
+		if len(got.entries) > 0 && name != f.name {
 			w.used[filepath.Join(filepath.Dir(f.path), name)] = true
 		}
 	}
@@ -158,18 +160,22 @@ func (w *walker) take(f *file, r reader) (failure error) {
 // addTo leaves out the files that proved to be parts of others, and orders the trials by their start.
 func (w *walker) addTo(source *Source) {
 	var all []*dated
+	ids := map[string]bool{}
 	for _, got := range w.read {
 		if w.used[got.path] {
 			continue
 		}
 		source.Notes, source.Broken = append(source.Notes, got.notes...), append(source.Broken, got.broken...)
 		for i := range got.entries {
-			all = append(all, &got.entries[i])
+			all, ids[got.entries[i].Source.ID] = append(all, &got.entries[i]), true
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *dated) int { return a.started.Compare(b.started) })
 	source.Entries = slices.Grow(source.Entries, len(all))
 	for _, entry := range all {
 		source.Entries = append(source.Entries, entry.Entry)
+		if entry.restartOf != "" && ids[entry.restartOf] {
+			source.Notes = append(source.Notes, fmt.Sprintf("warning: %s restarts %s, which is imported too; the work that they share counts twice", entry.Origin, entry.restartOf))
+		}
 	}
 }
