@@ -1,0 +1,1 @@
+"""Helpers for running a small office."""

@@ -1,0 +1,5 @@
+class Review < ApplicationRecord
+  belongs_to :book
+
+  validates :stars, inclusion: 1..5
+end
