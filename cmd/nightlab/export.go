@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -22,36 +22,35 @@ func newExportCommand(app *app) *cobra.Command {
 	}
 	dir := command.Flags().String("to", "", "a new or empty folder")
 	cobra.CheckErr(command.MarkFlagRequired("to"))
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
+	command.RunE = func(command *cobra.Command, args []string) error {
 		experiment, err := app.experiment(args)
 		if err != nil {
 			return err
 		}
-		results, err := experiment.Results()
-		if err != nil {
-			return err
-		}
-		archive, err := experiment.OpenArchive()
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, archive.Close()) }()
-		request := export.Export{Results: results, Version: version(), Tickets: func(trial notebook.Trial) ([]notebook.Detail, error) {
-			if experiment.Imported() {
-				return archive.Tickets(trial.ID)
-			}
-			slot, err := experiment.Slot(experiments.TrialID{Experiment: experiment.Name(), Task: trial.Task, Arm: trial.Arm, Attempt: trial.Attempt})
-			if err != nil {
-				return nil, err
-			}
-			return ticketsOf(slot, workspace.WholeDiff)
-		}}
-		written, err := request.To(command.Context(), *dir)
-		if err != nil {
-			return err
-		}
-		return app.print("Wrote %s to %s (trajectories: %d, patches: %d), with a row for each in %s.",
-			view.Plural(written.Trials, "trial"), *dir, written.Trajectories, written.Patches, filepath.Join(*dir, export.Table))
+		return experiment.WithArchive(func(archive *notebook.Archive) error { return app.export(command.Context(), experiment, archive, *dir) })
 	}
 	return command
+}
+
+func (a *app) export(ctx context.Context, experiment *notebook.Experiment, archive *notebook.Archive, dir string) error {
+	results, err := experiment.Results()
+	if err != nil {
+		return err
+	}
+	request := export.Export{Results: results, Version: version(), Tickets: func(trial notebook.Trial) ([]notebook.Detail, error) {
+		if experiment.Imported() {
+			return archive.Tickets(trial.ID)
+		}
+		slot, err := experiment.Slot(experiments.TrialID{Experiment: experiment.Name(), Task: trial.Task, Arm: trial.Arm, Attempt: trial.Attempt})
+		if err != nil {
+			return nil, err
+		}
+		return ticketsOf(slot, workspace.WholeDiff)
+	}}
+	written, err := request.To(ctx, dir)
+	if err != nil {
+		return err
+	}
+	return a.print("Wrote %s to %s (trajectories: %d, patches: %d), with a row for each in %s.",
+		view.Plural(written.Trials, "trial"), dir, written.Trajectories, written.Patches, filepath.Join(dir, export.Table))
 }

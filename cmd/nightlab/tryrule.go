@@ -55,7 +55,9 @@ func tryRule(experiment *notebook.Experiment, arm, when string) (*tryrule.Result
 	}
 	result := tryrule.New(when)
 	if experiment.Imported() {
-		return result, tryOnImported(result, condition, experiment, arm)
+		return result, experiment.WithArchive(func(archive *notebook.Archive) error {
+			return tryOnImported(result, condition, experiment, archive, arm)
+		})
 	}
 	slots, err := experiment.ScoredSlots(arm)
 	if err != nil {
@@ -74,16 +76,11 @@ func tryRule(experiment *notebook.Experiment, arm, when string) (*tryrule.Result
 }
 
 // tryOnImported takes trials with no score too, since a trajectory alone never has one.
-func tryOnImported(result *tryrule.Result, condition *rules.Condition, experiment *notebook.Experiment, arm string) (err error) {
+func tryOnImported(result *tryrule.Result, condition *rules.Condition, experiment *notebook.Experiment, archive *notebook.Archive, arm string) error {
 	trials, err := experiment.TrialsOf(arm)
 	if err != nil {
 		return err
 	}
-	archive, err := experiment.OpenArchive()
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, archive.Close()) }()
 	if archive.Empty() {
 		return experiment.RefuseImported("it has only the transcripts that came with it, and none did")
 	}

@@ -84,8 +84,14 @@ type Archive struct {
 	members map[string]*zip.File
 }
 
-// OpenArchive opens what was imported beside the experiment's rows. For one that nightlab ran it is empty.
-func (e *Experiment) OpenArchive() (*Archive, error) { return e.Lab.openArchive(e.Name()) }
+// WithArchive lends use what was imported beside the experiment's rows. For one that nightlab ran it is empty.
+func (e *Experiment) WithArchive(use func(*Archive) error) error {
+	archive, err := e.Lab.openArchive(e.Name())
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(archive), archive.Close())
+}
 
 func (l *Lab) openArchive(name string) (*Archive, error) {
 	a := &Archive{members: map[string]*zip.File{}}
