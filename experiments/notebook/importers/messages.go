@@ -1,0 +1,58 @@
+package importers
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+)
+
+var stringOrConstant = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
+
+// parsePython reads JSON as Python writes it, with NaN as null. Left in, a bare
+// NaN or Infinity makes gjson take the next key for the value.
+func parsePython(text string) (gjson.Result, error) {
+	if err := validJSON(text); err != nil {
+		return gjson.Result{}, err
+	}
+	if !gjson.Valid(text) {
+		constants := map[string]string{"NaN": "null", "Infinity": "1e999"}
+		text = stringOrConstant.ReplaceAllStringFunc(text, func(found string) string { return cmp.Or(constants[found], found) })
+	}
+	return gjson.Parse(text), nil
+}
+
+// messageText reads content that is a string or a list of parts. Media is named, and reasoning is left out.
+func messageText(content gjson.Result) string {
+	var texts []string
+	for _, part := range content.Array() {
+		switch kind := part.Get("type").Str; {
+		case !part.IsObject():
+			texts = append(texts, part.String())
+		case part.Get("text").Exists():
+			texts = append(texts, part.Get("text").Str)
+		case kind != "reasoning" && kind != "thinking":
+			texts = append(texts, "["+kind+"]")
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// usageFrom is nil unless both the input and the output were counted.
+func usageFrom(input, output, cacheRead, cacheWrite gjson.Result) *transcript.Usage {
+	in, out, none := count(input), count(output), new(0)
+	if in == nil || out == nil {
+		return nil
+	}
+	return &transcript.Usage{Input: *in, Output: *out, CacheRead: *cmp.Or(count(cacheRead), none), CacheWrite: *cmp.Or(count(cacheWrite), none)}
+}
+
+// agentTime keeps a wild figure from overflowing.
+func agentTime(seconds float64) time.Duration {
+	const century = 100 * 365 * 24 * 60 * 60
+	return time.Duration(min(max(seconds, 0), century) * float64(time.Second))
+}
