@@ -34,7 +34,9 @@ func goCommands(p project) commands {
 		packages = []string{"./..."}
 	}
 	return commands{
-		requires: []string{"go"}, setup: []string{"go mod download"},
+		requires: []string{"go"},
+		// Without a filled cache, every trial and every check would compile the standard library.
+		setup: []string{"go mod download", "go test -exec=true ./... || true   # fills the build cache"},
 		check: with("go test -count=1", packages), suite: "go test ./...",
 	}
 }
