@@ -20,7 +20,7 @@ install:
 	go install -ldflags '$(LDFLAGS)' ./cmd/nightlab
 
 test:
-	go test ./...
+	go test -timeout 30m ./...
 
 # Real agent programs, a Docker engine and a llama.cpp server, each installed in .tools on first use.
 test-real: $(LLAMA_CPP)

@@ -130,9 +130,10 @@ func TestABrokenGraderStopsRunBeforeAnySpend(t *testing.T) {
 	p.run(0, "--no-check", "--smoke")
 	require.Equal(t, []string{"broken"}, p.report().Unproven)
 
-	p.edit("experiment.yaml", "attempts: 2", "attempts: 1\nwhere: 'name not in [\"broken\"]'")
-	require.NotContains(t, p.run(0).stderr, "proving")
-	require.Empty(t, p.report().Unproven)
+	p.edit("experiment.yaml", "attempts: 2", "attempts: 1\nname: without\nwhere: 'name not in [\"broken\"]'")
+	ran := p.run(0)
+	require.NotContains(t, ran.stderr, "proving")
+	require.NotContains(t, ran.stdout, "Unproven")
 }
 
 func TestAFailedVerifyStopsRunAndIsNoPartOfTheArm(t *testing.T) {
