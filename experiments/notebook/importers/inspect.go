@@ -21,15 +21,14 @@ var inspectReader = reader{
 }
 
 func readInspectJSON(f *file, add func(trial)) error {
-	document, err := parsePython(f.json.Raw)
+	if err := validJSON(f.json.Raw); err != nil {
+		return err
+	}
+	log, err := newInspectLog(f, f.json, newAllowance(int64(len(f.json.Raw))))
 	if err != nil {
 		return err
 	}
-	log, err := newInspectLog(f, document, newAllowance(int64(len(document.Raw))))
-	if err != nil {
-		return err
-	}
-	for i, sample := range document.Get("samples").Array() {
+	for i, sample := range f.json.Get("samples").Array() {
 		if err := log.hand(wholeSample(sample), add); err != nil {
 			f.fault(fmt.Errorf("sample number %d: %w", i+1, err))
 		}

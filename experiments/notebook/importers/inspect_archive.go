@@ -125,14 +125,14 @@ func (a *archive) header() (gjson.Result, error) {
 
 func (a *archive) document(name string) (gjson.Result, error) {
 	text, err := a.unpack(a.members[name])
-	var document gjson.Result
 	if err == nil {
-		document, err = parsePython(text)
+		text = strictJSON(text)
+		err = validJSON(text)
 	}
 	if err != nil {
 		return gjson.Result{}, fmt.Errorf("%s: %w", name, err)
 	}
-	return document, nil
+	return gjson.Parse(text), nil
 }
 
 // unpack can trust the stated size, since zip fails a member that exceeds it.

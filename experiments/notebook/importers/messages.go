@@ -2,7 +2,6 @@ package importers
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 
@@ -10,21 +9,6 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
-
-var stringOrConstant = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
-
-// parsePython reads JSON as Python writes it, with NaN as null. Left in, a bare
-// NaN or Infinity makes gjson take the next key for the value.
-func parsePython(text string) (gjson.Result, error) {
-	if err := validJSON(text); err != nil {
-		return gjson.Result{}, err
-	}
-	if !gjson.Valid(text) {
-		constants := map[string]string{"NaN": "null", "Infinity": "1e999"}
-		text = stringOrConstant.ReplaceAllStringFunc(text, func(found string) string { return cmp.Or(constants[found], found) })
-	}
-	return gjson.Parse(text), nil
-}
 
 // messageText reads content that is a string or a list of parts. Media is named, and reasoning is left out.
 func messageText(content gjson.Result) string {

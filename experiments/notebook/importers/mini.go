@@ -28,14 +28,13 @@ var miniReader = reader{
 }
 
 func readMini(f *file, add func(trial)) error {
-	document, err := parsePython(f.json.Raw)
-	if err != nil {
+	if err := validJSON(f.json.Raw); err != nil {
 		return err
 	}
-	root := document.Map()
+	root := f.json.Map()
 	info, messages, format := root["info"], root["messages"], root["trajectory_format"].Str
-	if document.IsArray() {
-		messages = document
+	if f.json.IsArray() {
+		messages = f.json
 	}
 	if format != "" && format != miniName+"-1" && !strings.HasPrefix(format, miniName+"-1.") {
 		return fmt.Errorf("the trajectory format %q is not known; upgrade nightlab", safetext.Brief(format, 40))
