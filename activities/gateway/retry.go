@@ -31,7 +31,7 @@ type tries struct {
 func (s *Session) obtainTurn(ctx context.Context) error {
 	var t tries
 	for turns := len(s.transcript.Turns); len(s.transcript.Turns) == turns && s.transcript.Outcome == ""; {
-		if err := s.awaitServer(ctx, &t); err != nil {
+		if err := s.endpoint.awaitServer(ctx, &t, s.config.Meter.Waiting); err != nil {
 			return err
 		}
 		if err := s.queueAttempt(ctx, &t); err != nil {
@@ -62,19 +62,19 @@ func (s *Session) queueAttempt(ctx context.Context, t *tries) error {
 }
 
 // awaitServer sits out the server's back-off, whichever session caused it.
-func (s *Session) awaitServer(ctx context.Context, t *tries) error {
-	until, cause := s.endpoint.server.heldUntil()
+func (e *endpoint) awaitServer(ctx context.Context, t *tries, waiting func(cause string)) error {
+	until, cause := e.server.heldUntil()
 	if !time.Now().Before(until) {
 		return ctx.Err()
 	}
 	t.noteTrouble()
-	defer s.config.Meter.Waiting("")
-	patience := cmp.Or(s.config.Model.Patience, defaultPatience)
-	for ; time.Now().Before(until); until, cause = s.endpoint.server.heldUntil() {
+	defer waiting("")
+	patience := cmp.Or(e.model.Patience, defaultPatience)
+	for ; time.Now().Before(until); until, cause = e.server.heldUntil() {
 		if until.Sub(t.troubleSince)-t.queued > patience {
 			return fmt.Errorf("the model server's trouble outlasts the patience of %s: %s", patience, cause)
 		}
-		s.config.Meter.Waiting(cause)
+		waiting(cause)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -136,15 +136,20 @@ func (s *Session) afterFailure(failed *failure, t *tries) error {
 	case !failed.transient:
 		return errors.New(failed.cause)
 	}
+	s.gateway.log.Debug("model request failed; backing off", zap.String("cause", failed.cause))
+	return s.endpoint.backOff(failed, t)
+}
+
+// backOff holds the server after a transient failure, unless only this request keeps failing.
+func (e *endpoint) backOff(failed *failure, t *tries) error {
 	t.noteTrouble()
 	// Under a rate limit others are bound to get through, which says nothing about this request.
-	if !failed.throttled && s.endpoint.server.answeredSince(t.troubleSince) {
+	if !failed.throttled && e.server.answeredSince(t.troubleSince) {
 		if t.lone++; t.lone >= maxLoneFailures {
 			return fmt.Errorf("the model server answers other requests, but keeps failing this one: %s", failed.cause)
 		}
 	}
-	s.gateway.log.Debug("model request failed; backing off", zap.String("cause", failed.cause))
-	s.endpoint.server.hold(failed.cause, failed.retryAfter)
+	e.server.hold(failed.cause, failed.retryAfter)
 	return nil
 }
 
@@ -163,7 +168,7 @@ func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
 		t.empty++
 		err = s.config.Journal.Empty(turn.Charge, took)
 	} else {
-		turn.Delivered = s.delivered()
+		turn.Delivered = append(s.delivered(), s.docsDelivered()...)
 		err = s.config.Journal.Reply(turn, took)
 	}
 	if err != nil {

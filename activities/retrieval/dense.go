@@ -1,0 +1,87 @@
+package retrieval
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/blas/blas32"
+
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+)
+
+const (
+	// maxEmbeddedBytes keeps a text within the 512 tokens that small models read.
+	maxEmbeddedBytes = 1400
+	// vectorsPerFile is the most work that a killed builder loses.
+	vectorsPerFile = 256
+)
+
+// dense holds a unit vector for each passage.
+type dense struct {
+	library   Library
+	embedding Embedding
+	vectors   [][]float32
+}
+
+func (d *dense) load(ctx context.Context, passages []Passage) error {
+	for batch := range slices.Chunk(passages, vectorsPerFile) {
+		texts := make([]string, len(batch))
+		for i, passage := range batch {
+			texts[i] = d.embedding.DocumentPrefix + clip(passage.Title()+"\n"+passage.Text, maxEmbeddedBytes)
+		}
+		vectors, err := d.embed(ctx, texts)
+		if err != nil {
+			return err
+		}
+		d.vectors = append(d.vectors, vectors...)
+	}
+	return nil
+}
+
+// embed goes through the cache for queries too, so that every attempt at a ticket finds the same passages.
+func (d *dense) embed(ctx context.Context, texts []string) ([][]float32, error) {
+	model := d.embedding.Model
+	dir := filepath.Join(d.library.Dir, "vectors-"+digest.Of([]string{model.URL, model.ID}))
+	vectors, err := cached(ctx, filepath.Join(dir, digest.Of(texts)), func() ([][]float32, error) {
+		return d.library.Gateway.Embed(ctx, model, texts)
+	})
+	if err != nil {
+		return nil, err
+	}
+	width := len(vectors[0])
+	if len(d.vectors) > 0 {
+		width = len(d.vectors[0])
+	}
+	for _, v := range vectors {
+		if len(v) != width {
+			return nil, badinput.Errorf("the embedding model %q gave vectors of %d numbers and of %d; if the server's model changed, delete %s",
+				model.ID, width, len(v), dir)
+		}
+		if length := blas32.Nrm2(vector(v)); length > 0 {
+			blas32.Scal(1/length, vector(v))
+		}
+	}
+	return vectors, nil
+}
+
+// scores gives each passage's cosine with the query.
+func (d *dense) scores(ctx context.Context, query string) ([]float32, error) {
+	query = clip(strings.TrimSpace(query), maxEmbeddedBytes)
+	if query == "" {
+		return nil, nil
+	}
+	asked, err := d.embed(ctx, []string{d.embedding.QueryPrefix + query})
+	if err != nil {
+		return nil, err
+	}
+	scores := make([]float32, len(d.vectors))
+	for i, v := range d.vectors {
+		scores[i] = blas32.Dot(vector(asked[0]), vector(v))
+	}
+	return scores, nil
+}
+
+func vector(v []float32) blas32.Vector { return blas32.Vector{N: len(v), Inc: 1, Data: v} }
