@@ -116,7 +116,7 @@ func blockComment(rest string, lines []string, closer string) (words string, use
 		}
 		text.WriteString(strings.TrimRight(strings.TrimPrefix(line, " "), " ") + "\n")
 		if closed || used == len(lines) {
-			return text.String(), used
+			return strings.Trim(text.String(), "\n") + "\n", used
 		}
 		rest = lines[used][min(indent(lines[0]), indent(lines[used])):]
 	}
