@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -107,12 +108,12 @@ func TestADockerfileTaskSurvivesAKill(t *testing.T) {
 	all := p.trials()
 	require.Equal(t, boxedScores, all.scores())
 	require.Equal(t, []string{"docker", "native"}, []string{all[0].Sandbox, all[1].Sandbox})
-	require.Equal(t, 4, all[0].Edits)
+	require.Equal(t, new(4), all[0].Edits)
 	require.Equal(t, "/app Dockerfile workspace 0", outputs(p.show(all[0].ID).Tickets[0])[0])
 
 	require.Equal(t, "teal\n?? log\n?? out\n", p.nightlab("shell", all[0].ID, "--", "sh", "-c", "tool; git status --short log out").exits(0).stdout)
 	kept := p.images(t)
-	require.Len(t, kept, 3, "after setup, and after each ticket: %s", kept)
+	require.Len(t, kept, 4, "as built, after setup, and after each ticket")
 
 	engineSays(t, append([]string{"rmi"}, kept...)...)
 	require.Contains(t, p.nightlab("shell", all[0].ID, "--", "true").exits(1).stderr, "the Docker engine does not have the image")
@@ -127,7 +128,7 @@ func TestARemovedContainerIsNeverShownToTheModel(t *testing.T) {
 	run.exits(0)
 	all := p.trials()
 	require.Equal(t, boxedScores, all.scores())
-	require.Equal(t, []string{"", "", ""}, outputs(p.show(all[0].ID).Tickets[1]))
+	require.Equal(t, slices.Repeat([]string{"[no output]"}, 3), outputs(p.show(all[0].ID).Tickets[1]))
 }
 
 func TestAnInterruptedContainerLosesNoTurn(t *testing.T) {
@@ -136,6 +137,16 @@ func TestAnInterruptedContainerLosesNoTurn(t *testing.T) {
 	p.run(0)
 	require.Equal(t, boxedScores, p.trials().scores())
 	require.Equal(t, 3+4+2+1, p.model.count(), "each turn, and the call in flight")
+}
+
+func TestAnOutsideAgentReachesTheGatewayFromAContainer(t *testing.T) {
+	p := withTinyAgent(t, `
+agent: {command: [./tiny, "{{prompt}}"]}
+arms: {control: {}}`)
+	p.edit("tasks/pair/task.yaml", "tickets:", "image: "+os.Getenv("NIGHTLAB_TEST_IMAGE")+"\nuser: 1000\ntickets:")
+	p.env = append(p.env, "DOCKER_HOST="+os.Getenv("DOCKER_HOST"), "NIGHTLAB_RELAY_IMAGE="+os.Getenv("NIGHTLAB_RELAY_IMAGE"))
+	p.run(0)
+	require.Equal(t, map[string]float64{"pair/control/1": 1}, p.trials().scores())
 }
 
 func TestALostImageIsInvalidAndNeverAZero(t *testing.T) {

@@ -17,7 +17,7 @@ func TestWhatNoSandboxHereCanDoIsRefusedBeforeAnySpend(t *testing.T) {
 		"limits on none":   {"none", "limits: {pids: 100}", "sets limits, which the none sandbox cannot honour", 2},
 		"user, no image":   {"auto", "user: dev", "sets user, which only a container can honour", 2},
 		"docker, no image": {"docker", "", "sandbox: {image: IMAGE}", 2},
-		"bad image":        {"auto", "image: Ruby 3", `task.yaml:1:8: "Ruby 3" is not the name of an image`, 2},
+		"bad image":        {"auto", "image: Ruby 3", `task.yaml:1: "Ruby 3" is not the name of an image`, 2},
 		"no Dockerfile":    {"auto", "dockerfile: Dockerfile", "there is no file", 2},
 		"both":             {"auto", "image: ruby\ndockerfile: task.yaml", "not both", 2},
 		"bad workdir":      {"auto", "workdir: app", "write an absolute path", 2},

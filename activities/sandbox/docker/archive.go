@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -15,9 +16,12 @@ import (
 // owner is a user of a container.
 type owner struct{ uid, gid int }
 
+func (o owner) String() string { return fmt.Sprintf("%d:%d", o.uid, o.gid) }
+
 // archive is a host folder on its way to the engine. No link in it is followed.
 type archive struct {
 	dir   string
+	only  string // if set, the one file to take from dir
 	owner owner
 	// public lets every user read, and run, what the folder's owner may.
 	public bool
@@ -68,7 +72,7 @@ func (a archive) folder(dir *os.Root, at string, visit visitor) error {
 	}
 	for _, entry := range entries {
 		name := path.Join(at, entry.Name())
-		if entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 || a.omit != nil && a.omit(name, entry.IsDir()) {
+		if !a.takes(name, entry) {
 			continue
 		}
 		info, err := dir.Lstat(entry.Name())
@@ -80,6 +84,11 @@ func (a archive) folder(dir *os.Root, at string, visit visitor) error {
 		}
 	}
 	return nil
+}
+
+func (a archive) takes(name string, entry fs.DirEntry) bool {
+	special := entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
+	return !special && (a.only == "" || name == a.only) && (a.omit == nil || !a.omit(name, entry.IsDir()))
 }
 
 func (a archive) entry(dir *os.Root, name string, info fs.FileInfo, visit visitor) (err error) {

@@ -14,11 +14,15 @@ import (
 
 // layer is a container's files outside its volumes.
 type layer struct {
-	image       string // what held them when they were last saved
-	fingerprint string // of how they then differed from the first image
-	user        string // the image's own
+	image       string   // what held them when they were last saved
+	fingerprint string   // of how they then differed from the first image
+	user        string   // the image's own
+	entrypoint  []string // likewise
 	mounts      []mount.Mount
 }
+
+// Entrypoint gives the image's ENTRYPOINT, which the sandbox itself does not run.
+func (s *Sandbox) Entrypoint() []string { return s.layer.entrypoint }
 
 // commit makes an image only if a file has changed since the last one.
 func (s *Sandbox) commit(ctx context.Context) error {
@@ -27,7 +31,7 @@ func (s *Sandbox) commit(ctx context.Context) error {
 		return err
 	}
 	// The engine copies the container's settings, except for those given here.
-	config := &container.Config{User: s.layer.user, Entrypoint: []string{}, Labels: map[string]string{hostLabel: "", pidLabel: ""}}
+	config := &container.Config{User: s.layer.user, Entrypoint: append([]string{}, s.layer.entrypoint...), Labels: map[string]string{hostLabel: "", pidLabel: ""}}
 	made, err := s.engine.api.ContainerCommit(ctx, s.control.id, client.ContainerCommitOptions{NoPause: true, Config: config})
 	if err == nil {
 		s.layer.image, s.layer.fingerprint = made.ID, fingerprint

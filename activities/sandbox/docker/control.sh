@@ -31,6 +31,7 @@ while read -r verb first rest; do
 	lacking) lacking $first $rest ;;
 	signal) kill "-$first" -1 ;;
 	kill) kill_tagged "$first" ;;
+	home) [ -d "$rest" ] || { mkdir -p "$rest" && chown "$first" "$rest"; } || printf 'cannot make %s' "$rest" >&9 ;;
 	chown | chmod) "$verb" "$first" "$rest/." || printf '%s failed on %s' "$verb" "$rest" >&9 ;;
 	esac
 	echo >&9

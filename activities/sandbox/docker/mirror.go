@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
@@ -26,13 +27,24 @@ func newMirror(box *Sandbox, host, inside string) *mirror {
 	return &mirror{box: box, host: host, inside: inside, known: emptyFolder()}
 }
 
+// covered lists the paths in the folder that other volumes are mounted on.
+func (m *mirror) covered() (names []string) {
+	for _, mount := range m.box.layer.mounts {
+		if name, ok := strings.CutPrefix(mount.Target, m.inside+"/"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // push copies the host's folder into the container's empty one.
 func (m *mirror) push(ctx context.Context, user owner) error {
 	entries, err := os.ReadDir(m.host)
 	if err != nil || len(entries) == 0 {
 		return err
 	}
-	if err = m.box.engine.upload(ctx, m.box.control.id, m.inside, archive{dir: m.host, owner: user}); err == nil {
+	files := archive{dir: m.host, owner: user, omit: func(name string, _ bool) bool { return slices.Contains(m.covered(), name) }}
+	if err = m.box.engine.upload(ctx, m.box.control.id, m.inside, files); err == nil {
 		m.known, err = m.list(ctx, nil)
 	}
 	if err != nil {
@@ -79,14 +91,14 @@ const maxPruned = 200
 
 func (m *mirror) list(ctx context.Context, skip filetree.Skip) (listed *node, err error) {
 	mark := rand.Text()
-	args := []string{statFormat + mark, "-path", ".//"} // which matches nothing
+	var skipped []string
 	if skip != nil {
-		pruned := skippedFolders(m.known, "", skip)
-		for _, name := range pruned[:min(len(pruned), maxPruned)] {
-			args = append(args, "-o", "-path", "./"+globEscapes.Replace(name))
-		}
+		skipped = skippedFolders(m.known, "", skip)
 	}
-	const script = `set -o pipefail; find . \( "${@:2}" \) -prune -print0 -o -print0 | xargs -0 stat -c "$1"`
+	args := slices.Concat([]string{statFormat + mark},
+		anyOf(m.covered()), []string{"-prune", "-o"},
+		anyOf(skipped[:min(len(skipped), maxPruned)]), []string{"-prune", "-print0", "-o", "-print0"})
+	const script = `set -o pipefail; find . "${@:2}" | xargs -0 stat -c "$1"`
 	err = m.run(ctx, skip, script, args, nil, func(output io.Reader) (err error) {
 		listed, err = readListing(output, mark)
 		return err
@@ -95,6 +107,15 @@ func (m *mirror) list(ctx context.Context, skip filetree.Skip) (listed *node, er
 }
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+// anyOf is a test for find.
+func anyOf(names []string) []string {
+	test := []string{"(", "-path", "none"} // every real path begins with a dot
+	for _, name := range names {
+		test = append(test, "-o", "-path", "./"+globEscapes.Replace(name))
+	}
+	return append(test, ")")
+}
 
 func skippedFolders(folder *node, at string, skip filetree.Skip) (names []string) {
 	for base, child := range folder.children {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,7 +110,7 @@ func TestAnImageKeepsItsOwnSettingsAndFiles(t *testing.T) {
 	image = saved(t, box)
 
 	box = conformance.Start(t, engine.Backend(Container{Image: image}), spec)
-	require.Equal(t, "1000 /app teal kept", box.Sh(`echo $UID $PWD $SHADE *; test -e /etc/new && touch kept another`))
+	require.Equal(t, "1000 /app teal kept", box.Sh(`echo $UID $PWD $SHADE *; test -e /etc/new && touch kept another ~/note`))
 }
 
 func TestUnfitImagesAreExplained(t *testing.T) {
@@ -217,6 +218,8 @@ func TestSharedFoldersLackWhatIsHiddenAndFollowEdits(t *testing.T) {
 		engine := connect(t)
 		box := conformance.Start(t, engine.Backend(Container{Image: imageIn(t, engine, gnuVariable), User: "1000"}), spec)
 		require.Equal(t, "shown\n"+text, box.Sh(`ls "$1"; cat "$1/shown"`, dir))
+		saved(t, box)
+		require.NoDirExists(t, spec.Tmp+strings.TrimPrefix(dir, tmpDir), "one inside /tmp is no part of a snapshot")
 		require.NoError(t, box.Close())
 	}
 }

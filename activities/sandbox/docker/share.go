@@ -42,8 +42,8 @@ func (e *Engine) share(ctx context.Context, image, dir string, hidden []string) 
 		if name, ok := e.volumes.Load(source); ok {
 			return name.(string), nil
 		}
-		files := archive{dir: dir, public: true, omit: func(name string, _ bool) bool {
-			return slices.Contains(omitted, name) || slices.Contains(omitted, ".") || only != "" && name != only && name != "."
+		files := archive{dir: dir, only: only, public: true, omit: func(name string, _ bool) bool {
+			return slices.Contains(omitted, name) || slices.Contains(omitted, ".")
 		}}
 		version, err := files.version()
 		if err != nil {
@@ -98,7 +98,7 @@ func (e *Engine) fill(ctx context.Context, image, name, source string, files arc
 	if _, err := e.api.VolumeRemove(ctx, name+fullSuffix, client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
 		return err
 	}
-	e.OnWait("copying " + files.dir + " to the Docker engine; it is kept for later runs")
+	e.OnWait("copying " + filepath.Join(files.dir, files.only) + " to the Docker engine; it is kept for later runs")
 	labels := map[string]string{folderLabel: source}
 	if _, err := e.api.VolumeCreate(ctx, client.VolumeCreateOptions{Name: name, Labels: labels}); err != nil {
 		return err

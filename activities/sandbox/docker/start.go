@@ -23,11 +23,12 @@ import (
 const (
 	defaultWorkdir = "/workspace"
 	tmpDir         = "/tmp"
+	spareHome      = "/home/sandbox" // for a user who may not write to their own
 	checksDir      = "/checks"
 )
 
 // needed are the programs, beside bash, that nightlab itself runs in a container.
-var needed = []string{"cat", "chmod", "chown", "find", "head", "stat", "tar", "xargs"}
+var needed = []string{"cat", "chmod", "chown", "find", "head", "mkdir", "stat", "tar", "xargs"}
 
 func (b backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
 	s, err := b.engine.describe(ctx, b.container, spec)
@@ -51,7 +52,7 @@ func (e *Engine) describe(ctx context.Context, c Container, spec sandbox.Spec) (
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{engine: e, layer: layer{image: image.ID, user: image.Config.User}}
+	s := &Sandbox{engine: e, layer: layer{image: image.ID, user: image.Config.User, entrypoint: image.Config.Entrypoint}}
 	s.close = sync.OnceValue(s.remove)
 	c.User = cmp.Or(c.User, image.Config.User, root)
 	if c.Workdir = path.Join("/", cmp.Or(c.Workdir, image.Config.WorkingDir)); c.Workdir == "/" {
@@ -149,11 +150,11 @@ func (s *Sandbox) furnish(ctx context.Context, spec sandbox.Spec) error {
 	if s.container.Adopt {
 		return nil
 	}
-	user, err := s.owner(ctx)
+	user, err := s.settleUser(ctx)
 	if err != nil {
 		return err
 	}
-	if err := s.ask("chown", fmt.Sprintf("%d:%d", user.uid, user.gid), s.container.Workdir); err != nil {
+	if err := s.ask("chown", user.String(), s.container.Workdir); err != nil {
 		return err
 	}
 	if len(s.mirrors) > 1 {
@@ -172,19 +173,25 @@ func (s *Sandbox) furnish(ctx context.Context, spec sandbox.Spec) error {
 	return s.engine.upload(ctx, s.control.id, checksDir, archive{dir: spec.Checks})
 }
 
-// owner asks the container who its user is, since only its files can say.
-func (s *Sandbox) owner(ctx context.Context) (user owner, err error) {
+// settleUser asks the container who its user is, since only its files can say,
+// and sees that they have a home.
+func (s *Sandbox) settleUser(ctx context.Context) (user owner, err error) {
 	if s.container.User == root {
 		return owner{}, nil
 	}
 	var said []byte
-	options := client.ExecCreateOptions{User: s.container.User, WorkingDir: "/", Cmd: bash(`echo "$UID $GROUPS"`)}
+	var housed bool
+	options := client.ExecCreateOptions{User: s.container.User, WorkingDir: "/", Cmd: bash(`echo "$UID $GROUPS"; [ -w "$HOME" ] && echo true || echo false`)}
 	_, err = s.engine.run(ctx, s.control.id, options, nil, func(output io.Reader) (err error) {
 		said, err = io.ReadAll(io.LimitReader(output, 1<<10))
 		return err
 	})
-	if _, scanErr := fmt.Sscan(string(said), &user.uid, &user.gid); err != nil || scanErr != nil {
+	if _, scanErr := fmt.Sscan(string(said), &user.uid, &user.gid, &housed); err != nil || scanErr != nil {
 		return user, s.blame(errors.Join(fmt.Errorf("%w: it cannot run as user %q: %s", ErrUnfit, s.container.User, strings.TrimSpace(string(said))), err))
 	}
-	return user, nil
+	if housed {
+		return user, nil
+	}
+	s.env = append(s.env, "HOME="+spareHome)
+	return user, s.ask("home", user.String(), spareHome)
 }
