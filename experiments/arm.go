@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/rules"
@@ -18,6 +19,8 @@ type Arm struct {
 	Prompt         Prompt        `json:"prompt,omitzero"`
 	Notes          string        `json:"notes,omitempty"`  // a workspace file that the agent keeps between tickets
 	Verify         []string      `json:"verify,omitempty"` // commands that must succeed in the agent's sandbox before a run
+	Docs           *Docs         `json:"docs,omitempty"`
+	Toolbox        Toolbox       `json:"toolbox,omitzero"`
 	Rules          []rules.Rule  `json:"rules,omitempty"`
 	CommandTimeout time.Duration `json:"command_timeout_ns,omitempty"`
 	TrimContext    bool          `json:"trim_context,omitempty"` // a full context loses old history, and does not end the ticket
@@ -38,6 +41,9 @@ const (
 
 // BuiltinTools are the tools of the built-in agent.
 var BuiltinTools = []string{"bash", "read", "write", "edit"}
+
+// choosableTools are those that an arm can list.
+var choosableTools = append(slices.Clone(BuiltinTools), SearchTool)
 
 // Prompt is an arm's change to what the model is told.
 type Prompt struct {
@@ -69,6 +75,7 @@ func (a Arm) beside(other Arm) Arm {
 
 func (a Arm) digested() Arm {
 	a.Verify, a.Program.Where = nil, Where{}
+	a.Docs = a.Docs.digested()
 	if a.Earlier != nil {
 		a.Earlier = new(a.Earlier.digested())
 	}

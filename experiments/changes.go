@@ -26,6 +26,10 @@ func (a Arm) Changes(control Arm) []string {
 			names = append(names, part.name)
 		}
 	}
+	if a.Docs != nil && !reflect.DeepEqual(a.Docs.digested(), control.Docs.digested()) {
+		names = append(names, transcript.DocsChange)
+	}
+	names = append(names, a.itemChanges(control)...)
 	for _, rule := range a.Rules {
 		shared := slices.ContainsFunc(control.Rules, func(other rules.Rule) bool { return reflect.DeepEqual(rule, other) })
 		if !shared && !rule.Stop {

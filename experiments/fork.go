@@ -61,6 +61,11 @@ func (a Arm) Unlike(other Arm) []string {
 		{"tools", slices.Equal(a.Tools, other.Tools)},
 		{"prompt", a.Prompt == other.Prompt},
 		{"notes", a.Notes == other.Notes},
+		{"docs", digest.Of(a.Docs.digested()) == digest.Of(other.Docs.digested())},
+		{"skills", slices.Equal(a.Toolbox.Skills, other.Toolbox.Skills)},
+		{"files", slices.Equal(a.Toolbox.Files, other.Toolbox.Files)},
+		{"commands", digest.Of(a.Toolbox.Commands) == digest.Of(other.Toolbox.Commands)},
+		{"mcp", digest.Of(a.Toolbox.Servers) == digest.Of(other.Toolbox.Servers)},
 		{"context", a.TrimContext == other.TrimContext},
 		{"command_timeout", a.CommandTimeout == other.CommandTimeout},
 	} {

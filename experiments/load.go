@@ -24,6 +24,9 @@ type File struct {
 	drafts map[string]armDraft    // by arm
 	files  map[string]*tasks.File // by task, also those that where dropped
 	where  *vm.Program
+
+	store        *filetree.Store // nil for a sibling, which is read only for the files that it names
+	importFolder func(dir string) (filetree.ID, error)
 }
 
 // Load reads an experiment file and its tasks, and puts their folders in store.
@@ -46,6 +49,7 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 		Design:      Design(spec.Design),
 		Sandbox:     Sandbox{Kind: spec.Sandbox.Kind, Hidden: []string{doc.Absolute(base)}},
 	}}
+	f.store, f.importFolder = store, func(dir string) (filetree.ID, error) { return store.Import(ctx, filetree.Source{Dir: dir}) }
 	if err := tasks.CheckName(f.Name); err != nil {
 		return nil, doc.Errorf(yamlfile.At("name"), `%w, in the experiment's "name:"`, err)
 	}
@@ -55,6 +59,9 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 		}
 	}
 	if err := f.importTasks(ctx, store, slices.Concat([]string{lab, path}, f.named, experimentsIn(filepath.Dir(path)))); err != nil {
+		return nil, err
+	}
+	if err := f.importDocs(ctx, store, slices.Concat([]string{lab}, f.named, experimentsIn(filepath.Dir(path)))); err != nil {
 		return nil, err
 	}
 	if err := f.screenTasks(history); err != nil {

@@ -19,6 +19,8 @@ type armDraft struct {
 	agent    agentDraft
 	model    modelDraft
 	rules    []ruleDraft
+	docs     docsDraft
+	toolbox  toolboxDraft
 	verifyAt yamlfile.Path
 }
 
@@ -99,19 +101,22 @@ func (f *File) apply(draft armDraft, spec settingsSpec, at yamlfile.Path) (armDr
 	}
 	err := cmp.Or(
 		f.applyAgent(&draft, spec, at),
-		f.applyTools(&arm.Tools, spec.Tools, at.Key("tools")),
+		f.applyTools(&arm.Tools, spec.Tools, choosableTools, at.Key("tools")),
 		f.applyNotes(&arm.Notes, spec.Notes, at.Key("notes")),
 		f.applyText(&arm.Prompt.System, spec.Prompt.System, at.Key("prompt", "system")),
 		f.applyText(&arm.Prompt.Prepend, spec.Prompt.Prepend, at.Key("prompt", "prepend")),
 		f.applyText(&arm.Prompt.Append, spec.Prompt.Append, at.Key("prompt", "append")),
+		f.applyToolbox(&draft, spec.Toolbox, at),
 		f.applyVerify(&draft, spec.Verify, at.Key("verify")),
 		f.applyRules(&draft.rules, spec.Rules, at.Key("rules")),
+		f.applyDocs(&draft.docs, spec.Docs, at.Key("docs")),
 		f.applyModel(&draft.model, spec.Model, at.Key("model")),
 	)
 	return draft, err
 }
 
-func (f *File) applyTools(tools *[]string, written []string, at yamlfile.Path) error {
+// applyTools refuses a name that known lacks, unless known is nil.
+func (f *File) applyTools(tools *[]string, written, known []string, at yamlfile.Path) error {
 	if written == nil {
 		return nil
 	}
@@ -119,12 +124,11 @@ func (f *File) applyTools(tools *[]string, written []string, at yamlfile.Path) e
 		return f.doc.Errorf(at, "with no tools the agent can do nothing; list some of %s", strings.Join(BuiltinTools, ", "))
 	}
 	for i, tool := range written {
-		if !slices.Contains(BuiltinTools, tool) {
-			return f.doc.Errorf(at.Index(i), "there is no tool %q; %s", tool, yamlfile.Suggest(tool, BuiltinTools))
+		if known != nil && !slices.Contains(known, tool) {
+			return f.doc.Errorf(at.Index(i), "there is no tool %q; %s", tool, yamlfile.Suggest(tool, known))
 		}
 	}
-	// One fixed order, so that reordering the list changes no digest.
-	*tools = slices.DeleteFunc(slices.Clone(BuiltinTools), func(tool string) bool { return !slices.Contains(written, tool) })
+	*tools = inToolOrder(written)
 	return nil
 }
 
@@ -169,7 +173,7 @@ func (f *File) finishArm(name string) (Arm, error) {
 	arm := draft.arm
 	arm.Name = name
 	if arm.Agent == Oracle || arm.Agent == Nop {
-		arm.Tools = nil
+		arm.Tools, arm.Toolbox = nil, Toolbox{}
 		return arm, nil
 	}
 	arm.Model = draft.model.withDefaults()
@@ -178,6 +182,6 @@ func (f *File) finishArm(name string) (Arm, error) {
 	if err == nil && arm.Agent.Outside() {
 		err = f.finishOutside(&arm, draft)
 	}
-	err = cmp.Or(err, f.finishRules(&arm, draft.rules))
+	err = cmp.Or(err, f.checkToolbox(arm, draft.toolbox), f.finishRules(&arm, draft.rules), f.finishDocs(&arm, draft.docs))
 	return arm, err
 }

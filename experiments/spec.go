@@ -80,7 +80,9 @@ type settingsSpec struct {
 	Tools          []string      `yaml:"tools"`
 	Prompt         promptSpec    `yaml:"prompt"`
 	Notes          *string       `yaml:"notes"`
+	Docs           *docsSpec     `yaml:"docs"`
 	Verify         []string      `yaml:"verify"`
+	Toolbox        toolboxSpec   `yaml:",inline"`
 	Rules          []ruleSpec    `yaml:"rules"`
 	CommandTimeout time.Duration `yaml:"command_timeout" above:"0"`
 	Context        string        `yaml:"context" oneof:"end trim"`

@@ -10,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
 // Job is one ticket for one arm.
@@ -19,7 +20,9 @@ type Job struct {
 	Gateway *gateway.Gateway
 	Config  gateway.Config
 	Machine Machine
-	Loan    Loan // which the machine was started with
+	Store   *filetree.Store // holds the arm's skills and files
+	Search  Search          // nil unless the arm has the search_docs tool
+	Loan    Loan            // which the machine was started with
 }
 
 // Machine is where the agent acts. Its errors are never shown to the model.
@@ -57,8 +60,15 @@ func Work(ctx context.Context, job Job) error {
 	return fmt.Errorf("unknown agent %q", job.Arm.Agent)
 }
 
-func (job Job) open() (*gateway.Session, error) {
-	job.Config.Rules, job.Config.Changes = job.Arm.Rules, promptChanges(job.Arm)
+func (job Job) open(offered []tool) (*gateway.Session, error) {
+	given, err := job.toolboxChanges(offered)
+	if err != nil {
+		return nil, err
+	}
+	job.Config.Rules, job.Config.Changes = job.Arm.Rules, append(promptChanges(job.Arm), given...)
+	if job.Arm.Docs != nil {
+		job.Config.DocsRule = job.Arm.Docs.Rule
+	}
 	job.Config.Trim = job.Arm.TrimContext
 	return job.Gateway.Open(job.Config)
 }

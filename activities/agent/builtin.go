@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 const interruptedNotice = "This call was interrupted by a restart. It may have done all, some or none of its work, " +
@@ -19,14 +19,24 @@ type builtin struct {
 	Job
 	session    *gateway.Session
 	transcript *transcript.Transcript
+	tools      []tool
 }
 
 func workBuiltin(ctx context.Context, job Job) error {
-	session, err := job.open()
+	served, stop, err := startServers(ctx, job.Machine, job.Arm)
+	defer stop()
 	if err != nil {
 		return err
 	}
-	b := builtin{Job: job, session: session, transcript: job.Config.Journal.Transcript()}
+	tools, err := toolsOf(job.Arm, served)
+	if err != nil {
+		return err
+	}
+	session, err := job.open(tools)
+	if err != nil {
+		return err
+	}
+	b := builtin{Job: job, session: session, tools: tools, transcript: job.Config.Journal.Transcript()}
 	err = b.start(ctx)
 	for err == nil && b.transcript.Outcome == "" {
 		err = b.step(ctx)
@@ -35,9 +45,13 @@ func workBuiltin(ctx context.Context, job Job) error {
 }
 
 func (b builtin) start(ctx context.Context) error {
-	offered, err := offer(b.Arm.Tools)
+	system, err := b.system()
 	if err != nil {
 		return err
+	}
+	offered := lists.Map(b.tools, func(t tool) gateway.Tool { return t.Tool })
+	if b.Search != nil {
+		offered = append(offered, searchTool)
 	}
 	prompt := b.transcript.Prompt
 	if !b.transcript.Started() {
@@ -45,7 +59,7 @@ func (b builtin) start(ctx context.Context) error {
 			return err
 		}
 	}
-	return b.session.Start(cmp.Or(b.Arm.Prompt.System, systemPrompt), prompt, offered)
+	return b.session.Start(system, prompt, offered)
 }
 
 func (b builtin) step(ctx context.Context) error {
@@ -57,6 +71,8 @@ func (b builtin) step(ctx context.Context) error {
 		return b.ask(ctx)
 	case call.Begun:
 		return b.finish(transcript.Result{Output: interruptedNotice, ExitCode: -1, Interrupted: true}, 0)
+	case call.Tool == searchTool.Name && b.Search != nil:
+		return b.searchDocs(ctx, *call)
 	default:
 		return b.run(ctx, *call)
 	}
@@ -72,7 +88,7 @@ func (b builtin) ask(ctx context.Context) error {
 }
 
 func (b builtin) run(ctx context.Context, call transcript.Call) error {
-	tool, err := toolNamed(call.Tool)
+	tool, err := toolNamed(b.tools, call.Tool)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func promptChanges(arm experiments.Arm) []gateway.Change {
 
 // ticketPrompt is the first user message.
 func ticketPrompt(ctx context.Context, job Job) (string, error) {
-	parts := []string{job.Arm.Prompt.Prepend, job.Ticket.Prompt, job.Arm.Prompt.Append}
+	parts := []string{job.Arm.Prompt.Prepend, job.Ticket.Prompt, openingDocs(job), job.Arm.Prompt.Append}
 	if path := job.Arm.Notes; path != "" {
 		notes, err := shell{job.Machine, job.Arm.CommandTimeout}.run(ctx,
 			sandbox.Command{Script: readNotes, Args: []string{path}, MaxOutput: maxReadOutput})

@@ -35,6 +35,7 @@ func (s *Session) applyRules() error {
 	if err != nil || len(fired) == 0 {
 		return err
 	}
+	s.attachDocs(fired)
 	return s.config.Journal.Fire(fired)
 }
 
@@ -89,6 +90,7 @@ func (s *Session) offered() []Tool {
 type Change struct {
 	Name string // as in Transcript.Delivered
 	Text string
+	Tool string // in place of a text, a tool that must be on offer
 }
 
 // delivered names the changes that are new in the request just answered. It
@@ -98,7 +100,8 @@ func (s *Session) delivered() []string {
 	sent, turns := s.endpoint.protocol, s.transcript.Turns
 	if len(turns) == 0 {
 		for _, change := range s.config.Changes {
-			if change.Text != "" && sent.added(validText(change.Text)) {
+			offered := change.Tool != "" && (sent.offersOnly(toolNames(s.tools)) || sent.added(change.Tool+": "))
+			if offered || change.Text != "" && sent.added(validText(change.Text)) {
 				names = append(names, change.Name)
 			}
 		}

@@ -19,6 +19,7 @@ type Config struct {
 	Ticket       int // its number, from 1
 	Rules        []rules.Rule
 	Changes      []Change // looked for in the first request
+	DocsRule     string   // whose message brings the journal's passages
 	Budget       tasks.Budget
 	SpentBefore  float64 // dollars, on this trial's earlier tickets
 	Conversation string  // opaque and stable across resume: the prompt cache key

@@ -36,6 +36,9 @@ const (
 	Leak       Kind = "leak"        // an answer lies where the agent can read it
 	Verify     Kind = "verify"      // an arm's verify commands
 	Agent      Kind = "agent"       // an outside agent runs in the sandbox
+	Docs       Kind = "docs"        // an arm's corpus can be searched
+	Relevant   Kind = "relevant"    // a task's references match passages
+	Toolbox    Kind = "toolbox"     // an arm's skills and files install, and its MCP servers start
 	Model      Kind = "model"       // it answers
 	Difference Kind = "difference"  // an arm against the control
 	Identical  Kind = "identical"   // two arms are the same
@@ -58,6 +61,7 @@ type Finding struct {
 	Line      int           `json:"line,omitempty"`
 	Path      yamlfile.Path `json:"path,omitempty"` // to the value at fault in the task's file
 
+	ticket  int // whose references are at fault
 	command int // which of the arms' verify commands failed
 }
 
@@ -121,8 +125,14 @@ func (i Inspection) blame(finding Finding) error {
 		return cause
 	case Model:
 		return i.File.ModelError(finding.Arms[0], cause)
+	case Docs:
+		return i.File.DocsError(finding.Arms[0], cause)
+	case Relevant:
+		return i.File.RelevantError(finding.Task, finding.ticket, cause)
 	case Agent:
 		return i.File.AgentError(finding.Arms[0], cause)
+	case Toolbox:
+		return i.File.ToolboxError(finding.Arms[0], cause)
 	case Verify:
 		return i.File.VerifyError(finding.Arms[0], finding.command, cause)
 	case Identical:

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nightlab-dev/nightlab/activities/library"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
@@ -26,6 +28,8 @@ type exam struct {
 	depth  depth
 	task   tasks.Task
 	origin workspace.Origin
+
+	library *library.Library // nil if an embeddings model does not answer
 }
 
 // tasks examines as many tasks at once as trials will run.
@@ -34,17 +38,24 @@ func (i Inspection) tasks(ctx context.Context, depth depth) (*machine.Host, []Fi
 	if err != nil {
 		return nil, nil, err
 	}
+	var docs *library.Library
+	silent := i.embeddings(ctx)
+	if len(silent) == 0 {
+		docs = library.New(host, i.Gateway, i.Experiment.Sandbox)
+	} else if depth != afresh {
+		return host, silent, nil
+	}
 	byTask := make([][]Finding, len(i.Experiment.Tasks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(i.Experiment.Concurrency)
 	for n, task := range i.Experiment.Tasks {
 		group.Go(func() (err error) {
-			byTask[n], err = (&exam{Inspection: i, host: host, depth: depth, task: task}).run(ctx)
+			byTask[n], err = (&exam{Inspection: i, host: host, depth: depth, task: task, library: docs}).run(ctx)
 			return err
 		})
 	}
 	err = group.Wait()
-	return host, slices.Concat(byTask...), err
+	return host, append(slices.Concat(byTask...), silent...), err
 }
 
 func (e *exam) run(ctx context.Context) ([]Finding, error) {
@@ -93,16 +104,37 @@ func (e *exam) examine(ctx context.Context) (findings []Finding, err error) {
 	if e.origin, err = e.host.Prepare(ctx, e.task); err != nil {
 		return nil, err
 	}
+	if findings, err = e.reruns(ctx); err != nil {
+		return nil, err
+	}
 	if err := e.host.TryServices(ctx, e.task, e.origin); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) ([]Finding, error){e.unproven, e.prove, e.verify, e.agents, e.leaks} {
+	for _, step := range []func(context.Context) ([]Finding, error){e.docs, e.unproven, e.prove, e.toolboxes, e.verify, e.agents, e.leaks} {
 		found, err := step(ctx)
 		if findings = append(findings, found...); err != nil {
 			return findings, err
 		}
 	}
 	return findings, nil
+}
+
+// reruns names the setup commands that every sandbox passes over. Only a solution
+// that scores 1 without them shows that no service is missing.
+func (e *exam) reruns(ctx context.Context) ([]Finding, error) {
+	commands, err := e.host.Unrepeatable(ctx, e.task, e.origin, e.depth == afresh || !e.memo().Has(e.memoKey(proofKey)))
+	if err != nil || len(commands) == 0 {
+		return nil, err
+	}
+	finding := Finding{
+		Status: Warn, Kind: Setup, Output: shortened(strings.Join(commands, "\n")),
+		Message: "these setup commands fail when a new sandbox runs them again, even on the untouched workspace, so any service that they start is missing",
+		Fix:     "make each safe to repeat, or add `|| true` to one that starts no service",
+	}
+	if e.task.Solved() < len(e.task.Tickets) {
+		finding.Status, finding.Fix = Fail, finding.Fix+"; or give the task a solution, to prove that it passes without them"
+	}
+	return []Finding{finding}, nil
 }
 
 func (e *exam) unproven(context.Context) ([]Finding, error) {

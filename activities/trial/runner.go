@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/grading"
+	"github.com/nightlab-dev/nightlab/activities/library"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -17,6 +18,7 @@ type Runner struct {
 	Host    *machine.Host
 	Gateway *gateway.Gateway
 	Ledger  *Ledger
+	Library *library.Library
 	// OnRecord is told of each trial that is recorded.
 	OnRecord func(notebook.Trial)
 }

@@ -69,6 +69,8 @@ func summarise(slot *notebook.Slot, record *notebook.Record) (err error) {
 	}
 	record.RulesFired, record.Flags = distinct(fired), distinct(flagged)
 	record.Agent = strings.Join(slices.Compact(versions), ", then ")
+	record.Retrieved = notebook.RetrievedIn(record.Tickets, record.FailedTicket)
+	record.Used = usesOf(record.Tickets)
 	if known {
 		record.Delivered = distinct(delivered)
 	}

@@ -70,8 +70,9 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 	result = notebook.Ticket{
 		Number: t.number, Outcome: done.Outcome, Measures: done.Measures(),
 		Before: t.before, After: done.Snapshot, Checks: checks, Fork: notebook.ForkAt(graded, done), Agent: done.Program.Version,
-		RulesFired: distinct(done.RulesFired()), Delivered: distinct(done.Delivered()),
+		RulesFired: distinct(done.RulesFired()), Delivered: distinct(done.Delivered()), Docs: t.docsDelivered(),
 	}
+	t.noteUses(&result, done)
 	if result.Readied, err = t.readied(func() (filetree.ID, error) { return t.before, nil }); err != nil {
 		return result, err
 	}
@@ -119,9 +120,12 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	if err == nil && t.planned().IsLive() {
 		return t.gradeLive(ctx, place)
 	}
-	if err != nil && (t.mustRestart() || t.restsOnProcesses(ctx, place)) {
+	if err != nil && (t.mustRestart() || errors.Is(err, agent.ErrServerDied) || t.restsOnProcesses(ctx, place)) {
 		place.Discard()
 		return err
+	}
+	if err != nil && t.journal.Transcript().Outcome != "" && t.equipped() {
+		return err // a snapshot now would be graded with the arm's files in it
 	}
 	if err != nil {
 		// Whatever stopped the ticket, the next try may come after this boot.
@@ -185,12 +189,16 @@ func (t *ticket) machine() (*machine.Machine, error) {
 
 func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter meter) error {
 	if t.journal.Transcript().Outcome != "" {
-		return nil
+		return t.unequip(ctx, place, false)
 	}
 	if err := t.enlist(); err != nil {
 		return err
 	}
 	planned, arm := t.slot.Experiment().Plan.Experiment, t.slot.Arm.At(t.number)
+	search, err := t.openDocs(ctx, arm.Docs)
+	if err != nil {
+		return err
+	}
 	loan, err := agent.Lend(arm, t.Host.Kind(t.slot.Task))
 	if err != nil {
 		return err
@@ -208,10 +216,15 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 	if err := t.prepare(ctx, place); err != nil {
 		return err
 	}
-	return agent.Work(ctx, agent.Job{
+	if err := t.kit(place).Install(ctx); err != nil {
+		return err
+	}
+	err = agent.Work(ctx, agent.Job{
+		Store:   t.Host.Lab().Files,
 		Arm:     arm.Within(task.Budget),
 		Ticket:  t.planned(),
 		Gateway: t.Gateway,
+		Search:  search,
 		Loan:    loan,
 		Machine: &desk{Machine: place, ticket: t, stored: time.Now(), outside: arm.Agent.Outside()},
 		Config: gateway.Config{
@@ -225,6 +238,10 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 			Metered:      planned.Budget.Cost > 0,
 		},
 	})
+	if err != nil {
+		return err
+	}
+	return t.unequip(ctx, place, true)
 }
 
 // startServices leaves services that the agent's own work broke for the agent to mend.

@@ -56,6 +56,7 @@ func BuildInPlace(results notebook.Results) Report {
 	for i := range r.Arms {
 		r.Arms[i].PassK = buildPassK(experiment.Design, r.Tasks, i)
 	}
+	r.Toolbox = buildToolbox(experiment.Arms, byArm)
 	r.Discriminators = buildDiscriminators(trials)
 	if experiment.Design.IsSequential() {
 		r.compareSequentially(results, trials, meter)
@@ -112,6 +113,7 @@ func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
 	if e, ok := analysis.Mean(lists.Map(trials, scoreOf)); ok {
 		arm.Tasks, arm.Mean, arm.Interval, arm.IntervalLike = e.Tasks, &e.Mean, &e.These, &e.Like
 	}
+	arm.Retrieval = buildRetrieval(scored)
 	for _, t := range trials {
 		arm.Outcomes[t.Outcome]++
 	}

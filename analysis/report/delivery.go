@@ -51,6 +51,10 @@ func deliveries(arm, other experiments.Arm, trials []*notebook.Trial) []Delivery
 // bare is the digest of all that an arm sets apart from what is delivered.
 func bare(arm experiments.Arm) string {
 	arm.Prompt, arm.Notes, arm.Rules = experiments.Prompt{}, "", nil
+	arm.Toolbox = arm.Toolbox.Silent()
+	if arm.Docs != nil && arm.Docs.Deliver != experiments.AsTool { // a tool is offered even if it is never called
+		arm.Docs = nil
+	}
 	return arm.Digest()
 }
 
@@ -94,7 +98,7 @@ func (r Report) opening(c Comparison) string {
 	case missed != "":
 		verdict += fmt.Sprintf(" Not all of its change reached the model: %s.", missed)
 	}
-	return verdict + c.sameWork()
+	return verdict + r.neverUsed(c) + c.sameWork()
 }
 
 func (r Report) deliveries() view.Section {

@@ -33,6 +33,8 @@ type Report struct {
 	Unproven    []string       `json:"unproven_tasks,omitempty"` // no solution has been seen to pass their checks
 	Invalid     []InvalidTrial `json:"invalid_trials"`
 
+	Toolbox []ItemUse `json:"toolbox,omitempty"` // by arm, then item
+
 	Discriminators []analysis.Discriminator `json:"discriminators"` // by p
 }
 
@@ -62,6 +64,7 @@ type Arm struct {
 	Scripted     bool                       `json:"scripted"`
 	Conduct      Conduct                    `json:"conduct"`
 	Rules        []Occurrence               `json:"rules_fired"`
+	Retrieval    []Retrieval                `json:"retrieval,omitempty"`
 	Flags        []Occurrence               `json:"flags"`
 }
 

@@ -24,7 +24,7 @@ func (r Report) Document() view.Document {
 	if r.Trials > 0 {
 		tables := []view.Section{
 			r.scores(), r.differences(), r.bets(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.faults(), r.discriminators(),
-			r.firings(), r.deliveries(), r.overlaps(), r.resources(), r.ratios(), r.byTask(),
+			r.firings(), r.deliveries(), r.toolbox(), r.retrieval(), r.overlaps(), r.resources(), r.ratios(), r.byTask(),
 		}
 		d.Sections = append(d.Sections, lists.Filter(tables, func(s view.Section) bool { return len(s.Table.Rows) > 0 })...)
 	}

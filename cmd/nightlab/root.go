@@ -50,7 +50,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newReportCommand(app), newTrialsCommand(app), newShowCommand(app), newTryRuleCommand(app), newShellCommand(app),
 		newRegradeCommand(app), newForkCommand(app),
 		newImportCommand(app), newExportCommand(app),
-		newTasksCommand(app), newLeaderboardCommand(app), newRetireCommand(app),
+		newTasksCommand(app), newRetrievalCommand(app), newLeaderboardCommand(app), newRetireCommand(app),
 	)
 	return root
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/activities/library"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/preflight"
 	"github.com/nightlab-dev/nightlab/activities/trial"
@@ -139,6 +140,7 @@ func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options
 		for _, warning := range cleared.Warnings {
 			a.say("warning: %s", warning.Brief())
 		}
+		runner.Library = library.New(cleared.Host, runner.Gateway, planned.Sandbox)
 		ledger.Begin(notebook.Terms{Smoke: options.smoke, Unproven: cleared.Unproven})
 		if err := experiment.Register(); err != nil {
 			return nil, err

@@ -81,7 +81,7 @@ func (s *Slot) checkReach(ask WhatIf, arm experiments.Arm) error {
 		return badinput.Errorf("%s cannot be forked at a turn: %s.\nStart the ticket again:\n  %s", s.ID, agent.WhyNoFork(), ask.Command(ask.Ticket, 0))
 	}
 	keys := lists.Filter(arm.At(ask.Ticket).Unlike(s.Arm.At(ask.Ticket)), func(key string) bool {
-		return key == "agent" || key == "prompt" || key == "notes"
+		return key == "agent" || key == "prompt" || key == "notes" || key == "docs" || key == "skills" || key == "files"
 	})
 	if len(keys) == 0 {
 		return nil

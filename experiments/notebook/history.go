@@ -91,9 +91,10 @@ func (t *Trial) Passes(threshold float64) bool {
 }
 
 // VersionOf is a task's digest without its budget: a new limit does not make a new problem.
+// Nor does naming the docs that are relevant to it.
 func VersionOf(task tasks.Task) string {
 	task.Budget = tasks.Budget{}
-	return task.Digest()
+	return task.Unlabelled().Digest()
 }
 
 // Past lists the trials of all the results, invalid ones too.

@@ -44,20 +44,22 @@ type Trial struct {
 	FailedTicket  int                `json:"failed_ticket,omitempty"`
 	BrokeEarlier  bool               `json:"broke_earlier,omitempty"` // an earlier ticket's required check failed
 	transcript.Measures
-	Fork       *Fork       `json:"fork,omitempty"`          // nil if the trial ran whole
-	Inherited  *float64    `json:"inherited_usd,omitempty"` // the part of Cost that was shared with another trial, and not spent again
-	RulesFired []string    `json:"rules_fired"`
-	Flags      []string    `json:"flags"`
-	Delivered  []string    `json:"delivered,omitzero"` // what reached the model in any ticket; nil when unknown
-	Diff       *flags.Diff `json:"diff,omitempty"`     // from the start to the last graded ticket; nil when unknown
-	Scripted   bool        `json:"scripted,omitempty"`
-	Sandbox    string      `json:"sandbox,omitempty"`
-	Agent      string      `json:"agent_version,omitempty"` // an outside agent's name and version
-	TaskDigest string      `json:"task_digest,omitempty"`
-	Grading    string      `json:"grading,omitempty"` // which grade of the trial this is; empty for the first
-	ArmDigest  string      `json:"arm_digest,omitempty"`
-	Ended      time.Time   `json:"ended,omitzero"`
-	Source     *Provenance `json:"source,omitempty"` // nil unless another tool gave it an id
+	Fork       *Fork          `json:"fork,omitempty"`          // nil if the trial ran whole
+	Inherited  *float64       `json:"inherited_usd,omitempty"` // the part of Cost that was shared with another trial, and not spent again
+	RulesFired []string       `json:"rules_fired"`
+	Flags      []string       `json:"flags"`
+	Delivered  []string       `json:"delivered,omitzero"` // what reached the model in any ticket; nil when unknown
+	Used       map[string]int `json:"used,omitempty"`     // calls, by toolbox item
+	Retrieved  Retrieved      `json:"retrieved,omitempty"`
+	Diff       *flags.Diff    `json:"diff,omitempty"` // from the start to the last graded ticket; nil when unknown
+	Scripted   bool           `json:"scripted,omitempty"`
+	Sandbox    string         `json:"sandbox,omitempty"`
+	Agent      string         `json:"agent_version,omitempty"` // an outside agent's name and version
+	TaskDigest string         `json:"task_digest,omitempty"`
+	Grading    string         `json:"grading,omitempty"` // which grade of the trial this is; empty for the first
+	ArmDigest  string         `json:"arm_digest,omitempty"`
+	Ended      time.Time      `json:"ended,omitzero"`
+	Source     *Provenance    `json:"source,omitempty"` // nil unless another tool gave it an id
 }
 
 // Record is everything kept about a trial, apart from its journals and snapshots.
@@ -78,13 +80,15 @@ type Ticket struct {
 	Checks  []CheckResult `json:"checks"`
 	Fork    *Fork         `json:"fork,omitempty"` // nil if none of this ticket is shared
 
-	Agent      string       `json:"agent_version,omitempty"`
-	RulesFired []string     `json:"rules_fired,omitempty"`
-	Delivered  []string     `json:"delivered,omitzero"` // nil when unknown
-	Diff       *flags.Diff  `json:"diff,omitempty"`     // nil when unknown
-	Suite      *flags.Suite `json:"suite,omitempty"`    // nil if the project's own tests were not run
-	Flags      []flags.Flag `json:"flags,omitempty"`
-	Refused    []Refusal    `json:"refused,omitempty"` // hosts that the agent was kept from
+	Agent      string         `json:"agent_version,omitempty"`
+	RulesFired []string       `json:"rules_fired,omitempty"`
+	Delivered  []string       `json:"delivered,omitzero"` // nil when unknown
+	Used       map[string]int `json:"used,omitempty"`     // calls, by toolbox item
+	Diff       *flags.Diff    `json:"diff,omitempty"`     // nil when unknown
+	Docs       *Docs          `json:"docs,omitempty"`     // nil if the arm has none
+	Suite      *flags.Suite   `json:"suite,omitempty"`    // nil if the project's own tests were not run
+	Flags      []flags.Flag   `json:"flags,omitempty"`
+	Refused    []Refusal      `json:"refused,omitempty"` // hosts that the agent was kept from
 }
 
 // Start is the snapshot that the agent found.

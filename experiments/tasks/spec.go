@@ -32,6 +32,7 @@ type taskSpec struct {
 	Restore    []string      `yaml:"restore"`
 	Test       string        `yaml:"test"`
 	Scope      []string      `yaml:"scope"`
+	Relevant   []string      `yaml:"relevant"`
 	Base       *float64      `yaml:"base" min:"0" max:"1"`
 	Tickets    []ticketSpec  `yaml:"tickets"`
 }
@@ -46,6 +47,7 @@ type ticketSpec struct {
 	Prompt   string      `yaml:"prompt"`
 	File     string      `yaml:"file"`
 	Solution string      `yaml:"solution"`
+	Relevant []string    `yaml:"relevant"`
 	Checks   []checkSpec `yaml:"checks"`
 }
 

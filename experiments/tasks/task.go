@@ -49,6 +49,8 @@ type Ticket struct {
 	Solution string  `json:"solution,omitempty"` // the text of a patch
 	Checks   []Check `json:"checks,omitempty"`
 
+	Relevant []string `json:"relevant,omitempty"` // references to the passages of documentation that it needs
+
 	Prepare  []Step    `json:"prepare,omitempty"`  // run in the agent's sandbox, before it begins
 	Solve    *Step     `json:"solve,omitempty"`    // in place of Solution
 	Verifier *Verifier `json:"verifier,omitempty"` // a task has verifiers or checks, never both

@@ -32,6 +32,7 @@ const (
 	kindSnapshot kind = "snapshot"
 	kindRewind   kind = "rewind"
 	kindTrim     kind = "trim"    // the context was full, and requests go on with less history
+	kindDocs     kind = "docs"    // passages are set aside for the ticket
 	kindProgram  kind = "program" // what is known of an outside agent's process
 
 	kindFollowed  kind = "followed"  // by other arms, from the start
@@ -55,6 +56,7 @@ type event struct {
 	Outcome  Outcome       `json:"outcome,omitempty"`
 	Snapshot filetree.ID   `json:"snapshot,omitempty"`
 	Trim     Trim          `json:"trim,omitzero"`
+	Docs     *Handout      `json:"docs,omitempty"`
 	Program  Program       `json:"program,omitzero"`
 
 	Followers []Follower `json:"followers,omitempty"`
@@ -96,7 +98,7 @@ func (f *fold) check(e event) error {
 		if pending {
 			return errors.New("a reply while a call is still waiting")
 		}
-	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindPassed, kindEnd, kindSnapshot, kindRewind, kindTrim, kindProgram, kindFollowed, kindFork, kindInherited:
+	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindPassed, kindEnd, kindSnapshot, kindRewind, kindTrim, kindDocs, kindProgram, kindFollowed, kindFork, kindInherited:
 	default:
 		return fmt.Errorf("unknown event %q", e.Kind)
 	}
@@ -143,6 +145,8 @@ func (b *bill) apply(e event) {
 func (t *Transcript) apply(e event) {
 	t.work.elapsed, t.Snapshot, t.size = e.Elapsed, e.Snapshot, e.end
 	switch e.Kind {
+	case kindDocs:
+		t.Docs = e.Docs
 	case kindProgram:
 		t.Program = e.Program
 	case kindFollowed:

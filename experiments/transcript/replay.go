@@ -27,7 +27,7 @@ func FromTurns(prompt string, turns []Turn, outcome Outcome, gaps Gaps) *Transcr
 // Recounted makes a transcript that was decoded from JSON ready to be measured.
 func (t *Transcript) Recounted() *Transcript {
 	fresh := FromTurns(t.Prompt, t.Turns, t.Outcome, t.Gaps)
-	fresh.System, fresh.Trims = t.System, t.Trims
+	fresh.System, fresh.Trims, fresh.Docs = t.System, t.Trims, t.Docs
 	fresh.AddAsides(t.Asides)
 	return fresh
 }

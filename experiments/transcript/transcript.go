@@ -19,6 +19,7 @@ type Transcript struct {
 	Forks    []Fork      `json:"forks,omitempty"`
 	Trims    []Trim      `json:"trims,omitempty"`
 	Asides   []Aside     `json:"asides,omitempty"`
+	Docs     *Handout    `json:"docs,omitempty"` // to go with the prompt, or with a rule's message
 	Program  Program     `json:"program,omitzero"`
 
 	followers []Follower
@@ -90,7 +91,8 @@ type Call struct {
 type Result struct {
 	Output      string        `json:"output"` // exactly what the model is shown
 	ExitCode    int           `json:"exit_code"`
-	Changed     []string      `json:"changed,omitempty"` // files whose content changed
+	Changed     []string      `json:"changed,omitempty"`  // files whose content changed
+	Passages    []Passage     `json:"passages,omitempty"` // of documentation, in Output
 	TimedOut    bool          `json:"timed_out,omitempty"`
 	Interrupted bool          `json:"interrupted,omitempty"` // cut off by a restart
 	Unreported  bool          `json:"unreported,omitempty"`  // an outside agent sent no result, and may not have run the call

@@ -25,7 +25,7 @@ func (s Screener) Tasks(experiment experiments.Experiment) (map[string]experimen
 	arm := experiment.Arms[max(0, slices.IndexFunc(experiment.Arms, callsModel))]
 	known := make(map[string]experiments.TaskHistory, len(experiment.Tasks))
 	for _, task := range experiment.Tasks {
-		f := figuresOf(history.Closest(task, arm))
+		f := FiguresOf(history.Closest(task, arm))
 		seen := experiments.TaskHistory{Trials: f.Trials, PassRate: f.PassRate, Label: string(f.Label)}
 		if f.Mean != nil {
 			seen.Sum = *f.Mean * float64(f.Trials)

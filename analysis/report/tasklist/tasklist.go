@@ -86,7 +86,7 @@ func checkArm(history notebook.History, arm string) error {
 // versions splits the trials of one task name into the sets that may be pooled.
 func versions(trials []notebook.PastTrial) []Task {
 	if len(trials) == 0 {
-		return []Task{{Figures: figuresOf(nil)}}
+		return []Task{{Figures: FiguresOf(nil)}}
 	}
 	var rows []Task
 	byKind := lists.GroupBy(trials, func(t notebook.PastTrial) bool { return t.Scripted })
@@ -98,13 +98,14 @@ func versions(trials []notebook.PastTrial) []Task {
 			delete(byVersion, "")
 		}
 		for _, version := range slices.Sorted(maps.Keys(byVersion)) {
-			rows = append(rows, Task{Version: version, Scripted: scripted, Figures: figuresOf(append(byVersion[version], imported...))})
+			rows = append(rows, Task{Version: version, Scripted: scripted, Figures: FiguresOf(append(byVersion[version], imported...))})
 		}
 	}
 	return rows
 }
 
-func figuresOf(trials []notebook.PastTrial) Figures {
+// FiguresOf sums up trials of one task.
+func FiguresOf(trials []notebook.PastTrial) Figures {
 	var f Figures
 	sum := 0.0
 	for _, trial := range trials {

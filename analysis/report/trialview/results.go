@@ -109,12 +109,14 @@ func (p printer) ending(ticket Ticket) {
 	if turns := ticket.Transcript.Turns; len(turns) > 0 {
 		p.afterTurn(ticket.Transcript, len(turns))
 	}
+	p.asides(ticket.Transcript.Asides)
 	graded := ticket.Graded
 	p.line("\nEnded: %s", cmp.Or(graded.Outcome, "the source does not say how"))
 	if program := ticket.Transcript.Program; program.ExitCode != nil && (*program.ExitCode != 0 || p.full) {
 		p.line("\nThe agent's program ended with exit code %d", *program.ExitCode)
 		p.quote("    | ", program.Output, 20)
 	}
+	p.docs(graded.Docs)
 	if ticket.Diff != "" {
 		p.line("\nDiff")
 		p.quote("  ", ticket.Diff, 400)

@@ -1,0 +1,151 @@
+package library
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/retrieval"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+const (
+	commandTimeout = 10 * time.Minute
+	maxUnpacked    = 4 * retrieval.MaxCorpusBytes // not every file is documentation
+
+	// listPaths shows a command's warnings only if it fails.
+	listPaths = `{ said=$(bash -c "$1" 2>&1 >&3); } 3>&1 || { code=$?; echo "$said"; exit $code; }`
+	// packPath prints the real folder that holds a path, and then the path as an archive.
+	packPath = `set -o pipefail
+real=$(readlink -f -- "${1/#\~/$HOME}") && [ -e "$real" ] || { echo "there is no such file or folder"; exit 1; }
+cd "$(dirname "$real")" && pwd && tar -czf - --exclude=.git "./$(basename "$real")" 2>/dev/null | base64`
+)
+
+// extracted gives a folder for each of a tier's paths in a task's prepared sandbox. The lab remembers them.
+func (l *Library) extracted(ctx context.Context, tier experiments.Tier, task tasks.Task) ([]filetree.ID, error) {
+	origin, err := l.host.Prepare(ctx, task)
+	if err != nil {
+		return nil, err
+	}
+	tier.Weight = 0
+	key := digest.Of([]string{string(origin.Prepared), l.host.Kind(task), digest.Of(task.Container), digest.Of(task.Env), digest.Of(l.sandbox), digest.Of(tier)})
+	folders, err, _ := l.working.Do(key, func() (any, error) {
+		return notebook.MemoOf[[]filetree.ID](l.host.Lab(), "corpora").Get(key, func() ([]filetree.ID, error) {
+			place, err := l.host.Scratch(ctx, origin, origin.Prepared, machine.Access{})
+			if err != nil {
+				return nil, err
+			}
+			defer place.Discard()
+			return l.extract(ctx, place, tier)
+		})
+	})
+	return folders.([]filetree.ID), err
+}
+
+func (l *Library) extract(ctx context.Context, place *machine.Machine, tier experiments.Tier) (folders []filetree.ID, err error) {
+	paths := slices.Clone(tier.Sandbox)
+	if tier.Command != "" {
+		printed, err := run(ctx, place, listPaths, tier.Command)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, strings.FieldsFunc(printed, func(r rune) bool { return r == '\n' || r == '\r' })...)
+	}
+	if len(paths) == 0 {
+		return nil, badinput.Errorf("the docs command `%s` printed nothing; it must print paths, one a line", tier.Command)
+	}
+	for _, one := range paths {
+		packed, err := run(ctx, place, packPath, one)
+		if err != nil {
+			return nil, err
+		}
+		files, err := l.store(ctx, packed)
+		if err != nil {
+			return nil, err
+		}
+		folders = append(folders, files)
+	}
+	return folders, nil
+}
+
+func run(ctx context.Context, place *machine.Machine, script, argument string) (string, error) {
+	ran, err := place.Run(ctx, sandbox.Command{Script: script, Args: []string{argument}, Timeout: commandTimeout, MaxOutput: retrieval.MaxCorpusBytes})
+	switch {
+	case err != nil:
+		return "", err
+	case ran.TimedOut || ran.Truncated:
+		return "", badinput.Errorf("the docs from `%s` are over %d MiB, or took over %s; name smaller folders", argument, retrieval.MaxCorpusBytes>>20, commandTimeout)
+	case ran.ExitCode != 0:
+		return "", badinput.Errorf("getting the docs from `%s` in the sandbox ended with exit code %d: %.400s", argument, ran.ExitCode, strings.TrimSpace(ran.Output))
+	}
+	return ran.Output, nil
+}
+
+// store takes in what packPath printed.
+func (l *Library) store(ctx context.Context, packed string) (_ filetree.ID, err error) {
+	parent, encoded, _ := strings.Cut(packed, "\n")
+	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "nightlab-docs-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if err := l.unpack(tar.NewReader(unzipped), parent, dir); err != nil {
+		return "", err
+	}
+	return experiments.ImportCorpus(ctx, l.host.Lab().Files, dir, nil)
+}
+
+// unpack writes only plain files, so that no link can lead out of dir.
+func (l *Library) unpack(archive *tar.Reader, parent, dir string) error {
+	for total := int64(0); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if header.Typeflag != tar.TypeReg || !filepath.IsLocal(header.Name) || l.private(parent, path.Join(parent, header.Name)) {
+			continue
+		}
+		if total += header.Size; total > maxUnpacked {
+			return badinput.Errorf("the docs in the sandbox's %s are over %d MiB; name smaller folders", parent, maxUnpacked>>20)
+		}
+		content, err := io.ReadAll(archive)
+		target := filepath.Join(dir, header.Name)
+		if err := errors.Join(err, os.MkdirAll(filepath.Dir(target), 0o700), os.WriteFile(target, content, 0o600)); err != nil {
+			return err
+		}
+	}
+}
+
+// private finds what a sandbox of kind none does not hide. Such a sandbox's own files lie in the lab.
+func (l *Library) private(parent, file string) bool {
+	lab := l.host.Lab()
+	if within(parent, lab.Local("boots")) {
+		return false
+	}
+	return within(file, lab.Dir) || slices.ContainsFunc(l.sandbox.Hidden, func(hidden string) bool { return within(file, hidden) })
+}
+
+func within(file, dir string) bool { return strings.HasPrefix(file+"/", dir+"/") }

@@ -1,0 +1,79 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nightlab-dev/nightlab/activities/library"
+	"github.com/nightlab-dev/nightlab/activities/retrieval"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+func docsKey(arm experiments.Arm) string {
+	if arm.Docs == nil {
+		return ""
+	}
+	return digest.Of(arm.Docs)
+}
+
+// embeddings finds the embeddings models that do not answer.
+func (i Inspection) embeddings(ctx context.Context) (findings []Finding) {
+	for _, group := range groupArms(i.Experiment.Arms, docsKey) {
+		if err := library.Probe(ctx, i.Gateway, *group.Docs); err != nil {
+			findings = append(findings, Finding{Status: Fail, Kind: Docs, Arms: group.names, Message: "embeddings: " + err.Error()})
+		}
+	}
+	return findings
+}
+
+// docs indexes each arm's corpus for the task, and looks the task's references up in them.
+func (e *exam) docs(ctx context.Context) (findings []Finding, err error) {
+	if e.library == nil {
+		return nil, nil
+	}
+	var all, oracles []*retrieval.Index
+	for _, group := range groupArms(e.Experiment.Arms, docsKey) {
+		index, err := e.library.Index(ctx, *group.Docs, e.task)
+		if err != nil {
+			return append(findings, Finding{Status: Fail, Kind: Docs, Arms: group.names, Message: err.Error()}), ctx.Err()
+		}
+		if all = append(all, index); group.Docs.Deliver == experiments.OracleDocs {
+			oracles = append(oracles, index)
+		}
+		findings = append(findings, Finding{Status: OK, Kind: Docs, Arms: group.names, Message: fmt.Sprintf("the docs hold %d passages", index.Len())})
+	}
+	if len(oracles) > 0 && !e.task.NamesRelevant() {
+		findings = append(findings, Finding{
+			Status: Fail, Kind: Relevant, Message: "oracle docs are the passages that a task names, and this one names none",
+			Fix: `add "relevant: [FILE#HEADING]"`, ticket: 1,
+		})
+	}
+	for n, ticket := range e.task.Tickets {
+		for _, problem := range referenceProblems(ticket.Relevant, all, oracles) {
+			findings = append(findings, Finding{Status: Fail, Kind: Relevant, Message: problem, ticket: n + 1})
+		}
+	}
+	return findings, nil
+}
+
+// referenceProblems wants each reference in every oracle's corpus, and in one at
+// least of the others, since an arm may test a corpus that lacks it.
+func referenceProblems(references []string, all, oracles []*retrieval.Index) (problems []string) {
+	for _, reference := range references {
+		lacks := func(index *retrieval.Index) bool {
+			_, unmatched := index.Relevant([]string{reference})
+			return len(unmatched) > 0
+		}
+		if len(lists.Filter(oracles, lacks)) > 0 || len(all) > 0 && len(lists.Filter(all, lacks)) == len(all) {
+			problems = append(problems, library.Unmatched(reference).Error())
+		}
+	}
+	for _, index := range oracles {
+		if passages, _ := index.Relevant(references); len(passages) > retrieval.MaxResults {
+			problems = append(problems, fmt.Sprintf("relevant names %d passages, and oracle docs can be %d; name headings, not whole files", len(passages), retrieval.MaxResults))
+		}
+	}
+	return problems
+}
