@@ -2,18 +2,21 @@ package worker
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"log/slog"
 
 	"github.com/google/renameio/v2"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	"go.uber.org/zap"
 	"go.uber.org/zap/exp/zapslog"
-	"log/slog"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
@@ -23,6 +26,7 @@ import (
 
 // address says how to reach the Temporal server of a live run.
 type address struct {
+	Workflow string          `json:"workflow"` // the experiment's workflow id, and its task queue
 	Outside  string          `json:"outside,omitempty"`
 	Embedded embedded.Access `json:"embedded,omitzero"`
 }
@@ -55,25 +59,56 @@ func addressPath(experiment *notebook.Experiment) string {
 	return filepath.Join(temporalDir(experiment), "address.json")
 }
 
-// workflowID also names the task queue, so work of an older plan never reaches this worker.
-func workflowID(experiment *notebook.Experiment) string {
-	return fmt.Sprintf("%s@%s.%d.v%d", experiment.Name(), experiment.Lab.ID, experiment.Plan.Revision, workflows.Version)
+// chooseWorkflow gives the id of the workflow to attach to, or else a new id and
+// the one that it replaces. An id also names the task queue, so the trials of a
+// replaced workflow never reach this worker.
+func (job *Job) chooseWorkflow() (id, replaced string, err error) {
+	status, err := job.Experiment.Status()
+	if err != nil {
+		return "", "", err
+	}
+	kind := "run"
+	if job.Smoke {
+		kind = "smoke"
+	}
+	prefix := fmt.Sprintf("%s@%s.%d.v%d.%s-", job.Experiment.Name(), job.Experiment.Lab.ID, job.Experiment.Plan.Revision, workflows.Version, kind)
+	// Without the last run's address there is nothing to attach to.
+	last, _ := readAddress(job.Experiment)
+	// A workflow that had already decided to end would end again.
+	if strings.HasPrefix(last.Workflow, prefix) && (status.State.Live() || status.State == notebook.Interrupted) {
+		return last.Workflow, "", nil
+	}
+	return prefix + strings.ToLower(rand.Text()[:6]), last.Workflow, nil
+}
+
+func readAddress(experiment *notebook.Experiment) (at address, err error) {
+	text, err := os.ReadFile(addressPath(experiment))
+	if err != nil {
+		return at, err
+	}
+	return at, json.Unmarshal(text, &at)
 }
 
 // connection is a client, and the embedded server if there is one.
 type connection struct {
 	client.Client
-	server *embedded.Server
+	server   *embedded.Server
+	workflow string
+	replaced string // a workflow that is no longer wanted, if any
 }
 
-// connect starts the embedded server unless outside names another, and leaves
+// connect starts the embedded server unless the job names another, and leaves
 // the address where other terminals find it.
-func connect(ctx context.Context, experiment *notebook.Experiment, outside string, logger *zap.Logger) (*connection, error) {
+func (job *Job) connect(ctx context.Context) (*connection, error) {
+	experiment, outside, logger := job.Experiment, job.Temporal, job.Log
 	if err := os.MkdirAll(temporalDir(experiment), 0o700); err != nil {
 		return nil, err
 	}
-	c, at := &connection{}, address{Outside: outside}
-	var err error
+	id, replaced, err := job.chooseWorkflow()
+	if err != nil {
+		return nil, err
+	}
+	c, at := &connection{workflow: id, replaced: replaced}, address{Workflow: id, Outside: outside}
 	if outside == "" {
 		config := embedded.Config{Path: filepath.Join(temporalDir(experiment), "temporal.db"), Log: logger}
 		if c.server, err = embedded.Start(ctx, config); err != nil {

@@ -2,8 +2,6 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
-	"os"
 
 	"go.temporal.io/sdk/client"
 	"go.uber.org/zap"
@@ -14,25 +12,21 @@ import (
 
 // SetPaused pauses or resumes an experiment that another process is running.
 func SetPaused(ctx context.Context, experiment *notebook.Experiment, paused bool) error {
-	return control(ctx, experiment, func(c client.Client) error {
-		return c.SignalWorkflow(ctx, workflowID(experiment), "", workflows.PauseSignal, paused)
+	return control(ctx, experiment, func(c client.Client, id string) error {
+		return c.SignalWorkflow(ctx, id, "", workflows.PauseSignal, paused)
 	})
 }
 
 // Cancel ends an experiment that another process is running. Its trials keep their work.
 func Cancel(ctx context.Context, experiment *notebook.Experiment) error {
-	return control(ctx, experiment, func(c client.Client) error {
-		return c.CancelWorkflow(ctx, workflowID(experiment), "")
+	return control(ctx, experiment, func(c client.Client, id string) error {
+		return c.CancelWorkflow(ctx, id, "")
 	})
 }
 
-func control(ctx context.Context, experiment *notebook.Experiment, act func(client.Client) error) error {
-	text, err := os.ReadFile(addressPath(experiment))
+func control(ctx context.Context, experiment *notebook.Experiment, act func(c client.Client, id string) error) error {
+	at, err := readAddress(experiment)
 	if err != nil {
-		return err
-	}
-	var at address
-	if err := json.Unmarshal(text, &at); err != nil {
 		return err
 	}
 	connected, err := at.dial(ctx, zap.NewNop())
@@ -40,5 +34,5 @@ func control(ctx context.Context, experiment *notebook.Experiment, act func(clie
 		return err
 	}
 	defer connected.Close()
-	return act(connected)
+	return act(connected, at.Workflow)
 }

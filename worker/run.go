@@ -36,18 +36,11 @@ const saveInterval = time.Second
 
 // Run works on the experiment until it ends or ctx does, and stores the state it is left in.
 func Run(ctx context.Context, job Job) error {
-	before, err := job.Experiment.Status()
-	if err != nil {
-		return err
-	}
-	// A workflow that had already decided to end would end again, and one of
-	// the other kind would end in the wrong place.
-	attach := (before.State.Live() || before.State == notebook.Interrupted) && before.Smoke == job.Smoke
 	c, err := job.start(ctx)
 	if err != nil {
 		return err
 	}
-	ending, err := c.work(ctx, job, attach)
+	ending, err := c.work(ctx, job)
 	if err != nil {
 		return errors.Join(err, job.runner.Ledger.SetState(notebook.Interrupted, ""), c.stop())
 	}
@@ -68,7 +61,7 @@ func Run(ctx context.Context, job Job) error {
 func (job *Job) start(ctx context.Context) (c *connection, err error) {
 	group, readying := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		c, err = connect(ctx, job.Experiment, job.Temporal, job.Log)
+		c, err = job.connect(ctx)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -81,18 +74,20 @@ func (job *Job) start(ctx context.Context) (c *connection, err error) {
 	return c, err
 }
 
-func (c *connection) work(ctx context.Context, job Job, attach bool) (ending activities.Standing, err error) {
-	id, concurrency := workflowID(job.Experiment), job.Experiment.Plan.Experiment.Concurrency
+func (c *connection) work(ctx context.Context, job Job) (ending activities.Standing, err error) {
+	id, concurrency := c.workflow, job.Experiment.Plan.Experiment.Concurrency
 	options := client.StartWorkflowOptions{
 		TaskQueue:                id,
 		WorkflowTaskTimeout:      workflows.TaskTimeout,
-		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}
-	if attach {
-		options.WorkflowIDConflictPolicy = enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING
-		if err := c.failOrphans(ctx, id); err != nil {
-			return ending, err
-		}
+	if c.replaced != "" {
+		err = unlessGone(c.TerminateWorkflow(ctx, c.replaced, "", "replaced by "+id))
+	} else {
+		err = c.failOrphans(ctx, id)
+	}
+	if err != nil {
+		return ending, err
 	}
 	// To run a paused experiment is to resume it.
 	run, err := c.SignalWithStartWorkflow(ctx, id, workflows.PauseSignal, false, options, workflows.Experiment, workflows.Place{Concurrency: concurrency, Smoke: job.Smoke})
@@ -126,7 +121,7 @@ func (c *connection) work(ctx context.Context, job Job, attach bool) (ending act
 func (c *connection) serve(job Job) (stop func(), err error) {
 	// Else the SDK hashes the whole executable, which takes half a second.
 	sdkworker.SetBinaryChecksum("nightlab")
-	worker := sdkworker.New(c.Client, workflowID(job.Experiment), sdkworker.Options{
+	worker := sdkworker.New(c.Client, c.workflow, sdkworker.Options{
 		MaxConcurrentActivityExecutionSize: 2 * job.Experiment.Plan.Experiment.Concurrency,
 		StickyScheduleToStartTimeout:       workflows.TaskTimeout,
 		// Agents' builds can starve this process for longer than the default second.

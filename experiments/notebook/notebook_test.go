@@ -140,6 +140,14 @@ func TestScoredTrialsCannotBeDropped(t *testing.T) {
 	register(t, lab, twoArms(2))
 }
 
+func TestTrialsOfAnotherSandboxImageAreNotPooled(t *testing.T) {
+	lab, planned := newLab(t), twoArms(2)
+	require.NoError(t, slotOf(t, register(t, lab, planned), "a", 1).Save(scored(1, 0)))
+	planned.Sandbox.Image = "ruby:3.4"
+	_, err := lab.Draft(planned)
+	require.ErrorContains(t, err, "the sandbox changed")
+}
+
 func TestReorderingKeepsTheControlAndThePlan(t *testing.T) {
 	lab := newLab(t)
 	register(t, lab, twoArms(1))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
 // Draft checks experiment against what the lab holds under its name, and gives
@@ -110,6 +111,13 @@ func (e *Experiment) refuseEdits(earlier []Plan) error {
 	planned := e.Plan.Experiment
 	rubrics, arms := lastSeen(earlier)
 	var toWork, toGrading []string
+	if len(scoredTasks) > 0 && len(earlier) > 0 {
+		// Another kind or image is another toolchain, for every task that names no image.
+		toolchain := func(s experiments.Sandbox) experiments.Sandbox {
+			return experiments.Sandbox{Kind: s.Kind, Image: s.Image}
+		}
+		toWork = describe(toWork, "the", "sandbox", digest.Differences(toolchain(earlier[len(earlier)-1].Experiment.Sandbox), toolchain(planned.Sandbox)))
+	}
 	for _, arm := range planned.Arms {
 		if scoredArms[arm.Name] {
 			toWork = describe(toWork, "arm", arm.Name, experiments.Differences(arms[arm.Name], arm))
