@@ -66,7 +66,7 @@ func (f *File) draftRule(spec ruleSpec, defaultName string, at yamlfile.Path) (r
 		rule = preset.Rule
 	}
 	rule = spec.over(rule)
-	if err := cmp.Or(f.applyTools(&rule.Tools, spec.Tools, at.Key("tools")), f.checkRule(rule, at)); err != nil {
+	if err := cmp.Or(f.applyTools(&rule.Tools, spec.Tools, nil, at.Key("tools")), f.checkRule(rule, at)); err != nil {
 		return ruleDraft{}, err
 	}
 	compiled, err := rule.Compile()
@@ -119,13 +119,16 @@ func (f *File) checkRule(rule rules.Rule, at yamlfile.Path) error {
 // finishRules checks the rules against the arm's own model and tools.
 func (f *File) finishRules(arm *Arm, drafts []ruleDraft) error {
 	for _, rule := range drafts {
-		if rule.Uses(rules.OnCost...) && arm.Model.Price == nil {
+		if rule.Uses(rules.OnCost...) && !arm.Model.CostKnown() {
 			return f.doc.Errorf(rule.at.Key("when"), "rule %q uses cost, which needs a price, and arm %q has none; %s", rule.Name, arm.Name, priceFix)
 		}
 		for _, tool := range rule.Tools {
-			if !slices.Contains(arm.Tools, tool) {
-				return f.doc.Errorf(rule.at.Key("tools"), "rule %q can only narrow the tools, and arm %q lacks %s; list some of %s",
-					rule.Name, arm.Name, tool, strings.Join(arm.Tools, ", "))
+			if arm.Agent.Outside() && !slices.Contains(BuiltinTools, tool) {
+				return f.doc.Errorf(rule.at.Key("tools"), "there is no tool %.60q; an outside agent's tools are named by their kind; %s", tool, yamlfile.Suggest(tool, BuiltinTools))
+			}
+			if !arm.Agent.Outside() && !arm.hasTool(tool) {
+				return f.doc.Errorf(rule.at.Key("tools"), "rule %q can only narrow the tools, and arm %q lacks %s; %s",
+					rule.Name, arm.Name, tool, yamlfile.Suggest(tool, arm.toolNames()))
 			}
 		}
 		arm.Rules = append(arm.Rules, rule.Rule)

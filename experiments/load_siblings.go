@@ -27,7 +27,7 @@ func experimentsIn(dir string) []string {
 		paths = append(paths, path)
 		spec := defaultSpec()
 		if doc, err := yamlfile.Read(path, &spec); err == nil {
-			sibling := &File{doc: doc}
+			sibling := &File{doc: doc, Experiment: Experiment{Sandbox: Sandbox{Hidden: []string{doc.Absolute(entry.Name())}}}}
 			_ = sibling.readArms(spec)
 			paths = append(paths, sibling.named...)
 		}

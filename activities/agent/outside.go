@@ -49,6 +49,9 @@ func workOutside(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
+	if err := (Kit{Arm: job.Arm, Store: job.Store, Place: job.Machine}).installSkills(ctx); err != nil {
+		return err
+	}
 	ended, err := p.converse(ctx, job, listener)
 	if err != nil {
 		return err
@@ -118,7 +121,7 @@ func (p *program) setUp(ctx context.Context, journal *transcript.Journal) (recor
 }
 
 func serve(ctx context.Context, job Job, p *program) (*gateway.Face, error) {
-	session, err := job.open()
+	session, err := job.open(nil)
 	if err != nil {
 		return nil, err
 	}

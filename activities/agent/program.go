@@ -59,19 +59,9 @@ func findProgram(ctx context.Context, place Machine, arm experiments.Arm, loan L
 	return p, nil
 }
 
-// chore runs one of nightlab's own commands, which must succeed.
-func (p *program) chore(ctx context.Context, what string, command sandbox.Command) (string, error) {
-	command.Timeout, command.MaxOutput = choreTime, keptOutput
-	result, err := p.place.Run(ctx, command)
-	if err == nil && (result.ExitCode != 0 || result.TimedOut) {
-		err = fmt.Errorf("%s ended with exit code %d\n%s", what, result.ExitCode, tail(result.Output))
-	}
-	return result.Output, err
-}
-
 // forget removes what would carry a conversation into the next ticket.
 func (p *program) forget(ctx context.Context) error {
-	_, err := p.chore(ctx, "removing the agent's session files",
+	_, err := chore(ctx, p.place, "removing the agent's session files",
 		sandbox.Command{Script: forgetScript, Args: append([]string{stateFolder}, p.arm.Program.Forget...)})
 	return err
 }
@@ -83,7 +73,7 @@ func (p *program) writeFiles(ctx context.Context) error {
 	}
 	for name, text := range files {
 		command := sandbox.Command{Script: writeScript, Args: []string{path.Join(p.values.State, name)}, Stdin: []byte(text)}
-		if _, err := p.chore(ctx, "writing the agent's "+name, command); err != nil {
+		if _, err := chore(ctx, p.place, "writing the agent's "+name, command); err != nil {
 			return err
 		}
 	}
@@ -99,7 +89,7 @@ func (p *program) version(ctx context.Context) (string, error) {
 		name = path.Base(p.Program)
 	}
 	if len(p.Version) > 0 {
-		output, err := p.chore(ctx, "asking "+name+" for its version", p.invoke("/dev/null", p.Version))
+		output, err := chore(ctx, p.place, "asking "+name+" for its version", p.invoke("/dev/null", p.Version))
 		if err != nil {
 			return "", err
 		}

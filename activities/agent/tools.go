@@ -13,6 +13,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // tool acts only through commands, so that its paths resolve inside the sandbox.
@@ -25,7 +26,8 @@ type tool struct {
 
 var pathParameter = gateway.Parameter{Name: "path", Description: "Relative to the project's folder, or absolute"}
 
-var tools = []tool{
+var ownTools = []tool{
+	codeSearchTool,
 	{run: runBash, Tool: gateway.Tool{
 		Name:        "bash",
 		Description: "Run a command in a new bash shell in the project's folder. Long output loses its middle.",
@@ -56,28 +58,28 @@ var tools = []tool{
 	}},
 }
 
-func toolNamed(name string) (tool, error) {
+func toolNamed(tools []tool, name string) (tool, error) {
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == name })
 	if i < 0 {
-		return tool{}, fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(experiments.BuiltinTools, ", "))
+		return tool{}, fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(lists.Map(tools, func(t tool) string { return t.Name }), ", "))
 	}
 	return tools[i], nil
 }
 
-// offer describes the named tools to the model; no names means all.
-func offer(names []string) ([]gateway.Tool, error) {
+// toolsOf gives the tools that the arm lists, where none means the usual ones, then those of its toolbox.
+func toolsOf(arm experiments.Arm, served []tool) (tools []tool, err error) {
+	names := arm.Tools
 	if len(names) == 0 {
 		names = experiments.BuiltinTools
 	}
-	var offered []gateway.Tool
 	for _, name := range names {
-		t, err := toolNamed(name)
+		t, err := toolNamed(ownTools, name)
 		if err != nil {
 			return nil, err
 		}
-		offered = append(offered, t.Tool)
+		tools = append(tools, t)
 	}
-	return offered, nil
+	return slices.Concat(tools, declaredTools(arm), served), nil
 }
 
 // shell runs commands under a timeout.

@@ -90,6 +90,8 @@ func (p Parameter) find(arguments string) (given gjson.Result, problem string) {
 // fit gives the JSON of a value in the parameter's type, or "" for none.
 func (p Parameter) fit(given gjson.Result) (value, problem string) {
 	switch {
+	case p.schema != "" && given.Exists():
+		return p.unquoted(given), ""
 	case given.Type == gjson.Null || p.Integer && given.String() == "":
 		if !p.Optional {
 			return "", "is missing"

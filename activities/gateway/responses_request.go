@@ -40,9 +40,9 @@ type toolName struct {
 
 type responsesTool struct {
 	toolName
-	Description string `json:"description"`
-	Parameters  schema `json:"parameters"`
-	Strict      bool   `json:"strict"` // left out, it may be on, which makes optional arguments required
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	Strict      bool            `json:"strict"` // left out, it may be on, which makes optional arguments required
 }
 
 type allowedTools struct {

@@ -91,7 +91,7 @@ func TestMessageKeepsItsPlaceAcrossRestartAndRewind(t *testing.T) {
 
 func TestDeliveryIsReadFromTheRequest(t *testing.T) {
 	r := newRig(t, done)
-	r.config.Changes = []Change{{"sent", "prompt"}, {"dropped", "Take care."}, {"unset", ""}}
+	r.config.Changes = []Change{{Name: "sent", Text: "prompt"}, {Name: "dropped", Text: "Take care."}, {Name: "unset", Text: ""}}
 	require.Equal(t, []string{"sent"}, r.ends(transcript.Finished).Delivered())
 
 	r = ruled(t, rules.Rule{When: "true", Say: "Hi."}, lists, status(400, "context_length_exceeded"))

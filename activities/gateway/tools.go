@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -11,6 +13,25 @@ type Tool struct {
 	Name        string
 	Description string
 	Parameters  []Parameter
+	given       json.RawMessage // a schema that the model gets as it is
+}
+
+// ToolWithSchema is a tool whose arguments any JSON Schema describes. Only
+// their top level is checked; the rest is left to the tool.
+func ToolWithSchema(name, description string, schema json.RawMessage) Tool {
+	tool, parsed := Tool{Name: name, Description: description}, gjson.ParseBytes(schema)
+	if parsed.Get("properties").IsObject() {
+		tool.given = schema
+	}
+	for name, property := range parsed.Get("properties").ForEach {
+		required := slices.ContainsFunc(parsed.Get("required").Array(), func(r gjson.Result) bool { return r.Str == name.Str })
+		p := Parameter{Name: name.Str, Description: property.Get("description").Str, Optional: !required}
+		if property.Get("type").Str != "string" || property.Get("enum").Exists() {
+			p.Description, p.schema = property.Raw, property.Raw
+		}
+		tool.Parameters = append(tool.Parameters, p)
+	}
+	return tool
 }
 
 func toolNames(tools []Tool) []string {
@@ -27,17 +48,29 @@ type Parameter struct {
 	Description string
 	Integer     bool // otherwise a string
 	Optional    bool
+	schema      string // set if it is more than a plain string or Integer
+}
+
+// unquoted gives the JSON of a value for a parameter with a schema. Calls written as text hold only strings.
+func (p Parameter) unquoted(given gjson.Result) string {
+	if given.Type == gjson.String && gjson.Valid(given.Str) && !strings.Contains(gjson.Get(p.schema, "[type,anyOf.#.type,oneOf.#.type]").Raw, `"string"`) {
+		return given.Str
+	}
+	return given.Raw
 }
 
 // schema is the part of JSON Schema that describes a tool's arguments.
 type schema struct {
 	Type        string            `json:"type"`
 	Description string            `json:"description,omitempty"`
-	Properties  map[string]schema `json:"properties,omitempty"`
+	Properties  map[string]schema `json:"properties,omitzero"`
 	Required    []string          `json:"required,omitempty"`
 }
 
-func (t Tool) schema() schema {
+func (t Tool) schema() json.RawMessage {
+	if t.given != nil {
+		return t.given
+	}
 	object := schema{Type: "object", Properties: map[string]schema{}}
 	for _, p := range t.Parameters {
 		property := schema{Type: "string", Description: p.Description}
@@ -49,7 +82,8 @@ func (t Tool) schema() schema {
 			object.Required = append(object.Required, p.Name)
 		}
 	}
-	return object
+	encoded, _ := json.Marshal(object) // strings always encode
+	return encoded
 }
 
 func isObject(text string) bool {

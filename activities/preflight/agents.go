@@ -85,7 +85,7 @@ func (e *exam) rehearse(ctx context.Context, place stage, arm experiments.Arm, l
 		return Finding{}, err
 	}
 	defer func() { err = errors.Join(err, journal.Close()) }()
-	arm.Rules = nil
+	arm.Rules, arm.Toolbox = nil, experiments.Toolbox{}
 	err = agent.Work(ctx, agent.Job{
 		Arm: arm, Loan: loan, Machine: place, Gateway: e.Gateway,
 		Ticket: tasks.Ticket{Prompt: "Write the word ready to the file " + rehearsalFile + "."},

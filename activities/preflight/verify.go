@@ -15,7 +15,8 @@ func verifyKey(arm experiments.Arm) string {
 	if len(arm.Verify) == 0 {
 		return ""
 	}
-	return digest.Of(experiments.Arm{Verify: arm.Verify, CommandTimeout: arm.CommandTimeout})
+	given := experiments.Toolbox{Skills: arm.Toolbox.Skills, Files: arm.Toolbox.Files}
+	return digest.Of(experiments.Arm{Toolbox: given, Verify: arm.Verify, CommandTimeout: arm.CommandTimeout})
 }
 
 // verify runs each arm's verify commands from where its agent will stand.
@@ -23,6 +24,9 @@ func (e *exam) verify(ctx context.Context) (all []Finding, err error) {
 	for _, group := range groupArms(e.Experiment.Arms, verifyKey) {
 		findings, err := e.remembered(verifyKey(group.Arm), func() (findings []Finding, err error) {
 			err = e.asAgent(ctx, e.origin.Prepared, func(place *machine.Machine) error {
+				if err := e.equip(ctx, place, group.Arm); err != nil {
+					return err
+				}
 				findings, err = runVerify(ctx, place, group.Arm)
 				return err
 			})

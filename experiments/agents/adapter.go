@@ -22,7 +22,8 @@ type Adapter struct {
 	Args          []string          `yaml:"args"`
 	SystemArgs    []string          `yaml:"system_args"` // follow Args if the arm has a system prompt
 	Env           map[string]string `yaml:"env"`
-	Files         map[string]string `yaml:"files"` // written to the state folder
+	Files         map[string]string `yaml:"files"`  // written to the state folder
+	Skills        string            `yaml:"skills"` // where in that folder it looks for skills; empty if it has none
 }
 
 // Protocol is a model api that a program speaks. A scripted model gets the first.

@@ -2,6 +2,7 @@
 adapters:
   claude-code:
     program: claude
+    skills: skills
     version: [--version]
     protocols: [{api: anthropic}]
     prompt_on_stdin: true
@@ -20,6 +21,7 @@ adapters:
 
   codex:
     program: codex
+    skills: skills
     version: [--version]
     protocols: [{api: openai-responses}]
     prompt_on_stdin: true
@@ -47,6 +49,7 @@ adapters:
 
   opencode:
     program: opencode
+    skills: config/opencode/skills
     version: [--version]
     protocols:
       - {api: openai-chat, provider: "@ai-sdk/openai-compatible"}
@@ -75,6 +78,7 @@ adapters:
 
   pi:
     program: pi
+    skills: skills
     version: [--version]
     protocols:
       - {api: openai-chat, provider: openai-completions}
@@ -114,6 +118,7 @@ adapters:
         agent: {system_template: "{% raw %}{{system}}{% endraw %}"}
 
   command:
+    skills: skills
     protocols: [{api: openai-chat}, {api: openai-responses}, {api: anthropic}]
     env:
       NIGHTLAB_PROMPT_FILE: "{{prompt_file}}"

@@ -1,0 +1,73 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/activities/agent"
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// An arm's files are in the workspace only while its agent works. The snapshot that
+// ends a ticket lacks them, and so do its diff, its flags and every run of its checks.
+
+func (t *ticket) kit(place *machine.Machine) agent.Kit {
+	return agent.Kit{Arm: t.slot.Arm.At(t.number), Store: t.Host.Lab().Files, Place: &desk{Machine: place, ticket: t}}
+}
+
+func (t *ticket) equipped() bool {
+	box := t.slot.Arm.At(t.number).Toolbox
+	return len(box.Files)+len(box.Skills) > 0
+}
+
+// unequip follows the agent's work. If that ended before a restart, no sandbox is running yet.
+func (t *ticket) unequip(ctx context.Context, place *machine.Machine, running bool) error {
+	if !t.equipped() {
+		return nil
+	}
+	if !running {
+		if err := place.Start(ctx, machine.AgentAccess(t.slot.Task.At(t.number))); err != nil {
+			return err
+		}
+	}
+	readied, err := t.readied(func() (filetree.ID, error) { return t.before, nil })
+	if err != nil {
+		return err
+	}
+	kit := t.kit(place)
+	original, err := kit.Store.Sub(cmp.Or(readied, t.before), "workspace")
+	if err != nil {
+		return err
+	}
+	return kit.Remove(ctx, original)
+}
+
+// Changes leaves out the arm's own files, which are no part of the work.
+func (d *desk) Changes() ([]string, error) {
+	changed, err := d.Machine.Changes()
+	return slices.DeleteFunc(changed, d.ticket.slot.Arm.At(d.ticket.number).Toolbox.Gives), err
+}
+
+// noteUses counts what the agent used as delivered, whether or not its first request showed it.
+func (t *ticket) noteUses(result *notebook.Ticket, done *transcript.Transcript) {
+	result.Used = t.slot.Arm.At(t.number).Uses(done)
+	result.Delivered = distinct(slices.AppendSeq(result.Delivered, maps.Keys(result.Used)))
+}
+
+// usesOf adds up the tickets' uses. It is nil if there were none.
+func usesOf(tickets []notebook.Ticket) (total map[string]int) {
+	for _, ticket := range tickets {
+		for name, calls := range ticket.Used {
+			if total == nil {
+				total = map[string]int{}
+			}
+			total[name] += calls
+		}
+	}
+	return total
+}
