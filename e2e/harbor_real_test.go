@@ -156,3 +156,32 @@ func (p *project) harborRewards() map[string]float64 {
 	require.NoError(p.t, json.Unmarshal(text, &result))
 	return result.Verifier.Rewards
 }
+
+func TestAnInheritedOrPrebuiltEntrypointRuns(t *testing.T) {
+	p := harborProject(t)
+	p.edit("task/environment/Dockerfile", "WORKDIR", `ENTRYPOINT ["sh", "-c", "touch /tmp/entered; exec \"$@\"", "start"]`+"\nWORKDIR")
+	const image = "nightlab-test:entrypoint"
+	engineSays(t, "build", "-t", image, p.path("task/environment"))
+	t.Cleanup(func() { _ = exec.Command("docker", "rmi", image).Run() })
+	for _, setting := range []string{"", `environment.docker_image = "` + image + `"`} {
+		p := harborProject(t)
+		p.remove("task/steps")
+		p.write(files{
+			"experiment.yaml":             "arms: {control: {}}\ntasks: [task]\nattempts: 1\nagent: nop",
+			"task/environment/Dockerfile": "FROM " + image,
+			"task/task.toml":              "environment.network_mode = 'no-network'\n" + setting + "\n[[steps]]\nname = 'a'\n[[steps]]\nname = 'b'",
+			"task/steps/a/instruction.md": "Wait.",
+			"task/steps/b/instruction.md": "Wait in an image that was saved.",
+			"task/tests/test.sh":          "test -e /tmp/entered; echo $((!$?)) >/logs/verifier/reward.txt",
+		})
+		p.run(0, "--no-check")
+		require.Equal(t, 1.0, p.onlyScore())
+	}
+}
+
+func TestASlowBuildIsRefused(t *testing.T) {
+	p := harborProject(t)
+	p.edit("task/environment/Dockerfile", "WORKDIR", "RUN sleep 600\nWORKDIR")
+	p.edit("task/task.toml", "[environment]", "[environment]\nbuild_timeout_sec = 2")
+	require.Contains(t, p.nightlab("check", "task", "--agent", "nop").exits(1).stdout, "it was not built or pulled in 2s")
+}

@@ -122,3 +122,39 @@ func TestLemansSetupStartsServicesInEverySandboxAndSparesTheWork(t *testing.T) {
 	t.Parallel()
 	runShellBench(t, "native", "{image: unused}")
 }
+
+// rerunBench has one command that never works twice, and one that works until the file gone appears.
+func rerunBench(t *testing.T, solved bool) *project {
+	t.Helper()
+	p := newProject(t, files{
+		"experiment.yaml":              "tasks: [bench]\nattempts: 1\nsandbox: {kind: native, read_only: [host]}\narms: {control: {}}\nmodel: {url: '{{url}}', id: scripted, key_env: E2E_KEY}",
+		"model.yaml":                   "behaviours: [steps: [bash: touch done]]",
+		"host/present":                 "",
+		"bench/tasks/t/instruction.md": "---\nname: t\n---\nWrite done.",
+		"bench/tasks/t/tests/test.sh":  "test -e done -a -e /tmp/service",
+	})
+	p.write(files{"bench/bench.yml": "environment: {image: unused}\nsetup: [mkdir made, 'test ! -e " + p.path("host/gone") + " && touch /tmp/service']"})
+	if solved {
+		p.write(files{"bench/tasks/t/solution/solve.sh": "touch done"})
+	}
+	return p
+}
+
+func TestALemansCommandThatCannotRunTwiceNeedsAProof(t *testing.T) {
+	t.Parallel()
+	require.Regexp(t, `(?s)FAIL [^\n]*setup commands fail when.*"mkdir made"`, rerunBench(t, false).nightlab("check", "bench", "--agent", "nop", "--sandbox", "native").exits(1).stdout)
+	require.Regexp(t, `(?s)warn [^\n]*setup commands fail when.*"mkdir made"`, rerunBench(t, true).nightlab("check", "bench", "--agent", "nop", "--sandbox", "native").exits(0).stdout)
+}
+
+func TestALemansServiceThatStopsComingBackIsNeverAZero(t *testing.T) {
+	t.Parallel()
+	p := rerunBench(t, true)
+	held, run := p.model.hold(anyCall), p.start()
+	held.await(run)
+	p.write(files{"host/gone": ""})
+	held.open()
+	run.exits(3)
+	trial := p.trials()[0]
+	require.Nil(t, trial.Score)
+	require.Contains(t, trial.Cause, "no longer works in a new sandbox")
+}

@@ -154,7 +154,7 @@ func (f *File) checkArguments(arguments []string, at yamlfile.Path) error {
 	return nil
 }
 
-// finishOutside checks an arm with an outside agent against its model and rules.
+// finishOutside checks an arm with an outside agent against its model.
 func (f *File) finishOutside(arm *Arm, draft armDraft) error {
 	// Verify commands keep a time limit.
 	arm.Tools, arm.CommandTimeout, arm.TrimContext = nil, defaultCommandTimeout, false
@@ -168,11 +168,6 @@ func (f *File) finishOutside(arm *Arm, draft armDraft) error {
 	if apis := arm.Adapter().APIs(); arm.Model.API != Scripted && !slices.Contains(apis, string(arm.Model.API)) {
 		return f.doc.Errorf(draft.model.at.Key("api"), `%s cannot speak %s, the api of arm %q's model; write "api: %s" with a server that has it, or choose another agent`,
 			arm.Agent, arm.Model.API, arm.Name, apis[0])
-	}
-	for _, rule := range draft.rules {
-		if rule.Tools != nil {
-			return f.doc.Errorf(rule.at.Key("tools"), "rule %q narrows the built-in agent's tools, and arm %q runs %s; use say, deny or stop", rule.Name, arm.Name, arm.Agent)
-		}
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func TestAgentMistakes(t *testing.T) {
 		"agent: {name: pi, forget: [/etc]}":                 "cannot forget",
 		"agent: pi\ntools: [bash]":                          "only the built-in agent has tools",
 		"agent: pi\ncommand_timeout: 1m":                    "only the built-in agent has command_timeout",
-		"agent: pi\nrules: [{when: 'true', tools: [edit]}]": "use say, deny or stop",
+		"agent: pi\nrules: [{when: 'true', tools: [edti]}]": `there is no tool "edti"`,
 	} {
 		_, err := load(t, minimal+settings, nil)
 		require.ErrorContains(t, err, want, settings)
@@ -48,4 +48,10 @@ func TestAnAgentsDigestCoversItsBuildAndNotItsPlace(t *testing.T) {
 	first := digestWith("one")
 	require.Equal(t, first, digestWith("one"))
 	require.NotEqual(t, first, digestWith("two"))
+}
+
+func TestARuleMayNarrowAnOutsideAgentsTools(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	arm := mustLoad(t, minimal+"agent: pi\nrules: [{when: 'calls > 3', tools: [edit]}]", nil).Arms[0]
+	require.Equal(t, []string{"edit"}, arm.Rules[0].Tools)
 }

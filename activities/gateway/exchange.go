@@ -100,6 +100,9 @@ func (e *endpoint) send(ctx context.Context, method, path string, pieces [][]byt
 	if e.model.API == experiments.Anthropic {
 		request.Header.Set("Anthropic-Version", anthropicVersion)
 	}
+	if relayed, ok := e.protocol.(*relay); ok {
+		relayed.passHeaders(request.Header)
+	}
 	if key := e.key(); key != "" {
 		e.protocol.authorize(request.Header, key)
 	}

@@ -84,6 +84,9 @@ func (f *Face) serveModel(w http.ResponseWriter, r *http.Request, dialect wire.D
 		return
 	}
 	request, err := wire.Parse(dialect, r.Header.Clone(), body)
+	if err == nil && !f.outside.AllowWebTools {
+		err = request.CheckLinks()
+	}
 	if err != nil {
 		f.onMain(func() error { return f.main.refused(err) })
 		refuse(w, http.StatusBadRequest, err.Error())

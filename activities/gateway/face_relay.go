@@ -114,13 +114,12 @@ func (r *relay) request() (string, [][]byte, error) {
 	return string(r.asked.Dialect), [][]byte{r.settings[:len(r.settings)-1], []byte(","), r.sent.History, []byte("}")}, nil
 }
 
-func (r *relay) authorize(header http.Header, key string) {
+func (r *relay) passHeaders(header http.Header) {
 	for _, name := range passedHeaders {
 		if values := r.asked.Header[name]; values != nil {
 			header[name] = values
 		}
 	}
-	r.protocol.authorize(header, key)
 }
 
 // adapt leaves the mending to the agent: Claude Code, for one, drops the features that a server refuses.

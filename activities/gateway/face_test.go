@@ -106,7 +106,7 @@ func TestRulesReachAnOutsideAgentInEveryDialect(t *testing.T) {
 		through := func(t *testing.T, list ...rules.Rule) (*faced, *transcript.Transcript) {
 			r := newRig(t)
 			r.config.Model, r.config.Rules = experiments.Model{API: experiments.Scripted, Script: script}, list
-			r.config.Budget.TicketTurns, r.config.Changes = 9, []Change{{"there", "prompt"}, {"missing", "other"}}
+			r.config.Budget.TicketTurns, r.config.Changes = 9, []Change{{Name: "there", Text: "prompt"}, {Name: "missing", Text: "other"}}
 			f, agent := serve(r), newRig(t)
 			t.Setenv("MADE_UP", madeUpKey)
 			agent.config.Model = experiments.Model{API: api, URL: f.url, ID: "theirs", KeyEnv: "MADE_UP"}
@@ -336,4 +336,27 @@ func TestASubAgentHasATurnLimitOfItsOwn(t *testing.T) {
 	}
 	require.Contains(t, f.ask(chats("go"), "X-Claude-Code-Agent-Id", "1"), lastWords)
 	require.NotContains(t, f.ask(chats("go")), lastWords)
+}
+
+func TestAPicturesURLNeedsWebTools(t *testing.T) {
+	const body = `{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://a.invalid/b"}}]}]}`
+	f := serve(newRig(t, done))
+	code, _ := f.send(t.Context(), "POST", "/chat/completions", body)
+	require.Equal(t, 400, code)
+	require.Empty(t, f.requests())
+	f.face.outside.AllowWebTools = true
+	require.Contains(t, f.ask(body), "Done.")
+}
+
+func TestHeadersReachAModelThatHasNoKey(t *testing.T) {
+	heard := make(chan http.Header, 1)
+	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+		heard <- request.Header
+		done(w, request)
+	})
+	r.config.Model.KeyEnv = ""
+	serve(r).ask(chats("go"), "Anthropic-Beta", "feature")
+	header := <-heard
+	require.Equal(t, "feature", header.Get("Anthropic-Beta"))
+	require.Empty(t, header.Get("Authorization"))
 }

@@ -1,7 +1,9 @@
 package machine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -116,21 +118,32 @@ func (h *Host) imageOf(task tasks.Task) tasks.Container {
 	if h.onDocker(task) && !container.HasImage() {
 		container.Image = h.settings.Image
 	}
-	container.Limits = tasks.Limits{}
+	container.Limits, container.BuildTimeout = tasks.Limits{}, 0
 	return container
 }
 
 // baseImage pulls or builds a task's image, if need be, and gives its id.
-func (h *Host) baseImage(ctx context.Context, task tasks.Task) (string, error) {
+func (h *Host) baseImage(ctx context.Context, task tasks.Task) (image string, err error) {
 	engine, err := h.engine()
 	if err != nil {
 		return "", err
 	}
-	container := h.imageOf(task)
-	if container.Dockerfile != "" {
-		return engine.Build(ctx, h.lab.Files, container.Context, container.Dockerfile)
+	container, limit := h.imageOf(task), task.Container.BuildTimeout
+	late := fmt.Errorf("%w: it was not built or pulled in %s; raise the task's build_timeout (in task.toml, build_timeout_sec)", docker.ErrUnfit, limit)
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, late)
+		defer cancel()
 	}
-	return engine.Pull(ctx, container.Image)
+	if container.Dockerfile != "" {
+		image, err = engine.Build(ctx, h.lab.Files, container.Context, container.Dockerfile)
+	} else {
+		image, err = engine.Pull(ctx, container.Image)
+	}
+	if err != nil {
+		return "", cmp.Or(context.Cause(ctx), err)
+	}
+	return image, nil
 }
 
 // seedContainer gives the snapshot that setup starts from: what the image has in

@@ -35,6 +35,10 @@ type Machine struct {
 	container tasks.Container
 	adopts    bool  // takes its first files from the image
 	unsaved   error // why the files lack what a container did
+
+	origin     workspace.Origin
+	access     Access
+	passedOver []string // the commands that failed in the latest boot
 }
 
 // Create lays out a snapshot under name, a relative path that nothing else is using.
@@ -44,7 +48,7 @@ func (h *Host) Create(name string, origin workspace.Origin, at filetree.ID) (*Ma
 	if err != nil {
 		return nil, fmt.Errorf("creating a workspace: %w", err)
 	}
-	return &Machine{Workspace: files, host: h, name: name, dir: dir, container: origin.Container, stage: origin.Stage}, nil
+	return &Machine{Workspace: files, host: h, name: name, dir: dir, container: origin.Container, stage: origin.Stage, origin: origin}, nil
 }
 
 // Reopen picks up the files left under name on this boot. If there are none,
@@ -55,7 +59,7 @@ func (h *Host) Reopen(name string, origin workspace.Origin) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Workspace: files, host: h, name: name, dir: dir, stage: origin.Stage}, nil
+	return &Machine{Workspace: files, host: h, name: name, dir: dir, stage: origin.Stage, origin: origin}, nil
 }
 
 // Lab is where the host keeps what it makes.
@@ -87,7 +91,7 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 		Mirrors:      access.Mirrors,
 		Workdir:      m.stage.Workdir,
 	}
-	m.container.User = cmp.Or(access.User, m.container.User)
+	m.access, m.container.User = access, cmp.Or(access.User, m.container.User)
 	if m.env, err = resolve(m.stage.Env); err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ const TicketSetup = "the ticket's setup"
 
 // StartServices runs a task's boot steps, and starts its services in order, each once the one before is ready.
 func (m *Machine) StartServices(ctx context.Context, services []tasks.Service) error {
-	if err := m.RunSteps(ctx, "start", m.stage.Boot...); err != nil {
+	if err := m.boot(ctx); err != nil {
 		return err
 	}
 	for i, service := range services {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 )
 
@@ -35,6 +36,9 @@ func (m *Machine) RunSteps(ctx context.Context, key string, steps ...tasks.Step)
 			return err
 		}
 		result, err := m.RunScript(ctx, step)
+		if err == nil {
+			err = m.notePassedOver(ctx, step)
+		}
 		if err == nil {
 			err = m.Remove(ctx, step.Folders...)
 		}
@@ -80,7 +84,11 @@ func (m *Machine) RunScript(ctx context.Context, step tasks.Step) (sandbox.Resul
 	if err != nil || step.Run == "" {
 		return sandbox.Result{}, err
 	}
-	result, err := m.Run(ctx, sandbox.Command{Script: step.Run, Env: env, User: step.User, Timeout: cmp.Or(step.Timeout, setupTimeout)})
+	command := sandbox.Command{Script: step.Run, Env: env, User: step.User, Timeout: cmp.Or(step.Timeout, setupTimeout)}
+	if box, ok := m.box.(*docker.Sandbox); ok && step.Entrypoint {
+		command.Args = box.Entrypoint()
+	}
+	result, err := m.Run(ctx, command)
 	result.Output = redact(result.Output, slices.Concat(step.Env, m.stage.Env))
 	return result, err
 }

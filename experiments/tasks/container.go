@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/docker/go-units"
 
@@ -24,6 +25,8 @@ type Container struct {
 	User       string      `json:"user,omitempty"`    // empty for the image's
 	Workdir    string      `json:"workdir,omitempty"` // where the workspace is; empty for the image's
 	Limits     Limits      `json:"limits,omitzero"`
+
+	BuildTimeout time.Duration `json:"build_timeout_ns,omitempty"` // to build or pull the image; 0 is no limit
 }
 
 // Limits bound what a sandbox may use. Zero means no limit.

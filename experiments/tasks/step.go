@@ -28,6 +28,10 @@ type Step struct {
 	Env     []Variable    `json:"env,omitempty"`
 	User    string        `json:"user,omitempty"`       // empty for the task's; only containers have users
 	Timeout time.Duration `json:"timeout_ns,omitempty"` // 0 means an hour
+
+	Entrypoint bool `json:"entrypoint,omitempty"` // Run gets the image's ENTRYPOINT, if any, as its arguments
+	// PassedOver is a file in Folders where Run names, one a line, each command that failed without ending it.
+	PassedOver string `json:"passed_over,omitempty"`
 }
 
 // Placement puts a file, or the contents of a folder, in a sandbox. A loader

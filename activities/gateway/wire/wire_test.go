@@ -115,3 +115,23 @@ func BenchmarkRequestOf400Turns(b *testing.B) {
 		r.Apply(Edit{})
 	}
 }
+
+func TestLinksThatTheProviderWouldFetchAreFound(t *testing.T) {
+	for _, block := range []string{
+		`{"type":"image_url","image_url":{"url":%q}}`,
+		`{"type":"file","file":{"file_data":%q}}`,
+		`{"type":"input_image","image_url":%q}`,
+		`{"type":"input_file","file_url":%q}`,
+		`{"type":"tool_result","content":[{"type":"document","source":{"content":[{"type":"image","source":{"type":"url","url":%q}}]}}]}`,
+	} {
+		for _, field := range []string{"content", "output"} {
+			check := func(link string) error {
+				return parse(t, Responses, fmt.Sprintf(`{"input":[{%q:[`+block+`]}]}`, field, link)).CheckLinks()
+			}
+			require.ErrorContains(t, check("https://a.invalid/b"), "web_tools", block)
+			require.NoError(t, check("data:image/png;base64,AAAA"), block)
+		}
+	}
+	require.NoError(t, parse(t, Messages, `{"messages":[{"content":"https://a.invalid"},
+		{"content":[{"text":"https://a.invalid"},{"type":"tool_use","input":{"url":"https://a.invalid"}}]}]}`).CheckLinks())
+}

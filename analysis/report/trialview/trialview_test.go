@@ -80,3 +80,16 @@ func BenchmarkEightHundredTurns(b *testing.B) {
 		require.NoError(b, trial.Write(io.Discard, false))
 	}
 }
+
+func TestWhatOnlyOutsideAgentsDoIsShown(t *testing.T) {
+	turns := looping()[:8]
+	turns[0].Calls[0].Result = &transcript.Result{Unreported: true}
+	turns[5].Restated = []string{"nudge"}
+	trial := trialOf(turns, transcript.Finished)
+	aside := transcript.Aside{Conversation: "explore", After: 1, Turn: runs("ls")}
+	trial.Tickets[0].Transcript.AddAsides([]transcript.Aside{aside, aside})
+	shown := text(t, trial, false)
+	require.Contains(t, shown, "$ ls\n    the agent reported no result")
+	require.Contains(t, shown, "these rules spoke again: nudge")
+	require.Contains(t, shown, `"explore", begun after 1 turn: 2 requests, 2 calls`)
+}

@@ -26,7 +26,7 @@ func idleTurns(all *transcript.Transcript) []bool {
 func foldable(all *transcript.Transcript, idle []bool, from, to int) int {
 	turns := all.Turns[from:to]
 	for i, turn := range turns {
-		if !idle[from+i] {
+		if !idle[from+i] || len(turn.Restated) > 0 {
 			return i
 		}
 		trimmed := slices.ContainsFunc(all.Trims, func(trim transcript.Trim) bool { return trim.After == from+i+1 })
@@ -69,6 +69,9 @@ func (p printer) turn(number int, turn transcript.Turn, idle bool) {
 	} else {
 		p.line("\nTurn %d", number)
 	}
+	if len(turn.Restated) > 0 {
+		p.line("  The agent had compacted its history, so these rules spoke again: %s", strings.Join(turn.Restated, ", "))
+	}
 	p.quote("  : ", turn.Text, 8)
 	for _, call := range turn.Calls {
 		p.quote("  ", strings.ReplaceAll(describe(call), "\n", "\n  "), 8)
@@ -85,6 +88,9 @@ func (p printer) result(call transcript.Call) {
 		p.line("    no result")
 		return
 	}
+	if call.Result.Unreported {
+		p.line("    the agent reported no result, and may not have run this")
+	}
 	p.quote("    | ", call.Result.Output, 6)
 	p.quote("    edited ", strings.Join(call.Result.Changed, ", "), 2)
 }
@@ -94,6 +100,25 @@ func (p printer) trims(all *transcript.Transcript, turn int) {
 		if trim.After == turn {
 			p.line("\n--- The context was full: requests now lack the tool output up to turn %d, and %s at the start", trim.Outputs, view.Plural(trim.Turns, "whole turn"))
 		}
+	}
+}
+
+// asides gives a line to each conversation outside the ticket's own.
+func (p printer) asides(asides []transcript.Aside) {
+	replies, calls := map[string]int{}, map[string]int{}
+	var firsts []transcript.Aside
+	for _, aside := range asides {
+		if replies[aside.Conversation]++; replies[aside.Conversation] == 1 {
+			firsts = append(firsts, aside)
+		}
+		calls[aside.Conversation] += len(aside.Calls)
+	}
+	if len(firsts) > 0 {
+		p.line("\nAsides (sub-agents, titles and summaries)")
+	}
+	for _, first := range firsts {
+		name := first.Conversation
+		p.line("  %.80q, begun after %s: %s, %s", name, view.Plural(first.After, "turn"), view.Plural(replies[name], "request"), view.Plural(calls[name], "call"))
 	}
 }
 

@@ -59,7 +59,7 @@ func TestTheExample(t *testing.T) {
 	task := file.Task
 	require.Equal(t, []string{"nightlab", "noticeboard"}, []string{task.Suite, task.Name})
 	require.Equal(t, []string{"multi-step", "shell", "web"}, task.Tags)
-	require.Equal(t, tasks.Container{Dockerfile: "Dockerfile", User: "clerk", Limits: tasks.Limits{CPUs: 1, Memory: 256 << 20}}, task.Container)
+	require.Equal(t, tasks.Container{Dockerfile: "Dockerfile", User: "clerk", Limits: tasks.Limits{CPUs: 1, Memory: 256 << 20}, BuildTimeout: 10 * time.Minute}, task.Container)
 	require.Equal(t, tasks.Mean, task.Scoring)
 	require.Len(t, task.Tickets, 3)
 
@@ -127,7 +127,7 @@ func TestOlderKeys(t *testing.T) {
 func TestAPrebuiltImageWins(t *testing.T) {
 	prebuilt := files{"task.toml": `environment.docker_image = "ruby:3.4"`, "environment/data.csv": ""}
 	task := read(t, prebuilt).Task
-	require.Equal(t, tasks.Container{Image: "ruby:3.4"}, task.Container)
+	require.Equal(t, tasks.Container{Image: "ruby:3.4", BuildTimeout: 10 * time.Minute}, task.Container)
 	require.Empty(t, task.Prepare)
 
 	prebuilt["environment/Dockerfile"] = "-"
@@ -212,15 +212,12 @@ func TestEveryKeyIsFoundOnItsLine(t *testing.T) {
 	})
 }
 
-func TestEntrypoint(t *testing.T) {
-	for text, want := range map[string][]string{
-		"FROM a\nentrypoint [\"/start\", \\\n# why\n \"-v\"]\n": {"/start", "-v"},
-		"FROM a\nENTRYPOINT serve --all":                        {"/bin/sh", "-c", "serve --all"},
-		"FROM a AS Base\nENTRYPOINT [\"x\"]\nFROM base\n":       {"x"},
-		"FROM a\nENTRYPOINT [\"x\"]\nFROM b\n":                  nil,
-	} {
-		require.Equal(t, want, entrypoint(text), text)
-	}
+func TestTheBuildHasATimeLimitAndStorageAWarning(t *testing.T) {
+	file := read(t, files{"task.toml": "[environment]\nbuild_timeout_sec = 1.5\nstorage_mb = 10240\nstorage = '10G'"})
+	require.Equal(t, 1500*time.Millisecond, file.Task.Container.BuildTimeout)
+	require.Len(t, file.Warnings, 2)
+	require.Contains(t, file.Warnings[0], "task.toml:3: storage_mb has no effect")
+	require.Contains(t, file.Warnings[1], "task.toml:4: storage has no effect")
 }
 
 func TestAHealthCheckUsesItsRetries(t *testing.T) {

@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
-	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -40,42 +38,14 @@ func (r *reader) readImage() {
 	default:
 		r.environment.fail("docker_image", "is not set and there is no %s; add one of them", dockerfile)
 	}
-	r.task.Boot = []tasks.Step{{Name: "making /logs", Run: makeLogs, User: tasks.Root}}
-	if !built {
-		return
-	}
-	if words := entrypoint(r.folder.text(dockerfile)); len(words) > 0 {
-		// In Harbor an agent takes a while to start, and tasks with no health check count on that.
-		run := strings.Join(lists.Map(words, tasks.Quote), " ") + " sh -c 'sleep infinity' </dev/null &>/dev/null &\nsleep 1"
-		r.task.Boot = append(r.task.Boot, tasks.Step{Name: "ENTRYPOINT", Run: run, User: tasks.ImageUser})
+	r.task.Boot = []tasks.Step{
+		{Name: "making /logs", Run: makeLogs, User: tasks.Root},
+		{Name: "ENTRYPOINT", Run: runEntrypoint, User: tasks.ImageUser, Entrypoint: true},
 	}
 }
 
-var (
-	commentLine  = regexp.MustCompile(`(?m)^[ \t]*#.*\n`)
-	continuation = regexp.MustCompile(`\\[ \t]*\n`)
-	stageLine    = regexp.MustCompile(`(?i)^FROM\s+(?:--\S+\s+)*(\S+)(?:\s+AS\s+(\S+))?$`)
-	entryLine    = regexp.MustCompile(`(?i)^ENTRYPOINT\s+(.+)$`)
-)
-
-// entrypoint gives the words of the ENTRYPOINT that a Dockerfile sets for its last stage.
-func entrypoint(text string) []string {
-	stages, stage := map[string][]string{}, ""
-	for line := range strings.Lines(continuation.ReplaceAllString(commentLine.ReplaceAllString(text, ""), "")) {
-		line = strings.TrimSpace(line)
-		if from := stageLine.FindStringSubmatch(strings.ToLower(line)); from != nil {
-			stage = from[2]
-			stages[stage] = stages[from[1]]
-		} else if entry := entryLine.FindStringSubmatch(line); entry != nil {
-			var words []string
-			if json.Unmarshal([]byte(entry[1]), &words) != nil {
-				words = []string{"/bin/sh", "-c", entry[1]}
-			}
-			stages[stage] = words
-		}
-	}
-	return stages[stage]
-}
+// In Harbor an agent takes a while to start, and tasks with no health check count on that.
+const runEntrypoint = `[ $# = 0 ] || { "$@" sh -c 'sleep infinity' </dev/null &>/dev/null & sleep 1; }`
 
 // checkCompose refuses a Compose file that asks for anything, and names what.
 func checkCompose(path string) error {

@@ -30,8 +30,13 @@ var (
 func (r *reader) readSettings() {
 	t := r.environment
 	refuseUnsupported(t)
-	// Harbor's own Docker backend does not limit storage either.
-	t.accept("build_timeout_sec", "storage_mb", "storage", "gpu_types")
+	t.accept("gpu_types")
+	for _, key := range []string{"storage_mb", "storage"} {
+		if t.has(key) {
+			t.warn(key, "%s has no effect: storage is not limited, as on the Docker backend of Harbor", key)
+		}
+	}
+	r.task.Container.BuildTimeout = seconds(t.number("build_timeout_sec", 600, 0.001, maxSeconds))
 	r.task.Env = variables(t)
 	r.task.Container.Limits = tasks.Limits{CPUs: t.number("cpus", 0, 0.01, 1024), Memory: megabytes(t) << 20}
 	if written := t.text("workdir"); written != "" {

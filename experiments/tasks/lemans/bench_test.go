@@ -58,7 +58,7 @@ func TestDefaults(t *testing.T) {
 	require.Empty(t, file.Warnings)
 	require.Equal(t, tasks.Budget{TicketTime: 30 * time.Minute, TicketTurns: 100, CommandTime: 5 * time.Minute}, file.Task.Budget)
 	require.Equal(t, tasks.Network{Setup: public, Agent: public}, file.Task.Network)
-	require.Equal(t, tasks.Container{Dockerfile: "Dockerfile", Workdir: "/app", Limits: tasks.Limits{CPUs: 2, Memory: 2 << 30}}, file.Task.Container)
+	require.Equal(t, tasks.Container{Dockerfile: "Dockerfile", Workdir: "/app", Limits: tasks.Limits{CPUs: 2, Memory: 2 << 30}, BuildTimeout: 10 * time.Minute}, file.Task.Container)
 
 	bench, err := Format{}.Bench(".")
 	require.NoError(t, err)
@@ -85,7 +85,7 @@ func heir(t *testing.T, settings string) tasks.Task {
 func TestAbsentKeysAreInheritedFromWhereTheyWereDeclared(t *testing.T) {
 	task := heir(t, "agent: {step_limit: 7}\nsetup: {commands: [child]}")
 	require.Equal(t, tasks.Budget{TicketTime: 90 * time.Minute, TicketTurns: 7, TrialCost: 60, CommandTime: 5 * time.Minute}, task.Budget)
-	require.Equal(t, tasks.Container{Dockerfile: "Base", Workdir: "/app", Limits: tasks.Limits{CPUs: 4, Memory: 1536 << 20}}, task.Container)
+	require.Equal(t, tasks.Container{Dockerfile: "Base", Workdir: "/app", Limits: tasks.Limits{CPUs: 4, Memory: 1536 << 20}, BuildTimeout: 10 * time.Minute}, task.Container)
 	require.Equal(t, hostlist.List{"192.0.2.0/24", "b.example"}, task.Network.Agent)
 	require.Equal(t, []string{"bin", "test"}, task.Restore)
 	require.Equal(t, []string{"seed.sql>/lemans/setup/db.sql"}, sources(task.Prepare[0]))
@@ -99,7 +99,7 @@ environment: {image: "ruby:3.4", dockerfile: ~, resources: ~}
 setup: [child]
 agent: {cost_limit: ~, environment: {network: {mode: none, hosts: ~}}}
 verifier: {preverify: ~, restore: []}`)
-	require.Equal(t, tasks.Container{Image: "ruby:3.4", Workdir: "/app", Limits: tasks.Limits{CPUs: 2, Memory: 2 << 30}}, task.Container)
+	require.Equal(t, tasks.Container{Image: "ruby:3.4", Workdir: "/app", Limits: tasks.Limits{CPUs: 2, Memory: 2 << 30}, BuildTimeout: 10 * time.Minute}, task.Container)
 	require.Equal(t, hostlist.List{}, task.Network.Agent)
 	require.Zero(t, task.Budget.TrialCost)
 	require.Empty(t, task.Restore)

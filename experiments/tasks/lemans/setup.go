@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 const (
 	scratchDir = "/lemans"
 	setupDir   = scratchDir + "/setup"
+	passedOver = scratchDir + "/passed-over"
 )
 
 var (
@@ -74,23 +76,29 @@ func (r *reader) joined(first, second setup) setup {
 
 // once runs the commands until one fails.
 func (s setup) once(name string, each time.Duration) []tasks.Step {
-	return s.steps(name, each, "", "exit $status")
+	return s.steps(name, each, "", func(string) string { return "exit $status" })
 }
 
 // again runs the commands for the services that they start. They have all
 // succeeded once, and many cannot do so twice, or without the network.
 func (s setup) again(each time.Duration) []tasks.Step {
-	return s.steps("setup, run again for its services", each, guardScript, "true")
+	steps := s.steps("setup, run again for its services", each, guardScript, func(command string) string {
+		return fmt.Sprintf(`printf '%%s\n' %s >>%s`, tasks.Quote(strconv.Quote(command)), passedOver)
+	})
+	for i := range steps {
+		steps[i].PassedOver = passedOver
+	}
+	return steps
 }
 
 // steps makes one step of all the commands, since they share scratchDir.
-func (s setup) steps(name string, each time.Duration, prelude, onFailure string) []tasks.Step {
+func (s setup) steps(name string, each time.Duration, prelude string, onFailure func(command string) string) []tasks.Step {
 	if len(s.commands) == 0 {
 		return nil
 	}
 	var script strings.Builder
 	for _, command := range s.commands {
-		fmt.Fprintf(&script, "bash -c %s || { status=$?; echo \"exit $status from:\" %[1]s >&2; %s; }\n", tasks.Quote(command), onFailure)
+		fmt.Fprintf(&script, "bash -c %s || { status=$?; echo \"exit $status from:\" %[1]s >&2; %s; }\n", tasks.Quote(command), onFailure(command))
 	}
 	step := tasks.Step{Name: name, Folders: []string{scratchDir}, Run: prelude + script.String(), Timeout: each * time.Duration(len(s.commands))}
 	for _, file := range s.files {

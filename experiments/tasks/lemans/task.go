@@ -122,7 +122,8 @@ func (t *taskReader) tickets() []tasks.Ticket {
 
 // container gives the task's image, and the folder that it is built in.
 func (t *taskReader) container() (tasks.Container, string) {
-	container := tasks.Container{Workdir: t.settings.environment.workdir, Limits: t.settings.environment.limits}
+	environment := t.settings.environment
+	container := tasks.Container{Workdir: environment.workdir, Limits: environment.limits, BuildTimeout: environment.buildTimeout}
 	chosen := t.chosenImage()
 	dockerfile := t.path(chosen.dockerfile)
 	if varied := t.variantDockerfile(); varied != "" {
