@@ -1,6 +1,7 @@
 """Serves all-MiniLM-L6-v2 as an OpenAI-compatible embeddings endpoint on loopback, and prints its URL."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy
@@ -17,6 +18,7 @@ encoder = tokenizer.compile()
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
 session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
+pool = ThreadPoolExecutor()
 
 
 def embed(text):
@@ -28,7 +30,7 @@ def embed(text):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
-        data = [{"index": i, "embedding": embed(text)} for i, text in enumerate(texts)]
+        data = [{"index": i, "embedding": vector} for i, vector in enumerate(pool.map(embed, texts))]
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()

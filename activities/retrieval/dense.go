@@ -17,6 +17,8 @@ const (
 	maxEmbeddedBytes = 1400
 	// vectorsPerFile is the most work that a killed builder loses.
 	vectorsPerFile = 256
+	// shortlist is how many passages get an exact cosine.
+	shortlist = 5000
 )
 
 // dense holds a unit vector for each passage.
@@ -24,6 +26,7 @@ type dense struct {
 	library   Library
 	embedding Embedding
 	vectors   [][]float32
+	sketches  sketches
 }
 
 func (d *dense) load(ctx context.Context, passages []Passage) error {
@@ -38,6 +41,7 @@ func (d *dense) load(ctx context.Context, passages []Passage) error {
 		}
 		d.vectors = append(d.vectors, vectors...)
 	}
+	d.sketches = newSketches(d.vectors)
 	return nil
 }
 
@@ -67,7 +71,7 @@ func (d *dense) embed(ctx context.Context, texts []string) ([][]float32, error) 
 	return vectors, nil
 }
 
-// scores gives each passage's cosine with the query.
+// scores gives the shortlisted passages' cosines with the query.
 func (d *dense) scores(ctx context.Context, query string) ([]float32, error) {
 	query = clip(strings.TrimSpace(query), maxEmbeddedBytes)
 	if query == "" {
@@ -78,8 +82,8 @@ func (d *dense) scores(ctx context.Context, query string) ([]float32, error) {
 		return nil, err
 	}
 	scores := make([]float32, len(d.vectors))
-	for i, v := range d.vectors {
-		scores[i] = blas32.Dot(vector(asked[0]), vector(v))
+	for _, i := range d.sketches.nearest(asked[0], shortlist) {
+		scores[i] = blas32.Dot(vector(asked[0]), vector(d.vectors[i]))
 	}
 	return scores, nil
 }

@@ -24,7 +24,10 @@ type question struct {
 
 // TestRecallOnRails logs the figures in docs/retrieval.md.
 func TestRecallOnRails(t *testing.T) {
-	index := railsIndex(t, newLibrary(t), serveEmbeddings(t))
+	logRecall(t, railsIndex(t, newLibrary(t), serveEmbeddings(t)))
+}
+
+func logRecall(t *testing.T, index *Index) {
 	t.Logf("%d passages", index.Len())
 	for _, half := range []string{"tuning", "kept"} {
 		t.Run(half, func(t *testing.T) {

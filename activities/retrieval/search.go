@@ -25,6 +25,8 @@ const (
 	MaxResults = 100
 	// rankOffset is reciprocal rank fusion's constant: the higher, the less the first places stand out.
 	rankOffset = 10
+	// denseWeight is how much the dense ranking counts beside the lexical one.
+	denseWeight = 2
 )
 
 // Modes lists the modes that the index offers. The last is the one to use by default.
@@ -40,18 +42,23 @@ func (x *Index) Search(ctx context.Context, mode Mode, query string, k int) ([]P
 	if !slices.Contains(x.Modes(), mode) {
 		return nil, badinput.Errorf("cannot search in mode %q; use %s, or %s or %s with an embedding model", mode, Lexical, Dense, Hybrid)
 	}
-	var rankings [][]int
+	var rankings []ranking
 	if mode != Dense {
-		rankings = append(rankings, best(x.lexicon.scores(query, x.Len())))
+		rankings = append(rankings, ranking{best(x.lexicon.scores(query, x.Len())), 1})
 	}
 	if mode != Lexical {
 		scores, err := x.dense.scores(ctx, query)
 		if err != nil {
 			return nil, err
 		}
-		rankings = append(rankings, best(scores))
+		rankings = append(rankings, ranking{best(scores), denseWeight})
 	}
 	return x.fuse(rankings, k), nil
+}
+
+type ranking struct {
+	passages []int
+	weight   float64
 }
 
 // best lists the passages with the highest scores above zero. Ties go to the earlier.
@@ -72,11 +79,11 @@ func best(scores []float32) []int {
 }
 
 // fuse scores by reciprocal rank, so a tier's weight means the same in every mode and for every model.
-func (x *Index) fuse(rankings [][]int, k int) []Passage {
+func (x *Index) fuse(rankings []ranking, k int) []Passage {
 	scores := map[int]float64{}
-	for _, ranking := range rankings {
-		for place, passage := range ranking {
-			scores[passage] += x.weights[passage] / float64(rankOffset+place+1)
+	for _, r := range rankings {
+		for place, passage := range r.passages {
+			scores[passage] += r.weight * x.weights[passage] / float64(rankOffset+place+1)
 		}
 	}
 	order := slices.SortedFunc(maps.Keys(scores), func(a, b int) int {

@@ -96,7 +96,7 @@ func TestHybridPrefersWhatBothRankingsFind(t *testing.T) {
 	index := open(t, l, tierOf(t, l, "a.md", "# Words\ncat cat\n# Both\ncat dog\n# Sense\nkitten"), embedding)
 	require.Equal(t, []string{"a.md#words", "a.md#both"}, find(t, index, Lexical, "cat"))
 	require.Equal(t, []string{"a.md#sense", "a.md#both"}, find(t, index, Dense, "cat"))
-	require.Equal(t, []string{"a.md#both", "a.md#words", "a.md#sense"}, find(t, index, Hybrid, "cat"))
+	require.Equal(t, []string{"a.md#both", "a.md#sense", "a.md#words"}, find(t, index, Hybrid, "cat"))
 	require.Empty(t, find(t, index, Hybrid, " \n"))
 
 	vectors["q: dog"] = []float32{1, 2, 3}
@@ -181,6 +181,13 @@ func TestBestAgreesWithSorting(t *testing.T) {
 		}
 		require.Equal(t, want, best(scores))
 	})
+}
+
+func TestSketchesListTheNearest(t *testing.T) {
+	s := newSketches([][]float32{{5, 5, 5}, {7, 7, 7}, {7, 7, 5}, {5, 5, 7}})
+	require.Equal(t, []int{1}, s.nearest([]float32{8, 8, 8}, 1))
+	require.Equal(t, []int{1, 2}, s.nearest([]float32{8, 8, 8}, 2))
+	require.Len(t, s.nearest([]float32{8, 8, 8}, shortlist), 4)
 }
 
 // BenchmarkSearch uses 50,000 passages of 80 words with the frequencies of natural text, and vectors of 384 numbers.
