@@ -1,0 +1,45 @@
+package plot
+
+import (
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+)
+
+// band holds the trials whose share of repeated calls is at most upTo, and above the band before.
+type band struct {
+	name   string
+	upTo   float64
+	trials int
+	scores float64
+}
+
+func (s study) repetition() *canvas {
+	bands := []band{
+		{name: "no repeats"}, {name: "up to 10% repeats", upTo: 0.1}, {name: "10% to 25% repeats", upTo: 0.25},
+		{name: "25% to 50% repeats", upTo: 0.5}, {name: "over 50% repeats", upTo: 1},
+	}
+	for _, arm := range s.Arms {
+		for _, t := range s.scored[arm.Name] {
+			if i := slices.IndexFunc(bands, func(b band) bool { return t.DuplicateRate != nil && *t.DuplicateRate <= b.upTo }); i >= 0 {
+				bands[i].trials++
+				bands[i].scores += *t.Score
+			}
+		}
+	}
+	if bands = slices.DeleteFunc(bands, func(b band) bool { return b.trials == 0 }); len(bands) == 0 {
+		return nil
+	}
+	c := &canvas{Title: "Repetition against outcome", Caption: "Mean score by the share of a trial's calls that repeat an earlier one, over all arms. " +
+		"Trials whose calls are unknown are left out. This shows no cause: a hard task can bring both repeats and failure."}
+	x := scale{0, 1, width - right, right}
+	for _, b := range bands {
+		mean := b.scores / float64(b.trials)
+		c.row(2, b.name, view.Score(mean)+" in "+view.Plural(b.trials, "trial"))
+		c.line(grid, 10, point{x.from, c.Height + 11}, point{x.to, c.Height + 11})
+		c.line(muted, 10, point{x.from, c.Height + 11}, point{x.at(mean), c.Height + 11})
+		c.Height += 22
+	}
+	c.axis(x, x.ticks(0), view.Score, "mean score")
+	return c
+}
