@@ -115,7 +115,10 @@ func (job Job) system() (string, error) {
 func (job Job) toolboxChanges(offered []tool) (changes []gateway.Change, err error) {
 	box, items := job.Arm.Toolbox, job.Arm.Items()
 	for _, skill := range box.Skills {
-		changes = append(changes, gateway.Change{Name: experiments.SkillItem + skill.Name, Text: sample(skill.Description)})
+		// Codex may list a skill by its file alone.
+		for _, text := range []string{sample(skill.Description), "/" + skill.Name + "/" + experiments.SkillFile} {
+			changes = append(changes, gateway.Change{Name: experiments.SkillItem + skill.Name, Text: text})
+		}
 	}
 	for _, file := range lists.Filter(box.Files, experiments.GivenFile.IsProse) {
 		text, err := job.Store.ReadFile(file.Folder, experiments.GivenName)
