@@ -69,7 +69,7 @@ func (c *canvas) text(at point, anchor, colour, text string) {
 // row adds a line of text: a name, cut to fit, and a figure to its right.
 func (c *canvas) row(indent float64, name, figure string) {
 	c.Height += lineHeight
-	c.text(point{indent, c.Height}, "start", ink, shorten(name, lineLength-len(figure)-int(indent)/6))
+	c.text(point{indent, c.Height}, "start", ink, shorten(safetext.Line(name), lineLength-len(figure)-int(indent)/6))
 	c.text(point{width - 2, c.Height}, "end", muted, figure)
 	c.fact("%s: %s", shorten(name, 100), figure)
 }
