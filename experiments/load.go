@@ -18,6 +18,7 @@ import (
 // File is a loaded experiment that can still point at the lines it came from.
 type File struct {
 	Experiment
+	Notify Notify
 
 	doc    *yamlfile.Doc
 	named  []string               // the prompt and script files that it names, absolute
@@ -39,7 +40,7 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 		return nil, err
 	}
 	base := filepath.Base(path)
-	f := &File{doc: doc, Experiment: Experiment{
+	f := &File{doc: doc, Notify: spec.notify(doc), Experiment: Experiment{
 		Name:        cmp.Or(spec.Name, strings.TrimSuffix(base, filepath.Ext(base))),
 		Question:    strings.TrimSpace(spec.Question),
 		Seed:        spec.Seed,

@@ -16,6 +16,7 @@ const (
 type experimentSpec struct {
 	Name        string             `yaml:"name"`
 	Question    string             `yaml:"question"`
+	Notify      string             `yaml:"notify"`
 	Tasks       []string           `yaml:"tasks"`
 	PassEnv     []string           `yaml:"pass_env"`
 	Where       string             `yaml:"where"`

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -21,12 +24,12 @@ func (a *app) acceptFolders(command *cobra.Command) *cobra.Command {
 	flags.StringVar(&run.Name, "name", "", "for a folder: the experiment's name (default FOLDER-ARM)")
 	flags.StringSliceVar(&run.PassEnv, "pass-env", nil, "for a folder: names of variables that its tasks may have")
 	command.Flags().AddFlagSet(flags)
-	command.Use += "|FOLDER"
+	command.Use = strings.Replace(command.Use, "FILE", "FILE|FOLDER", 1)
 	command.Example += "\n  nightlab " + command.Name() + " path/to/bench --model ollama/qwen3 --attempts 3"
 
 	withFile := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if !experiments.IsFolder(args[0]) {
+		if !slices.ContainsFunc(args, experiments.IsFolder) {
 			flags.VisitAll(func(flag *pflag.Flag) {
 				if flag.Changed {
 					err = badinput.Errorf("--%s is for a folder of tasks, and %s is not a folder; an experiment file has its own settings", flag.Name, args[0])
@@ -41,15 +44,21 @@ func (a *app) acceptFolders(command *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		file, note, err := run.Write(args[0], lab.Dir)
-		if err != nil {
-			return err
+		for i, path := range args {
+			if !experiments.IsFolder(path) {
+				continue
+			}
+			file, note, err := run.Write(path, lab.Dir)
+			if err != nil {
+				return err
+			}
+			if note != "" {
+				a.say("note: %s", note)
+			}
+			a.say("the experiment is %s; copy it to add prompts, rules or budgets", file)
+			args[i] = file
 		}
-		if note != "" {
-			a.say("note: %s", note)
-		}
-		a.say("the experiment is %s; copy it to add prompts, rules or budgets", file)
-		return withFile(command, []string{file})
+		return withFile(command, args)
 	}
 	return command
 }

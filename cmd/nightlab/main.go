@@ -21,6 +21,7 @@ const (
 	exitFailed      = 1
 	exitBadInput    = 2
 	exitIncomplete  = 3
+	exitGateFailed  = 4
 	exitInterrupted = 130
 )
 
@@ -43,22 +44,32 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	app := &app{stdout: stdout, stderr: stderr}
 	root := newRootCommand(app)
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
-	if err == nil {
-		return exitDone
+	return app.explain(ctx, root.ExecuteContext(ctx))
+}
+
+// explain prints what went wrong, if anything did, and gives the exit code.
+func (a *app) explain(ctx context.Context, err error) int {
+	code := a.exitCode(ctx, err)
+	if code == exitInterrupted && !errors.As(err, new(*exitError)) {
+		err = errors.New("interrupted; the same command carries on from here")
 	}
-	code := exitFailed
-	var exit *exitError
-	switch {
-	case errors.As(err, &exit):
-		code = exit.code
-	case ctx.Err() != nil:
-		code, err = exitInterrupted, errors.New("interrupted; the same command carries on from here")
-	case !app.began || badinput.Is(err) || errors.As(err, new(*yamlfile.Error)):
-		code = exitBadInput
-	}
-	if message := err.Error(); message != "" {
-		_, _ = fmt.Fprintln(stderr, "nightlab:", safetext.Terminal(message))
+	if err != nil && err.Error() != "" {
+		_, _ = fmt.Fprintln(a.stderr, "nightlab:", safetext.Terminal(err.Error()))
 	}
 	return code
+}
+
+func (a *app) exitCode(ctx context.Context, err error) int {
+	var exit *exitError
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.As(err, &exit):
+		return exit.code
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case !a.began || badinput.Is(err) || errors.As(err, new(*yamlfile.Error)):
+		return exitBadInput
+	}
+	return exitFailed
 }

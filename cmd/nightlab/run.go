@@ -27,6 +27,9 @@ type runOptions struct {
 	smoke    bool
 	file     *experiments.File // nil when a stored plan is resumed
 	format   *formatFlag
+	queued   bool                       // it passed its checks earlier, and nobody may be watching now
+	onBegin  func(*notebook.Experiment) // if set, is started beside the first trials
+	began    bool
 }
 
 func addRunFlags(command *cobra.Command) *runOptions {
@@ -38,20 +41,24 @@ func addRunFlags(command *cobra.Command) *runOptions {
 
 func newRunCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "run FILE",
-		Short:   "Start or resume an experiment, and end with its report",
-		Example: "  nightlab run experiment.yaml --smoke\n  nightlab run experiment.yaml",
-		Args:    arguments(1, 1),
+		Use:     "run FILE...",
+		Short:   "Start or resume experiments, one after another, and end with their reports",
+		Example: "  nightlab run experiment.yaml --smoke\n  nightlab run experiment.yaml\n  nightlab run a.yaml b.yaml --detach",
+		Args:    arguments(1, mostQueued),
 	}
 	options := addRunFlags(command)
 	command.Flags().BoolVar(&options.smoke, "smoke", false, "run only the first block: one trial of each arm on one task")
+	detach := command.Flags().Bool("detach", false, "once the checks have passed, go on in the background and keep the machine awake")
+	isDetached := command.Flags().Bool(detachedFlag, false, "")
+	cobra.CheckErr(command.Flags().MarkHidden(detachedFlag))
 	command.RunE = func(command *cobra.Command, args []string) error {
-		lab, file, err := app.load(command.Context(), args[0])
-		if err != nil {
-			return err
+		switch {
+		case *isDetached:
+			return app.runDetached(command.Context(), args, *options)
+		case *detach:
+			return app.detach(command.Context(), options.format.Format)
 		}
-		options.file = file
-		return app.run(command.Context(), lab, file.Experiment, options)
+		return app.runFiles(command.Context(), args, *options)
 	}
 	return command
 }
@@ -72,6 +79,16 @@ func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiment
 }
 
 func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
+	ending := a.runLocked(ctx, lab, planned, options)
+	if options.began || options.queued && ending != nil {
+		if err := a.notify(ctx, lab, planned.Name, options.file, ending); err != nil {
+			a.say("warning: notify failed: %v", err)
+		}
+	}
+	return ending
+}
+
+func (a *app) runLocked(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
 	lock, err := lab.Lock(ctx, planned.Name)
 	if err != nil {
 		return err
@@ -81,6 +98,7 @@ func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Ex
 	if err != nil {
 		return err
 	}
+	defer a.announceClaims(lab)
 	if err := a.work(ctx, experiment, options); err != nil {
 		return err
 	}
@@ -147,6 +165,9 @@ func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options
 		}
 		progress := startProgress(a, experiment, ledger)
 		stopProgress, runner.Host, runner.OnRecord = progress.stop, cleared.Host, progress.recorded
+		if options.began = true; options.onBegin != nil {
+			go options.onBegin(experiment)
+		}
 		return runner, nil
 	}
 	return worker.Run(ctx, worker.Job{Experiment: experiment, Ready: ready, Smoke: options.smoke, Temporal: options.temporal, Log: a.logger()})

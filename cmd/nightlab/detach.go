@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/unattended"
+)
+
+// detachedFlag marks the process that --detach starts.
+const detachedFlag = "is-detached"
+
+// detached is what --detach prints as JSON.
+type detached struct {
+	PID int    `json:"pid"`
+	Log string `json:"log"`
+}
+
+// detach repeats the command line in the background, and stays until the first experiment is running.
+func (a *app) detach(ctx context.Context, format view.Format) error {
+	log, err := a.createLog()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	child, err := unattended.Detach(ctx, append([]string{"--" + detachedFlag + "=true"}, os.Args[1:]...), log, a.stderr)
+	switch {
+	case err != nil:
+		return err
+	case child.Ended && child.ExitCode < 0:
+		return &exitError{exitFailed, "the run was killed before it began"}
+	case child.Ended:
+		_ = os.Remove(log.Name()) // the terminal has had all of it
+		return &exitError{code: child.ExitCode}
+	case format == view.JSON:
+		return view.WriteJSON(a.stdout, detached{PID: child.PID, Log: log.Name()})
+	}
+	return a.print("Running as process %d; this terminal may close. Its progress and report go to\n  %s\n"+
+		"`nightlab status` says how far it has got, and `kill %[1]d` stops it.", child.PID, log.Name())
+}
+
+func (a *app) createLog() (*os.File, error) {
+	lab, err := notebook.Create(a.labDir)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(lab.Local("logs"))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(dir, time.Now().Format("2006-01-02-150405")+"-*.log")
+}
+
+// runDetached is the background half of detach.
+func (a *app) runDetached(ctx context.Context, paths []string, options runOptions) error {
+	releaseParent := unattended.Parent()
+	options.onBegin = func(experiment *notebook.Experiment) {
+		// Only once it is live can the user's next command see or steer it.
+		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+			if status, err := experiment.Status(); err != nil || status.State.Live() {
+				releaseParent()
+				return
+			}
+		}
+	}
+	if letSleep, err := unattended.KeepAwake(); err != nil {
+		a.say("warning: cannot keep this machine awake, so turn its sleep off yourself: %v", err)
+	} else {
+		defer letSleep()
+	}
+	return a.runFiles(ctx, paths, options)
+}
