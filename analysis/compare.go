@@ -17,13 +17,14 @@ type Pair struct {
 type Design struct {
 	Effect   float64 // the smallest difference worth acting on; zero means DefaultEffect
 	Finished bool    // an unfinished design gives leads at most
+	Looks    int     // how often it was extended or re-aimed after results could be seen
 }
 
 // Test is the evidence about a difference, for one estimand.
 type Test struct {
 	Interval Interval `json:"interval"` // when the test is Significant, an end at zero is open
 	P        float64  `json:"p"`
-	Adjusted float64  `json:"p_adjusted"` // for the number of arms
+	Adjusted float64  `json:"p_adjusted"` // for the number of arms, and of looks
 	Method   Method   `json:"method"`
 }
 
@@ -61,7 +62,8 @@ func compareScored(pairs []Pair, design Design) []evidence {
 	like := Holm(each(all, func(e evidence) float64 { return e.Like.P }))
 	for i := range all {
 		e := &all[i]
-		e.These.Adjusted, e.Like.Adjusted = these[i], like[i]
+		e.These.Adjusted, e.Like.Adjusted = afterLooks(these[i], design.Looks), afterLooks(like[i], design.Looks)
+		e.beforeLooks = these[i]
 		e.Judgement = e.judge(design)
 	}
 	return all
@@ -72,6 +74,8 @@ type evidence struct {
 	Comparison
 	arm    sample
 	strata []stratum
+
+	beforeLooks float64 // the p for these tasks, adjusted for the arms alone
 }
 
 func weigh(pair Pair) evidence {

@@ -48,6 +48,9 @@ func (e evidence) remedy(design Design, arms int) Remedy {
 		return Remedy{Needs: MoreTasks}
 	}
 	f := e.forecast(design.Effect, arms)
+	if f.looks = design.Looks; design.Finished {
+		f.looks++ // adding trials is one more
+	}
 	for attempts := 1; attempts*e.Tasks < mostBlocks; attempts += 1 + attempts/10 {
 		if f.chanceSettled(float64(attempts*e.Tasks)) >= TargetPower {
 			return Remedy{Needs: MoreTrials, Attempts: attempts, Trials: 2 * attempts * e.Tasks}
@@ -69,12 +72,13 @@ func (e evidence) lacksTasks() bool {
 type forecast struct {
 	Sizing
 	blocks, difference, effect float64
+	looks                      int
 }
 
 func (e evidence) forecast(effect float64, arms int) forecast {
 	variance, blocks := differenceVariance(e.strata, e.Difference)
 	perBlock := (variance*blocks*blocks + assumedBlocks*AssumedVariance) / (blocks + assumedBlocks)
-	return forecast{Sizing{Variance: perBlock, Arms: arms}, blocks, math.Abs(e.Difference), effect}
+	return forecast{Sizing{Variance: perBlock, Arms: arms}, blocks, math.Abs(e.Difference), effect, 0}
 }
 
 // chanceSettled allows both for the luck of the coming trials and for doubt about the true difference.
@@ -86,8 +90,8 @@ func (f forecast) chanceSettled(more float64) float64 {
 		Mu:    (f.blocks*f.difference + more*believed) / total,
 		Sigma: more / total * math.Sqrt(doubt+f.Variance/more),
 	}
-	found := f.critical()*math.Sqrt(f.Variance/total) + 1/total // the exact test moves in steps
-	negligible := max(0, f.effect-differenceScale.interval(0, f.Variance/total, total)[1])
+	found := critical(Alpha/float64(f.Arms)/lookCost(f.looks))*math.Sqrt(f.Variance/total) + 1/total // the exact test moves in steps
+	negligible := max(0, f.effect-differenceScale.interval(0, f.Variance/total, total).AfterLooks(f.looks)[1])
 	if negligible >= found {
 		return 1
 	}

@@ -82,7 +82,8 @@ func TestForecastTrialsDoSettle(t *testing.T) {
 			got := compareOne(arm, control)
 			if more := got.Remedy.Attempts; got.Remedy.Needs == MoreTrials {
 				open, trials = open+1, trials+got.Remedy.Trials
-				if got = compareOne(arm.extended(w.helped(c.logOdds).run(more)), control.extended(w.run(more))); got.Remedy.Needs == Nothing {
+				pair := pairOf(arm.extended(w.helped(c.logOdds).run(more)), control.extended(w.run(more)))
+				if got = Compare([]Pair{pair}, Design{Finished: true, Looks: 1})[0]; got.Remedy.Needs == Nothing {
 					settled++
 				}
 			}

@@ -56,7 +56,7 @@ func (s Sizing) Power(blocks, effect float64) float64 {
 }
 
 // critical is how many standard errors from zero a finding must lie.
-func (s Sizing) critical() float64 { return distuv.UnitNormal.Quantile(1 - Alpha/2/float64(s.Arms)) }
+func (s Sizing) critical() float64 { return critical(Alpha / float64(s.Arms)) }
 
 // reach is how many standard errors from zero the true effect must lie.
 func (s Sizing) reach() float64 { return s.critical() + distuv.UnitNormal.Quantile(TargetPower) }

@@ -41,7 +41,7 @@ func weighStopped(pair Pair, stop Stop, effect float64) evidence {
 		e.Judgement = flat
 	case agrees && e.broad():
 		e.Judgement = Judgement{Verdict: Finding, Direction: stop.Direction}
-	case e.negligible(effect):
+	case e.negligible(effect, 0):
 		e.Judgement = Judgement{Verdict: NoMeaningfulDifference}
 	case stop.Futile:
 		e.Judgement = Judgement{Verdict: NotBetter}

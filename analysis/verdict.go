@@ -41,6 +41,7 @@ const (
 	Unfinished       Flag = "unfinished"         // the design has not run to its end
 	Narrow           Flag = "narrow"             // too few tasks carry the difference
 	ManyArms         Flag = "many_arms"          // significant only before adjustment
+	ManyLooks        Flag = "many_looks"         // significant only before allowing for changes to the design
 	DependsOnInvalid Flag = "depends_on_invalid" // scoring invalid trials 0 or 1 undoes a finding
 )
 
@@ -69,7 +70,7 @@ func (e evidence) judge(design Design) Judgement {
 		return Judgement{Verdict: GeneralFinding, Direction: e.direction()}
 	case found:
 		return Judgement{Verdict: Finding, Direction: e.direction()}
-	case design.Finished && e.negligible(design.Effect):
+	case design.Finished && e.negligible(design.Effect, design.Looks):
 		return Judgement{Verdict: NoMeaningfulDifference}
 	case e.promising(design.Effect):
 		return Judgement{Lead, e.direction(), e.obstacle(design)}
@@ -92,8 +93,8 @@ func (e evidence) flat() (Judgement, bool) {
 	return Judgement{}, false
 }
 
-func (e evidence) negligible(effect float64) bool {
-	return e.Tasks >= BroadTasks && e.These.Interval.within(effect)
+func (e evidence) negligible(effect float64, looks int) bool {
+	return e.Tasks >= BroadTasks && e.These.Interval.AfterLooks(looks).within(effect)
 }
 
 func (e evidence) direction() Direction {
@@ -156,6 +157,8 @@ func (e evidence) obstacle(design Design) Flag {
 		return Unfinished
 	case !e.broad():
 		return Narrow
+	case atMost(e.beforeLooks, Alpha):
+		return ManyLooks
 	}
 	return ManyArms
 }

@@ -38,6 +38,7 @@ func BuildInPlace(results notebook.Results) Report {
 		Saved:       when(results.Saved, analysis.KnownAmount(results.Saved)),
 		Screened:    buildScreened(experiment),
 		Spent:       when(results.Spent, analysis.KnownAmount(results.Spent)),
+		Amended:     buildAmended(results.Protocol),
 		InvalidRule: invalidRule,
 		Tasks:       buildTasks(experiment, trials),
 		Unproven:    results.Unproven,
@@ -64,7 +65,8 @@ func BuildInPlace(results notebook.Results) Report {
 	}
 	compared := inLaunchOrder(experiment, results.State, trials)
 	r.Stragglers = len(trials) - len(compared)
-	r.Comparisons = buildComparisons(experiment, compared, analysis.Design{Effect: r.Effect, Finished: r.Finished}, meter)
+	r.Comparisons = buildComparisons(experiment, compared, analysis.Design{Effect: r.Effect, Finished: r.Finished, Looks: r.Looks()}, meter)
+	r.judgeAsPlanned(results.Protocol, trials, meter)
 	return r
 }
 

@@ -76,6 +76,10 @@ var armFields = slices.Concat(
 		view.Figure("k", func(a armRow) string { return unlessZero(a.report.shownK()) }),
 		view.Figure("pass_at_k", func(a armRow) string { return a.passK(a.report.shownK(), anyPass, view.Number) }),
 		view.Figure("pass_hat_k", func(a armRow) string { return a.passK(a.report.shownK(), allPass, view.Number) }),
+		view.Figure("looks", func(a armRow) string { return strconv.Itoa(a.report.Looks()) }),
+		view.Text("verdict_as_planned", func(a armRow) string {
+			return view.Shown(a.versus.AsPlanned, func(p AsPlanned) string { return string(p.Verdict) }, "")
+		}),
 	},
 )
 

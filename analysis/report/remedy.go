@@ -15,6 +15,7 @@ var flagReasons = map[analysis.Flag]string{
 	analysis.Unfinished:       "a finding must wait until the experiment is finished",
 	analysis.Narrow:           "too few tasks show it for a finding",
 	analysis.ManyArms:         "with this many arms it could be chance",
+	analysis.ManyLooks:        "after this many looks it could be chance",
 	analysis.DependsOnInvalid: "scoring the invalid trials 0 or 1 would undo the finding",
 }
 

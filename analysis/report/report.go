@@ -26,6 +26,7 @@ type Report struct {
 	Saved       *float64       `json:"saved_by_forks_usd,omitempty"` // shared work that was paid for once
 	Stopping    *Stopping      `json:"sequential,omitempty"`         // nil for a fixed design
 	Screened    *Screened      `json:"screened,omitempty"`           // nil unless history left tasks out
+	Amended     *Amended       `json:"amended,omitempty"`            // nil if the first plan still stands
 	InvalidRule string         `json:"invalid_rule"`
 	Arms        []Arm          `json:"arms"`
 	Comparisons []Comparison   `json:"comparisons"`
@@ -90,6 +91,7 @@ type Comparison struct {
 	Like          *analysis.Test            `json:"like"`                 // for tasks like these; nil in a sequential design
 	Paired        bool                      `json:"paired,omitempty"`     // its blocks were forked, and are analysed as pairs
 	Bet           *Bet                      `json:"sequential,omitempty"` // nil for a fixed design
+	AsPlanned     *AsPlanned                `json:"as_planned,omitempty"` // set after a look, if the plan had this comparison
 	Tasks         int                       `json:"tasks"`
 	ArmTrials     int                       `json:"arm_trials"`
 	ControlTrials int                       `json:"control_trials"`

@@ -18,12 +18,15 @@ const (
 	shownInvalid = 10
 )
 
+// InvalidTitle heads the list of invalid trials, to which the summary refers.
+const InvalidTitle = "Invalid trials"
+
 // Document puts the report into words and tables.
 func (r Report) Document() view.Document {
 	d := view.Document{Title: r.title(), Sections: []view.Section{r.summary()}}
 	if r.Trials > 0 {
 		tables := []view.Section{
-			r.scores(), r.differences(), r.bets(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.faults(), r.discriminators(),
+			r.scores(), r.differences(), r.amendments(), r.bets(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.faults(), r.discriminators(),
 			r.firings(), r.deliveries(), r.toolbox(), r.retrieval(), r.overlaps(), r.resources(), r.ratios(), r.byTask(),
 		}
 		d.Sections = append(d.Sections, lists.Filter(tables, func(s view.Section) bool { return len(s.Table.Rows) > 0 })...)
@@ -72,9 +75,9 @@ func (r Report) differences() view.Section {
 	}
 	if len(r.Comparisons) > 1 && r.Stopping != nil {
 		s.Notes = append(s.Notes, fmt.Sprintf("Each p and interval allows for trying %d arms.", len(r.Comparisons)))
-	} else if len(r.Comparisons) > 1 {
+	} else if allowed := r.allowedFor(); allowed != "" {
 		fields = append(fields, view.Figure("Adjusted p", func(e estimand) string { return view.PValue(e.test.Adjusted) }))
-		s.Notes = append(s.Notes, fmt.Sprintf("Findings use the adjusted p, which allows for trying %d arms.", len(r.Comparisons)))
+		s.Notes = append(s.Notes, "Findings use the adjusted p, which allows for "+allowed+".")
 	}
 	s.Table = view.Tabulate(fields, rows)
 	return s
@@ -122,7 +125,7 @@ func (a Arm) cutShort() string {
 }
 
 func (r Report) invalid() view.Section {
-	s := view.Section{Title: "Invalid trials", Notes: []string{r.InvalidRule}}
+	s := view.Section{Title: InvalidTitle, Notes: []string{r.InvalidRule}}
 	s.Table = view.Tabulate([]view.Field[InvalidTrial]{
 		view.ID("Trial", func(t InvalidTrial) string { return t.ID }),
 		view.Text("Cause", func(t InvalidTrial) string { return view.Brief(t.Cause) }),

@@ -23,8 +23,8 @@ func (r Report) title() string {
 	return title
 }
 
-// summary opens the report: a sentence for each arm, then how the run stands.
-func (r Report) summary() view.Section {
+// Verdicts gives a sentence for each arm.
+func (r Report) Verdicts() []string {
 	var sentences []string
 	if r.Trials > 0 {
 		sentences = lists.Map(r.Comparisons, r.opening)
@@ -32,7 +32,12 @@ func (r Report) summary() view.Section {
 			sentences = append(sentences, arm.sentence(len(r.Arms) == 1))
 		}
 	}
-	s := view.Section{Sentences: sentences, Notes: append(r.flagged(), r.standing()...)}
+	return sentences
+}
+
+// summary opens the report: the verdicts, then how the run stands.
+func (r Report) summary() view.Section {
+	s := view.Section{Sentences: r.Verdicts(), Notes: append(r.flagged(), r.standing()...)}
 	if r.Scripted {
 		s.Notes = append(s.Notes, view.ScriptedNote)
 	}
@@ -58,7 +63,7 @@ func (a Arm) sentence(alone bool) string {
 
 func (r Report) sentence(c Comparison) string {
 	verdict := view.Words(c.Verdict)
-	text := strings.ToUpper(verdict[:1]) + verdict[1:] + ": " + c.claim(r.Effect)
+	text := r.unplanned(c) + strings.ToUpper(verdict[:1]) + verdict[1:] + ": " + c.claim(r.Effect)
 	if c.Difference != nil {
 		text += fmt.Sprintf(" (score %s, 95%% interval %s; %s against %d on %s)", view.Signed(*c.Difference),
 			view.DifferenceRange(c.Test), view.Plural(c.ArmTrials, "trial"), c.ControlTrials, view.Plural(c.Tasks, "task"))
@@ -90,7 +95,7 @@ func (c Comparison) claim(effect float64) string {
 
 // standing says how far the run got, what it cost, and what the verdicts leave out.
 func (r Report) standing() []string {
-	notes := []string{fmt.Sprintf("%s Total spend: %s.", r.progress(), view.Dollars(r.Spent))}
+	notes := []string{fmt.Sprintf("%s Total spend: %s.", r.Progress(), view.Dollars(r.Spent))}
 	if r.Saved != nil {
 		notes[0] += fmt.Sprintf(" Forking saved %s, since shared work was paid for once.", view.Dollars(r.Saved))
 	}
@@ -107,7 +112,7 @@ func (r Report) standing() []string {
 		notes = append(notes, r.invalidNote())
 	}
 	if r.Finished && slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Settle.Needs == analysis.MoreTrials }) {
-		notes = append(notes, "If you add trials, add them in one go: each further look makes a false finding likelier.")
+		notes = append(notes, r.addingTrials())
 	}
 	if len(r.Unproven) > 0 {
 		notes = append(notes, fmt.Sprintf("Unproven: %s. No solution has been seen to pass the checks, so a score there may be the task's fault.",
@@ -138,13 +143,13 @@ func (r Report) invalidNote() string {
 		return note + ", listed below. Scoring them 0 would change no verdict."
 	}
 	changes := lists.Map(changed, func(c Comparison) string {
-		direction := view.Shown(c.InvalidAsZero.Direction, func(d analysis.Direction) string { return " (" + string(d) + ")" }, "")
-		return fmt.Sprintf("%s's verdict to %s%s", c.Arm, view.Words(c.InvalidAsZero.Verdict), direction)
+		return fmt.Sprintf("%s's verdict to %s", c.Arm, VerdictWords(c.InvalidAsZero.Verdict, c.InvalidAsZero.Direction))
 	})
 	return note + ", listed below. Scoring them 0 would change " + strings.Join(changes, ", and ") + "."
 }
 
-func (r Report) progress() string {
+// Progress says how far the experiment got.
+func (r Report) Progress() string {
 	ended := fmt.Sprintf("%d of %s", r.Trials, view.Plural(r.Planned, "trial"))
 	if r.Imported {
 		return "Imported: " + view.Plural(r.Trials, "trial") + ", taken as a finished design."

@@ -49,6 +49,7 @@ func newImportCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer app.announceClaims(lab)
 		for _, note := range importers.Shortened(append(receipt.Notes, source.Notes...)) {
 			app.say("%s", note)
 		}

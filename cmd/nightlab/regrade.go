@@ -51,6 +51,7 @@ func newRegradeCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer app.announceClaims(lab)
 		return regrade.Build(outcome).Write(app.stdout, format.Format)
 	}
 	return command

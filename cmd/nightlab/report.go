@@ -1,23 +1,42 @@
 package main
 
 import (
+	"fmt"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
+
+const (
+	htmlFormat    view.Format = "html"
+	reportFormats             = "table, markdown, json, csv or html"
+)
+
+// reportFormat is a --format flag that takes html too.
+type reportFormat struct{ formatFlag }
+
+func (f *reportFormat) Set(text string) error {
+	if f.Format = view.Format(text); f.Format != htmlFormat && f.formatFlag.Set(text) != nil {
+		return fmt.Errorf("unknown format %q: use %s", text, reportFormats)
+	}
+	return nil
+}
 
 func newReportCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "report [NAME]",
 		Short:   "Compare each arm with the control",
-		Example: "  nightlab report demo\n  nightlab report demo --format json",
+		Example: "  nightlab report demo\n  nightlab report demo --format json\n  nightlab report demo --format html > demo.html",
 		Args:    arguments(0, 1),
 	}
-	format := addFormatFlag(command)
+	format := &reportFormat{formatFlag{view.Terminal}}
+	command.Flags().Var(format, "format", reportFormats)
 	control := command.Flags().String("control", "", "compare with this arm instead (imported results only)")
+	gate := addGateFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		// Most of the heap is the trials, which live to the end; by default it would grow to twice that.
 		debug.SetGCPercent(30)
@@ -25,18 +44,35 @@ func newReportCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if experiment.Plan.Experiment.Branch != nil {
+		if err := gate.refuseForks(experiment); err != nil {
+			return err
+		}
+		if experiment.Plan.Experiment.Branch != nil && format.Format != htmlFormat {
 			_, err := app.writeForks(experiment, format.Format)
 			return err
 		}
-		results, err := experiment.LeanResults()
+		read := experiment.LeanResults
+		if format.Format == htmlFormat {
+			read = experiment.Results
+		}
+		results, err := read()
 		if err == nil && *control != "" {
 			results, err = report.WithControl(results, *control)
 		}
 		if err != nil {
 			return err
 		}
-		return report.BuildInPlace(results).Write(app.stdout, format.Format)
+		if format.Format == htmlFormat {
+			if err := siteOf(experiment.Lab).WriteFile(app.stdout, results); err != nil || !gate.asked() {
+				return err
+			}
+			return gate.exit(app, report.BuildInPlace(results))
+		}
+		built := report.BuildInPlace(results)
+		if err := built.Write(app.stdout, format.Format); err != nil {
+			return err
+		}
+		return gate.exit(app, built)
 	}
 	return command
 }

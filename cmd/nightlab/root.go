@@ -47,8 +47,9 @@ func newRootCommand(app *app) *cobra.Command {
 		newInitCommand(app), newDoctorCommand(app), newRulesCommand(app),
 		app.acceptFolders(newCheckCommand(app)), app.acceptFolders(newPlanCommand(app)), app.acceptFolders(newRunCommand(app)),
 		newStatusCommand(app), newPauseCommand(app), newResumeCommand(app), newCancelCommand(app),
-		newReportCommand(app), newTrialsCommand(app), newShowCommand(app), newTryRuleCommand(app), newShellCommand(app),
+		newReportCommand(app), newServeCommand(app), newTrialsCommand(app), newShowCommand(app), newTryRuleCommand(app), newShellCommand(app),
 		newRegradeCommand(app), newForkCommand(app),
+		newNoteCommand(app), newClaimCommand(app), newNotebookCommand(app),
 		newImportCommand(app), newExportCommand(app),
 		newTasksCommand(app), newRetrievalCommand(app), newLeaderboardCommand(app), newRetireCommand(app),
 	)

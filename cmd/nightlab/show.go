@@ -38,6 +38,9 @@ func newShowCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if view.Notes, err = app.notesOn(view.ID); err != nil {
+			return err
+		}
 		if *asJSON {
 			return json.NewEncoder(app.stdout).Encode(view)
 		}
@@ -96,6 +99,10 @@ func (a *app) trialView(id string) (trialview.Trial, error) {
 	if err != nil {
 		return trialview.Trial{}, err
 	}
+	return gradedViewOf(slot)
+}
+
+func gradedViewOf(slot *notebook.Slot) (trialview.Trial, error) {
 	view, err := viewOf(slot)
 	if err == nil {
 		view.Grades, err = slot.Grades()

@@ -114,9 +114,18 @@ func (e *Experiment) Results() (Results, error) { return e.results(whole) }
 func (e *Experiment) LeanResults() (Results, error) { return e.results(lean) }
 
 func (e *Experiment) results(into decoding) (Results, error) {
+	gather := e.ownResults
 	if e.Imported() {
-		return e.importedResults(into)
+		gather = e.importedResults
 	}
+	results, err := gather(into)
+	if err == nil {
+		results.Protocol, err = e.protocol(results.Trials)
+	}
+	return results, err
+}
+
+func (e *Experiment) ownResults(into decoding) (Results, error) {
 	status, err := e.Status()
 	if err != nil {
 		return Results{}, err

@@ -25,6 +25,7 @@ type Plan struct {
 	File     string            `json:"file,omitempty"`     // the experiment file, relative to the lab
 	Gradings map[string]string `json:"gradings,omitempty"` // by task, the grades that count; absent for a task's first
 	Regrade  *Regrade          `json:"regrade,omitempty"`  // set if a regrade made this plan
+	Seen     *Seen             `json:"seen,omitempty"`     // nil for the first plan
 }
 
 // Trial is one row of results: what reports need, without the detail of tickets.
@@ -130,6 +131,7 @@ const (
 // Results is what the lab holds about one experiment.
 type Results struct {
 	Plan     Plan // the latest revision
+	Protocol Protocol
 	State    State
 	Cause    string   // why it halted, or which budget ran out
 	Trials   []Trial  // at most one per id, all of the plan's digests, in no set order

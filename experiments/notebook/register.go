@@ -72,7 +72,15 @@ func lastSeen(plans []Plan) (map[string]rubric, map[string]experiments.Arm) {
 
 // Register stores the plan, unless it is stored already.
 func (e *Experiment) Register() error {
-	return writeFirst(e.Lab.plans(e.Name()).path(e.Plan.Revision), e.Plan)
+	plan, path := e.Plan, e.Lab.plans(e.Name()).path(e.Plan.Revision)
+	_, stored, err := read[Plan](path)
+	if stored || err != nil {
+		return err
+	}
+	if plan.Seen, err = e.seenBefore(); err != nil {
+		return err
+	}
+	return writeFirst(path, plan)
 }
 
 // keepControl stops a reordered file from changing which arm is the control.

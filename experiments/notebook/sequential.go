@@ -51,7 +51,7 @@ func redesigned(before, after experiments.Experiment) []string {
 		{"design.effect", func(e experiments.Experiment) string { return fmt.Sprint(e.Design.Effect) }},
 		{"seed", func(e experiments.Experiment) string { return fmt.Sprint(e.Seed) }},
 		{"arms", func(e experiments.Experiment) string {
-			return strings.Join(lists.Map(e.Arms, func(arm experiments.Arm) string { return arm.Name }), ", ")
+			return strings.Join(armNames(e), ", ")
 		}},
 		{"tasks and their attempts", func(e experiments.Experiment) string {
 			return strings.Join(lists.Map(e.Tasks, func(task tasks.Task) string { return fmt.Sprintf("%s (%d)", task.Name, task.Attempts) }), ", ")

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"io"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -17,6 +18,8 @@ type Trial struct {
 
 	Grades []notebook.Grade `json:"grades,omitempty"` // oldest first; the last one counts
 
+	Notes []notebook.Note `json:"notes,omitempty"`
+
 	Imported bool `json:"imported,omitempty"`
 }
 
@@ -28,7 +31,20 @@ func (t Trial) Write(w io.Writer, full bool) error {
 	f := NewFollower(w, full)
 	f.header(t)
 	f.grades(t.Grades)
+	for _, note := range t.Notes {
+		f.line("\nNote, %s:", view.Moment(note.Recorded))
+		f.quote("> ", note.Text, notebook.MaxText)
+	}
 	return f.Update(t)
+}
+
+// ticket gives an empty transcript to a ticket that has none.
+func (t Trial) ticket(i int) Ticket {
+	ticket := t.Tickets[i]
+	if ticket.Transcript == nil {
+		ticket.Transcript = transcript.FromTurns("", nil, "", transcript.Gaps{})
+	}
+	return ticket
 }
 
 // Follower prints a trial as it grows.
@@ -47,17 +63,13 @@ func NewFollower(w io.Writer, full bool) *Follower {
 // Update prints what is new since the last call.
 func (f *Follower) Update(t Trial) error {
 	for f.ticket < len(t.Tickets) {
-		ticket := t.Tickets[f.ticket]
-		if ticket.Transcript == nil {
-			ticket.Transcript = transcript.FromTurns("", nil, "", transcript.Gaps{})
-		}
+		ticket := t.ticket(f.ticket)
 		if !ticket.Transcript.Started() && ticket.Graded == nil {
 			break
 		}
 		if !f.opened {
 			f.line("\n== Ticket %d ==", f.ticket+1)
-			f.sharing(ticket.Transcript.Shared)
-			f.quote("> ", ticket.Transcript.Prompt, 12)
+			f.opening(ticket.Transcript)
 			f.opened = true
 		}
 		f.catchUp(ticket.Transcript)
@@ -68,6 +80,11 @@ func (f *Follower) Update(t Trial) error {
 		f.ticket, f.opened, f.turns = f.ticket+1, false, 0
 	}
 	return f.out.Flush()
+}
+
+func (p printer) opening(all *transcript.Transcript) {
+	p.sharing(all.Shared)
+	p.quote("> ", all.Prompt, 12)
 }
 
 // End prints the result.
@@ -93,12 +110,16 @@ func (f *Follower) catchUp(all *transcript.Transcript) {
 		if f.turns > 0 {
 			f.afterTurn(all, f.turns)
 		}
-		if run := foldable(all, idle, f.turns, complete); run > 1 && !f.full {
-			f.fold(f.turns+1, all.Turns[f.turns:f.turns+run])
-			f.turns += run
-			continue
-		}
-		f.turn(f.turns+1, all.Turns[f.turns], idle[f.turns])
-		f.turns++
+		f.turns += f.step(all, idle, f.turns, complete)
 	}
+}
+
+// step prints the first turn of a range, or the repeats that it begins with, and counts the turns printed.
+func (p printer) step(all *transcript.Transcript, idle []bool, from, to int) int {
+	if run := foldable(all, idle, from, to); run > 1 && !p.full {
+		p.fold(from+1, all.Turns[from:from+run])
+		return run
+	}
+	p.turn(from+1, all.Turns[from], idle[from])
+	return 1
 }

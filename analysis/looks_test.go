@@ -1,0 +1,102 @@
+package analysis
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestALookDoublesTheAdjustedP(t *testing.T) {
+	pairs := []Pair{pairOf(repeated(6, 1), repeated(6, 0))}
+	planned, amended := Compare(pairs, finished)[0], Compare(pairs, Design{Finished: true, Looks: 1})[0]
+	require.True(t, planned.Verdict.IsFinding())
+	require.InDelta(t, 0.0625, amended.These.Adjusted, tolerance)
+	require.Equal(t, Judgement{Lead, Better, ManyLooks}, amended.Judgement)
+	require.InDelta(t, 0.2241403, Interval{-0.1959964, 0.1959964}.AfterLooks(1)[1], figureTolerance)
+}
+
+func TestExtendingUntilLuckyMakesFewFindings(t *testing.T) {
+	const experiments, extensions = 600, 5
+	random := rand.New(rand.NewPCG(9, 9))
+	var planned, amended, uncorrected float64
+	for range experiments {
+		w := newWorld(random, 10, false)
+		arm, control := w.run(3), w.run(3)
+		lucky := false
+		for looks := range 1 + extensions {
+			got := Compare([]Pair{pairOf(arm, control)}, Design{Finished: true, Looks: looks})[0]
+			found := got.Verdict.IsFinding()
+			if !lucky && (found || got.Flag == ManyLooks) {
+				lucky, uncorrected = true, uncorrected+1
+			}
+			if found && looks == 0 {
+				planned++
+			} else if found {
+				amended++
+			}
+			if found {
+				break
+			}
+			arm, control = arm.extended(w.run(3)), control.extended(w.run(3))
+		}
+	}
+	t.Logf("false findings: %.1f%% as planned, %.1f%% after an extension; %.1f%% in all without the correction",
+		100*planned/experiments, 100*amended/experiments, 100*uncorrected/experiments)
+	require.LessOrEqual(t, amended/experiments, Alpha)
+	require.Greater(t, uncorrected, planned+amended)
+}
+
+func testimony(arm, control grid) Testimony {
+	c := compareOne(arm, control)
+	return Testimony{c.Judgement, c.Difference, c.These, c.Tasks}
+}
+
+func TestStandings(t *testing.T) {
+	oneTask, reversed := testimony(grid{{1, 1, 1}}, grid{{0, 0, 0}}), testimony(grid{{0, 0, 0}}, grid{{1, 1, 1}})
+	null := func(tasks int) Testimony { return testimony(repeated(tasks, 0, 1), repeated(tasks, 0, 1)) }
+	marginal, strong := testimony(repeated(6, 1), repeated(6, 0)), testimony(repeated(12, 1, 1), repeated(12, 0, 0))
+	for name, c := range map[string]struct {
+		all  []Testimony
+		want Standing
+	}{
+		"no evidence":                  {nil, Unsupported},
+		"one task":                     {[]Testimony{oneTask}, StandingLead},
+		"a second task points back":    {[]Testimony{oneTask, reversed}, Contradicted},
+		"a second task shows nothing":  {[]Testimony{oneTask, null(1)}, Unsupported},
+		"more tasks show nothing":      {[]Testimony{oneTask, null(4)}, Unsupported},
+		"ruled out":                    {[]Testimony{oneTask, testimony(repeated(40, 1, 1), repeated(40, 1, 1)), testimony(repeated(60, 0.5, 0.5), repeated(60, 0.5, 0.5))}, Contradicted},
+		"a pilot costs nothing":        {[]Testimony{oneTask, marginal}, Established},
+		"lucky on the third try":       {[]Testimony{null(6), null(6), marginal}, StandingLead},
+		"lucky first, and not again":   {[]Testimony{marginal, null(6), null(6), null(6)}, StandingLead},
+		"one task cannot bury a study": {[]Testimony{strong, reversed}, Established},
+		"the opposite is found":        {[]Testimony{strong, testimony(repeated(6, 0), repeated(6, 1))}, Contradicted},
+	} {
+		got, why := Stand(c.all)
+		require.Equal(t, c.want, got, "%s: %s", name, why)
+	}
+}
+
+func TestRepeatingUntilLuckyMakesFewFindings(t *testing.T) {
+	const labs, repeats = 400, 10
+	random := rand.New(rand.NewPCG(8, 8))
+	var claimed, lucky float64
+	for range labs {
+		w := newWorld(random, 10, false)
+		var all []Testimony
+		var once, stood float64
+		for range repeats {
+			one := testimony(w.run(3), w.run(3))
+			if one.supports() && one.Verdict.IsFinding() {
+				once = 1
+			}
+			all = append(all, one)
+			if standing, _ := Stand(all); standing == Established {
+				stood = 1
+			}
+		}
+		claimed, lucky = claimed+stood, lucky+once
+	}
+	t.Logf("an experiment found it in %.1f%% of labs; the claim ever stood as a finding in %.1f%%", 100*lucky/labs, 100*claimed/labs)
+	require.LessOrEqual(t, claimed/labs, Alpha)
+}

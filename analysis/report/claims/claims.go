@@ -1,0 +1,92 @@
+// Package claims computes the standing of a lab's claims, and writes its notebook.
+package claims
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// Claim is a stored claim, and what the lab's evidence now makes of it.
+type Claim struct {
+	notebook.Claim
+	Standing analysis.Standing
+	Why      string
+	Scripted bool       // a scripted model is behind some evidence that counts
+	Evidence []Evidence // oldest first
+}
+
+// Claims are in the order that they were written.
+type Claims []Claim
+
+// Build judges every claim of the lab. Without claims, it opens no experiment.
+func Build(lab *notebook.Lab) (Claims, error) {
+	stored, err := lab.Claims()
+	if err != nil || len(stored) == 0 {
+		return nil, err
+	}
+	opened, err := lab.Opened()
+	if err != nil {
+		return nil, err
+	}
+	all := lists.Map(stored, func(c notebook.Claim) Claim { return Claim{Claim: c} })
+	for _, experiment := range opened {
+		witness := newWitness(experiment)
+		for i := range all {
+			if err := witness.testify(&all[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for i := range all {
+		all[i].judge()
+	}
+	return all, nil
+}
+
+func (c *Claim) judge() {
+	slices.SortStableFunc(c.Evidence, func(a, b Evidence) int { return time.Time.Compare(a.began, b.began) })
+	ownIsScripted := slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.Experiment == c.Experiment && e.Scripted })
+	var counted []analysis.Testimony
+	for i, e := range c.Evidence {
+		switch {
+		case e.LeftOut != "":
+		case e.Scripted && !ownIsScripted && slices.ContainsFunc(c.Evidence, Evidence.isReal):
+			c.Evidence[i].LeftOut = "a script says nothing about a real model"
+		default:
+			counted, c.Scripted = append(counted, e.testimony), c.Scripted || e.Scripted
+		}
+	}
+	c.Standing, c.Why = analysis.Stand(counted)
+}
+
+// Announce tells of each claim in force whose standing is not the one last told.
+// It records that afterwards, so a crash may repeat the news and cannot lose it.
+func Announce(lab *notebook.Lab, tell func(Claim) error) error {
+	all, err := Build(lab)
+	if err != nil {
+		return err
+	}
+	for _, c := range all {
+		if c.Withdrawn != nil || c.lastTold() == string(c.Standing) {
+			continue
+		}
+		if err := tell(c); err != nil {
+			return err
+		}
+		if err := lab.Announce(c.Number, string(c.Standing)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c Claim) lastTold() string {
+	if len(c.Announced) == 0 {
+		return ""
+	}
+	return c.Announced[len(c.Announced)-1].Standing
+}

@@ -1,0 +1,125 @@
+// Package gate turns a report into a yes or a no, for a script.
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// Gate is what is asked of each arm.
+type Gate struct {
+	Require      analysis.Verdict // the weakest verdict that will do; empty for none
+	NoRegression bool
+	Margin       float64 // the loss that is tolerated; zero means the design's effect
+	Arm          string  // empty for every arm
+}
+
+// Outcome is a gate's answer. The greater is the graver.
+type Outcome int
+
+// The outcomes.
+const (
+	Passed Outcome = iota
+	Undecided
+	Failed
+)
+
+// Result is an outcome, with one line that says why.
+type Result struct {
+	Outcome Outcome
+	Why     string
+}
+
+// Ladder holds the verdicts that can be required, weakest first.
+var Ladder = []analysis.Verdict{analysis.Lead, analysis.Finding, analysis.GeneralFinding}
+
+// Check gives the gravest outcome among the arms.
+func (g Gate) Check(r report.Report) (Result, error) {
+	chosen := lists.Filter(r.Comparisons, func(c report.Comparison) bool { return g.Arm == "" || c.Arm == g.Arm })
+	if len(r.Comparisons) == 0 {
+		return Result{}, badinput.Errorf("%s has only one arm, so a gate has nothing to compare", r.Experiment)
+	}
+	if len(chosen) == 0 {
+		names := lists.Map(r.Comparisons, func(c report.Comparison) string { return c.Arm })
+		return Result{}, badinput.Errorf("--arm: %s compares no arm %q with its control; it compares %s", r.Experiment, g.Arm, view.Some(names))
+	}
+	var results []Result
+	for _, c := range chosen {
+		results = append(results, g.judge(r, c)...)
+	}
+	gravest := slices.MaxFunc(results, func(a, b Result) int { return cmp.Compare(a.Outcome, b.Outcome) }).Outcome
+	reasons := lists.Map(lists.Filter(results, func(one Result) bool { return one.Outcome == gravest }), func(one Result) string { return one.Why })
+	why := "gate " + []string{"passed", "undecided", "failed"}[gravest] + ": " + strings.Join(slices.Compact(reasons), "; ")
+	if r.Looks() > 0 {
+		why += " (not a planned test)"
+	}
+	if r.Scripted {
+		why += " (scripted model)"
+	}
+	return Result{gravest, why}, nil
+}
+
+func (g Gate) judge(r report.Report, c report.Comparison) (results []Result) {
+	switch {
+	case !r.Finished && (c.Bet == nil || c.Settle.Needs == analysis.MoreBlocks):
+		return []Result{{Undecided, fmt.Sprintf("%s is unfinished (%s)", r.Experiment, view.Words(r.State))}}
+	case c.Tasks == 0:
+		return []Result{{Undecided, fmt.Sprintf("no task has scores in both %s and %s", c.Arm, c.Control)}}
+	case c.Untested:
+		return []Result{{Undecided, c.Arm + "'s change never reached the model"}}
+	}
+	if g.Require != "" {
+		results = append(results, g.required(c))
+	}
+	if g.NoRegression {
+		results = append(results, g.regression(r, c))
+	}
+	return results
+}
+
+func (g Gate) required(c report.Comparison) Result {
+	why := fmt.Sprintf("the verdict on %s is %s, and %s (better) is required", c.Arm, report.VerdictWords(c.Verdict, c.Direction), view.Words(g.Require))
+	if slices.Index(Ladder, c.Verdict) >= slices.Index(Ladder, g.Require) && *c.Direction == analysis.Better {
+		return Result{Passed, why}
+	}
+	return Result{Failed, why}
+}
+
+// regression passes only if a loss of the margin is ruled out: too few trials must not look like safety.
+func (g Gate) regression(r report.Report, c report.Comparison) Result {
+	margin, interval := cmp.Or(g.Margin, r.Effect), c.Interval.AfterLooks(r.Looks())
+	figures := fmt.Sprintf("(score %s, interval %s to %s)", view.Signed(*c.Difference), view.Signed(interval[0]), view.Signed(interval[1]))
+	loss := fmt.Sprintf("%s losing %s to %s", c.Arm, view.Score(margin), c.Control)
+	shownWorse := c.Verdict.IsFinding() && *c.Direction == analysis.Worse
+	switch {
+	case interval[1] < -margin || shownWorse && interval[0] <= -margin:
+		return Result{Failed, fmt.Sprintf("%s is worse than %s %s", c.Arm, c.Control, figures)}
+	case interval[0] <= -margin:
+		return Result{Undecided, fmt.Sprintf("these trials do not rule out %s %s; that takes more trials, or a wider --margin", loss, figures)}
+	case c.Tasks < len(r.Tasks):
+		return Result{Undecided, fmt.Sprintf("%s was compared on only %d of %d tasks", c.Arm, c.Tasks, len(r.Tasks))}
+	case interval[0]-invalidShare(r, c)*(1+interval[0]) <= -margin:
+		return Result{Undecided, fmt.Sprintf("the invalid trials could hide %s; run them again", loss)}
+	}
+	return Result{Passed, fmt.Sprintf("these trials rule out %s %s", loss, figures)}
+}
+
+// invalidShare is the most of a comparison's weight that its invalid trials could carry. Each task weighs the same.
+func invalidShare(r report.Report, c report.Comparison) (share float64) {
+	for _, task := range r.Tasks {
+		for _, cell := range task.Arms {
+			if cell.Invalid > 0 && (cell.Arm == c.Arm || cell.Arm == c.Control) {
+				share += float64(cell.Invalid) / float64(cell.Trials*len(r.Tasks))
+			}
+		}
+	}
+	return min(1, share)
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/report/gate"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+)
+
+// gateFlags make a report set the exit code.
+type gateFlags struct{ gate.Gate }
+
+func addGateFlags(command *cobra.Command) *gateFlags {
+	g, flags := &gateFlags{}, command.Flags()
+	flags.StringVar((*string)(&g.Require), "require", "", "exit 4 unless the arm is better, with at least this `verdict`: lead, finding or general_finding")
+	flags.BoolVar(&g.NoRegression, "no-regression", false, "exit 4 if the arm is worse, and 3 unless a loss of the margin is ruled out")
+	flags.Float64Var(&g.Margin, "margin", 0, "the loss of score that --no-regression tolerates (default design.effect)")
+	flags.StringVar(&g.Arm, "arm", "", "the arm that must pass the gate (default every arm)")
+	command.Example += "\n  nightlab report demo --require finding\n  nightlab report demo --no-regression --margin 0.05"
+	command.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case flags.Changed("require") && !slices.Contains(gate.Ladder, g.Require):
+			return badinput.Errorf("--require is lead, finding or general_finding, not %q", g.Require)
+		case flags.Changed("margin") && !g.NoRegression:
+			return badinput.Errorf("--margin goes with --no-regression")
+		case flags.Changed("margin") && !(g.Margin > 0 && g.Margin < 1):
+			return badinput.Errorf("--margin is a loss of score above 0 and below 1, such as 0.05")
+		case flags.Changed("arm") && !g.asked():
+			return badinput.Errorf("--arm goes with --require or --no-regression")
+		}
+		return nil
+	}
+	return g
+}
+
+func (g *gateFlags) asked() bool { return g.Require != "" || g.NoRegression }
+
+// refuseForks keeps a gate from passing on an experiment that has no verdict.
+func (g *gateFlags) refuseForks(experiment *notebook.Experiment) error {
+	if !g.asked() || experiment.Plan.Experiment.Branch == nil {
+		return nil
+	}
+	return badinput.Errorf("%s holds hand-picked forks, which have no verdict for a gate to use", experiment.Name())
+}
+
+func (g *gateFlags) exit(app *app, built report.Report) error {
+	if !g.asked() {
+		return nil
+	}
+	result, err := g.Check(built)
+	switch {
+	case err != nil:
+		return err
+	case result.Outcome == gate.Failed:
+		return &exitError{exitGateFailed, result.Why}
+	case result.Outcome == gate.Undecided:
+		return &exitError{exitIncomplete, result.Why}
+	}
+	app.say("%s", result.Why)
+	return nil
+}

@@ -1,0 +1,181 @@
+package notebook
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+)
+
+// Side is one of the two arms of a claim, as it was when the claim was written.
+type Side struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest,omitempty"` // empty for an imported arm, which is only a name
+}
+
+// Claim ties a sentence to a comparison and a direction. It holds no standing: analysis computes that.
+type Claim struct {
+	Text       string    `json:"text"`
+	Experiment string    `json:"experiment"`
+	Arm        Side      `json:"arm"`
+	Control    Side      `json:"control"`
+	Direction  string    `json:"direction"` // better or worse, for the arm
+	Recorded   time.Time `json:"recorded"`
+
+	Number    int            `json:"-"` // from 1
+	Withdrawn *Withdrawal    `json:"-"`
+	Announced []Announcement `json:"-"` // oldest first
+}
+
+// Withdrawal takes a claim back, and leaves it on the record.
+type Withdrawal struct {
+	Claim    int       `json:"claim"`
+	Reason   string    `json:"reason,omitempty"`
+	Recorded time.Time `json:"recorded"`
+}
+
+// Announcement is a standing that the user was told of. It serves only to notice the next change.
+type Announcement struct {
+	Claim    int       `json:"claim"`
+	Standing string    `json:"standing"`
+	Recorded time.Time `json:"recorded"`
+}
+
+// Claims lists the lab's claims, oldest first, withdrawn ones too.
+func (l *Lab) Claims() ([]Claim, error) {
+	claims, err := entries[Claim](l, "claim").all()
+	if err != nil || len(claims) == 0 {
+		return nil, err
+	}
+	withdrawals, err := entries[Withdrawal](l, "withdrawal").all()
+	if err != nil {
+		return nil, err
+	}
+	announcements, err := entries[Announcement](l, "announcement").all()
+	withdrawn, announced := map[int]*Withdrawal{}, map[int][]Announcement{}
+	for _, one := range withdrawals {
+		withdrawn[one.Claim] = &one
+	}
+	for _, one := range announcements {
+		announced[one.Claim] = append(announced[one.Claim], one)
+	}
+	for i := range claims {
+		claims[i].Number, claims[i].Withdrawn, claims[i].Announced = i+1, withdrawn[i+1], announced[i+1]
+	}
+	return claims, err
+}
+
+// AddClaim stores a claim about an arm against the control, unless the same one is in force.
+// The arm may be left empty if there is only one besides the control.
+func (e *Experiment) AddClaim(text, arm, direction string) (Claim, error) {
+	claim, err := e.draftClaim(text, arm, direction)
+	if err != nil {
+		return claim, err
+	}
+	same := func(c Claim) bool {
+		return c.Withdrawn == nil && c.Text == claim.Text && c.Experiment == claim.Experiment &&
+			c.Arm == claim.Arm && c.Control == claim.Control && c.Direction == claim.Direction
+	}
+	for {
+		claims, err := e.Lab.Claims()
+		if err != nil {
+			return claim, err
+		}
+		if i := slices.IndexFunc(claims, same); i >= 0 {
+			return claims[i], nil
+		}
+		if err := writeFirst(entries[Claim](e.Lab, "claim").path(len(claims)+1), claim); err != nil {
+			return claim, err
+		}
+	}
+}
+
+func (e *Experiment) draftClaim(text, name, direction string) (claim Claim, err error) {
+	planned := e.Plan.Experiment
+	if name == "" && len(planned.Arms) == 2 {
+		name = slices.DeleteFunc(armNames(planned), func(arm string) bool { return arm == planned.Control })[0]
+	}
+	switch {
+	case planned.Branch != nil:
+		return claim, badinput.Errorf("%s holds hand-picked forks, which are no evidence; write a note on it instead", e.Name())
+	case direction != "better" && direction != "worse":
+		return claim, badinput.Errorf("--direction is better or worse, not %q", direction)
+	case name == "" || name == planned.Control:
+		return claim, badinput.Errorf("use --arm to name an arm of %s other than the control, %s; %s", e.Name(), planned.Control, offer(armNames(planned)))
+	}
+	arm, err := e.armNamed(name)
+	if err != nil {
+		return claim, err
+	}
+	control, _ := planned.Arm(planned.Control)
+	claim = Claim{Experiment: e.Name(), Arm: e.sideOf(arm), Control: e.sideOf(control), Direction: direction, Recorded: time.Now().UTC()}
+	claim.Text, err = cleanText("claim", text)
+	return claim, err
+}
+
+func (e *Experiment) sideOf(arm experiments.Arm) Side {
+	if e.Imported() {
+		return Side{Name: arm.Name}
+	}
+	return Side{Name: arm.Name, Digest: e.arms[arm.Name].digest}
+}
+
+// ArmsOf finds a claim's two arms in this experiment: by digest, or by name if either experiment was imported.
+func (e *Experiment) ArmsOf(claim Claim) (arm, control string, found bool) {
+	arm, control = e.armLike(claim.Arm, claim), e.armLike(claim.Control, claim)
+	return arm, control, arm != "" && control != "" && arm != control && e.Plan.Experiment.Branch == nil
+}
+
+func (e *Experiment) armLike(side Side, claim Claim) string {
+	// Only their names tell two identical arms apart.
+	byName := e.Imported() || claim.Arm.Digest == claim.Control.Digest
+	if own, has := e.arms[side.Name]; has && (own.digest == side.Digest || e.Imported() || side.Digest == "") {
+		return side.Name
+	}
+	for _, arm := range e.Plan.Experiment.Arms {
+		if !byName && e.arms[arm.Name].digest == side.Digest {
+			return arm.Name
+		}
+	}
+	return ""
+}
+
+// Withdraw takes a claim back. Doing so again changes nothing.
+func (l *Lab) Withdraw(number int, reason string) error {
+	claims, err := l.Claims()
+	if err != nil {
+		return err
+	}
+	if number < 1 || number > len(claims) {
+		return badinput.Errorf("the lab has no claim %d; `nightlab claim` lists them", number)
+	}
+	if reason != "" {
+		reason, err = cleanText("reason", reason)
+	}
+	if err != nil || claims[number-1].Withdrawn != nil {
+		return err
+	}
+	return entries[Withdrawal](l, "withdrawal").add(Withdrawal{Claim: number, Reason: reason, Recorded: time.Now().UTC()})
+}
+
+// Announce records that the user was told of a claim's standing.
+func (l *Lab) Announce(claim int, standing string) error {
+	return entries[Announcement](l, "announcement").add(Announcement{Claim: claim, Standing: standing, Recorded: time.Now().UTC()})
+}
+
+// Opened opens every experiment that has stored a plan, by name.
+func (l *Lab) Opened() ([]*Experiment, error) {
+	names, err := l.Names()
+	var all []*Experiment
+	for _, name := range names {
+		plan, found, err := l.latestPlan(name)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			all = append(all, l.view(plan))
+		}
+	}
+	return all, err
+}
