@@ -45,7 +45,7 @@ func buildAmended(p notebook.Protocol) *Amended {
 // FirstRecorded describes a plan's design in a sentence.
 func FirstRecorded(plan notebook.Plan) string {
 	e := plan.Experiment
-	return fmt.Sprintf("First recorded %s: a %s design of %s (%s on %s), control %s, effect %s, pass mark %s, budget %s.",
+	return fmt.Sprintf("First recorded %s: a %s design of %s (%s on %s), compared with %s; effect %s, pass mark %s, budget %s.",
 		view.Moment(plan.Recorded), e.Design.Kind, view.Plural(e.BlockCount()*len(e.Arms), "trial"), view.Plural(len(e.Arms), "arm"),
 		view.Plural(len(e.Tasks), "task"), e.Control, view.Score(cmp.Or(e.Design.Effect, analysis.DefaultEffect)),
 		view.Number(cmp.Or(e.Design.Pass, 1)), e.Budget.Words())
