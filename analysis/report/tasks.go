@@ -16,9 +16,12 @@ const (
 	namedArms  = 6 // more are numbered, so that a task keeps to one row
 )
 
+// TasksTitle heads the table that has a row for each task, and after its name a column for each arm.
+const TasksTitle = "Tasks"
+
 func (r Report) byTask() view.Section {
 	columns, notes := r.armColumns()
-	s := view.Section{Title: "Tasks", Notes: notes}
+	s := view.Section{Title: TasksTitle, Notes: notes}
 	fields := append([]view.Field[Task]{view.Text("Task", func(t Task) string { return t.Name })}, columns...)
 	if slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.Solutions != nil && *t.Solutions > 0 }) {
 		fields = append(fields, view.Figure("Solutions", func(t Task) string { return view.Shown(t.Solutions, strconv.Itoa, "") }))

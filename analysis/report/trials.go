@@ -22,6 +22,11 @@ func WriteTrials(w io.Writer, results notebook.Results, format view.Format) erro
 	return view.Write(w, format, rows, func() view.Document { return trialsDocument(rows, results.Plan.Experiment.Design, format) }, trialRecord, rows)
 }
 
+// TrialsDocument is the table of WriteTrials, with every column.
+func TrialsDocument(results notebook.Results) view.Document {
+	return trialsDocument(tidy(slices.Clone(results.Trials)), results.Plan.Experiment.Design, view.Markdown)
+}
+
 func trialsDocument(trials []*notebook.Trial, design experiments.Design, format view.Format) view.Document {
 	markPasses(trials, design)
 	tally := count(trials)

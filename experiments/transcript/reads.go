@@ -22,6 +22,9 @@ var viewers = map[string][]string{
 	"sed":  {"-e", "-f"},
 }
 
+// Reads reports whether the call plainly shows a file.
+func (c Call) Reads() bool { return len(filesRead(&c)) > 0 }
+
 // filesRead lists the files that a call plainly shows.
 func filesRead(call *Call) []string {
 	if file := call.Path(); Kind(call.Tool) == "read" && file != "" {

@@ -12,10 +12,11 @@ import (
 
 // Write writes the leaderboard. As CSV it has one row per table and arm, and then the unranked arms.
 func (b Leaderboard) Write(w io.Writer, format view.Format) error {
-	return view.Write(w, format, b, b.document, b.record(), b.lines())
+	return view.Write(w, format, b, b.Document, b.record(), b.lines())
 }
 
-func (b Leaderboard) document() view.Document {
+// Document puts the leaderboard into words and tables.
+func (b Leaderboard) Document() view.Document {
 	var d view.Document
 	if len(b.Experiments) > 0 {
 		d.Title = "Leaderboard of " + view.Some(b.Experiments)

@@ -15,10 +15,11 @@ import (
 
 // Write writes the list. As CSV it has one row per version of a task.
 func (l List) Write(w io.Writer, format view.Format) error {
-	return view.Write(w, format, l, l.document, record, l.Tasks)
+	return view.Write(w, format, l, l.Document, record, l.Tasks)
 }
 
-func (l List) document() view.Document {
+// Document puts the list into words and tables.
+func (l List) Document() view.Document {
 	if len(l.Tasks) == 0 {
 		return view.Document{Title: "The lab has no tasks yet. Run an experiment, or import one."}
 	}

@@ -11,9 +11,14 @@ import (
 type printer struct {
 	out  *bufio.Writer // keeps the first error for Flush
 	full bool
+
+	blocks *[]Block // if set, it takes the place of out
 }
 
 func (p printer) line(format string, args ...any) {
+	if p.keep(ownBlock(fmt.Sprintf(format, args...))) {
+		return
+	}
 	_, _ = fmt.Fprintln(p.out, safetext.Terminal(fmt.Sprintf(format, args...)))
 }
 
@@ -21,7 +26,7 @@ const maxColumns = 400
 
 // quote prints text behind a margin, so that it cannot pass for nightlab's own.
 func (p printer) quote(margin, text string, most int) {
-	if text = strings.TrimRight(text, "\n"); text == "" {
+	if text = strings.TrimRight(text, "\n"); text == "" || p.keep(quotedBlock(margin, text)) {
 		return
 	}
 	lines := strings.Split(text, "\n")

@@ -82,7 +82,15 @@ func (p printer) grades(grades []notebook.Grade) {
 }
 
 func (p printer) fact(label, format string, args ...any) {
-	p.line("  %-8s %s", label, fmt.Sprintf(format, args...))
+	if text := fmt.Sprintf(format, args...); !p.keep(Block{Kind: Fact, Label: label, Text: text}) {
+		p.line("  %-8s %s", label, text)
+	}
+}
+
+func (p printer) diff(patch string) {
+	if !p.keep(Block{Kind: Diff, Text: strings.TrimRight(patch, "\n")}) {
+		p.quote("  ", patch, 400)
+	}
 }
 
 func (p printer) measures(m transcript.Measures) {
@@ -109,6 +117,10 @@ func (p printer) ending(ticket Ticket) {
 	if turns := ticket.Transcript.Turns; len(turns) > 0 {
 		p.afterTurn(ticket.Transcript, len(turns))
 	}
+	p.grading(ticket)
+}
+
+func (p printer) grading(ticket Ticket) {
 	p.asides(ticket.Transcript.Asides)
 	graded := ticket.Graded
 	p.line("\nEnded: %s", cmp.Or(graded.Outcome, "the source does not say how"))
@@ -119,7 +131,7 @@ func (p printer) ending(ticket Ticket) {
 	p.docs(graded.Docs)
 	if ticket.Diff != "" {
 		p.line("\nDiff")
-		p.quote("  ", ticket.Diff, 400)
+		p.diff(ticket.Diff)
 	} else if graded.Diff != nil {
 		p.line("\nNo file changed.")
 	}

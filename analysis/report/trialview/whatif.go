@@ -42,18 +42,21 @@ func WhatIfOf(experiment *notebook.Experiment, results notebook.Results) (WhatIf
 
 // Write prints the original, and then each fork.
 func (w WhatIf) Write(out io.Writer, format view.Format) error {
-	rows := append([]notebook.Trial{w.Original}, w.Forks...)
-	return view.Write(out, format, w, func() view.Document { return w.document(rows) }, []view.Field[notebook.Trial]{
+	return view.Write(out, format, w, w.Document, []view.Field[notebook.Trial]{
 		view.ID("id", func(t notebook.Trial) string { return t.ID }),
 		view.Text("arm", func(t notebook.Trial) string { return t.Arm }),
 		view.Text("outcome", func(t notebook.Trial) string { return string(t.Outcome) }),
 		view.Figure("score", func(t notebook.Trial) string { return view.Optional(t.Score) }),
 		view.Figure("cost_usd", func(t notebook.Trial) string { return view.Optional(t.Cost) }),
 		view.Figure("inherited_usd", func(t notebook.Trial) string { return view.Optional(t.Inherited) }),
-	}, rows)
+	}, w.rows())
 }
 
-func (w WhatIf) document(rows []notebook.Trial) view.Document {
+func (w WhatIf) rows() []notebook.Trial { return append([]notebook.Trial{w.Original}, w.Forks...) }
+
+// Document puts the original and its forks into a table.
+func (w WhatIf) Document() view.Document {
+	rows := w.rows()
 	s := view.Section{
 		Sentences: []string{fmt.Sprintf("%s, forked %s.", w.Original.ID, w.Branch)},
 		Table: view.Tabulate([]view.Field[notebook.Trial]{

@@ -1,0 +1,127 @@
+package web
+
+import (
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func ask(handler http.Handler, method, target string, header ...string) *httptest.ResponseRecorder {
+	request, response := httptest.NewRequest(method, target, nil), httptest.NewRecorder()
+	for i := 0; i < len(header); i += 2 {
+		request.Header.Set(header[i], header[i+1])
+	}
+	handler.ServeHTTP(response, request)
+	return response
+}
+
+func get(t testing.TB, site Site, path string) string {
+	response := ask(site.Handler(""), http.MethodGet, "http://localhost"+path)
+	require.Equal(t, http.StatusOK, response.Code, path)
+	return response.Body.String()
+}
+
+func TestOnlyLoopbackNamesMayRead(t *testing.T) {
+	handler := newSite(t).Handler("")
+	for host, want := range map[string]int{
+		"localhost:7474": 200, "127.0.0.1:7474": 200, "[::1]:7474": 200,
+		"other.example:7474": 403, "localhost.other.example": 403, "127.0.0.1.other.example": 403,
+	} {
+		response := ask(handler, http.MethodGet, "http://"+host+"/")
+		require.Equal(t, want, response.Code, host)
+		require.Equal(t, want == 200, strings.Contains(response.Body.String(), "Experiment night"))
+		require.Regexp(t, `^default-src 'none';.*frame-ancestors 'none'$`, response.Header().Get("Content-Security-Policy"))
+	}
+	require.Equal(t, 405, ask(handler, http.MethodPost, "http://localhost/").Code)
+	require.Equal(t, 403, ask(handler, http.MethodGet, "http://localhost/", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "image").Code)
+	require.Equal(t, 200, ask(handler, http.MethodGet, "http://localhost/", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").Code)
+}
+
+func TestAnyOtherAddressNeedsItsToken(t *testing.T) {
+	entry, token, err := entrance(&net.TCPAddr{IP: net.IPv6loopback, Port: 80})
+	require.NoError(t, err)
+	require.Equal(t, []string{"http://[::1]:80/", ""}, []string{entry, token})
+	for _, ip := range []net.IP{net.IPv4zero, net.IPv6unspecified, net.IPv4(192, 0, 2, 1)} {
+		entry, token, err = entrance(&net.TCPAddr{IP: ip, Port: 80})
+		require.NoError(t, err)
+		require.Len(t, token, 26)
+	}
+
+	handler, home := newSite(t).Handler(token), "http://192.0.2.1:80/"
+	for _, target := range []string{home, home + "?token=", home + "?token=wrong", "http://localhost/"} {
+		require.Equal(t, 401, ask(handler, http.MethodGet, target, "Cookie", "nightlab80=wrong").Code, target)
+	}
+	welcome := ask(handler, http.MethodGet, entry)
+	require.Equal(t, "/", welcome.Header().Get("Location"))
+	cookie, _, _ := strings.Cut(welcome.Header().Get("Set-Cookie"), ";")
+	require.Equal(t, 200, ask(handler, http.MethodGet, home, "Cookie", cookie).Code)
+}
+
+func TestWhatDoesNotExistIsNotFound(t *testing.T) {
+	handler := playedSite(t).Handler("")
+	for _, path := range []string{
+		"/lab.json", "/report", "/report?experiment=..", "/report?experiment=../experiments/night", "/report?experiment=%00", "/trial?id=night/mend/control/9",
+		"/trial", "/trials?experiment=night&page=0", "/trials?experiment=night&only=odd", "/compare?id=night/mend/control/1&with=x",
+	} {
+		require.Equal(t, 404, ask(handler, http.MethodGet, "http://localhost"+path).Code, path)
+	}
+}
+
+func TestListsArePaged(t *testing.T) {
+	site := newSite(t)
+	importRows(t, site, numbered("t", 25), []string{"a", "b"})
+	for path, want := range map[string]int{"": 100, "&page=3": 50, "&page=99": 50, "&arm=a&page=2": 25, "&arm=a&task=t003": 5, "&only=invalid": 0} {
+		require.Equal(t, want, strings.Count(get(t, site, "/trials?experiment=table"+path), `href="/trial?`), path)
+	}
+	require.Contains(t, get(t, site, "/trial?id=table/t003/a/1"), "imported, with no transcript")
+	require.Contains(t, get(t, site, "/leaderboard"), "Leaderboard of")
+	require.Contains(t, get(t, site, "/tasks"), "t024")
+}
+
+func TestAFileIsBoundedAndHasNoDeadLink(t *testing.T) {
+	site := newSite(t)
+	importRows(t, site, numbered("t", 30), []string{"a", "b"})
+	file := fileOf(t, site, "table")
+	require.Contains(t, file, "pages for 200 of 300 trials")
+	require.Contains(t, file, "<h1>table/t029/b/1:", "every cell has its first attempt")
+	ids := map[string]bool{}
+	for _, match := range regexp.MustCompile(` id="([^"]*)"`).FindAllStringSubmatch(file, -1) {
+		require.False(t, ids["#"+match[1]], "an id is used twice")
+		ids["#"+match[1]] = true
+	}
+	for _, match := range regexp.MustCompile(`<a [^>]*href="([^"]*)"`).FindAllStringSubmatch(file, -1) {
+		require.True(t, ids[match[1]], match[1])
+	}
+}
+
+func fileOf(t testing.TB, site Site, name string) string {
+	all, err := site.Lab.Named([]string{name})
+	require.NoError(t, err)
+	var file strings.Builder
+	require.NoError(t, site.WriteFile(&file, all[0]))
+	return file.String()
+}
+
+func TestHugeOutputIsCutAndSaysSo(t *testing.T) {
+	site := newSite(t)
+	play(t, site, "night/mend/control/1", "\u202e"+strings.Repeat("é", megabyte), "ls")
+	page := get(t, site, "/trial?id=night/mend/control/1")
+	require.Less(t, len(page), 50<<10)
+	require.Contains(t, page, "more bytes")
+	require.Contains(t, page, `\u202eéé`)
+}
+
+func TestAnyNameSurvivesInAnAddress(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := address{kind: trialsPage, task: rapid.String().Draw(t, "task"), arm: rapid.String().Draw(t, "arm"), skipped: rapid.IntRange(0, 9).Draw(t, "page")}
+		got, err := parseAddress(httptest.NewRequest(http.MethodGet, want.url(), nil).URL)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	})
+}

@@ -1,0 +1,71 @@
+package web
+
+import (
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+const trialsPerPage = 100
+
+// trouble is a way for a trial to go wrong.
+type trouble struct {
+	key, label string
+	has        func(notebook.Trial) bool
+}
+
+var troubles = []trouble{
+	{"invalid", "Invalid", isInvalid},
+	{"cut-short", "Cut short", func(t notebook.Trial) bool { return !isInvalid(t) && t.Outcome != transcript.Finished }},
+	{"flagged", "Flagged", func(t notebook.Trial) bool { return len(t.Flags) > 0 }},
+}
+
+func isInvalid(t notebook.Trial) bool {
+	return t.Outcome == transcript.Invalid || !analysis.ValidScore(t.Score)
+}
+
+type trialsBody struct {
+	Section section
+	Pager   pager
+}
+
+func (b *builder) trials(at address) (page[trialsBody], error) {
+	p := page[trialsBody]{Title: "Trials", Trail: []link{b.reportLink(at.experiment)}}
+	results, err := b.resultsOf(at.experiment)
+	if err != nil {
+		return p, err
+	}
+	results.Trials = matching(results.Trials, at.task, at.arm)
+	if at.only != "" {
+		i := slices.IndexFunc(troubles, func(t trouble) bool { return t.key == at.only })
+		if i < 0 {
+			return p, badinput.Errorf("there is no list of %q trials", at.only)
+		}
+		p.Title, results.Trials = troubles[i].label+" trials", lists.Filter(results.Trials, troubles[i].has)
+	}
+	if at.arm != "" {
+		p.Title += " of " + at.arm
+	}
+	if at.task != "" {
+		p.Title += " on " + at.task
+	}
+	list := report.TrialsDocument(results).Sections[0]
+	list.Table.Rows, p.Body.Pager = paginate(b, at, list.Table.Rows, trialsPerPage)
+	p.Body.Section = b.section(list)
+	return p, nil
+}
+
+// matching keeps the trials of a task and an arm. An empty name matches all.
+func matching(trials []notebook.Trial, task, arm string) (kept []notebook.Trial) {
+	for i := range trials {
+		if t := &trials[i]; (task == "" || t.Task == task) && (arm == "" || t.Arm == arm) {
+			kept = append(kept, *t)
+		}
+	}
+	return kept
+}
