@@ -11,6 +11,7 @@ import (
 type section struct {
 	Title     string
 	Sentences []sentence
+	Folded    []sentence
 	Class     string // of the table
 	Head      []cell
 	Rows      [][]cell

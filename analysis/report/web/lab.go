@@ -3,6 +3,7 @@ package web
 import (
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/claims"
 	"github.com/nightlab-dev/nightlab/analysis/report/leaderboard"
 	"github.com/nightlab-dev/nightlab/analysis/report/tasklist"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
@@ -10,11 +11,15 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-const experimentsPerPage = 10
+const (
+	experimentsPerPage = 10
+	openSentences      = 4 // of an experiment with many arms, so that it buries no other
+)
 
 type labBody struct {
-	Cards []card
-	Pager pager
+	Claims []string
+	Cards  []card
+	Pager  pager
 }
 
 // card is an experiment on the front page.
@@ -26,7 +31,7 @@ type card struct {
 
 // lab is the front page. An experiment that cannot be read hides no other.
 func (b *builder) lab(at address) (page[labBody], error) {
-	p := page[labBody]{Title: "What happened"}
+	p := page[labBody]{Title: "What happened", Body: labBody{Claims: b.claims()}}
 	names, err := b.Lab.Names()
 	if err != nil {
 		return p, err
@@ -53,8 +58,31 @@ func (b *builder) card(name string) card {
 		c.Problem = err.Error()
 	} else {
 		c.Text, c.Overview = a.document.Title, a.overview
+		if s := &c.Overview.Sections[0]; len(s.Sentences) > openSentences+1 {
+			s.Sentences, s.Folded = s.Sentences[:openSentences], s.Sentences[openSentences:]
+		}
 	}
 	return c
+}
+
+// claims gives a line to each claim that is not withdrawn, newest first. The notebook has their evidence.
+func (b *builder) claims() []string {
+	all, err := claims.Build(b.Lab)
+	if err != nil {
+		return []string{"They cannot be judged: " + err.Error()}
+	}
+	lines := lists.Map(lists.Filter(all, func(c claims.Claim) bool { return c.Withdrawn == nil }), claims.Claim.News)
+	slices.Reverse(lines)
+	return lines
+}
+
+func (b *builder) notebook(address) (page[[]section], error) {
+	document, err := claims.Notebook(b.Lab, nil)
+	return b.documentPage(document), err
+}
+
+func (b *builder) documentPage(document view.Document) page[[]section] {
+	return page[[]section]{Title: document.Title, Body: lists.Map(document.Sections, b.section)}
 }
 
 // survey is the leaderboard or the list of tasks.
@@ -68,7 +96,7 @@ func (b *builder) survey(at address) (page[[]section], error) {
 		return page[[]section]{}, err
 	}
 	document, err := surveyDocument(at.kind, all, retired)
-	return page[[]section]{Title: document.Title, Body: lists.Map(document.Sections, b.section)}, err
+	return b.documentPage(document), err
 }
 
 func surveyDocument(kind string, all []notebook.Results, retired map[string]notebook.Retirement) (view.Document, error) {

@@ -91,6 +91,9 @@ func (b *builder) tiles(results notebook.Results) []tile {
 	}
 	for _, trouble := range troubles {
 		count := len(lists.Filter(results.Trials, trouble.has))
+		if count == 0 && results.Plan.Experiment.Imported {
+			continue // its source may not have said
+		}
 		t := tile{Label: trouble.label, link: link{Text: strconv.Itoa(count)}, Trouble: count > 0}
 		if list.only = trouble.key; t.Trouble {
 			t.Href = b.href(list)

@@ -82,6 +82,7 @@ func TestListsArePaged(t *testing.T) {
 	require.Contains(t, get(t, site, "/trial?id=table/t003/a/1"), "imported, with no transcript")
 	require.Contains(t, get(t, site, "/leaderboard"), "Leaderboard of")
 	require.Contains(t, get(t, site, "/tasks"), "t024")
+	require.Contains(t, get(t, site, "/notebook"), "night")
 }
 
 func TestAFileIsBoundedAndHasNoDeadLink(t *testing.T) {

@@ -24,6 +24,7 @@ const (
 	labPage         = "/"
 	leaderboardPage = "/leaderboard"
 	tasksPage       = "/tasks"
+	notebookPage    = "/notebook"
 	reportPage      = "/report"
 	trialsPage      = "/trials"
 	trialPage       = "/trial"
@@ -98,6 +99,8 @@ func (b *builder) build(at address) (rendered, error) {
 		return render(at, "lab", b.lab)
 	case leaderboardPage, tasksPage:
 		return render(at, "survey", b.survey)
+	case notebookPage:
+		return render(at, "survey", b.notebook)
 	case reportPage:
 		return render(at, "report", b.report)
 	case trialsPage:
