@@ -60,6 +60,11 @@ func collect(write func(printer)) (blocks []Block) {
 	return blocks
 }
 
+// HasTranscript reports whether any ticket has one: an import may bring checks alone.
+func (t Trial) HasTranscript() bool {
+	return slices.ContainsFunc(t.Tickets, func(one Ticket) bool { return one.Transcript != nil })
+}
+
 // Head is the trial's result, measures and grades. Its first block is a line that names the trial.
 func (t Trial) Head() []Block {
 	return collect(func(p printer) {

@@ -46,7 +46,7 @@ func (p printer) header(t Trial) {
 	if len(result.Flags) > 0 {
 		p.fact("Flags", "%s", strings.Join(result.Flags, ", "))
 	}
-	if t.Imported && !slices.ContainsFunc(t.Tickets, func(one Ticket) bool { return one.Transcript != nil }) {
+	if t.Imported && !t.HasTranscript() {
 		p.fact("Source", "imported, with no transcript")
 	}
 	if source := result.Source; source != nil {

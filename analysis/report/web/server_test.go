@@ -10,6 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
 func ask(handler http.Handler, method, target string, header ...string) *httptest.ResponseRecorder {
@@ -83,6 +86,17 @@ func TestListsArePaged(t *testing.T) {
 	require.Contains(t, get(t, site, "/leaderboard"), "Leaderboard of")
 	require.Contains(t, get(t, site, "/tasks"), "t024")
 	require.Contains(t, get(t, site, "/notebook"), "night")
+}
+
+func TestTrialsWithoutTranscriptsAreNotCalledAlike(t *testing.T) {
+	site := playedSite(t)
+	gather := site.Gather
+	site.Gather = func(slot *notebook.Slot) (trialview.Trial, error) {
+		trial, err := gather(slot)
+		trial.Tickets[0].Transcript = nil
+		return trial, err
+	}
+	require.Contains(t, get(t, site, "/compare?id=night/mend/control/1&with=night/mend/nudged/1"), "only by its results")
 }
 
 func TestAFileIsBoundedAndHasNoDeadLink(t *testing.T) {

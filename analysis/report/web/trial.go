@@ -98,8 +98,9 @@ func (b *builder) compare(at address) (page[compareBody], error) {
 	}
 	place, parted := trialview.Parting(trials[0], trials[1])
 	switch {
-	case len(trials[0].Tickets) == 0 || len(trials[1].Tickets) == 0:
-		p.Body.Parting = "A trial without a transcript can be compared only by its figures."
+	case !trials[0].HasTranscript() || !trials[1].HasTranscript():
+		place = trialview.Place{}
+		p.Body.Parting = "A trial without a transcript can be compared only by its results."
 	case !parted:
 		p.Body.Parting = "They never part: both made the same calls throughout."
 	case place == trialview.Place{}:
