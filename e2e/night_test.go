@@ -42,7 +42,7 @@ func (p *project) standInInhibitor(script string) {
 const holdsTheLock = `touch {{project}}/awake; shift 3; "$@"; rm {{project}}/awake`
 
 // detach starts a run in the background, which ends with the test at the latest.
-func (p *project) detach(paths ...string) (run relative, kill func(), log, stderr string) {
+func (p *project) detach(paths ...string) (run relative, kill func(), log string) {
 	p.t.Helper()
 	printed := p.nightlab(append([]string{"run", "--detach", "--format", "json"}, paths...)...).exits(0)
 	var answer struct {
@@ -58,7 +58,7 @@ func (p *project) detach(paths ...string) (run relative, kill func(), log, stder
 		eventually(p.t, "the run to end", func() bool { return !run.alive() })
 	}
 	p.t.Cleanup(kill)
-	return run, kill, answer.Log, printed.stderr
+	return run, kill, answer.Log
 }
 
 func TestDetachGoesOnAloneAndKeepsTheMachineAwake(t *testing.T) {
@@ -66,7 +66,7 @@ func TestDetachGoesOnAloneAndKeepsTheMachineAwake(t *testing.T) {
 	p := newProject(t, twoNights)
 	p.standInInhibitor(holdsTheLock)
 	held := p.model.hold(anyCall)
-	run, _, log, _ := p.detach("a.yaml", "b.yaml")
+	run, _, log := p.detach("a.yaml", "b.yaml")
 	require.Equal(t, notebook.Running, ask[notebook.Status](p, "status", "a", "--json").State)
 	require.FileExists(t, p.path("awake"))
 	stat, err := os.ReadFile("/proc/" + run.pid + "/stat")
@@ -89,7 +89,7 @@ func TestDetachLetsTheMachineSleepAfterAKill(t *testing.T) {
 	p := newProject(t, chore)
 	p.standInInhibitor(holdsTheLock)
 	defer p.model.hold(anyCall).open()
-	_, kill, _, _ := p.detach("experiment.yaml")
+	_, kill, _ := p.detach("experiment.yaml")
 	require.FileExists(t, p.path("awake"))
 	kill()
 	eventually(t, "the lock to go", func() bool { return len(p.glob("awake")) == 0 })

@@ -44,7 +44,7 @@ func newDesk(t *testing.T, steps string) *desk {
 		Workspace: sandbox.Folder{Dir: d.dir}, Home: sandbox.Folder{Dir: t.TempDir()}, Tmp: t.TempDir(),
 	}})
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, d.Sandbox.Close()) })
+	t.Cleanup(func() { require.NoError(t, d.Close()) })
 	model := experiments.Model{API: experiments.Scripted, Script: "behaviours:\n- steps:" + steps}
 	d.job = Job{
 		Arm: experiments.Arm{Agent: experiments.Builtin}, Ticket: tasks.Ticket{Prompt: "The ticket."},

@@ -95,11 +95,12 @@ func (p *proof) solutionPasses(ticket int, checks []notebook.CheckResult) bool {
 		}
 		passes = false
 		how, fix := "fails", "mend the check or the solution; as it stands, correct work would fail too"
-		if check.Verdict != nil {
+		switch {
+		case check.Verdict != nil:
 			how = fmt.Sprintf("scores only %g in", earned(check))
-		} else if check.TimedOut {
+		case check.TimedOut:
 			how, fix = "runs out of time in", "give the check a longer timeout, or find what it waits for"
-		} else if check.Ticket < ticket && check.Weight == 0 {
+		case check.Ticket < ticket && check.Weight == 0:
 			fix = fmt.Sprintf(`mend the solution; or, if this ticket is meant to end that contract, give the check "until: %d"`, ticket-1)
 		}
 		p.add(Finding{

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/referee"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
@@ -28,7 +29,11 @@ func (t *ticket) enlist() error {
 		forked, _ := planned.Forks(arm.Name)
 		together := t.number == max(1, arm.FromTicket) || previous.Followed(arm.Name, arm.Digest())
 		if forked && together && len(arm.Unlike(t.slot.Arm)) == 0 {
-			followers = append(followers, transcript.Follower{Arm: arm.Name, Digest: arm.Digest(), Rules: arm.Rules})
+			follower, err := referee.NewFollower(arm.Name, arm.Digest(), arm.Rules)
+			if err != nil {
+				return err
+			}
+			followers = append(followers, follower)
 		}
 	}
 	return t.journal.Follow(followers)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,7 +57,7 @@ func newImportCommand(app *app) *cobra.Command {
 		if err := app.printReceipt(receipt); err != nil {
 			return err
 		}
-		if broken := append(source.Broken, receipt.Refused...); len(broken) > 0 {
+		if broken := slices.Concat(source.Broken, receipt.Refused); len(broken) > 0 {
 			return &exitError{exitIncomplete, "all was imported but this:\n  " + strings.Join(importers.Shortened(broken), "\n  ")}
 		}
 		return nil

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/examples"
-	"github.com/nightlab-dev/nightlab/experiments/tasks/draft"
+	"github.com/nightlab-dev/nightlab/experiments/draft"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 

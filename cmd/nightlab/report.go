@@ -11,10 +11,9 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
-const (
-	htmlFormat    view.Format = "html"
-	reportFormats             = "table, markdown, json, csv or html"
-)
+const htmlFormat view.Format = "html"
+
+const reportFormats = "table, markdown, json, csv or html"
 
 // reportFormat is a --format flag that takes html too.
 type reportFormat struct{ formatFlag }

@@ -1,8 +1,10 @@
 package referee
 
 import (
+	"encoding/json"
 	"reflect"
 
+	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -14,12 +16,22 @@ type Panel map[string]*Referee
 func NewPanel(followers []transcript.Follower, ticket int, budget tasks.Budget) (Panel, error) {
 	panel := Panel{}
 	for _, follower := range followers {
-		var err error
-		if panel[follower.Arm], err = New(follower.Rules, ticket, budget); err != nil {
+		var kept []rules.Rule
+		err := json.Unmarshal(follower.Rules, &kept)
+		if err == nil {
+			panel[follower.Arm], err = New(kept, ticket, budget)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return panel, nil
+}
+
+// NewFollower puts an arm's rules in the form that a journal keeps.
+func NewFollower(arm, digest string, armRules []rules.Rule) (transcript.Follower, error) {
+	kept, err := json.Marshal(armRules)
+	return transcript.Follower{Arm: arm, Digest: digest, Rules: kept}, err
 }
 
 // Dissenters names the followers whose rules would now do anything but what

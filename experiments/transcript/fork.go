@@ -1,22 +1,22 @@
 package transcript
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
 // Follower is another arm that this conversation stands for, until their rules
 // disagree. The journal keeps its rules, so no edit of the plan interrupts the watch.
 type Follower struct {
-	Arm    string       `json:"arm"`
-	Digest string       `json:"digest"`
-	Rules  []rules.Rule `json:"rules,omitempty"`
+	Arm    string          `json:"arm"`
+	Digest string          `json:"digest"`
+	Rules  json.RawMessage `json:"rules,omitempty"` // read by the referee
 }
 
 // Point is a place in a journal, from which another journal can go on.

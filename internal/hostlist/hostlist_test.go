@@ -8,7 +8,7 @@ import (
 
 func TestEntriesHaveOneSpelling(t *testing.T) {
 	for written, want := range map[string]string{
-		" Example.COM. ": "example.com", "*.Example.com:8080": "*.example.com:8080", "*": All, "[::1]": "::1",
+		"  Example.COM.  ": "example.com", "*.Example.com:8080": "*.example.com:8080", "*": All, "[::1]": "::1",
 		"[::1]:8080": "[::1]:8080", "::ffff:10.0.0.5": "10.0.0.5", "10.0.0.9/24": "10.0.0.0/24",
 	} {
 		got, err := Clean(written)

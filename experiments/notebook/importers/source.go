@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -41,7 +42,7 @@ func ReadAll(ctx context.Context, paths []string, spool *notebook.Spool) (Source
 	if len(source.Entries) > 0 {
 		return source, nil
 	}
-	if said := append(source.Broken, source.Notes...); len(said) > 0 {
+	if said := slices.Concat(source.Broken, source.Notes); len(said) > 0 {
 		return Source{}, badinput.Errorf("nothing was imported:\n  %s", strings.Join(Shortened(said), "\n  "))
 	}
 	return Source{}, badinput.Errorf("%s holds no trials; name a table, or the results of lemans, Harbor, Inspect or mini-swe-agent, or ATIF trajectories", strings.Join(paths, ", "))
