@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tmaxmax/go-sse"
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -66,7 +65,7 @@ func (r *chatReply) readWhole(body io.Reader) error {
 }
 
 func (r *chatReply) readStream(body io.Reader) error {
-	for event, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxReplyBytes}) {
+	for event, err := range serverEvents(body) {
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -52,8 +53,14 @@ func feedWhole(body io.Reader, into eventReader) error {
 	return into.addWhole(whole)
 }
 
+// serverEvents closes the last event itself, since some servers end a whole stream with no line break.
+// An event that was cut short is not valid JSON, and fails as that.
+func serverEvents(body io.Reader) iter.Seq2[sse.Event, error] {
+	return sse.Read(io.MultiReader(body, strings.NewReader("\n\n")), &sse.ReadConfig{MaxEventSize: maxReplyBytes})
+}
+
 func feedStream(body io.Reader, into eventReader, api string) error {
-	for sent, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxReplyBytes}) {
+	for sent, err := range serverEvents(body) {
 		if err != nil {
 			return err
 		}
