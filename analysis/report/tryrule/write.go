@@ -21,6 +21,9 @@ func (r *Result) document() view.Document {
 	s := view.Section{Table: view.Tabulate(columns, r.Firings), Sentences: []string{
 		fmt.Sprintf("`%s` would have fired in %d of %s.", r.When, r.Fired, tried),
 	}}
+	if r.Trials == 0 {
+		s.Sentences = []string{fmt.Sprintf("`%s` could not be tried on any trial.", r.When)}
+	}
 	if r.Fired > 0 {
 		s.Sentences = append(s.Sentences, fmt.Sprintf(
 			"As a stop it would have cut short %d of the %d that scored above 0, and saved %s, %s of agent time and %s.",
