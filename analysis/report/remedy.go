@@ -51,7 +51,7 @@ func (r Report) remedy(c Comparison) string {
 	case !r.Finished && c.Tasks < len(r.Tasks):
 		return "it is too early to say what would settle it"
 	case c.Settle.Needs == analysis.SharedTrials && c.InvalidBlocks > 0:
-		return "each has an invalid trial, so mend the cause and run again"
+		return "each block has an invalid trial, so mend the cause and run again"
 	case c.Settle.Needs == analysis.SharedTrials:
 		return "settling it takes trials of both on the same tasks"
 	case c.Tasks < analysis.BroadTasks:

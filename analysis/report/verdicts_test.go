@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +25,20 @@ func TestOpeningsSayWhatIsMissing(t *testing.T) {
 	} {
 		require.Regexp(t, want, Build(results).summary().Sentences[0])
 	}
+}
+
+func TestAnArmWithNothingToCompareIsNotCalledBetter(t *testing.T) {
+	results := twoArms(2, 1, func(_, arm, _ int) float64 { return 1 - 0.9*float64(arm) })
+	results.Trials = slices.DeleteFunc(results.Trials, func(trial notebook.Trial) bool {
+		return (trial.Arm == "control") == (trial.Task == "task-0")
+	})
+	require.Contains(t, Build(results).summary().Sentences[0], "Lead: decide scored above 0, but cannot be compared with control;")
+}
+
+func TestBlocksLostToInvalidTrialsAreNotBlamedOnBothArms(t *testing.T) {
+	results := twoArms(1, 1, armWins)
+	invalidate(&results.Trials[0], "the server is down")
+	require.Contains(t, Build(results).summary().Sentences[0], "each block has an invalid trial")
 }
 
 func TestEveryFormatSaysWhetherZerosWouldChangeTheVerdict(t *testing.T) {
