@@ -100,7 +100,9 @@ func TestAgentThatNeverAsksIsTrouble(t *testing.T) {
 agent: {command: "echo no such flag; exit 2"}
 arms: {control: {}}`)
 	require.Contains(t, p.nightlab("check", "experiment.yaml").exits(1).stdout, "no such flag")
-	p.run(3)
+	progress := p.run(3).stderr
+	require.Contains(t, progress, ": 1 trial, ")
+	require.Regexp(t, `invalid: .*exit code 2.*no such flag.*1 invalid`, progress, "a trial gets one line")
 	trial := p.trials()[0]
 	require.Nil(t, trial.Score)
 	require.Contains(t, trial.Cause, "exit code 2")

@@ -33,8 +33,8 @@ type progress struct {
 
 func startProgress(app *app, experiment *notebook.Experiment, ledger *trial.Ledger) *progress {
 	planned, status := experiment.Plan.Experiment, ledger.Status()
-	app.say("%s: %s%d trials, %d at a time; %d already scored",
-		planned.Name, atMost(status), status.Planned, planned.Concurrency, status.Scored)
+	app.say("%s: %s%s, %d at a time; %d already scored",
+		planned.Name, atMost(status), view.Plural(status.Planned, "trial"), planned.Concurrency, status.Scored)
 	if status.Smoke {
 		app.say("smoke run: only the first block, one trial of each arm on %s", planned.Blocks()[0].Task)
 	}
@@ -96,7 +96,7 @@ func (p *progress) update(status notebook.Status) {
 func (p *progress) recorded(result notebook.Trial) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	how := fmt.Sprintf("invalid: %.200s", result.Cause)
+	how := "invalid: " + view.Brief(result.Cause)
 	if result.Score != nil {
 		how = fmt.Sprintf("%.2f %s", *result.Score, result.Outcome)
 	}
