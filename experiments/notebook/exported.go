@@ -1,5 +1,7 @@
 package notebook
 
+import "time"
+
 // ExportedFile is the name of the file that holds an Exported.
 const ExportedFile = "trial.json"
 
@@ -18,4 +20,28 @@ type ExportedTicket struct {
 	Patch      string  `json:"patch,omitempty"`
 	Graded     *Ticket `json:"graded,omitempty"`
 	Credit     string  `json:"credit,omitempty"`
+}
+
+// Identity is the same for a trial and for a copy that was exported and imported again.
+func (t *Trial) Identity() Provenance {
+	if t.Source != nil {
+		return *t.Source
+	}
+	return Provenance{Tool: "nightlab", ID: t.ID + " " + t.Ended.Format(time.RFC3339Nano), TaskDigest: t.TaskDigest, ArmDigest: t.ArmDigest}
+}
+
+// Copies reports whether any of these trials was exported from the original and imported again.
+func (r Results) Copies(original Results) bool {
+	imported := map[[2]string]bool{}
+	for i := range r.Trials {
+		if source := r.Trials[i].Source; source != nil {
+			imported[source.key()] = true
+		}
+	}
+	for i := range original.Trials {
+		if identity := original.Trials[i].Identity(); imported[identity.key()] {
+			return true
+		}
+	}
+	return false
 }

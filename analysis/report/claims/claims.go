@@ -52,8 +52,11 @@ func (c *Claim) judge() {
 	ownIsScripted := slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.Experiment == c.Experiment && e.Scripted })
 	var counted []analysis.Testimony
 	for i, e := range c.Evidence {
+		original := slices.IndexFunc(c.Evidence, e.copies)
 		switch {
 		case e.LeftOut != "":
+		case original >= 0:
+			c.Evidence[i].LeftOut = "it repeats trials of " + c.Evidence[original].Experiment
 		case e.Scripted && !ownIsScripted && slices.ContainsFunc(c.Evidence, Evidence.isReal):
 			c.Evidence[i].LeftOut = "a script says nothing about a real model"
 		default:

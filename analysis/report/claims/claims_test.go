@@ -69,3 +69,30 @@ func TestASecondExperimentMovesAClaim(t *testing.T) {
 		require.Equal(t, []analysis.Standing{c.better, c.worse}, []analysis.Standing{all[0].Standing, all[1].Standing}, name)
 	}
 }
+
+func TestAnImportedCopyIsNotCountedBesideItsOriginal(t *testing.T) {
+	lab, err := notebook.Create(filepath.Join(t.TempDir(), "lab"))
+	require.NoError(t, err)
+	first := study{"first", 7, []string{"old", "new"}, "new", false}.store(t, lab)
+	_, err = first.AddClaim("it matters", "new", "better")
+	require.NoError(t, err)
+	results, err := first.Results()
+	require.NoError(t, err)
+	for name, suffix := range map[string]string{"copy": "", "other": " elsewhere"} {
+		request := notebook.Import{Name: name, Control: "old"}
+		for _, trial := range results.Trials {
+			trial.Source = new(trial.Identity())
+			trial.Source.ID += suffix
+			request.Entries = append(request.Entries, notebook.Entry{Trial: trial})
+		}
+		_, err = lab.Import(t.Context(), request)
+		require.NoError(t, err)
+	}
+	all, err := Build(lab)
+	require.NoError(t, err)
+	leftOut := map[string]string{}
+	for _, e := range all[0].Evidence {
+		leftOut[e.Experiment] = e.LeftOut
+	}
+	require.Equal(t, map[string]string{"first": "", "copy": "it repeats trials of first", "other": ""}, leftOut)
+}

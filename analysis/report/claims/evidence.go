@@ -21,10 +21,16 @@ type Evidence struct {
 	LeftOut    string // why it does not count; empty if it does
 
 	began     time.Time
+	results   notebook.Results
 	testimony analysis.Testimony
 }
 
 func (e Evidence) isReal() bool { return !e.Scripted && e.Comparison.Tasks > 0 }
+
+// copies is true of an import that holds trials of an experiment that the lab ran.
+func (e Evidence) copies(original Evidence) bool {
+	return e.results.Plan.Experiment.Imported && !original.results.Plan.Experiment.Imported && e.results.Copies(original.results)
+}
 
 // witness is an experiment that is read at most once, and only if a claim concerns it.
 type witness struct {
@@ -56,7 +62,7 @@ func (w *witness) testify(claim *Claim) error {
 		c.Verdict = analysis.Lead // nobody planned this comparison
 	}
 	e := Evidence{
-		Experiment: w.Name(), Comparison: c, Unplanned: control != own || built.Looks() > 0, began: results.Protocol.First.Recorded,
+		Experiment: w.Name(), Comparison: c, Unplanned: control != own || built.Looks() > 0, began: results.Protocol.First.Recorded, results: results,
 		Scripted: slices.ContainsFunc(built.Arms, func(a report.Arm) bool { return a.Scripted && (a.Name == arm || a.Name == control) }),
 	}
 	switch {

@@ -1,10 +1,8 @@
 package importers
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -23,7 +21,7 @@ func readExported(f *file, add func(trial)) error {
 		return errTickets
 	}
 	t := trial{Trial: record.Trial, suite: record.Suite, control: record.Control, measured: true}
-	t.Source = cmp.Or(t.Source, &notebook.Provenance{Tool: "nightlab", ID: t.ID + " " + t.Ended.Format(time.RFC3339Nano), TaskDigest: t.TaskDigest, ArmDigest: t.ArmDigest})
+	t.Source = new(t.Identity())
 	t.TaskDigest, t.ArmDigest, t.Grading = "", "", "" // they name things in the other lab
 	for _, exported := range record.Tickets {
 		one := ticket{graded: exported.Graded, credit: exported.Credit}
