@@ -36,7 +36,7 @@ func (r Report) retrieval() view.Section {
 		arm string
 	}
 	s := view.Section{Title: "Were the right docs retrieved?", Notes: []string{
-		"Retrieved means that all that the task names as relevant reached the model: in the ticket that failed, if one did. Tasks that name nothing are left out.",
+		"Retrieved means that all that the task names as relevant reached the model: in the ticket that failed, if one did. Tasks and failed tickets that name nothing are left out.",
 		"Better search can mend only the failures that were not retrieved. The rows hold different tasks, so their pass rates are no comparison.",
 	}}
 	var rows []row
@@ -47,7 +47,7 @@ func (r Report) retrieval() view.Section {
 		}
 		anyway, missed := failed[notebook.RetrievedAll], failed[notebook.RetrievedSome]+failed[notebook.RetrievedNone]
 		if anyway+missed > 0 {
-			s.Sentences = append(s.Sentences, fmt.Sprintf("%s failed %s: %d not retrieved in full, %d retrieved and failed anyway.",
+			s.Sentences = append(s.Sentences, fmt.Sprintf("%s failed %s with relevant docs to find: %d not retrieved in full, %d retrieved and failed anyway.",
 				arm.Name, view.Plural(anyway+missed, "trial"), missed, anyway))
 		}
 	}
