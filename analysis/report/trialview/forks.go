@@ -27,7 +27,9 @@ func (p printer) fork(t Trial) {
 	default:
 		p.fact("Forked", "nowhere: the run of %s serves this trial whole", fork.From)
 	}
-	p.fact("Shared", "%s of the cost, which was not spent again", figure("$%.4f", fork.Cost))
+	if fork.Cost != nil {
+		p.fact("Shared", "$%.4f of the cost, which was not spent again", *fork.Cost)
+	}
 }
 
 // sharing opens a ticket that begins as a copy.

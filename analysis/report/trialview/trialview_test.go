@@ -93,3 +93,11 @@ func TestWhatOnlyOutsideAgentsDoIsShown(t *testing.T) {
 	require.Contains(t, shown, "these rules spoke again: nudge")
 	require.Contains(t, shown, `"explore", begun after 1 turn: 2 requests, 2 calls`)
 }
+
+func TestAForkNamesItsSharedCostOnlyIfKnown(t *testing.T) {
+	trial := trialOf(nil, transcript.Finished)
+	trial.Result = &notebook.Trial{Fork: &notebook.Fork{}}
+	require.NotContains(t, text(t, trial, false), "of the cost")
+	trial.Result.Fork.Cost = new(0.25)
+	require.Contains(t, text(t, trial, false), "$0.2500 of the cost")
+}
