@@ -138,6 +138,9 @@ func summary(status notebook.Status, budget experiments.Budget) string {
 	default:
 		text += fmt.Sprintf(", $%.2f", status.Spend.Dollars)
 	}
+	if budget.Time > 0 && !status.State.Live() {
+		text += fmt.Sprintf(", %s of %s used", view.Duration(status.Seconds), budget.Time)
+	}
 	if left, known := timeLeft(status, budget); known {
 		text += fmt.Sprintf(", %sabout %s left", atMost(status), left)
 	}

@@ -36,7 +36,7 @@ func goCommands(p project) commands {
 	return commands{
 		requires: []string{"go"},
 		// Without a filled cache, every trial and every check would compile the standard library.
-		setup: []string{"go mod download", "go test -exec=true ./... || true   # fills the build cache"},
+		setup: []string{"go mod download", "go build testing/...", "go test -exec=true ./... || true   # fills the build cache"},
 		check: with("go test -count=1", packages), suite: "go test ./...",
 	}
 }

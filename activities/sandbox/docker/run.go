@@ -105,7 +105,7 @@ func (s *Sandbox) finish(ctx context.Context, running *command, c sandbox.Comman
 		if err != nil {
 			running.end()
 		}
-		_ = <-ended // how a killed command's stream ended says nothing
+		<-ended //nolint:errcheck // how a killed command's stream ended says nothing
 		result := kept.Result()
 		result.ExitCode, result.TimedOut = exitKilled, true
 		return result, err
