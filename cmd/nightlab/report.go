@@ -38,7 +38,7 @@ func newReportCommand(app *app) *cobra.Command {
 	gate := addGateFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		// Most of the heap is the trials, which live to the end; by default it would grow to twice that.
-		debug.SetGCPercent(30)
+		debug.SetGCPercent(20)
 		experiment, err := app.experiment(args)
 		if err != nil {
 			return err
