@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 const (
@@ -74,7 +76,7 @@ func scores(trials []Trial) sample {
 func (s sample) tasks() []string { return slices.Sorted(maps.Keys(s)) }
 
 func (s sample) cells() []cell {
-	return each(s.tasks(), func(task string) cell { return s[task] })
+	return lists.Map(s.tasks(), func(task string) cell { return s[task] })
 }
 
 // stratum holds both arms' cells on one task.
@@ -101,14 +103,6 @@ func stratify(arm, control sample) (strata []stratum, unshared []string) {
 		strata = append(strata, stratum{arm: arm[task], control: control[task]})
 	}
 	return strata, unshared
-}
-
-func each[In, Out any](items []In, convert func(In) Out) []Out {
-	out := make([]Out, len(items))
-	for i, item := range items {
-		out[i] = convert(item)
-	}
-	return out
 }
 
 // eachAtOnce is each for slow conversions, such as permutation tests.

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // grid holds values by task. NaN marks an invalid trial.
@@ -29,7 +31,7 @@ func (g grid) trials() []Trial {
 }
 
 func (g grid) uses(limit float64) []Use {
-	return each(g.trials(), func(t Trial) Use { return Use{Task: t.Task, Amount: t.Score, Capped: *t.Score >= limit} })
+	return lists.Map(g.trials(), func(t Trial) Use { return Use{Task: t.Task, Amount: t.Score, Capped: *t.Score >= limit} })
 }
 
 func pairOf(arm, control grid) Pair { return Pair{Arm: arm.trials(), Control: control.trials()} }
@@ -53,13 +55,13 @@ type world struct {
 }
 
 func newWorld(random *rand.Rand, tasks int, fractional bool) world {
-	chances := each(make([]float64, tasks), func(float64) float64 { return square(math.Sin(random.Float64() * math.Pi)) })
+	chances := lists.Map(make([]float64, tasks), func(float64) float64 { return square(math.Sin(random.Float64() * math.Pi)) })
 	return world{random, chances, fractional}
 }
 
 func (w world) run(attempts int) grid {
-	return each(w.chances, func(chance float64) []float64 {
-		return each(make([]float64, attempts), func(float64) float64 {
+	return lists.Map(w.chances, func(chance float64) []float64 {
+		return lists.Map(make([]float64, attempts), func(float64) float64 {
 			switch {
 			case w.random.Float64() >= chance:
 				return 0

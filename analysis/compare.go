@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Pair holds the trials on which one arm is compared with the control.
@@ -50,7 +52,7 @@ func Compare(pairs []Pair, design Design) []Comparison {
 	design.Effect = cmp.Or(design.Effect, DefaultEffect)
 	all := compareScored(pairs, design)
 	stressInvalid(all, pairs, design)
-	return each(all, func(e evidence) Comparison {
+	return lists.Map(all, func(e evidence) Comparison {
 		e.Remedy = e.remedy(design, len(pairs))
 		return e.Comparison
 	})
@@ -58,8 +60,8 @@ func Compare(pairs []Pair, design Design) []Comparison {
 
 func compareScored(pairs []Pair, design Design) []evidence {
 	all := eachAtOnce(pairs, weigh)
-	these := Holm(each(all, func(e evidence) float64 { return e.These.P }))
-	like := Holm(each(all, func(e evidence) float64 { return e.Like.P }))
+	these := Holm(lists.Map(all, func(e evidence) float64 { return e.These.P }))
+	like := Holm(lists.Map(all, func(e evidence) float64 { return e.Like.P }))
 	for i := range all {
 		e := &all[i]
 		e.These.Adjusted, e.Like.Adjusted = afterLooks(these[i], design.Looks), afterLooks(like[i], design.Looks)
@@ -97,7 +99,7 @@ func weigh(pair Pair) evidence {
 	}
 	e.Difference = meanDifference(e.strata)
 	e.These = testDifference(e.strata, e.Difference)
-	e.Like = testDifference(each(e.strata, stratum.collapsed), e.Difference)
+	e.Like = testDifference(lists.Map(e.strata, stratum.collapsed), e.Difference)
 	return e
 }
 
@@ -106,7 +108,7 @@ func (s stratum) collapsed() stratum {
 }
 
 func meanDifference(strata []stratum) float64 {
-	difference := stat.Mean(each(strata, stratum.difference), nil)
+	difference := stat.Mean(lists.Map(strata, stratum.difference), nil)
 	if sign(difference) == 0 {
 		return 0 // rounding error must not show as a direction
 	}

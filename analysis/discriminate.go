@@ -3,6 +3,8 @@ package analysis
 import (
 	"slices"
 	"sort"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Split holds a measure's values among trials that were run alike: one arm on one task.
@@ -28,7 +30,7 @@ type Discriminator struct {
 // those that never vary inside a split with both passes and failures.
 func Discriminate(measures []Measure) []Discriminator {
 	all := slices.DeleteFunc(eachAtOnce(measures, Measure.examine), func(d Discriminator) bool { return d.Cells == 0 })
-	for i, adjusted := range Holm(each(all, func(d Discriminator) float64 { return d.P })) {
+	for i, adjusted := range Holm(lists.Map(all, func(d Discriminator) float64 { return d.P })) {
 		all[i].Adjusted, all[i].Verdict = adjusted, NoEvidence
 		if atMost(adjusted, leadP) {
 			all[i].Verdict = Lead
@@ -65,5 +67,5 @@ func (s Split) ranked(scale float64) stratum {
 		notAbove := sort.Search(len(pooled), func(i int) bool { return pooled[i] > value })
 		return scale * float64(below+notAbove) / 2
 	}
-	return stratum{arm: each(s.Failures, rank), control: each(s.Passes, rank)}
+	return stratum{arm: lists.Map(s.Failures, rank), control: lists.Map(s.Passes, rank)}
 }

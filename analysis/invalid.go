@@ -1,6 +1,10 @@
 package analysis
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
 
 // fill holds the scores given to the arm's and the control's invalid trials.
 type fill struct{ arm, control float64 }
@@ -19,7 +23,7 @@ func stressInvalid(all []evidence, pairs []Pair, design Design) {
 		}
 	}
 	for _, f := range fills {
-		filled := each(pairs, func(p Pair) Pair { return p.scoringInvalid(f) })
+		filled := lists.Map(pairs, func(p Pair) Pair { return p.scoringInvalid(f) })
 		for i, stressed := range compareScored(filled, design) {
 			if f == (fill{}) {
 				all[i].InvalidAsZero = stressed.Judgement
@@ -43,7 +47,7 @@ func (p Pair) scoringInvalid(f fill) Pair {
 
 // scoringInvalid gives invalid trials a score, which brings their blocks back.
 func scoringInvalid(trials []Trial, score float64) []Trial {
-	return each(trials, func(t Trial) Trial {
+	return lists.Map(trials, func(t Trial) Trial {
 		if !ValidScore(t.Score) {
 			t.Score = &score
 		}

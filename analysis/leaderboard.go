@@ -3,6 +3,8 @@ package analysis
 import (
 	"cmp"
 	"slices"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Place is where an arm stands among others that ran the same tasks.
@@ -59,7 +61,7 @@ type Offer struct {
 // Frontier marks the offers that no other beats on score or cost without losing
 // on the other. An unknown cost is never marked, and beats nothing.
 func Frontier(offers []Offer) []bool {
-	return each(offers, func(o Offer) bool {
+	return lists.Map(offers, func(o Offer) bool {
 		return KnownAmount(o.Cost) && !slices.ContainsFunc(offers, func(other Offer) bool {
 			if !KnownAmount(other.Cost) {
 				return false

@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Interval is a 95% interval: its low end, then its high end.
@@ -29,11 +31,11 @@ func Mean(trials []Trial) (Estimate, bool) {
 		Tasks: len(cells),
 		Mean:  mean,
 		These: meanInterval(cells, mean),
-		Like:  meanInterval(each(cells, cell.collapsed), mean),
+		Like:  meanInterval(lists.Map(cells, cell.collapsed), mean),
 	}, true
 }
 
-func taskMean(cells []cell) float64 { return stat.Mean(each(cells, cell.mean), nil) }
+func taskMean(cells []cell) float64 { return stat.Mean(lists.Map(cells, cell.mean), nil) }
 
 // collapsed makes the task, not the trial, the unit of evidence.
 func (c cell) collapsed() cell { return cell{c.mean()} }

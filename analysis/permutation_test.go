@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat/combin"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // enumeratedP tries every relabelling, straight from the definition.
@@ -27,7 +29,7 @@ func enumeratedP(strata []stratum) float64 {
 					dealt.control = append(dealt.control, value)
 				}
 			}
-			next = append(next, each(totals, func(total float64) float64 { return total + dealt.difference() })...)
+			next = append(next, lists.Map(totals, func(total float64) float64 { return total + dealt.difference() })...)
 		}
 		totals = next
 	}
@@ -43,12 +45,12 @@ func TestExactMatchesEnumeration(t *testing.T) {
 	for i := range 300 {
 		levels := []int{1, 3, 10, 1 << 20}[i%4]
 		draw := func([]float64) []float64 {
-			return each(make([]float64, 1+random.IntN(3)), func(float64) float64 {
+			return lists.Map(make([]float64, 1+random.IntN(3)), func(float64) float64 {
 				return float64(random.IntN(levels+1)) / float64(levels)
 			})
 		}
 		tasks := make(grid, 1+random.IntN(3))
-		strata := strataOf(each(tasks, draw), each(tasks, draw))
+		strata := strataOf(lists.Map(tasks, draw), lists.Map(tasks, draw))
 		p, method := permutationTest(strata)
 		require.Equal(t, Exact, method)
 		require.InDelta(t, enumeratedP(strata), p, tolerance)
@@ -112,7 +114,7 @@ func TestMethodSuitsTheSample(t *testing.T) {
 func TestAFewOutliersAreNotTakenAsNormal(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 9))
 	noise := func([]float64) []float64 { return []float64{random.Float64() / 1000} }
-	arm, control := each(make(grid, 1000), noise), each(make(grid, 1000), noise)
+	arm, control := lists.Map(make(grid, 1000), noise), lists.Map(make(grid, 1000), noise)
 	copy(arm, repeated(3, 1))
 	p, method := permutationTest(strataOf(arm, control))
 	require.Equal(t, Shuffled, method)

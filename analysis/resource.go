@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Use is how much of a resource one trial took.
@@ -114,7 +116,7 @@ func logMargin(strata []stratum) (float64, bool) {
 func logVariance(strata []stratum) (variance, freedom float64) {
 	tasks := float64(len(strata))
 	if slices.ContainsFunc(strata, func(s stratum) bool { return !s.replicated() }) {
-		return stat.Variance(each(strata, stratum.difference), nil) / tasks, tasks - 1
+		return stat.Variance(lists.Map(strata, stratum.difference), nil) / tasks, tasks - 1
 	}
 	var sum, squares float64
 	for _, s := range strata {

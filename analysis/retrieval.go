@@ -1,5 +1,7 @@
 package analysis
 
+import "github.com/nightlab-dev/nightlab/internal/lists"
+
 // RankScore is a mean over queries, with an interval for queries like them.
 type RankScore struct {
 	Mean     float64
@@ -26,7 +28,7 @@ func rankScore(ranks []int, worth func(rank int) float64) RankScore {
 	if len(ranks) == 0 {
 		return RankScore{Interval: Interval{0, 1}}
 	}
-	cells := each(ranks, func(rank int) cell {
+	cells := lists.Map(ranks, func(rank int) cell {
 		if rank < 1 {
 			return cell{0}
 		}

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 func TestRankScores(t *testing.T) {
@@ -22,7 +24,7 @@ func TestRankIntervalsHoldTheTruth(t *testing.T) {
 	for _, score := range []func([]int) RankScore{MRR, func(ranks []int) RankScore { return RecallAt(5, ranks) }} {
 		truth, held := score(population).Mean, 0.0
 		for range repeats {
-			ranks := each(make([]int, 30), func(int) int { return population[random.IntN(len(population))] })
+			ranks := lists.Map(make([]int, 30), func(int) int { return population[random.IntN(len(population))] })
 			if interval := score(ranks).Interval; interval[0] <= truth && truth <= interval[1] {
 				held++
 			}

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // ragged loses some tasks and some attempts, and makes a few trials invalid.
 func (w world) ragged(g grid) grid {
-	return each(g, func(scores []float64) []float64 {
+	return lists.Map(g, func(scores []float64) []float64 {
 		switch luck := w.random.Float64(); {
 		case luck < 0.15:
 			return nil
@@ -44,7 +46,7 @@ func TestFalseFindingsStayUnderAlpha(t *testing.T) {
 				return w.run(c.attempts)
 			}
 			control := run()
-			pairs := each(make([]Pair, c.arms), func(Pair) Pair { return pairOf(run(), control) })
+			pairs := lists.Map(make([]Pair, c.arms), func(Pair) Pair { return pairOf(run(), control) })
 			if slices.ContainsFunc(Compare(pairs, finished), func(c Comparison) bool { return c.Verdict.IsFinding() }) {
 				mistaken++
 			}
@@ -57,7 +59,7 @@ func TestFalseFindingsStayUnderAlpha(t *testing.T) {
 
 // helped raises every task's log-odds.
 func (w world) helped(by float64) world {
-	w.chances = each(w.chances, func(p float64) float64 { return p / (p + (1-p)*math.Exp(-by)) })
+	w.chances = lists.Map(w.chances, func(p float64) float64 { return p / (p + (1-p)*math.Exp(-by)) })
 	return w
 }
 

@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 const (
@@ -31,7 +33,7 @@ func BlockVariance(groups [][]float64) (float64, bool) {
 // EffectiveBlocks is what the attempts at each task are worth, given that tasks
 // weigh the same: uneven attempts are worth less than their sum.
 func EffectiveBlocks(attempts []int) float64 {
-	return float64(len(attempts)) * stat.HarmonicMean(each(attempts, func(n int) float64 { return float64(n) }), nil)
+	return float64(len(attempts)) * stat.HarmonicMean(lists.Map(attempts, func(n int) float64 { return float64(n) }), nil)
 }
 
 // Sizing relates a fixed design's size to what it can detect.

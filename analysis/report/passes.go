@@ -15,10 +15,9 @@ import (
 // markPasses decides for each scored trial that does not say whether it passed.
 // It gives the threshold back, unless some trial did say.
 func markPasses(trials []*notebook.Trial, design experiments.Design) *float64 {
-	const rounding = 1e-9 // a sum of weights may fall just short of the threshold it equals
 	threshold, said := cmp.Or(design.Pass, 1), false
 	for _, t := range lists.Filter(trials, isScored) {
-		passed := *t.Score >= threshold-rounding
+		passed := t.Reaches(threshold)
 		t.Passed = cmp.Or(t.Passed, &passed)
 		said = said || *t.Passed != passed
 	}

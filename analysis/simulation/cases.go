@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Population draws the control's chance of passing each task from a beta distribution.
@@ -50,7 +51,7 @@ func (p Population) Unlock(effect float64) Case {
 	return func(random *rand.Rand) World {
 		world := p.Same(random)
 		share := min(1, effect/(1-stat.Mean(world.Control, nil)))
-		world.Arm = each(world.Control, func(chance float64) float64 { return chance + share*(1-chance) })
+		world.Arm = lists.Map(world.Control, func(chance float64) float64 { return chance + share*(1-chance) })
 		return world
 	}
 }
@@ -96,7 +97,7 @@ func (p Population) Nudged(fires, effect float64, forked bool) Case {
 	kept := min(1, chanceLeftInLoop+effect/(fires*p.Alpha/(p.Alpha+p.Beta)))
 	return func(random *rand.Rand) World {
 		world := p.Same(random)
-		world.Arm, world.Loop = each(world.Control, func(chance float64) float64 { return kept * chance }), loop
+		world.Arm, world.Loop = lists.Map(world.Control, func(chance float64) float64 { return kept * chance }), loop
 		return world
 	}
 }
@@ -132,13 +133,5 @@ func OneOf(worlds ...World) Case {
 }
 
 func timesOdds(chances []float64, factor float64) []float64 {
-	return each(chances, func(chance float64) float64 { return chance * factor / (chance*factor + 1 - chance) })
-}
-
-func each(values []float64, f func(float64) float64) []float64 {
-	results := make([]float64, len(values))
-	for i, value := range values {
-		results[i] = f(value)
-	}
-	return results
+	return lists.Map(chances, func(chance float64) float64 { return chance * factor / (chance*factor + 1 - chance) })
 }

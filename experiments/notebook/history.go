@@ -83,10 +83,15 @@ type PastTrial struct {
 
 // Passes reports whether a scored trial passed: as its source said, or else by reaching threshold.
 func (t *Trial) Passes(threshold float64) bool {
-	const rounding = 1e-9 // a sum of weights may fall just short of the threshold it equals
 	if t.Passed != nil {
 		return *t.Passed
 	}
+	return t.Reaches(threshold)
+}
+
+// Reaches reports whether a scored trial's score is at least threshold.
+func (t *Trial) Reaches(threshold float64) bool {
+	const rounding = 1e-9 // a sum of weights may fall just short of the threshold it equals
 	return *t.Score >= threshold-rounding
 }
 

@@ -106,25 +106,25 @@ func Sum(tickets []Measures) Measures {
 }
 
 func (m Measures) followedBy(next Measures) Measures {
-	calls := plus(m.Calls, next.Calls)
+	calls := Plus(m.Calls, next.Calls)
 	firstEdit := m.FirstEditCall
 	if m.Edits != nil && *m.Edits == 0 {
-		firstEdit = plus(m.Calls, next.FirstEditCall)
+		firstEdit = Plus(m.Calls, next.FirstEditCall)
 	}
 	return Measures{
-		Turns:               plus(m.Turns, next.Turns),
+		Turns:               Plus(m.Turns, next.Turns),
 		Calls:               calls,
-		Edits:               plus(m.Edits, next.Edits),
-		DuplicateRate:       combine(plus(m.duplicates(), next.duplicates()), calls, share),
-		InputTokens:         plus(m.InputTokens, next.InputTokens),
-		OutputTokens:        plus(m.OutputTokens, next.OutputTokens),
-		Cost:                plus(m.Cost, next.Cost),
-		Seconds:             plus(m.Seconds, next.Seconds),
+		Edits:               Plus(m.Edits, next.Edits),
+		DuplicateRate:       combine(Plus(m.duplicates(), next.duplicates()), calls, share),
+		InputTokens:         Plus(m.InputTokens, next.InputTokens),
+		OutputTokens:        Plus(m.OutputTokens, next.OutputTokens),
+		Cost:                Plus(m.Cost, next.Cost),
+		Seconds:             Plus(m.Seconds, next.Seconds),
 		MaxRepeat:           larger(m.MaxRepeat, next.MaxRepeat),
 		RepeatStreak:        larger(m.RepeatStreak, next.RepeatStreak),
-		IdleRepeats:         plus(m.IdleRepeats, next.IdleRepeats),
+		IdleRepeats:         Plus(m.IdleRepeats, next.IdleRepeats),
 		CallsPerTool:        plusEach(m.CallsPerTool, next.CallsPerTool),
-		FilesReadBeforeEdit: plus(m.FilesReadBeforeEdit, next.FilesReadBeforeEdit),
+		FilesReadBeforeEdit: Plus(m.FilesReadBeforeEdit, next.FilesReadBeforeEdit),
 		FirstEditCall:       firstEdit,
 		StoppedByItself:     combine(m.StoppedByItself, next.StoppedByItself, func(a, b bool) bool { return a && b }),
 		CacheReadTokens:     m.CacheReadTokens + next.CacheReadTokens,
@@ -157,8 +157,10 @@ func combine[A, B, C any](a *A, b *B, join func(A, B) C) *C {
 	return new(join(*a, *b))
 }
 
-func plus[N int | float64](a, b *N) *N { return combine(a, b, func(a, b N) N { return a + b }) }
-func larger(a, b *int) *int            { return combine(a, b, func(a, b int) int { return max(a, b) }) }
+// Plus adds two figures. The sum is unknown, nil, if either is.
+func Plus[N int | float64](a, b *N) *N { return combine(a, b, func(a, b N) N { return a + b }) }
+
+func larger(a, b *int) *int { return combine(a, b, func(a, b int) int { return max(a, b) }) }
 
 func plusEach(a, b map[string]int) map[string]int {
 	if a == nil || b == nil {

@@ -104,25 +104,18 @@ func (f *Firing) add(ticket, turn int, whole *transcript.Transcript, beforeCall 
 	if beforeCall {
 		sofar = transcript.FromTurns("", whole.Turns[:turn-1], "", whole.Gaps).Measures()
 	}
-	f.EditsLost = plus(f.EditsLost, less(all.Edits, sofar.Edits))
+	f.EditsLost = transcript.Plus(f.EditsLost, less(all.Edits, sofar.Edits))
 	f.CutShort = f.CutShort || f.Score != nil && *f.Score > 0 && (beforeCall || turn < len(whole.Turns))
 }
 
 func (s *Saving) add(more Saving) {
 	s.Turns += more.Turns
-	s.Seconds, s.Cost = plus(s.Seconds, more.Seconds), plus(s.Cost, more.Cost)
-}
-
-func plus[N int | float64](a, b *N) *N {
-	if a == nil || b == nil {
-		return nil
-	}
-	return new(*a + *b)
+	s.Seconds, s.Cost = transcript.Plus(s.Seconds, more.Seconds), transcript.Plus(s.Cost, more.Cost)
 }
 
 func less[N int | float64](a, b *N) *N {
 	if b == nil {
 		return nil
 	}
-	return plus(a, new(-*b))
+	return transcript.Plus(a, new(-*b))
 }
