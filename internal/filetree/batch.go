@@ -27,19 +27,30 @@ type Batch struct {
 }
 
 // Write calls build, and returns its result once all that it added is durable.
+// A shared store has by then uploaded the folder that build returned.
 func (s *Store) Write(build func(*Batch) (ID, error)) (ID, error) {
-	b := &Batch{store: s, staged: map[string]string{}}
+	b := s.newBatch()
 	id, err := build(b)
 	if err == nil {
 		err = b.commit()
 	}
+	if err == nil {
+		err = s.publish(id)
+	}
 	if err != nil {
-		for _, temp := range b.staged {
-			err = errors.Join(err, os.Remove(temp))
-		}
-		return "", err
+		return "", errors.Join(err, b.discard())
 	}
 	return id, nil
+}
+
+func (s *Store) newBatch() *Batch { return &Batch{store: s, staged: map[string]string{}} }
+
+// discard removes what was staged and not committed.
+func (b *Batch) discard() (err error) {
+	for _, temp := range b.staged {
+		err = errors.Join(err, os.Remove(temp))
+	}
+	return err
 }
 
 // Folder adds a folder that holds entries, which it sorts.
@@ -81,17 +92,28 @@ func (b *Batch) add(r io.Reader, limit int64) (ref string, size int64, err error
 }
 
 func (b *Batch) stage(r io.Reader) (string, int64, error) {
-	temp := b.store.tmp + "/" + rand.Text()
-	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400)
+	temp, ref, size, err := b.store.writeTemp(r)
 	if err != nil {
 		return "", 0, err
 	}
-	ref, size, err := hashCopy(file, r)
-	if err = errors.Join(err, file.Close()); err != nil || b.has(ref) {
-		return ref, size, errors.Join(err, os.Remove(temp))
+	if b.has(ref) {
+		return ref, size, os.Remove(temp)
 	}
 	b.staged[ref] = temp
 	return ref, size, nil
+}
+
+func (s *Store) writeTemp(r io.Reader) (temp, ref string, size int64, err error) {
+	temp = s.tmp + "/" + rand.Text()
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400)
+	if err != nil {
+		return "", "", 0, err
+	}
+	ref, size, err = hashCopy(file, r)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", "", 0, errors.Join(err, os.Remove(temp))
+	}
+	return temp, ref, size, nil
 }
 
 func hashCopy(w io.Writer, r io.Reader) (string, int64, error) {

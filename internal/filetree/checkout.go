@@ -29,6 +29,9 @@ func (s *Store) Checkout(dir string, lower ID) *Checkout {
 
 // Create makes the folder, so that it appears as id.
 func (c *Checkout) Create(id ID) error {
+	if err := c.store.Fetch(id); err != nil {
+		return err
+	}
 	x := extraction{store: c.store, known: c.known}
 	err := x.folder(cwd, "", Root(c.dir, id), c.lower)
 	now := time.Now() // nobody else writes here until Create returns
@@ -69,6 +72,9 @@ func (c *Checkout) Restore(name string, from ID) error {
 func (c *Checkout) restore(d hostDir, parts []string, want Entry) error {
 	name := parts[0]
 	if len(parts) == 1 {
+		if err := c.store.Fetch(want.ID()); err != nil {
+			return err
+		}
 		if err := d.remove(name); err != nil || want.Kind == 0 {
 			return err
 		}

@@ -11,6 +11,9 @@ import (
 // Extract writes the folder id into dir, creating dir if need be. It replaces
 // nothing: a name that is already there is an error.
 func (s *Store) Extract(id ID, dir string) error {
+	if err := s.Fetch(id); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -88,7 +91,7 @@ func (x extraction) folder(parent hostDir, path string, e Entry, lower ID) error
 }
 
 func (x extraction) file(d hostDir, e Entry) (err error) {
-	if err := checkRef(e.Ref); err != nil {
+	if err := x.store.require(e.Ref); err != nil {
 		return err
 	}
 	object, err := cwd.openFile(x.store.path(e.Ref), unix.O_RDONLY)

@@ -24,6 +24,7 @@ const (
 // Objects lie side by side, so that one sync makes all new names durable.
 type Store struct {
 	objects, tmp string
+	shared       *sharing // nil unless the folder is the cache of a remote
 
 	mu       sync.Mutex
 	listings map[ID][]Entry
@@ -129,7 +130,7 @@ func (s *Store) Content(file Entry) ([]byte, error) {
 }
 
 func (s *Store) read(ref string) ([]byte, error) {
-	if err := checkRef(ref); err != nil {
+	if err := s.require(ref); err != nil {
 		return nil, err
 	}
 	data, err := os.ReadFile(s.path(ref))
@@ -150,6 +151,10 @@ func (s *Store) has(ref string) bool {
 }
 
 func (s *Store) damaged(ref string) error {
+	if s.shared != nil {
+		_ = os.Remove(s.path(ref)) // if this fails, the next read says the same
+		return fmt.Errorf("the cached copy %s was damaged: try again, which replaces it", s.path(ref))
+	}
 	return fmt.Errorf("%s is damaged: restore it from a backup", s.path(ref))
 }
 

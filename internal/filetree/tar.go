@@ -22,6 +22,9 @@ func (s *Store) ImportFile(name string, content []byte, executable bool) (ID, er
 
 // Tar packs a folder of at most limit bytes. Its entries have no owner and no time.
 func (s *Store) Tar(id ID, limit int64) ([]byte, error) {
+	if err := s.Fetch(id); err != nil {
+		return nil, err
+	}
 	var packed bytes.Buffer
 	w := tar.NewWriter(&packed)
 	err := s.Walk(id, func(name string, e Entry) (_ bool, err error) {
