@@ -15,6 +15,7 @@ require (
 	github.com/BurntSushi/toml v1.4.0 // indirect
 	github.com/aws/aws-sdk-go-v2/feature/s3/manager v1.20.12 // indirect
 	github.com/google/wire v0.7.0 // indirect
+	github.com/restic/chunker v0.4.0 // indirect
 	go.temporal.io/sdk/contrib/envconfig v1.0.2 // indirect
 	gocloud.dev v0.45.0 // indirect
 	golang.org/x/xerrors v0.0.0-20240903120638-7835f813f4da // indirect

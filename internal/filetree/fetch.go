@@ -16,13 +16,14 @@ func (s *Store) Fetch(id ID) error {
 		return nil
 	}
 	_, err, _ := s.shared.fetching.Do(string(id), func() (any, error) {
-		return nil, s.fetchLevel([]object{{string(id), true}})
+		return nil, s.fetchLevel(id, []object{{string(id), true}})
 	})
 	return err
 }
 
-func (s *Store) fetchLevel(level []object) error {
-	level = slices.DeleteFunc(level, func(o object) bool { return o.folder && s.shared.fetched.has(o.ref) })
+func (s *Store) fetchLevel(root ID, level []object) error {
+	s.shared.witnesses.note(level, root)
+	level = slices.DeleteFunc(level, func(o object) bool { return o.folder && s.shared.fetched.of(o.ref) != "" })
 	if len(level) == 0 {
 		return nil
 	}
@@ -33,14 +34,10 @@ func (s *Store) fetchLevel(level []object) error {
 	if err != nil {
 		return err
 	}
-	if err := s.fetchLevel(below); err != nil {
+	if err := s.fetchLevel(root, below); err != nil {
 		return err
 	}
-	for _, o := range level {
-		if o.folder {
-			s.shared.fetched.add(o.ref)
-		}
-	}
+	s.shared.fetched.note(slices.DeleteFunc(level, func(o object) bool { return !o.folder }), root)
 	return nil
 }
 
@@ -49,7 +46,7 @@ func (s *Store) fetchLevel(level []object) error {
 func (s *Store) download(objects []object) error {
 	var mu sync.Mutex
 	b := s.newBatch()
-	err := inParallel(objects, func(_ int, o object) error {
+	err := inParallel(objects, func(o object) error {
 		if s.has(o.ref) {
 			return nil
 		}
@@ -57,7 +54,6 @@ func (s *Store) download(objects []object) error {
 		if err != nil {
 			return err
 		}
-		s.shared.uploaded.add(o.ref)
 		mu.Lock()
 		defer mu.Unlock()
 		if b.has(o.ref) {

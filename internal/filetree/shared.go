@@ -30,10 +30,11 @@ type Remote interface {
 // sharing is what a Store knows of its remote.
 type sharing struct {
 	remote Remote
-	// An object in the cache need not be in the remote. These were seen there.
-	uploaded refSet
-	// These folders are in the cache with all that they hold.
-	fetched  refSet
+	// An object that was once in the remote may have been freed since. Its witness
+	// is a folder that holds it, so one request can prove thousands of objects.
+	witnesses holders
+	// These folders are in the cache, with all that they hold.
+	fetched  holders
 	fetching singleflight.Group
 }
 
@@ -48,6 +49,9 @@ func OpenShared(dir string, remote Remote) (*Store, error) {
 	return s, nil
 }
 
+// IsShared reports whether other machines use the store.
+func (s *Store) IsShared() bool { return s.shared != nil }
+
 // remoteError keeps the remote's error matchable, unless it could pass for an absent path.
 func remoteError(verb, ref string, err error) error {
 	switch {
@@ -59,25 +63,29 @@ func remoteError(verb, ref string, err error) error {
 	return fmt.Errorf("%s stored object %s: %w", verb, ref, err)
 }
 
-// refSet saves work that could be done again, so it starts afresh when it is full.
-type refSet struct {
-	mu   sync.Mutex
-	refs map[string]bool
+// holders remembers a folder that each of some objects lies in, at any depth.
+// It only saves work, so it starts afresh when it is full.
+type holders struct {
+	mu    sync.Mutex
+	byRef map[string]ID
 }
 
-func (r *refSet) has(ref string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.refs[ref]
+func (h *holders) of(ref string) ID {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.byRef[ref]
 }
 
-func (r *refSet) add(ref string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.refs == nil || len(r.refs) >= maxRemembered {
-		r.refs = map[string]bool{}
+func (h *holders) note(objects []object, folder ID) {
+	folder = ID(strings.Clone(string(folder))) // or it would keep a whole listing in memory
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, o := range objects {
+		if h.byRef == nil || len(h.byRef) >= maxRemembered {
+			h.byRef = map[string]ID{}
+		}
+		h.byRef[strings.Clone(o.ref)] = folder
 	}
-	r.refs[strings.Clone(ref)] = true // a copy, or it would keep its whole listing in memory
 }
 
 // object is a file's content or a folder's listing.
@@ -108,10 +116,10 @@ func (s *Store) inside(objects []object) ([]object, error) {
 }
 
 // inParallel calls transfer for each object, and starts no more after a failure.
-func inParallel(objects []object, transfer func(i int, o object) error) error {
+func inParallel(objects []object, transfer func(object) error) error {
 	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(parallelTransfers)
-	for i, o := range objects {
+	for _, o := range objects {
 		group.Go(func() error {
 			if failed.Err() != nil {
 				return nil
@@ -119,7 +127,7 @@ func inParallel(objects []object, transfer func(i int, o object) error) error {
 			if err := checkRef(o.ref); err != nil {
 				return err
 			}
-			return transfer(i, o)
+			return transfer(o)
 		})
 	}
 	return group.Wait()

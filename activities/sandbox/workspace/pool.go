@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -100,6 +101,10 @@ func (p *Pool) Reopen(dir string, origin Origin) (*Workspace, error) {
 func (p *Pool) describe(dir string, origin Origin) (*Workspace, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
+		return nil, err
+	}
+	// The layout would fetch its folders one by one, and hold up other tasks meanwhile.
+	if err := cmp.Or(p.store.Fetch(origin.Prepared), p.store.Fetch(origin.Source)); err != nil {
 		return nil, err
 	}
 	layout, err := p.layout(origin)
