@@ -34,6 +34,8 @@ type Machine interface {
 	Checkpoint() error
 	Listen(ctx context.Context, port int) (net.Listener, error)
 	ProgramDir(name string) string
+	// Agree gives the first answer that any worker had to a question.
+	Agree(question, own string) (string, error)
 }
 
 // Work works the ticket until its journal holds an outcome. After an error or

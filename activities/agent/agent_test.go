@@ -58,6 +58,8 @@ func (d *desk) Spend(float64)     {}
 func (d *desk) Waiting(string)    {}
 func (d *desk) Checkpoint() error { return nil }
 
+func (d *desk) Agree(_, own string) (string, error) { return own, nil }
+
 func (d *desk) RunSteps(context.Context, string, ...tasks.Step) error { return errors.ErrUnsupported }
 
 func (d *desk) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {

@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"path"
 	"path/filepath"
 
@@ -23,24 +24,42 @@ type Loan struct {
 // Lend finds the installation of an arm's agent, which must still be the one that was planned.
 func Lend(arm experiments.Arm, sandboxKind string) (Loan, error) {
 	where, imaged := arm.Program.Where, sandboxKind == docker.Kind
-	if where == (experiments.Where{}) || where.OnPath && imaged {
+	byName := where.OnPath || where == (experiments.Where{})
+	if byName && imaged {
 		return Loan{}, nil
 	}
-	install, err := agents.Inspect(where.Path, where.Folder)
-	if err == nil && install.Build != arm.Program.Build {
-		err = fmt.Errorf("it changed from %s to %s, and trials of two versions are not pooled; "+
-			"install the first again, or change `name:` to start a new experiment", arm.Program.Build, install.Build)
+	loan, err := planned(arm.Program, where.Path)
+	if byName && (err != nil || where.Path == "") {
+		// The plan may come from another machine, which had it elsewhere or not at all.
+		if own, lacking := exec.LookPath(arm.Adapter().Program); lacking == nil {
+			loan, err = planned(arm.Program, own)
+		} else if err != nil {
+			err = fmt.Errorf("%s is not on this machine's PATH, and where it was planned: %w", arm.Adapter().Program, err)
+		}
 	}
-	if err == nil && imaged && install.Fixed != nil {
+	if err == nil && imaged && loan.install.Fixed != nil {
 		err = errors.New("a Python environment cannot be lent to a container; install the agent in the task's image, and leave out its path")
 	}
 	if err != nil {
 		return Loan{}, &gateway.FatalError{Message: fmt.Sprintf("the agent of arm %s: %v", arm.Name, err)}
 	}
 	if imaged {
-		return Loan{install: install}, nil
+		loan.found = ""
 	}
-	return Loan{install: install, found: where.Path}, nil
+	return loan, nil
+}
+
+// planned lends the installation at file, unless the plan names another build.
+func planned(program experiments.Program, file string) (Loan, error) {
+	if file == "" && program.Where.Folder == "" {
+		return Loan{}, nil
+	}
+	install, err := agents.Inspect(file, program.Where.Folder)
+	if err == nil && program.Build != "" && install.Build != program.Build {
+		err = fmt.Errorf("it changed from %s to %s, and trials of two versions are not pooled; "+
+			"install the first again, or change `name:` to start a new experiment", program.Build, install.Build)
+	}
+	return Loan{install: install, found: file}, err
 }
 
 // Access is what the agent's sandbox must be started with.

@@ -117,6 +117,9 @@ func (p *program) setUp(ctx context.Context, journal *transcript.Journal) (recor
 	if record.Version, err = p.version(ctx); err != nil {
 		return record, err
 	}
+	if err := p.agree(record.Version); err != nil {
+		return record, err
+	}
 	return record, journal.Program(record)
 }
 

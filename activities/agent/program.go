@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/agents"
@@ -36,11 +37,12 @@ type program struct {
 	arm    experiments.Arm
 	place  Machine
 	file   string
+	build  string // of the lent installation, if there is one
 	values agents.Values
 }
 
 func findProgram(ctx context.Context, place Machine, arm experiments.Arm, loan Loan) (*program, error) {
-	p := &program{Adapter: arm.Adapter(), arm: arm, place: place}
+	p := &program{Adapter: arm.Adapter(), arm: arm, place: place, build: loan.install.Build}
 	// A line of bash may begin with anything but a program.
 	name := cmp.Or(p.Program, ":")
 	result, err := place.Run(ctx, sandbox.Command{Script: findScript, Args: loan.candidates(place, name), Timeout: choreTime})
@@ -84,7 +86,7 @@ var versionNumber = regexp.MustCompile(`\d+(\.\d+)+([-+]\w+(\.\w+)*)?`)
 
 // version asks the program, or else goes by its files.
 func (p *program) version(ctx context.Context) (string, error) {
-	name, version := string(p.arm.Agent), p.arm.Program.Build
+	name, version := string(p.arm.Agent), cmp.Or(p.arm.Program.Build, p.build)
 	if p.arm.Agent == agents.Command && p.Program != "" {
 		name = path.Base(p.Program)
 	}
@@ -97,6 +99,19 @@ func (p *program) version(ctx context.Context) (string, error) {
 		version = cmp.Or(versionNumber.FindString(output), first)
 	}
 	return fmt.Sprintf("%s %.80s", name, cmp.Or(version, "of unknown version")), nil
+}
+
+// agree holds all workers to one version of an agent whose build the plan does not name.
+func (p *program) agree(version string) error {
+	if p.build == "" || p.arm.Program.Build != "" {
+		return nil
+	}
+	first, err := p.place.Agree(p.arm.Digest(), version)
+	if err != nil || first == version {
+		return err
+	}
+	return &gateway.FatalError{Message: fmt.Sprintf("the agent of arm %s is %s on this worker, but was %s in its first trial, and trials of two versions are not pooled; "+
+		"install the first on every worker, or change `name:` to start a new experiment", p.arm.Name, version, first)}
 }
 
 // command is the one that works the ticket.

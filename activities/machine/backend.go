@@ -111,12 +111,15 @@ func (h *Host) connect() (*docker.Engine, error) {
 }
 
 // backend goes by the snapshot, so that stored work runs where it was done.
-func (m *Machine) backend() (sandbox.Backend, error) {
+func (m *Machine) backend(ctx context.Context) (sandbox.Backend, error) {
 	switch {
 	case m.Image == "" && m.host.local == nil:
 		return nil, errors.New("this work was not done in a container, and its task now runs on docker; undo that change to the experiment")
 	case m.Image == "":
 		return m.host.local, nil
+	}
+	if err := m.host.bring(ctx, m.holder(m.drafts()), m.Image); err != nil {
+		return nil, fmt.Errorf("starting a sandbox: %w", err)
 	}
 	engine, err := m.host.engine()
 	if err != nil {

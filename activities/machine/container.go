@@ -67,10 +67,7 @@ func (m *Machine) save(box *docker.Sandbox, holder string) error {
 	if image == m.Image && (holder != workHolder || m.isScratch()) {
 		return nil
 	}
-	if m.isScratch() {
-		holder = scratchHolder + strconv.Itoa(os.Getpid())
-	}
-	if err := m.host.hold(ctx, holder, image); err != nil {
+	if err := m.host.hold(ctx, m.holder(holder), image); err != nil {
 		return err
 	}
 	m.releaseDrafts(m.Image, image) // the journal names the older until the newer is stored
@@ -96,6 +93,14 @@ func (m *Machine) leave(box *docker.Sandbox) error {
 }
 
 func (m *Machine) isScratch() bool { return strings.HasPrefix(m.name, m.host.scratch) }
+
+// holder is usual, except on a throwaway machine.
+func (m *Machine) holder(usual string) string {
+	if m.isScratch() {
+		return scratchHolder + strconv.Itoa(os.Getpid())
+	}
+	return usual
+}
 
 func (m *Machine) drafts() string { return draftHolder + digest.Of(m.name)[:12] }
 
@@ -188,11 +193,7 @@ func (h *Host) keep(ctx context.Context, prepared filetree.ID) error {
 	if err != nil || image == "" {
 		return err
 	}
-	engine, err := h.engine()
-	if err != nil {
-		return err
-	}
-	if _, err := engine.Find(ctx, image); err != nil {
+	if err := h.bring(ctx, workHolder, image); err != nil {
 		return err
 	}
 	return h.hold(ctx, workHolder, image)

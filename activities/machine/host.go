@@ -27,16 +27,17 @@ type Host struct {
 	// writing by a check that needs the worker to itself.
 	Floor sync.RWMutex
 
-	lab       *notebook.Lab
-	say       func(string)
-	local     sandbox.Backend // for tasks that need no container; nil if all get one
-	engine    func() (*docker.Engine, error)
-	settings  experiments.Sandbox
-	pool      *workspace.Pool
-	root      string // holds this boot's machines
-	scratch   string // this process's throwaway machines, under root
-	preparing singleflight.Group
-	missing   sync.Map // what Missing found, by the digest of its question
+	lab        *notebook.Lab
+	experiment string
+	say        func(string)
+	local      sandbox.Backend // for tasks that need no container; nil if all get one
+	engine     func() (*docker.Engine, error)
+	settings   experiments.Sandbox
+	pool       *workspace.Pool
+	root       string // holds this boot's machines
+	scratch    string // this process's throwaway machines, under root
+	preparing  singleflight.Group
+	missing    sync.Map // what Missing found, by the digest of its question
 
 	keepsEverySnapshot bool
 }
@@ -50,11 +51,12 @@ func NewHost(lab *notebook.Lab, experiment experiments.Experiment, say func(stri
 		return nil, err
 	}
 	h := &Host{
-		lab:      lab,
-		say:      say,
-		settings: experiment.Sandbox,
-		root:     lab.Local("boots", boot),
-		scratch:  filepath.Join("scratch", strconv.Itoa(os.Getpid())),
+		lab:        lab,
+		experiment: experiment.Name,
+		say:        say,
+		settings:   experiment.Sandbox,
+		root:       lab.Local("boots", boot),
+		scratch:    filepath.Join("scratch", strconv.Itoa(os.Getpid())),
 
 		keepsEverySnapshot: experiment.Snapshots == experiments.EveryEdit,
 	}

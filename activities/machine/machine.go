@@ -35,6 +35,7 @@ type Machine struct {
 	container tasks.Container
 	adopts    bool  // takes its first files from the image
 	unsaved   error // why the files lack what a container did
+	restUntil time.Time
 
 	origin     workspace.Origin
 	access     Access
@@ -107,7 +108,7 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 			return err
 		}
 	}
-	backend, err := m.backend()
+	backend, err := m.backend(ctx)
 	if err != nil {
 		return err
 	}
@@ -160,7 +161,15 @@ func (m *Machine) Snapshot() (filetree.ID, error) { return m.snapshot(m.host.kee
 // Keep is Snapshot for files that a record will name.
 func (m *Machine) Keep() (filetree.ID, error) { return m.snapshot(true) }
 
-func (m *Machine) snapshot(forGood bool) (id filetree.ID, err error) {
+func (m *Machine) snapshot(forGood bool) (filetree.ID, error) {
+	id, err := m.storeFiles(forGood)
+	if err != nil {
+		return "", err
+	}
+	return id, m.sendImage(id) // the processes are running again
+}
+
+func (m *Machine) storeFiles(forGood bool) (id filetree.ID, err error) {
 	if m.unsaved != nil {
 		return "", m.unsaved
 	}

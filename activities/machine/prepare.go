@@ -64,6 +64,9 @@ func (h *Host) Prepare(ctx context.Context, task tasks.Task) (workspace.Origin, 
 func (h *Host) prepareOnce(ctx context.Context, key string, task tasks.Task) (prepared, error) {
 	made, err := notebook.MemoOf[prepared](h.lab, "prepared").Get(key, func() (prepared, error) {
 		snapshot, err := h.setUp(ctx, task)
+		if err == nil {
+			err = h.send(ctx, snapshot)
+		}
 		return prepared{Snapshot: snapshot}, err
 	})
 	if err != nil {
@@ -73,7 +76,17 @@ func (h *Host) prepareOnce(ctx context.Context, key string, task tasks.Task) (pr
 }
 
 // OriginAfter gives the workspace that a trial with these graded tickets started from.
+// In a bucket lab, it fails if this worker cannot do the task.
 func (h *Host) OriginAfter(ctx context.Context, task tasks.Task, graded []notebook.Ticket) (workspace.Origin, error) {
+	if h.lab.Files.IsShared() {
+		if err := h.suits(ctx, task); err != nil {
+			return workspace.Origin{}, err
+		}
+	}
+	return h.originAfter(ctx, task, graded)
+}
+
+func (h *Host) originAfter(ctx context.Context, task tasks.Task, graded []notebook.Ticket) (workspace.Origin, error) {
 	if len(graded) == 0 {
 		return h.Prepare(ctx, task)
 	}
@@ -150,9 +163,13 @@ func (h *Host) Missing(ctx context.Context, task tasks.Task) ([]string, error) {
 		return nil, nil
 	}
 	bare := tasks.Task{Name: task.Name, Container: task.Container}
-	lookUp, _ := h.missing.LoadOrStore(digest.Of(tasks.Task{Container: task.Container, Requires: task.Requires}),
-		sync.OnceValues(func() ([]string, error) { return h.lookUp(ctx, bare, task.Requires) }))
-	return lookUp.(func() ([]string, error))()
+	key := digest.Of(tasks.Task{Container: task.Container, Requires: task.Requires})
+	lookUp, _ := h.missing.LoadOrStore(key, sync.OnceValues(func() ([]string, error) { return h.lookUp(ctx, bare, task.Requires) }))
+	missing, err := lookUp.(func() ([]string, error))()
+	if err != nil {
+		h.missing.Delete(key) // a worker outlives an outage
+	}
+	return missing, err
 }
 
 func (h *Host) lookUp(ctx context.Context, bare tasks.Task, programs []string) ([]string, error) {
