@@ -38,9 +38,13 @@ type Page struct {
 // NextTrials finds the experiment's place in the notebook.
 func (a *Activities) NextTrials(_ context.Context, request PageRequest) (Page, error) {
 	if !a.experiment.Plan.Experiment.Design.IsSequential() {
+		scored, err := a.experiment.ScoredKeys()
+		if err != nil {
+			return Page{}, err
+		}
 		return a.pager.fill(request, func(trial Launch) (bool, error) {
 			slot, err := a.experiment.Slot(trial.ID)
-			return err == nil && !slot.Scored(), err
+			return err == nil && !scored[slot.Key], err
 		})
 	}
 	results, err := a.experiment.Results()

@@ -151,7 +151,9 @@ func (e *exam) unproven(context.Context) ([]Finding, error) {
 
 func ticketPath(ticket int) yamlfile.Path { return yamlfile.At("tickets", strconv.Itoa(ticket-1)) }
 
-func (e *exam) memo() notebook.Memo[[]Finding] { return notebook.MemoOf[[]Finding](e.Lab, "proven") }
+func (e *exam) memo() notebook.Memo[[]Finding] {
+	return notebook.MachineMemoOf[[]Finding](e.Lab, "proven")
+}
 
 // memoKey covers the task and the very sandbox that it was tried in.
 func (e *exam) memoKey(what string) string {

@@ -87,7 +87,11 @@ func sourceOf(slot *notebook.Slot, graded []notebook.Ticket) (*notebook.Slot, er
 		return nil, nil
 	}
 	control, err := slot.Control()
-	if err == nil && !control.Scored() {
+	if err != nil {
+		return nil, err
+	}
+	scored, err := control.Scored()
+	if err == nil && !scored {
 		return nil, fmt.Errorf("it is forked from %s, which has no score; running again retries both", control.ID)
 	}
 	return control, err

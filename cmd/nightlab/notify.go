@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,13 +31,9 @@ func (a *app) notify(ctx context.Context, lab *notebook.Lab, name string, file *
 	if err != nil {
 		return err
 	}
-	labDir, err := filepath.Abs(lab.Dir)
-	if err != nil {
-		return err
-	}
 	return unattended.Hook{
 		Command: notify.Command, Dir: notify.Dir, Timeout: notifyTimeout, Input: safetext.Terminal(words) + "\n",
-		Env: []string{"NIGHTLAB_EXPERIMENT=" + name, "NIGHTLAB_STATE=" + state, "NIGHTLAB_EXIT_CODE=" + strconv.Itoa(code), "NIGHTLAB_LAB=" + labDir},
+		Env: []string{"NIGHTLAB_EXPERIMENT=" + name, "NIGHTLAB_STATE=" + state, "NIGHTLAB_EXIT_CODE=" + strconv.Itoa(code), "NIGHTLAB_LAB=" + lab.Location},
 	}.Run(ctx, a.stderr)
 }
 

@@ -21,7 +21,7 @@ func newServeCommand(app *app) *cobra.Command {
 			return err
 		}
 		return siteOf(lab).Serve(command.Context(), *address, func(url string) error {
-			app.say("serving %s until Ctrl-C, at:", lab.Dir)
+			app.say("serving %s until Ctrl-C, at:", lab.Location)
 			return app.print("%s", url)
 		})
 	}

@@ -120,15 +120,6 @@ func (s *Slot) checkExact(ask WhatIf) error {
 		ask.Turn, ask.Ticket, strings.Join(offers, "\n  "))
 }
 
-// Points gives the point after each whole turn of a graded ticket.
-func (s *Slot) Points(ticket int) ([]transcript.Point, error) {
-	graded, _, err := read[Ticket](s.tickets().path(ticket))
-	if err != nil {
-		return nil, err
-	}
-	return transcript.Points(s.journalPath(ticket), graded.Before)
-}
-
 // Original finds the trial that an experiment of hand-picked forks goes on from, as it was graded then.
 func (e *Experiment) Original() (*Slot, error) {
 	branch := e.Plan.Experiment.Branch

@@ -3,7 +3,6 @@ package notebook
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +16,7 @@ import (
 type Experiment struct {
 	Lab   *Lab
 	Plan  Plan
-	dir   string
+	dir   address
 	tasks map[string]digested[tasks.Task]
 	arms  map[string]digested[experiments.Arm]
 
@@ -69,10 +68,10 @@ func offer(names []string) string {
 	return "it has " + strings.Join(names, ", ")
 }
 
-func (l *Lab) experimentDir(name string) string { return filepath.Join(l.Dir, "experiments", name) }
+func (l *Lab) experimentDir(name string) address { return l.at("experiments", name) }
 
 func (l *Lab) plans(name string) series[Plan] {
-	return series[Plan]{prefix: filepath.Join(l.experimentDir(name), "plan-")}
+	return series[Plan]{prefix: l.experimentDir(name).join("plan-")}
 }
 
 func (l *Lab) view(plan Plan) *Experiment {
@@ -175,7 +174,7 @@ func (e *Experiment) spend(rows listing) (accounts, error) {
 			spend.add(row.Cost, row.Fork)
 		}
 	}
-	keys, err := list(filepath.Join(e.dir, "work"))
+	keys, err := list(e.dir.join("work"))
 	if err != nil {
 		return spend, err
 	}

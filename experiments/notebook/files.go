@@ -1,90 +1,88 @@
 package notebook
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"golang.org/x/sync/errgroup"
 )
 
-// Transcripts and snapshots may hold private code, so a lab is its owner's alone.
-const (
-	folderMode = 0o700
-	fileMode   = 0o600
-)
-
-const draftPrefix = ".draft-"
+// unless drops an error that is expected.
+func unless(expected, err error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
 
 // writeOnce stores value durably. It never replaces a file: if path exists,
 // the error is fs.ErrExist.
-func writeOnce[T any](path string, value T) error {
-	return streamOnce(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
-}
-
-// streamOnce is writeOnce for whatever write produces.
-func streamOnce(path string, write func(io.Writer) error) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, folderMode); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(dir, draftPrefix)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), path); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+func writeOnce[T any](path address, value T) error {
+	return path.create(func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
 }
 
 // writeFirst is writeOnce for steps that may be repeated: the first value stands.
-func writeFirst[T any](path string, value T) error {
-	if err := writeOnce(path, value); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+func writeFirst[T any](path address, value T) error {
+	return unless(fs.ErrExist, writeOnce(path, value))
 }
 
 // replace stores value over whatever path held, all or nothing.
-func replace[T any](path string, value T) error {
+func replace[T any](path address, value T) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
-		return err
+	return path.store.put(path.key, text)
+}
+
+// readBytes reports false for a missing file.
+func readBytes(path address) ([]byte, bool, error) {
+	file, err := path.open()
+	if err != nil {
+		return nil, false, unless(fs.ErrNotExist, err)
 	}
-	return renameio.WriteFile(path, text, fileMode, renameio.WithTempDir(filepath.Dir(path)))
+	text, err := io.ReadAll(file)
+	err = errors.Join(err, file.Close())
+	return text, err == nil, err
 }
 
 // read reports false for a missing file.
-func read[T any](path string) (T, bool, error) {
+func read[T any](path address) (T, bool, error) {
 	var value T
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return value, false, nil
-	}
-	if err != nil {
+	text, found, err := readBytes(path)
+	if !found {
 		return value, false, err
 	}
 	if err := json.Unmarshal(text, &value); err != nil {
-		return value, false, damaged(path, err)
+		return value, false, damaged(path.String(), err)
 	}
 	return value, true, nil
+}
+
+// parallelReads hides a bucket's latency.
+const parallelReads = 16
+
+// readEach reads files that a listing of dir has named, several at once.
+func readEach[T any](dir address, names []string, read func(address) (T, bool, error)) ([]T, error) {
+	values := make([]T, len(names))
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(parallelReads)
+	for i := 0; i < len(names) && failed.Err() == nil; i++ {
+		group.Go(func() error {
+			value, found, err := read(dir.join(names[i]))
+			if values[i] = value; !found && err == nil {
+				return fmt.Errorf("%s was removed while it was being read; try again", dir.join(names[i]))
+			}
+			return err
+		})
+	}
+	return values, group.Wait()
 }
 
 func damaged(path string, cause error) error {
@@ -92,24 +90,18 @@ func damaged(path string, cause error) error {
 }
 
 // list gives the sorted names in dir, without drafts. A missing folder is empty.
-func list(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+func list(dir address) ([]string, error) {
+	names, err := dir.store.names(dir.key)
+	if err != nil {
 		return nil, err
 	}
-	names := make([]string, 0, len(entries))
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, nil
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") }), nil
 }
 
 // series is a list of immutable files: PREFIX1.json, PREFIX2.json and so on.
-type series[T any] struct{ prefix string }
+type series[T any] struct{ prefix address }
 
-func (s series[T]) path(number int) string { return fmt.Sprintf("%s%d.json", s.prefix, number) }
+func (s series[T]) path(number int) address { return s.prefix.plus(fmt.Sprintf("%d.json", number)) }
 
 func (s series[T]) all() ([]T, error) {
 	var values []T
@@ -125,10 +117,14 @@ func (s series[T]) all() ([]T, error) {
 // add stores value under the first free number.
 func (s series[T]) add(value T) error {
 	for number := 1; ; number++ {
-		if _, err := os.Lstat(s.path(number)); err == nil {
+		taken, err := s.path(number).exists()
+		if taken {
 			continue
 		}
-		if err := writeOnce(s.path(number), value); !errors.Is(err, fs.ErrExist) {
+		if err == nil {
+			err = writeOnce(s.path(number), value)
+		}
+		if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}

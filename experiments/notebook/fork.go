@@ -1,10 +1,6 @@
 package notebook
 
 import (
-	"errors"
-	"io"
-	"io/fs"
-
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
@@ -71,18 +67,6 @@ func (s *Slot) Control() (*Slot, error) {
 	id := s.ID
 	id.Arm = s.experiment.Plan.Experiment.Control
 	return s.experiment.Slot(id)
-}
-
-// Inherit begins a ticket's journal as a copy of source's, whole or not at all.
-// A journal that has begun stays as it is.
-func (s *Slot) Inherit(ticket int, source *Slot, shared transcript.Shared) error {
-	err := streamOnce(s.journalPath(ticket), func(w io.Writer) error {
-		return transcript.Inherit(w, source.journalPath(ticket), shared)
-	})
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
 }
 
 // refuseNewPairing fails if the scored trials were paired in another way than the plan would pair them.

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/nightlab-dev/nightlab/internal/bucket"
 )
 
 // batchHeader is the first line of a file that holds what one import added, a trial to a line.
@@ -23,14 +23,15 @@ type batchHeader struct {
 	Trials   int       `json:"trials"`
 }
 
-func (l *Lab) batchPath(name string, number int) string {
-	return filepath.Join(l.experimentDir(name), fmt.Sprintf("imported-%d.jsonl", number))
+func (l *Lab) batchPath(name string, number int) address {
+	return l.experimentDir(name).join(fmt.Sprintf("imported-%d.jsonl", number))
 }
 
 // importedTrials gives the trials of all batches, and how many batches there are.
 func (l *Lab) importedTrials(name string, into decoding) (trials []Trial, batches int, err error) {
 	for ; ; batches++ {
-		file, err := os.Open(l.batchPath(name, batches+1))
+		path := l.batchPath(name, batches+1)
+		file, err := path.open()
 		if errors.Is(err, fs.ErrNotExist) {
 			return trials, batches, nil
 		}
@@ -38,8 +39,10 @@ func (l *Lab) importedTrials(name string, into decoding) (trials []Trial, batche
 			return nil, 0, err
 		}
 		trials, err = appendBatch(trials, file, into)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return nil, 0, damaged(file.Name(), err)
+		if err = errors.Join(err, file.Close()); errors.Is(err, bucket.ErrUnreachable) {
+			return nil, 0, err
+		} else if err != nil {
+			return nil, 0, damaged(path.String(), err)
 		}
 	}
 }
@@ -60,8 +63,8 @@ func appendBatch(trials []Trial, r io.Reader, into decoding) ([]Trial, error) {
 	return trials, nil
 }
 
-func writeBatch(path, source string, trials []Trial) error {
-	return streamOnce(path, func(w io.Writer) error {
+func writeBatch(path address, source string, trials []Trial) error {
+	return path.create(func(w io.Writer) error {
 		buffered := bufio.NewWriter(w)
 		encoder := jsontext.NewEncoder(buffered, bulk)
 		err := json.MarshalEncode(encoder, batchHeader{Format: Format, Recorded: time.Now().UTC(), Source: source, Trials: len(trials)})

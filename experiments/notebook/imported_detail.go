@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -51,17 +50,17 @@ func (s *Spool) Add(tickets []Detail) (*io.SectionReader, error) {
 // Close frees the spool's disk space.
 func (s *Spool) Close() error { return s.file.Close() }
 
-func (l *Lab) detailsPath(name string, batch int) string {
-	return filepath.Join(l.experimentDir(name), fmt.Sprintf("imported-%d.zip", batch))
+func (l *Lab) detailsPath(name string, batch int) address {
+	return l.experimentDir(name).join(fmt.Sprintf("imported-%d.zip", batch))
 }
 
 // writeDetails stores a batch's details as one archive, with a member named by each trial's id.
-func writeDetails(path string, trials []Trial, details map[string]*io.SectionReader) error {
+func writeDetails(path address, trials []Trial, details map[string]*io.SectionReader) error {
 	// An archive that is there already was left by a crash before its batch was written.
-	if err := os.RemoveAll(path); err != nil || len(details) == 0 {
+	if err := path.remove(); err != nil || len(details) == 0 {
 		return err
 	}
-	return streamOnce(path, func(w io.Writer) error {
+	return path.create(func(w io.Writer) error {
 		archive := zip.NewWriter(w)
 		for i := range trials {
 			if text := details[trials[i].ID]; text != nil {
@@ -95,26 +94,35 @@ func (e *Experiment) WithArchive(use func(*Archive) error) error {
 
 func (l *Lab) openArchive(name string) (*Archive, error) {
 	a := &Archive{members: map[string]*zip.File{}}
-	for number := 1; exists(l.batchPath(name, number)); number++ {
-		path := l.detailsPath(name, number)
-		batch, err := zip.OpenReader(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
+	for number := 1; ; number++ {
+		stored, err := l.batchPath(name, number).exists()
+		if stored {
+			err = a.add(l.detailsPath(name, number))
 		}
 		if err != nil {
-			return nil, errors.Join(damaged(path, err), a.Close())
+			return nil, errors.Join(err, a.Close())
 		}
-		a.batches = append(a.batches, batch)
-		for _, member := range batch.File {
-			a.members[member.Name] = member
+		if !stored {
+			return a, nil
 		}
 	}
-	return a, nil
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+// add takes in a batch's details, if it has any.
+func (a *Archive) add(details address) error {
+	path, err := details.onDisk()
+	if err != nil {
+		return unless(fs.ErrNotExist, err)
+	}
+	batch, err := zip.OpenReader(path)
+	if err != nil {
+		return damaged(details.String(), err)
+	}
+	a.batches = append(a.batches, batch)
+	for _, member := range batch.File {
+		a.members[member.Name] = member
+	}
+	return nil
 }
 
 // Empty reports whether every trial came as a row alone.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -86,14 +87,31 @@ func (l *Lab) Import(ctx context.Context, request Import) (receipt Receipt, err 
 	if digest.Of(planned) != digest.Of(latest.Experiment) {
 		merged.Plan = Plan{Format: Format, Revision: latest.Revision + 1, Recorded: time.Now().UTC(), Experiment: planned}
 	}
+	err = l.storeImport(request, merged, merged.Plan.Revision > latest.Revision, batches+1)
+	if errors.Is(err, fs.ErrExist) {
+		return receipt, fmt.Errorf("another machine has just imported into %s; run this again", request.Name)
+	}
+	return merged.Receipt, err
+}
+
+// storeImport gives fs.ErrExist if another import came first: the lock holds only on one machine.
+func (l *Lab) storeImport(request Import, merged *merger, newPlan bool, batch int) error {
 	// The plan goes first, so that a crash leaves no trial whose task or arm is unknown.
-	if err := writeFirst(l.plans(request.Name).path(merged.Plan.Revision), merged.Plan); err != nil || len(merged.added) == 0 {
-		return merged.Receipt, err
+	if newPlan {
+		if err := writeOnce(l.plans(request.Name).path(merged.Plan.Revision), merged.Plan); err != nil {
+			return err
+		}
 	}
-	if err := writeDetails(l.detailsPath(request.Name, batches+1), merged.added, merged.details); err != nil {
-		return receipt, err
+	if len(merged.added) == 0 {
+		return nil
 	}
-	return merged.Receipt, writeBatch(l.batchPath(request.Name, batches+1), request.Source, merged.added)
+	if taken, err := l.batchPath(request.Name, batch).exists(); taken || err != nil {
+		return cmp.Or(err, fs.ErrExist)
+	}
+	if err := writeDetails(l.detailsPath(request.Name, batch), merged.added, merged.details); err != nil {
+		return err
+	}
+	return writeBatch(l.batchPath(request.Name, batch), request.Source, merged.added)
 }
 
 // importedPlan gives the zero plan for a name that is free.

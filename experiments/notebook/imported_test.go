@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -135,7 +134,7 @@ func TestZeroAndUnknownStayApartInBatchesAndInTheIndex(t *testing.T) {
 func TestAnImportCutShortIsFinishedByTheNext(t *testing.T) {
 	lab, entry := newLab(t), entryOf("t", "a", 1, 1)
 	whole := importedInto(t, lab, entry)
-	require.NoError(t, os.Remove(filepath.Join(lab.experimentDir("e"), "imported-1.jsonl")))
+	require.NoError(t, lab.batchPath("e", 1).remove())
 	require.Equal(t, whole, importedInto(t, lab, entry))
 }
 
@@ -151,9 +150,9 @@ func TestTooManyArmsAreRefused(t *testing.T) {
 func TestABatchThatLostItsEndIsNotTakenForWhole(t *testing.T) {
 	lab := newLab(t)
 	importedInto(t, lab, entryOf("t", "a", 1, 1), entryOf("t", "a", 2, 1))
-	text, err := os.ReadFile(lab.batchPath("e", 1))
+	text, err := os.ReadFile(lab.batchPath("e", 1).String())
 	require.NoError(t, err)
-	require.NoError(t, os.Truncate(lab.batchPath("e", 1), int64(bytes.LastIndex(text, []byte(`{"id"`)))))
+	require.NoError(t, os.Truncate(lab.batchPath("e", 1).String(), int64(bytes.LastIndex(text, []byte(`{"id"`)))))
 	_, err = lab.FindImported("e/t/a/1")
 	require.ErrorContains(t, err, "imported-1.jsonl is damaged")
 }

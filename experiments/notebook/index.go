@@ -12,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"modernc.org/sqlite"
 	sqlitecodes "modernc.org/sqlite/lib"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // listing holds the summaries of records, and in the same order the names of their
@@ -59,7 +61,7 @@ func (l *Lab) readIndex(path, name string, into decoding) (rows listing, err err
 		return listing{}, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	index := index{tx: tx, experiment: name, into: into, dir: filepath.Join(l.experimentDir(name), "trials")}
+	index := index{tx: tx, experiment: name, into: into, dir: l.experimentDir(name).join("trials")}
 	if rows, err = index.level(); err != nil {
 		return listing{}, err
 	}
@@ -70,7 +72,7 @@ func (l *Lab) readIndex(path, name string, into decoding) (rows listing, err err
 type index struct {
 	tx         *sql.Tx
 	experiment string
-	dir        string
+	dir        address
 	into       decoding
 }
 
@@ -98,15 +100,29 @@ func (x index) level() (listing, error) {
 			return listing{}, err
 		}
 	}
-	for i, file := range files {
-		if found[i] {
-			continue
-		}
-		if err := x.add(file, &rows.trials[i]); err != nil {
-			return listing{}, err
+	var missing []int
+	for i := range files {
+		if !found[i] {
+			missing = append(missing, i)
 		}
 	}
-	return rows, nil
+	return rows, x.fetch(rows, missing)
+}
+
+// fetch reads the records at these places in rows, few enough at a time to keep memory flat.
+func (x index) fetch(rows listing, places []int) error {
+	for some := range slices.Chunk(places, 512) {
+		records, err := readEach(x.dir, lists.Map(some, func(i int) string { return rows.files[i] }), read[Trial])
+		if err != nil {
+			return err
+		}
+		for n, i := range some {
+			if err := x.add(rows.files[i], &records[n], &rows.trials[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // fill decodes the trials that the index holds for the sorted files, and names its entries for any others.
@@ -136,11 +152,7 @@ func (x index) fill(rows listing) (found []bool, gone []string, err error) {
 	return found, gone, nil
 }
 
-func (x index) add(file string, trial *Trial) error {
-	record, _, err := read[Trial](filepath.Join(x.dir, file))
-	if err != nil {
-		return err
-	}
+func (x index) add(file string, record, trial *Trial) error {
 	text, err := json.Marshal(record, bulk)
 	if err != nil {
 		return err

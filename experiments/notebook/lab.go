@@ -10,14 +10,21 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// Lab is the folder that holds everything stored.
+// Lab is the folder or bucket that holds everything stored.
 type Lab struct {
-	Dir   string // absolute
-	ID    string // tells this lab's workflows from others' on a shared Temporal server
-	Files *filetree.Store
+	Location string // what --lab takes: an absolute path, or a URL
+	Dir      string // absolute; for a lab in a bucket, this machine's cache and scratch
+	ID       string // tells this lab's workflows from others' on a shared Temporal server
+	Files    *filetree.Store
+	Bucket   *bucket.Bucket // nil for a folder
+
+	store    store
+	journals journals
+	guard    guard
 }
 
 type labFile struct {
@@ -27,37 +34,50 @@ type labFile struct {
 
 const labFileName = "lab.json"
 
-// Create opens the lab in dir, making it if need be.
-func Create(dir string) (*Lab, error) {
-	entries, err := os.ReadDir(dir)
+func newLabFile() labFile { return labFile{Format: Format, ID: strings.ToLower(rand.Text()[:8])} }
+
+// Create opens the lab in a folder or at a URL, making it if need be.
+func Create(location string) (*Lab, error) {
+	if bucket.IsURL(location) {
+		return CreateIn(location, "")
+	}
+	entries, err := os.ReadDir(location)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, badinput.Errorf("cannot use %s as the lab: %w", dir, err)
+		return nil, badinput.Errorf("cannot use %s as the lab: %w", location, err)
 	}
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), draftPrefix) }) {
-		return Open(dir)
+		return openFolder(location)
 	}
-	fresh := labFile{Format: Format, ID: strings.ToLower(rand.Text()[:8])}
-	if err := writeFirst(filepath.Join(dir, labFileName), fresh); err != nil {
+	if err := writeFirst(address{folderStore(location), labFileName}, newLabFile()); err != nil {
 		return nil, err
 	}
-	// A lab often lies inside the user's repository.
-	if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), fileMode); err != nil {
+	if err := hideFromGit(location); err != nil {
 		return nil, err
 	}
-	return Open(dir)
+	return openFolder(location)
 }
 
-// Open opens an existing lab.
-func Open(dir string) (*Lab, error) {
-	header, found, err := read[labFile](filepath.Join(dir, labFileName))
+// hideFromGit is there because a lab often lies inside the user's repository.
+func hideFromGit(dir string) error {
+	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), fileMode)
+}
+
+// Open opens an existing lab, in a folder or at a URL.
+func Open(location string) (*Lab, error) {
+	if !bucket.IsURL(location) {
+		return openFolder(location)
+	}
+	remote, err := bucket.Open(location)
 	if err != nil {
 		return nil, err
 	}
-	if !found {
-		return nil, badinput.Errorf("%s is not a lab; name one with --lab or NIGHTLAB_LAB (`nightlab run` makes one in a new or empty folder)", dir)
-	}
-	if header.Format > Format {
-		return nil, badinput.Errorf("the lab in %s has format %d, and this nightlab reads up to %d; upgrade nightlab", dir, header.Format, Format)
+	return openBucket(remote, "")
+}
+
+func openFolder(dir string) (*Lab, error) {
+	id, err := readID(folderStore(dir), dir)
+	if err != nil {
+		return nil, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
@@ -66,7 +86,20 @@ func Open(dir string) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Lab{Dir: dir, ID: header.ID, Files: files}, nil
+	return &Lab{Location: dir, Dir: dir, ID: id, Files: files, store: folderStore(dir), journals: folderStore(dir)}, nil
+}
+
+func readID(from store, location string) (string, error) {
+	header, found, err := read[labFile](address{from, labFileName})
+	switch {
+	case err != nil:
+		return "", err
+	case !found:
+		return "", badinput.Errorf("%s is not a lab; name one with --lab or NIGHTLAB_LAB (`nightlab run` makes one in a new or empty folder)", location)
+	case header.Format > Format:
+		return "", badinput.Errorf("the lab in %s has format %d, and this nightlab reads up to %d; upgrade nightlab", location, header.Format, Format)
+	}
+	return header.ID, nil
 }
 
 // Local names a path among this machine's scratch files, all of which can be
@@ -76,45 +109,4 @@ func (l *Lab) Local(elements ...string) string {
 }
 
 // Names lists the lab's experiments.
-func (l *Lab) Names() ([]string, error) {
-	return list(filepath.Join(l.Dir, "experiments"))
-}
-
-// Memo keeps the result of slow work that is done once per key.
-type Memo[T any] struct{ dir string }
-
-// MemoOf opens the lab's memo of one kind.
-func MemoOf[T any](lab *Lab, kind string) Memo[T] {
-	return Memo[T]{dir: filepath.Join(lab.Dir, kind)}
-}
-
-func (m Memo[T]) path(key string) string { return filepath.Join(m.dir, key+".json") }
-
-// Has reports whether a value is stored for key.
-func (m Memo[T]) Has(key string) bool {
-	_, err := os.Stat(m.path(key))
-	return err == nil
-}
-
-// Forget removes the value stored for key, if there is one.
-func (m Memo[T]) Forget(key string) error { return os.RemoveAll(m.path(key)) }
-
-// Get gives the stored value for key, or else computes and stores it. If two
-// processes race, both get the value that was stored first.
-func (m Memo[T]) Get(key string, compute func() (T, error)) (T, error) {
-	path := m.path(key)
-	value, found, err := read[T](path)
-	if found || err != nil {
-		return value, err
-	}
-	if value, err = compute(); err != nil {
-		return value, err
-	}
-	if err := writeFirst(path, value); err != nil {
-		return value, err
-	}
-	if first, found, err := read[T](path); found || err != nil {
-		return first, err
-	}
-	return value, nil // forgotten meanwhile
-}
+func (l *Lab) Names() ([]string, error) { return list(l.at("experiments")) }

@@ -1,7 +1,6 @@
 package notebook
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +41,7 @@ func (n Note) Subject() string {
 }
 
 func entries[T any](l *Lab, kind string) series[T] {
-	return series[T]{prefix: filepath.Join(l.Dir, "notebook", kind+"-")}
+	return series[T]{prefix: l.at("notebook", kind+"-")}
 }
 
 // Notes lists the lab's notes, oldest first.

@@ -28,6 +28,9 @@ func relative(dir, path string) string {
 }
 
 func (l *Lab) pathTo(experiment experiments.Experiment) string {
+	if l.Bucket != nil {
+		return "" // nothing moves together with a bucket
+	}
 	return relative(l.Dir, sourceOf(experiment))
 }
 

@@ -2,7 +2,6 @@ package notebook
 
 import (
 	"fmt"
-	"path/filepath"
 )
 
 // Refusal is a host that a sandbox tried to reach and was not allowed to.
@@ -12,7 +11,7 @@ type Refusal struct {
 }
 
 func (s *Slot) refusals(ticket int) series[Refusal] {
-	return series[Refusal]{prefix: filepath.Join(s.workDir(), fmt.Sprintf("refused-%d-", ticket))}
+	return series[Refusal]{prefix: s.workDir().join(fmt.Sprintf("refused-%d-", ticket))}
 }
 
 // AddRefusal stores a refusal at once, so that it outlives a crash.

@@ -1,7 +1,6 @@
 package notebook
 
 import (
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -18,7 +17,7 @@ type Retirement struct {
 }
 
 func (l *Lab) retirements() series[Retirement] {
-	return series[Retirement]{prefix: filepath.Join(l.Dir, "retired", "event-")}
+	return series[Retirement]{prefix: l.at("retired", "event-")}
 }
 
 // Retired gives the retirements in force, by task name.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,24 +74,7 @@ func parseTrialID(text string) (experiments.TrialID, error) {
 // Experiment is the experiment that the trial belongs to.
 func (s *Slot) Experiment() *Experiment { return s.experiment }
 
-func (s *Slot) workDir() string { return filepath.Join(s.experiment.dir, "work", s.Key) }
-
-func (s *Slot) journalPath(ticket int) string {
-	return filepath.Join(s.workDir(), fmt.Sprintf("ticket-%d.jsonl", ticket))
-}
-
-// OpenJournal opens a ticket's journal for appending.
-func (s *Slot) OpenJournal(ticket int) (*transcript.Journal, error) {
-	if err := os.MkdirAll(s.workDir(), folderMode); err != nil {
-		return nil, err
-	}
-	return transcript.OpenJournal(s.journalPath(ticket))
-}
-
-// Transcript reads a ticket's journal.
-func (s *Slot) Transcript(ticket int) (*transcript.Transcript, error) {
-	return transcript.Read(s.journalPath(ticket))
-}
+func (s *Slot) workDir() address { return s.experiment.dir.join("work", s.Key) }
 
 // Transcripts reads the journal of every ticket begun.
 func (s *Slot) Transcripts() ([]*transcript.Transcript, error) { return s.transcriptsAfter(0) }
@@ -127,7 +108,7 @@ func (s *Slot) Measures() (transcript.Measures, error) {
 }
 
 func (s *Slot) tickets() series[Ticket] {
-	return series[Ticket]{prefix: filepath.Join(s.workDir(), gradeMark(s.grading)+"ticket-")}
+	return series[Ticket]{prefix: s.workDir().join(gradeMark(s.grading) + "ticket-")}
 }
 
 // Tickets gives the graded tickets, in order.
@@ -135,14 +116,17 @@ func (s *Slot) Tickets() ([]Ticket, error) { return s.tickets().all() }
 
 // SaveTicket stores a graded ticket.
 func (s *Slot) SaveTicket(ticket Ticket) error {
+	if err := s.journals().sealJournal(s.journalPath(ticket.Number).key); err != nil {
+		return err
+	}
 	return writeFirst(s.tickets().path(ticket.Number), ticket)
 }
 
-func (s *Slot) recordPath(ending string) string {
-	return filepath.Join(s.experiment.dir, "trials", s.Key+"."+gradeMark(s.grading)+ending)
+func (s *Slot) recordPath(ending string) address {
+	return s.experiment.dir.join("trials", s.Key+"."+gradeMark(s.grading)+ending)
 }
 
-func (s *Slot) resultPath() string { return s.recordPath("json") }
+func (s *Slot) resultPath() address { return s.recordPath("json") }
 
 func (s *Slot) invalids() series[Record] {
 	return series[Record]{prefix: s.recordPath("invalid-")}
@@ -161,10 +145,7 @@ func (s *Slot) Save(record *Record) error {
 }
 
 // Scored reports whether the trial has its result.
-func (s *Slot) Scored() bool {
-	_, err := os.Stat(s.resultPath())
-	return err == nil
-}
+func (s *Slot) Scored() (bool, error) { return s.resultPath().exists() }
 
 // Record gives the trial's result, or else its latest invalid record, or else nil.
 func (s *Slot) Record() (*Record, error) {

@@ -49,9 +49,7 @@ type Underway struct {
 // Live reports whether a run is working on the experiment, or holding it paused.
 func (s State) Live() bool { return s == Running || s == Paused }
 
-func (l *Lab) statusPath(name string) string {
-	return filepath.Join(l.experimentDir(name), "status.json")
-}
+func (l *Lab) statusPath(name string) address { return l.experimentDir(name).join("status.json") }
 
 // SaveStatus replaces the stored status.
 func (e *Experiment) SaveStatus(status Status) error {

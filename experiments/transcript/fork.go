@@ -2,9 +2,7 @@ package transcript
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -88,14 +86,9 @@ func (j *Journal) Fork(arms []string, id filetree.ID) error {
 	return j.commit(event{Kind: kindFork, Arms: arms, Snapshot: id}, 0)
 }
 
-// Inherit writes a new journal: the one at path up to the shared point, and a note of whose it was.
-func Inherit(w io.Writer, path string, shared Shared) error {
-	source, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyN(w, source, shared.size)
-	if err := errors.Join(err, source.Close()); err != nil {
+// Inherit writes a new journal: this one up to the shared point, and a note of whose it was.
+func (s Source) Inherit(w io.Writer, shared Shared) error {
+	if _, err := io.CopyN(w, s, shared.size); err != nil {
 		return err
 	}
 	return event{Kind: kindInherited, Elapsed: shared.elapsed, Snapshot: shared.Snapshot, Shared: &shared}.write(w)
@@ -108,9 +101,9 @@ func (c Call) MayWrite() bool { return c.Begun && Kind(c.Tool) != "read" }
 // Points gives the point after each whole turn of a journal, before any rule
 // answered it. Its snapshot is one from which no call that may write parts it;
 // start is the one that the ticket began with.
-func Points(path string, start filetree.ID) ([]Point, error) {
-	f, err := readFold(path)
-	if err != nil {
+func (s Source) Points(start filetree.ID) ([]Point, error) {
+	var f fold
+	if _, err := f.load(s); err != nil {
 		return nil, err
 	}
 	var (

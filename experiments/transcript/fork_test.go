@@ -40,7 +40,9 @@ func TestPointsAreExactAndCanBeInherited(t *testing.T) {
 		}
 		require.NoError(t, journal.Close())
 
-		points, err := Points(path, "0")
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		points, err := Source{path, bytes.NewReader(text)}.Points("0")
 		require.NoError(t, err)
 		require.Len(t, points, len(states))
 		for i, point := range points {
@@ -49,7 +51,7 @@ func TestPointsAreExactAndCanBeInherited(t *testing.T) {
 				continue
 			}
 			var copied bytes.Buffer
-			require.NoError(t, Inherit(&copied, path, Shared{From: "source", Point: point}))
+			require.NoError(t, Source{path, bytes.NewReader(text)}.Inherit(&copied, Shared{From: "source", Point: point}))
 			require.NoError(t, os.WriteFile(path+".copy", copied.Bytes(), 0o600))
 			branch, err := Read(path + ".copy")
 			require.NoError(t, err)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -26,11 +28,15 @@ type Journal struct {
 // lines is the file that a journal shares with its asides.
 type lines struct {
 	mu     sync.Mutex
+	name   string
 	file   *os.File
 	size   int64
 	synced time.Time
 	broken error   // once a write has failed, another would follow half a line
 	unread []event // of asides, yet to reach the ticket's transcript
+
+	publish   Publisher // nil if the file itself is the record
+	published int64
 }
 
 // OpenJournal opens or creates a journal, dropping a torn last line.
@@ -42,19 +48,26 @@ func OpenJournal(path string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{lines: &lines{file: file, synced: time.Now()}}
-	if j.size, err = j.fold.load(file); err == nil {
-		err = file.Truncate(j.size)
-	}
+	j, err := resume(&lines{name: path, file: file})
 	if err == nil && j.size == 0 {
 		err = syncFolder(filepath.Dir(path))
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
+	return j, nil
+}
+
+// resume reads the events so far, and leaves the file ready for the next.
+func resume(l *lines) (j *Journal, err error) {
+	j, l.synced = &Journal{lines: l}, time.Now()
+	if l.size, err = j.fold.load(Source{l.name, io.NewSectionReader(l.file, 0, math.MaxInt64)}); err != nil {
+		return nil, err
+	}
+	l.published = l.size
 	j.fold.transcript.bill.abandon()
 	j.fold.transcript.bill.abandonAsides()
-	return j, nil
+	return j, l.file.Truncate(l.size)
 }
 
 func syncFolder(path string) error {
@@ -68,8 +81,8 @@ func syncFolder(path string) error {
 // Transcript returns the conversation. It changes as the journal grows.
 func (j *Journal) Transcript() *Transcript { return &j.fold.transcript }
 
-// Close closes the file.
-func (j *Journal) Close() error { return j.file.Close() }
+// Close publishes what is left, and closes the file.
+func (j *Journal) Close() error { return errors.Join(j.flush(), j.file.Close()) }
 
 // Start stores what the model is told at the outset.
 func (j *Journal) Start(system, prompt string) error {
@@ -78,7 +91,7 @@ func (j *Journal) Start(system, prompt string) error {
 
 // Request notes that a request is about to be sent. It counts as lost unless
 // Reply, Empty or Rejected comes next.
-func (j *Journal) Request() error { return j.append(event{Kind: kindRequest}, 0) }
+func (j *Journal) Request() error { return j.announce(event{Kind: kindRequest}, 0) }
 
 // Rejected notes that the request was turned away before the model worked on it.
 func (j *Journal) Rejected(cause string) error {
@@ -92,12 +105,12 @@ func (j *Journal) Lost(cause string) error {
 
 // Empty stores a reply that held nothing. It is paid for, but is no turn.
 func (j *Journal) Empty(charge Charge, took time.Duration) error {
-	return j.append(event{Kind: kindEmpty, Charge: charge}, took)
+	return j.announce(event{Kind: kindEmpty, Charge: charge}, took)
 }
 
 // Reply stores a turn.
 func (j *Journal) Reply(turn Turn, took time.Duration) error {
-	if err := j.append(event{Kind: kindReply, Turn: turn}, took); err != nil {
+	if err := j.announce(event{Kind: kindReply, Turn: turn}, took); err != nil {
 		return err
 	}
 	return j.sync(syncInterval)
@@ -144,7 +157,7 @@ func (j *Journal) Rewind() (filetree.ID, error) {
 }
 
 func (j *Journal) commit(e event, took time.Duration) error {
-	if err := j.append(e, took); err != nil {
+	if err := j.announce(e, took); err != nil {
 		return err
 	}
 	return j.sync(0)
@@ -154,7 +167,7 @@ func (j *Journal) commit(e event, took time.Duration) error {
 func (l *lines) sync(interval time.Duration) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.broken == nil && time.Since(l.synced) >= interval {
+	if l.broken == nil && l.publish == nil && time.Since(l.synced) >= interval {
 		l.broken, l.synced = l.file.Sync(), time.Now()
 	}
 	return l.broken
@@ -163,11 +176,16 @@ func (l *lines) sync(interval time.Duration) error {
 func (j *Journal) append(e event, took time.Duration) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	return j.write(e, took)
+}
+
+// write needs the lock held.
+func (j *Journal) write(e event, took time.Duration) error {
 	if j.broken != nil {
 		return j.broken
 	}
 	if err := j.fold.check(e); err != nil {
-		return fmt.Errorf("%s: %w", j.file.Name(), err)
+		return fmt.Errorf("%s: %w", j.name, err)
 	}
 	e.Elapsed, e.Aside = j.fold.transcript.Elapsed()+took, j.aside
 	if j.size == 0 {

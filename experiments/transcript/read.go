@@ -10,28 +10,34 @@ import (
 	"os"
 )
 
-// Read returns the transcript in a journal. It is safe while another process appends.
+// Source is a journal's lines, to be read once. Another process may be adding to them.
+type Source struct {
+	Name string // for messages
+	io.Reader
+}
+
+// Read returns the transcript in a journal's file.
 func Read(path string) (*Transcript, error) {
-	f, err := readFold(path)
+	file, err := os.Open(path)
 	if err != nil {
+		return nil, err
+	}
+	t, err := Source{path, file}.Transcript()
+	return t, errors.Join(err, file.Close())
+}
+
+// Transcript returns the conversation.
+func (s Source) Transcript() (*Transcript, error) {
+	var f fold
+	if _, err := f.load(s); err != nil {
 		return nil, err
 	}
 	return &f.transcript, nil
 }
 
-func readFold(path string) (*fold, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	var f fold
-	_, err = f.load(file)
-	return &f, errors.Join(err, file.Close())
-}
-
-// load folds the file's whole events, and returns how many bytes they take.
-func (f *fold) load(file *os.File) (int64, error) {
-	reader := bufio.NewReaderSize(file, 64<<10)
+// load folds the source's whole events, and returns how many bytes they take.
+func (f *fold) load(source Source) (int64, error) {
+	reader := bufio.NewReaderSize(source, 64<<10)
 	var size int64
 	for number := 1; ; number++ {
 		line, err := reader.ReadBytes('\n')
@@ -43,7 +49,7 @@ func (f *fold) load(file *os.File) (int64, error) {
 			return 0, err
 		}
 		if err := f.addLine(line, size); err != nil {
-			return 0, fmt.Errorf("%s:%d: %w", file.Name(), number, err)
+			return 0, fmt.Errorf("%s:%d: %w", source.Name, number, err)
 		}
 		size += int64(len(line))
 	}

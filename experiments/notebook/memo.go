@@ -1,0 +1,44 @@
+package notebook
+
+// Memo keeps the result of slow work that is done once per key.
+type Memo[T any] struct{ dir address }
+
+// MemoOf opens the lab's memo of one kind.
+func MemoOf[T any](lab *Lab, kind string) Memo[T] { return Memo[T]{dir: lab.at(kind)} }
+
+// MachineMemoOf is MemoOf for what holds only on this machine, and so never goes to a bucket.
+func MachineMemoOf[T any](lab *Lab, kind string) Memo[T] {
+	return Memo[T]{dir: address{folderStore(lab.Dir), kind}}
+}
+
+func (m Memo[T]) path(key string) address { return m.dir.join(key + ".json") }
+
+// Has reports whether a value is known to be stored for key. It is for deciding
+// whether work may be skipped, where false is the safe answer.
+func (m Memo[T]) Has(key string) bool {
+	found, err := m.path(key).exists()
+	return found && err == nil
+}
+
+// Forget removes the value stored for key, if there is one.
+func (m Memo[T]) Forget(key string) error { return m.path(key).remove() }
+
+// Get gives the stored value for key, or else computes and stores it. If two
+// processes race, both get the value that was stored first.
+func (m Memo[T]) Get(key string, compute func() (T, error)) (T, error) {
+	path := m.path(key)
+	value, found, err := read[T](path)
+	if found || err != nil {
+		return value, err
+	}
+	if value, err = compute(); err != nil {
+		return value, err
+	}
+	if err := writeFirst(path, value); err != nil {
+		return value, err
+	}
+	if first, found, err := read[T](path); found || err != nil {
+		return first, err
+	}
+	return value, nil // forgotten meanwhile
+}
