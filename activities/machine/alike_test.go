@@ -1,0 +1,51 @@
+package machine
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/bucket/buckettest"
+)
+
+// newWorker joins the lab at url with a folder of its own.
+func newWorker(t testing.TB, url string, settings experiments.Sandbox) *Host {
+	lab, err := notebook.CreateIn(url, t.TempDir())
+	require.NoError(t, err)
+	host, err := NewHost(lab, experiments.Experiment{Name: "e", Tasks: []tasks.Task{{}}, Sandbox: settings}, func(notice string) { t.Log(notice) })
+	require.NoError(t, err)
+	return host
+}
+
+func TestAWorkerRefusesATaskThatItLacksSomethingFor(t *testing.T) {
+	url := buckettest.URL(t)
+	for cause, c := range map[string]struct {
+		task     tasks.Task
+		readOnly []string
+	}{
+		"lacks no-such-program, which the task t requires": {task: tasks.Task{Name: "t", Requires: []string{"bash", "no-such-program"}}},
+		"needs the variable NO_SUCH_VARIABLE":              {task: tasks.Task{Env: []tasks.Variable{{Name: "A", Host: "NO_SUCH_VARIABLE"}}}},
+		"which sandbox.read_only names":                    {readOnly: []string{t.TempDir() + "/absent"}},
+	} {
+		_, err := newWorker(t, url, experiments.Sandbox{Kind: "none", ReadOnly: c.readOnly}).OriginAfter(t.Context(), c.task, nil)
+		require.ErrorContains(t, err, cause)
+		require.NotErrorAs(t, err, new(*CommandError), "which could earn a zero")
+	}
+}
+
+func TestWorkersAgreeOnTheFirstTrialsAnswer(t *testing.T) {
+	url := buckettest.URL(t)
+	for _, own := range []string{"1", "2"} {
+		host := newWorker(t, url, experiments.Sandbox{Kind: "none"})
+		origin, err := host.OriginAfter(t.Context(), tasks.Task{Requires: []string{"bash"}}, nil)
+		require.NoError(t, err)
+		machine, err := host.Create("trial", origin, origin.Prepared)
+		require.NoError(t, err)
+		agreed, err := machine.Agree("version", own)
+		require.NoError(t, err)
+		require.Equal(t, "1", agreed)
+	}
+}
