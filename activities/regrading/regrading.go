@@ -51,6 +51,9 @@ func (j Job) Run(ctx context.Context) (outcome regrade.Outcome, err error) {
 			return outcome, refuseLive(task)
 		}
 	}
+	if err := j.refuseFreed(); err != nil {
+		return outcome, err
+	}
 	after := &outcome.After
 	if after.Unproven, err = j.prove(ctx, after.Unproven); err != nil {
 		return outcome, err

@@ -51,6 +51,9 @@ func (a *app) export(ctx context.Context, experiment *notebook.Experiment, archi
 	if err != nil {
 		return err
 	}
+	if written.Freed > 0 {
+		a.say("warning: there are no patches for %s, whose files `nightlab gc` freed", view.Plural(written.Freed, "trial"))
+	}
 	return a.print("Wrote %s to %s (trajectories: %d, patches: %d), with a row for each in %s.",
 		view.Plural(written.Trials, "trial"), dir, written.Trajectories, written.Patches, filepath.Join(dir, export.Table))
 }

@@ -51,7 +51,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newRegradeCommand(app), newForkCommand(app),
 		newNoteCommand(app), newClaimCommand(app), newNotebookCommand(app),
 		newImportCommand(app), newExportCommand(app),
-		newTasksCommand(app), newRetrievalCommand(app), newLeaderboardCommand(app), newRetireCommand(app),
+		newTasksCommand(app), newRetrievalCommand(app), newLeaderboardCommand(app), newRetireCommand(app), newGCCommand(app),
 	)
 	return root
 }

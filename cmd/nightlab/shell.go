@@ -51,6 +51,12 @@ func (a *app) shell(ctx context.Context, id string, ticket int, argv []string, c
 	if err != nil {
 		return 0, err
 	}
+	if err := slot.Experiment().Lab.Hold(); err != nil {
+		return 0, err
+	}
+	if err := slot.RefuseFreed("there is no workspace to open; `nightlab show` still has its transcript and checks"); err != nil {
+		return 0, err
+	}
 	host, err := a.host(slot.Experiment().Lab, slot.Experiment().Plan.Experiment)
 	if err != nil {
 		return 0, err

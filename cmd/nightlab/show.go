@@ -134,11 +134,17 @@ func ticketsOf(slot *notebook.Slot, compare differ) ([]trialview.Ticket, error) 
 	if err != nil {
 		return nil, err
 	}
+	freed, err := slot.Freed()
+	if err != nil {
+		return nil, err
+	}
 	tickets := []trialview.Ticket{}
 	for i, one := range transcripts {
-		ticket := trialview.Ticket{Transcript: one}
+		ticket := trialview.Ticket{Transcript: one, Freed: freed}
 		if i < len(graded) {
 			ticket.Graded = &graded[i]
+		}
+		if ticket.Graded != nil && !freed {
 			origin := machine.OriginOf(slot.Task, graded[0].Before)
 			changes, err := compare(slot.Experiment().Lab.Files, origin, graded[i].Start(), graded[i].After)
 			if err != nil {

@@ -17,6 +17,7 @@ type Detail struct {
 	Transcript *transcript.Transcript `json:"transcript"` // nil if the source has none
 	Graded     *Ticket                `json:"graded"`     // nil until its checks have run
 	Diff       string                 `json:"diff"`
+	Freed      bool                   `json:"freed,omitempty"`  // gc freed the snapshots, so there is no diff
 	Credit     string                 `json:"credit,omitempty"` // how an imported source's checks earned the score
 }
 

@@ -36,8 +36,16 @@ const labFileName = "lab.json"
 
 func newLabFile() labFile { return labFile{Format: Format, ID: strings.ToLower(rand.Text()[:8])} }
 
-// Create opens the lab in a folder or at a URL, making it if need be.
+// Create opens the lab in a folder or at a URL, making it if need be. It keeps gc away, as Hold does.
 func Create(location string) (*Lab, error) {
+	lab, err := openOrMake(location)
+	if err != nil {
+		return nil, err
+	}
+	return lab, lab.Hold()
+}
+
+func openOrMake(location string) (*Lab, error) {
 	if bucket.IsURL(location) {
 		return CreateIn(location, "")
 	}

@@ -35,7 +35,10 @@ func (l *Lab) Draft(experiment experiments.Experiment) (*Experiment, error) {
 		}
 	}
 	draft := l.view(l.nextPlan(plans, experiment))
-	return draft, draft.refuseEdits(plans)
+	if err := draft.refuseEdits(plans); err != nil {
+		return draft, err
+	}
+	return draft, draft.refuseFreedSources(plans)
 }
 
 // nextPlan gives each edited task a new grading, so that no earlier grade is taken for its own.

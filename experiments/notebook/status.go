@@ -83,6 +83,9 @@ func (l *Lab) lockPath(name string) string { return l.Local("locks", name) }
 
 // Lock makes this process the only one that runs the experiment.
 func (l *Lab) Lock(ctx context.Context, name string) (io.Closer, error) {
+	if err := l.Hold(); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(filepath.Dir(l.lockPath(name)), folderMode); err != nil {
 		return nil, err
 	}

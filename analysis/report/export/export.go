@@ -35,7 +35,10 @@ type Export struct {
 }
 
 // Summary counts what was written.
-type Summary struct{ Trials, Trajectories, Patches int }
+type Summary struct {
+	Trials, Trajectories, Patches int
+	Freed                         int // the trials that gc left with no patches
+}
 
 type writer struct {
 	Export
@@ -101,7 +104,9 @@ func (w *writer) trial(trial notebook.Trial) error {
 			return err
 		}
 	}
-	w.Trials++
+	if w.Trials++; len(tickets) > 0 && tickets[0].Freed {
+		w.Freed++
+	}
 	return w.create(path.Join(dir, notebook.ExportedFile), func(out io.Writer) error { return view.WriteJSON(out, record) })
 }
 

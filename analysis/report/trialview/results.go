@@ -132,7 +132,9 @@ func (p printer) grading(ticket Ticket) {
 	if ticket.Diff != "" {
 		p.line("\nDiff")
 		p.diff(ticket.Diff)
-	} else if graded.Diff != nil {
+	} else if ticket.Freed {
+		p.line("\nNo diff: `nightlab gc` freed the files of this trial.")
+	} else if graded.Diff != nil && graded.Diff.Files == 0 {
 		p.line("\nNo file changed.")
 	}
 	if len(graded.Refused) > 0 {

@@ -1,0 +1,28 @@
+// Package parallel works on many items at once, to hide a disk's or a bucket's latency.
+package parallel
+
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const atOnce = 32
+
+// Each calls work for every item, and starts no more after a failure.
+func Each[Item any](ctx context.Context, items []Item, work func(Item) error) error {
+	var taken atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	for range min(atOnce, len(items)) {
+		group.Go(func() (err error) {
+			for n := taken.Add(1); err == nil && n <= int64(len(items)); n = taken.Add(1) {
+				if err = context.Cause(ctx); err == nil {
+					err = work(items[n-1])
+				}
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
