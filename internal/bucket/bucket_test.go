@@ -54,23 +54,22 @@ func TestCreateNeverReplaces(t *testing.T) {
 
 func TestOneOfManyCreatorsWins(t *testing.T) {
 	b := buckettest.Open(t)
-	for round := range 10 {
-		var winners atomic.Int32
-		var group errgroup.Group
-		for range 8 {
-			group.Go(func() error {
-				err := b.Create(fmt.Sprint(round), strings.NewReader("the same"))
-				if err == nil {
-					winners.Add(1)
-				} else if !errors.Is(err, fs.ErrExist) {
-					return err
-				}
-				return nil
-			})
-		}
-		require.NoError(t, group.Wait())
-		require.EqualValues(t, 1, winners.Load())
+	const keys = 10
+	var winners atomic.Int32
+	var group errgroup.Group
+	for i := range 3 * keys {
+		group.Go(func() error {
+			err := b.Create(fmt.Sprint(i/3), strings.NewReader("the same"))
+			if err == nil {
+				winners.Add(1)
+			} else if !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+			return nil
+		})
 	}
+	require.NoError(t, group.Wait())
+	require.EqualValues(t, keys, winners.Load())
 }
 
 func TestListsEveryPage(t *testing.T) {

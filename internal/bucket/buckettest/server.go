@@ -98,7 +98,10 @@ func launch(dir string, ports []string) (err error) {
 		args = append(args, "-"+flag+"="+ports[i])
 	}
 	command := exec.Command("sh", args...)
-	command.Dir, command.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "PORTS=" + strings.Join(ports, " ")}
+	command.Dir, command.Env = dir, []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "PORTS=" + strings.Join(ports, " "),
+		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", // a new server waits 15 seconds before it makes a second volume
+	}
 	if lifeline, err = command.StdinPipe(); err != nil {
 		return err
 	}
