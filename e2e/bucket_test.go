@@ -1,0 +1,96 @@
+package e2e
+
+import (
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/internal/bucket/buckettest"
+)
+
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*`)
+
+// newcomer is the project on a machine that has nothing cached.
+func newcomer(p *project, env []string) *project {
+	other := *p
+	other.env = slices.Concat(p.env, env, []string{"HOME=" + p.t.TempDir()})
+	return &other
+}
+
+func servedPage(p *project, path string) string {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(p.t, err)
+	require.NoError(p.t, free.Close())
+	server := p.nightlab("serve", "--addr", free.Addr().String())
+	var page []byte
+	server.until("the page", func() bool {
+		response, err := http.Get("http://" + free.Addr().String() + path)
+		if err != nil {
+			return false
+		}
+		defer func() { require.NoError(p.t, response.Body.Close()) }()
+		page, err = io.ReadAll(response.Body)
+		require.NoError(p.t, err)
+		require.Equal(p.t, http.StatusOK, response.StatusCode)
+		return true
+	})
+	server.stop(syscall.SIGINT)
+	return string(page)
+}
+
+func textsBelow(t *testing.T, dir string) map[string]string {
+	texts := map[string]string{}
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := fs.ReadFile(os.DirFS(dir), path)
+		texts[path] = timestamp.ReplaceAllString(string(text), "")
+		return err
+	}))
+	return texts
+}
+
+func TestALabInABucketAnswersAsAFolderDoes(t *testing.T) {
+	t.Parallel()
+	url, env := buckettest.New(t)
+	p := exported(t)
+	inFolder, inBucket := []string{"NIGHTLAB_LAB=folder"}, append(env, "NIGHTLAB_LAB="+url)
+	alike := func(ask func(*project) string) {
+		t.Helper()
+		require.Equal(t, timestamp.ReplaceAllString(ask(newcomer(p, inFolder)), ""), timestamp.ReplaceAllString(ask(newcomer(p, inBucket)), ""))
+	}
+	const trial = "past/chore/nudged/1"
+	for _, command := range []string{
+		"import out --as past", "import out --as past", "note Look --trial " + trial, "claim Nudges", "retire chore --reason stale",
+		"report", "trials --format json", "show " + trial, "notebook", "tasks", "status",
+	} {
+		alike(func(p *project) string { return p.nightlab(strings.Fields(command)...).exits(0).stdout })
+	}
+	for _, path := range []string{"/", "/trial?id=" + trial} {
+		alike(func(p *project) string { return servedPage(p, path) })
+	}
+	newcomer(p, inFolder).nightlab("export", "--to", "from-folder").exits(0)
+	newcomer(p, inBucket).nightlab("export", "--to", "from-bucket").exits(0)
+	require.Equal(t, textsBelow(t, p.path("from-folder")), textsBelow(t, p.path("from-bucket")))
+
+	// The journals, snapshots and records of a run, with nothing left on the machine that made it.
+	newcomer(p, inBucket).run(0)
+	reader := newcomer(p, inBucket)
+	want, got := p.show("native/chore/nudged/1"), reader.show("native/chore/nudged/1")
+	require.Equal(t, want.Tickets[0].Diff, got.Tickets[0].Diff)
+	require.Len(t, got.Tickets[0].Transcript.Turns, len(want.Tickets[0].Transcript.Turns))
+	require.Equal(t, p.trials().scores(), ask[trials](reader, "trials", "native", "--format", "json").scores())
+
+	require.Contains(t, reader.nightlab("report", "--lab", "s3://absent/lab").exits(2).stderr, `there is no bucket "absent"`)
+	require.Contains(t, reader.nightlab("import", "out", "--as", "past", "--lab", "gs://labs/x").exits(2).stderr, "write s3://BUCKET/PREFIX")
+}
