@@ -7,16 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/moby/locker"
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
 )
 
 // Activities serves one experiment.
@@ -47,13 +46,26 @@ type Standing struct {
 	Cause string `json:",omitempty"`
 }
 
+// Run names a run on a cluster, whose workers serve many. It is zero otherwise.
+type Run struct {
+	Experiment string
+	ID         string
+}
+
+// StateRequest asks for an experiment's state to be recorded.
+type StateRequest struct {
+	Run Run `json:",omitzero"`
+	Standing
+}
+
 // SetState records the experiment's state. Any but running suspends its trials.
-func (a *Activities) SetState(_ context.Context, standing Standing) error {
-	return a.runner.Ledger.SetState(standing.State, standing.Cause)
+func (a *Activities) SetState(_ context.Context, request StateRequest) error {
+	return a.runner.Ledger.SetState(request.State, request.Cause)
 }
 
 // TicketID names one ticket of a trial.
 type TicketID struct {
+	Run    Run `json:",omitzero"`
 	Trial  experiments.TrialID
 	Number int
 }
@@ -65,17 +77,15 @@ type TicketResult struct {
 }
 
 // TroubleError is the type of an error that is not the agent's doing. Any other
-// error from WorkTicket means only that the worker stopped.
+// error from WorkTicket means only that this worker cannot go on.
 const TroubleError = "trouble"
-
-// HeartbeatInterval is how often a ticket tells Temporal that it is alive.
-const HeartbeatInterval = 10 * time.Second
 
 // WorkTicket runs the agent on a ticket, stores its work and grades it.
 func (a *Activities) WorkTicket(ctx context.Context, id TicketID) (TicketResult, error) {
 	a.working.RLock()
 	defer a.working.RUnlock()
-	defer heartbeat(ctx)()
+	ctx, stop := heartbeat(ctx)
+	defer stop()
 	slot, err := a.experiment.Slot(id.Trial)
 	if err != nil {
 		return TicketResult{}, trouble(err)
@@ -84,6 +94,11 @@ func (a *Activities) WorkTicket(ctx context.Context, id TicketID) (TicketResult,
 	defer func() { _ = a.trials.Unlock(slot.Key) }()
 
 	complete, err := a.runner.Ticket(ctx, slot, id.Number)
+	return resultOf(ctx, complete, err)
+}
+
+// resultOf sorts what kept a ticket from its grade.
+func resultOf(ctx context.Context, complete bool, err error) (TicketResult, error) {
 	var suspension *trial.Suspension
 	var fatal *gateway.FatalError
 	switch {
@@ -91,6 +106,8 @@ func (a *Activities) WorkTicket(ctx context.Context, id TicketID) (TicketResult,
 		return TicketResult{Complete: complete}, nil
 	case ctx.Err() != nil:
 		return TicketResult{}, errors.New("the worker stopped")
+	case isNotThisWorkers(err):
+		return TicketResult{}, errors.New(brief(err))
 	case errors.As(err, &suspension):
 		return TicketResult{Suspended: &Standing{State: suspension.State, Cause: suspension.Cause}}, nil
 	case errors.As(err, &fatal):
@@ -100,6 +117,11 @@ func (a *Activities) WorkTicket(ctx context.Context, id TicketID) (TicketResult,
 	}
 }
 
+// isNotThisWorkers reports an error after which another worker may well go on.
+func isNotThisWorkers(err error) bool {
+	return errors.Is(err, trial.ErrHandover) || errors.Is(err, notebook.ErrSuperseded) || errors.Is(err, bucket.ErrUnreachable)
+}
+
 func trouble(err error) error {
 	return temporal.NewNonRetryableApplicationError(brief(err), TroubleError, nil)
 }
@@ -107,23 +129,9 @@ func trouble(err error) error {
 // brief keeps an error small enough for a workflow's history.
 func brief(err error) string { return fmt.Sprintf("%.1000s", err) }
 
-func heartbeat(ctx context.Context) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	go func() {
-		for ticks := time.Tick(HeartbeatInterval); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-				activity.RecordHeartbeat(ctx)
-			}
-		}
-	}()
-	return stop
-}
-
 // RecordRequest asks for a trial's result to be stored.
 type RecordRequest struct {
+	Run   Run `json:",omitzero"`
 	Trial experiments.TrialID
 	Cause string `json:",omitempty"` // the trouble that kept it from completing
 }

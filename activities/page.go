@@ -6,11 +6,13 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // PageRequest asks for about Size trials that have yet to run, from block number From on.
 type PageRequest struct {
+	Run   Run `json:",omitzero"`
 	From  int
 	Size  int
 	Smoke bool `json:",omitempty"` // look at the first block only
@@ -33,6 +35,7 @@ type Page struct {
 	// that nothing is decided while a skipped block may still come back.
 	Retries bool            `json:",omitempty"`
 	Sheet   *stopping.Sheet `json:",omitempty"` // a sequential design's scores so far
+	Needs   []Needs         `json:",omitempty"` // by arm, on a cluster
 }
 
 // NextTrials finds the experiment's place in the notebook.
@@ -47,11 +50,11 @@ func (a *Activities) NextTrials(_ context.Context, request PageRequest) (Page, e
 			return err == nil && !scored[slot.Key], err
 		})
 	}
-	results, err := a.experiment.Results()
+	trials, err := a.experiment.Trials()
 	if err != nil {
 		return Page{}, err
 	}
-	return a.pager.Sequential(request, stopping.Replay(results))
+	return a.pager.Sequential(request, stopping.Replay(notebook.Results{Plan: a.experiment.Plan, Trials: trials}))
 }
 
 // Pager cuts an experiment's trials into pages.

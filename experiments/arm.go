@@ -22,6 +22,7 @@ type Arm struct {
 	Docs           *Docs         `json:"docs,omitempty"`
 	Toolbox        Toolbox       `json:"toolbox,omitzero"`
 	Rules          []rules.Rule  `json:"rules,omitempty"`
+	Label          string        `json:"label,omitempty"` // on a cluster, only a worker with it takes the arm's trials
 	CommandTimeout time.Duration `json:"command_timeout_ns,omitempty"`
 	TrimContext    bool          `json:"trim_context,omitempty"` // a full context loses old history, and does not end the ticket
 
@@ -75,7 +76,7 @@ func (a Arm) beside(other Arm) Arm {
 
 func (a Arm) digested() Arm {
 	a.Verify, a.Program.Where = nil, Where{}
-	a.Docs = a.Docs.digested()
+	a.Docs, a.Label = a.Docs.digested(), ""
 	if a.Earlier != nil {
 		a.Earlier = new(a.Earlier.digested())
 	}

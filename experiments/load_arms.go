@@ -102,6 +102,7 @@ func (f *File) apply(draft armDraft, spec settingsSpec, at yamlfile.Path) (armDr
 	err := cmp.Or(
 		f.applyAgent(&draft, spec, at),
 		f.applyTools(&arm.Tools, spec.Tools, choosableTools, at.Key("tools")),
+		f.applyLabel(&arm.Label, spec.Label, at.Key("label")),
 		f.applyNotes(&arm.Notes, spec.Notes, at.Key("notes")),
 		f.applyText(&arm.Prompt.System, spec.Prompt.System, at.Key("prompt", "system")),
 		f.applyText(&arm.Prompt.Prepend, spec.Prompt.Prepend, at.Key("prompt", "prepend")),

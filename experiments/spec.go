@@ -87,6 +87,7 @@ type settingsSpec struct {
 	Rules          []ruleSpec    `yaml:"rules"`
 	CommandTimeout time.Duration `yaml:"command_timeout" above:"0"`
 	Context        string        `yaml:"context" oneof:"end trim"`
+	Label          *string       `yaml:"label"`
 }
 
 type promptSpec struct {

@@ -10,16 +10,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"log/slog"
-
 	"github.com/google/renameio/v2"
-	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/log"
 	"go.uber.org/zap"
-	"go.uber.org/zap/exp/zapslog"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
-	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/worker/embedded"
 	"github.com/nightlab-dev/nightlab/workflows"
 )
@@ -31,24 +25,19 @@ type address struct {
 	Embedded embedded.Access `json:"embedded,omitzero"`
 }
 
-func (a address) dial(ctx context.Context, logger *zap.Logger) (client.Client, error) {
-	options := client.Options{HostPort: a.Outside}
-	if a.Outside == "" {
-		var err error
-		if options, err = a.Embedded.ClientOptions(); err != nil {
-			return nil, err
-		}
-	}
+func (a address) dial(ctx context.Context, logger *zap.Logger) (*link, error) {
 	// The SDK warns of every retry. nightlab reports those that matter itself.
 	if !logger.Core().Enabled(zap.DebugLevel) {
 		logger = zap.NewNop()
 	}
-	options.Logger = log.NewStructuredLogger(slog.New(zapslog.NewHandler(logger.Core())))
-	connected, err := client.DialContext(ctx, options)
-	if err != nil && a.Outside != "" {
-		return nil, badinput.Errorf("no Temporal server answers at %s; start it, or leave out --temporal to use the built-in one (%w)", a.Outside, err)
+	if a.Outside != "" {
+		return dialOutside(ctx, a.Outside, "", logger)
 	}
-	return connected, err
+	options, err := a.Embedded.ClientOptions()
+	if err != nil {
+		return nil, err
+	}
+	return dial(ctx, options, logger)
 }
 
 func temporalDir(experiment *notebook.Experiment) string {
@@ -91,7 +80,7 @@ func readAddress(experiment *notebook.Experiment) (at address, err error) {
 
 // connection is a client, and the embedded server if there is one.
 type connection struct {
-	client.Client
+	*link
 	server   *embedded.Server
 	workflow string
 	replaced string // a workflow that is no longer wanted, if any
@@ -116,7 +105,7 @@ func (job *Job) connect(ctx context.Context) (*connection, error) {
 		}
 		at.Embedded = c.server.Access()
 	}
-	if c.Client, err = at.dial(ctx, logger); err == nil {
+	if c.link, err = at.dial(ctx, logger); err == nil {
 		err = at.save(addressPath(experiment))
 	}
 	if err != nil {
@@ -134,7 +123,7 @@ func (a address) save(path string) error {
 }
 
 func (c *connection) stop() error {
-	if c.Client != nil {
+	if c.link != nil {
 		c.Close()
 	}
 	if c.server == nil {

@@ -6,7 +6,6 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 )
 
@@ -23,7 +22,7 @@ func (c *connection) failOrphans(ctx context.Context, workflowID string) error {
 			continue
 		}
 		died := temporal.NewApplicationError("the worker died", "")
-		if err := c.CompleteActivityByID(ctx, c.namespace(), workflowID, "", pending.GetActivityId(), nil, died); unlessGone(err) != nil {
+		if err := c.CompleteActivityByID(ctx, c.namespace, workflowID, "", pending.GetActivityId(), nil, died); unlessGone(err) != nil {
 			return err
 		}
 	}
@@ -33,13 +32,6 @@ func (c *connection) failOrphans(ctx context.Context, workflowID string) error {
 		}
 	}
 	return nil
-}
-
-func (c *connection) namespace() string {
-	if c.server == nil {
-		return client.DefaultNamespace
-	}
-	return c.server.Access().Namespace
 }
 
 func unlessGone(err error) error {

@@ -34,6 +34,9 @@ type Job struct {
 // A crash can hand back this much of an experiment's time budget.
 const saveInterval = time.Second
 
+// Agents' builds can starve this process for longer than the SDK's default second.
+const deadlockAfter = time.Minute
+
 // Run works on the experiment until it ends or ctx does, and stores the state it is left in.
 func Run(ctx context.Context, job Job) error {
 	c, err := job.start(ctx)
@@ -119,13 +122,10 @@ func (c *connection) work(ctx context.Context, job Job) (ending activities.Stand
 
 // serve starts a worker for the experiment. Stopping it ends every sandbox.
 func (c *connection) serve(job Job) (stop func(), err error) {
-	// Else the SDK hashes the whole executable, which takes half a second.
-	sdkworker.SetBinaryChecksum("nightlab")
 	worker := sdkworker.New(c.Client, c.workflow, sdkworker.Options{
 		MaxConcurrentActivityExecutionSize: 2 * job.Experiment.Plan.Experiment.Concurrency,
 		StickyScheduleToStartTimeout:       workflows.TaskTimeout,
-		// Agents' builds can starve this process for longer than the default second.
-		DeadlockDetectionTimeout: time.Minute,
+		DeadlockDetectionTimeout:           deadlockAfter,
 	})
 	entries := activities.New(job.Experiment, job.runner)
 	worker.RegisterWorkflow(workflows.Experiment)

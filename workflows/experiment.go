@@ -27,17 +27,26 @@ type Place struct {
 	Retried       bool `json:",omitempty"` // a sequential design's invalid trials have had their page
 	NextBlock     int  `json:",omitempty"`
 	InvalidInARow int  `json:",omitempty"`
+
+	Cluster Cluster  `json:",omitzero"`
+	ToClear []string `json:",omitempty"` // on a cluster, the labels whose arms a worker has yet to examine
 }
 
 // Experiment runs one page of trials in launch order, and continues as new for the next.
 func Experiment(ctx workflow.Context, place Place) (activities.Standing, error) {
 	run := &experimentRun{Place: place, pauses: workflow.GetSignalChannel(ctx, PauseSignal)}
 	request := activities.PageRequest{
-		From: place.NextBlock, Size: min(max(minPageSize, 10*place.Concurrency), maxPageSize),
+		Run: place.Cluster.Run, From: place.NextBlock, Size: min(max(minPageSize, 10*place.Concurrency), maxPageSize),
 		Smoke: place.Smoke, Retry: place.NextBlock == 0 && !place.Retried,
 	}
 	var page activities.Page
-	err := workflow.ExecuteLocalActivity(withNotebook(ctx), calls.NextTrials, request).Get(ctx, &page)
+	cleared, err := run.clear(ctx)
+	if err == nil && !cleared {
+		return activities.Standing{State: notebook.Halted}, nil
+	}
+	if err == nil {
+		err = workflow.ExecuteLocalActivity(place.Cluster.withNotebook(ctx), calls.NextTrials, request).Get(ctx, &page)
+	}
 	if err == nil {
 		err = run.work(ctx, page)
 	}
@@ -57,11 +66,7 @@ func Experiment(ctx workflow.Context, place Place) (activities.Standing, error) 
 		return ending, workflow.NewContinueAsNewError(ctx, Experiment, run.Place)
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	return ending, setState(ctx, ending)
-}
-
-func setState(ctx workflow.Context, standing activities.Standing) error {
-	return workflow.ExecuteLocalActivity(withNotebook(ctx), calls.SetState, standing).Get(ctx, nil)
+	return ending, run.setState(ctx, ending)
 }
 
 // experimentRun is the state of one page.
@@ -73,6 +78,23 @@ type experimentRun struct {
 	paused  bool
 	ending  *activities.Standing // set once no further trial may start
 	err     error
+}
+
+func (r *experimentRun) setState(ctx workflow.Context, standing activities.Standing) error {
+	request := activities.StateRequest{Run: r.Cluster.Run, Standing: standing}
+	return workflow.ExecuteLocalActivity(r.Cluster.withNotebook(ctx), calls.SetState, request).Get(ctx, nil)
+}
+
+// clear takes one label at a time, so that each task's setup runs once.
+func (r *experimentRun) clear(ctx workflow.Context) (cleared bool, err error) {
+	for ; len(r.ToClear) > 0; r.ToClear = r.ToClear[1:] {
+		request := activities.ClearRequest{Run: r.Cluster.Run, Label: r.ToClear[0]}
+		err := workflow.ExecuteActivity(r.Cluster.withSandbox(ctx, request.Label), clusterCalls.Clear, request).Get(ctx, &cleared)
+		if err != nil || !cleared {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // work returns when every trial of the page has ended, or none may go on.
@@ -102,12 +124,14 @@ func (r *experimentRun) work(ctx workflow.Context, page activities.Page) error {
 func (r *experimentRun) launch(ctx workflow.Context, events workflow.Selector, index int) {
 	r.running++
 	id := r.queue.trials[index].ID
+	trial := Assignment{TrialID: id, Cluster: r.Cluster, Label: r.queue.needsOf(index).Label}
 	childCtx := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          fmt.Sprintf("%s@%s", id, workflow.GetInfo(ctx).FirstRunID),
-		WorkflowTaskTimeout: TaskTimeout,
+		WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
 	})
-	events.AddFuture(workflow.ExecuteChildWorkflow(childCtx, Trial, id), func(child workflow.Future) {
+	events.AddFuture(workflow.ExecuteChildWorkflow(childCtx, Trial, trial), func(child workflow.Future) {
 		r.running--
+		r.queue.occupy(index, -1)
 		var result TrialResult
 		if err := child.Get(ctx, &result); err != nil {
 			// Not even an invalid record could be stored, so no other trial's would be.
@@ -122,6 +146,9 @@ func (r *experimentRun) onResult(ctx workflow.Context, index int, result TrialRe
 	switch {
 	case result.Suspended != nil && result.Suspended.State == notebook.Paused:
 		r.queue.putBack(index)
+		if r.Cluster.used() && !r.paused && r.ending == nil { // a worker that was cut off may have stored an old pause
+			r.err = r.setState(ctx, activities.Standing{State: notebook.Running})
+		}
 	case result.Suspended != nil:
 		r.end(ctx, *result.Suspended)
 	default:
@@ -147,7 +174,7 @@ func (r *experimentRun) onRecord(ctx workflow.Context, index int, result TrialRe
 func (r *experimentRun) end(ctx workflow.Context, ending activities.Standing) {
 	if r.ending == nil && ctx.Err() == nil {
 		r.ending = &ending
-		r.err = setState(ctx, ending)
+		r.err = r.setState(ctx, ending)
 	}
 }
 
@@ -161,5 +188,5 @@ func (r *experimentRun) onPause(ctx workflow.Context) {
 	if r.paused = pause; pause {
 		state = notebook.Paused
 	}
-	r.err = setState(ctx, activities.Standing{State: state})
+	r.err = r.setState(ctx, activities.Standing{State: state})
 }

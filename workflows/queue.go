@@ -14,14 +14,16 @@ const blocksAheadPerSlot = 2
 // queue says which of a page's trials starts next.
 type queue struct {
 	trials      []activities.Launch
-	waiting     []int             // indexes into trials, in order
-	controlToDo map[int]bool      // the blocks whose control has yet to end
-	monitor     *stopping.Monitor // nil unless the page's results can stop an arm
-	ahead       int               // how many blocks may be open, from the first that a test waits for
+	waiting     []int              // indexes into trials, in order
+	controlToDo map[int]bool       // the blocks whose control has yet to end
+	monitor     *stopping.Monitor  // nil unless the page's results can stop an arm
+	ahead       int                // how many blocks may be open, from the first that a test waits for
+	needs       []activities.Needs // by arm; nil unless on a cluster
+	using       map[int]int        // running trials, by model server
 }
 
 func newQueue(page activities.Page, concurrency int) *queue {
-	q := &queue{trials: page.Trials, controlToDo: map[int]bool{}, ahead: blocksAheadPerSlot * concurrency}
+	q := &queue{trials: page.Trials, controlToDo: map[int]bool{}, ahead: blocksAheadPerSlot * concurrency, needs: page.Needs, using: map[int]int{}}
 	for i, trial := range page.Trials {
 		q.waiting = append(q.waiting, i)
 		if trial.Arm == stopping.Control {
@@ -41,12 +43,32 @@ func (q *queue) take() (index int, ok bool) {
 		if q.monitor != nil && trial.Block >= q.monitor.Front()+q.ahead {
 			break
 		}
-		if !trial.Forked || !q.controlToDo[trial.Block] {
-			q.waiting = slices.Delete(q.waiting, at, at+1)
-			return index, true
+		if trial.Forked && q.controlToDo[trial.Block] {
+			continue
 		}
+		// Later trials wait too: an arm that ran ahead would spend the budget on blocks that never complete.
+		if slices.ContainsFunc(q.needsOf(index).Limits, func(limit activities.Limit) bool { return q.using[limit.Server] >= limit.Trials }) {
+			break
+		}
+		q.waiting = slices.Delete(q.waiting, at, at+1)
+		q.occupy(index, 1)
+		return index, true
 	}
 	return 0, false
+}
+
+func (q *queue) needsOf(index int) activities.Needs {
+	if q.needs == nil {
+		return activities.Needs{}
+	}
+	return q.needs[q.trials[index].Arm]
+}
+
+// occupy counts a trial on its model servers, or with -1 off them.
+func (q *queue) occupy(index, change int) {
+	for _, limit := range q.needsOf(index).Limits {
+		q.using[limit.Server] += change
+	}
 }
 
 // putBack returns a suspended trial to its place.

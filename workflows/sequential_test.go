@@ -70,7 +70,7 @@ func (c *campaign) nextTrials(_ context.Context, request activities.PageRequest)
 	return activities.NewPager(c.planned).Sequential(request, c.monitor())
 }
 
-func (c *campaign) setState(_ context.Context, standing activities.Standing) error {
+func (c *campaign) setState(_ context.Context, standing activities.StateRequest) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.state = standing.State
@@ -80,13 +80,13 @@ func (c *campaign) setState(_ context.Context, standing activities.Standing) err
 // work stands in for the Trial workflow.
 func (c *campaign) work(ctx workflow.Context, id experiments.TrialID) (result TrialResult, err error) {
 	var takes time.Duration
-	if err := workflow.ExecuteLocalActivity(withNotebook(ctx), c.begin, id).Get(ctx, &takes); err != nil {
+	if err := workflow.ExecuteLocalActivity(Cluster{}.withNotebook(ctx), c.begin, id).Get(ctx, &takes); err != nil {
 		return result, err
 	}
 	if err := workflow.Sleep(ctx, takes); err != nil {
 		return result, err
 	}
-	err = workflow.ExecuteLocalActivity(withNotebook(ctx), c.record, id).Get(ctx, &result)
+	err = workflow.ExecuteLocalActivity(Cluster{}.withNotebook(ctx), c.record, id).Get(ctx, &result)
 	return result, err
 }
 

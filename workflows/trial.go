@@ -23,11 +23,19 @@ type TrialResult struct {
 	Suspended *activities.Standing `json:",omitempty"`
 }
 
+// Assignment is a trial, and where it is to run.
+type Assignment struct {
+	experiments.TrialID
+	Cluster Cluster `json:",omitzero"`
+	Label   string  `json:",omitempty"`
+}
+
 // Trial works one trial, a durable step per ticket.
-func Trial(ctx workflow.Context, id experiments.TrialID) (TrialResult, error) {
+func Trial(ctx workflow.Context, trial Assignment) (TrialResult, error) {
 	var result TrialResult
+	id, cluster := trial.TrialID, trial.Cluster
 	for number := 1; ; number++ {
-		ticket, err := workTicket(ctx, activities.TicketID{Trial: id, Number: number})
+		ticket, err := workTicket(cluster.withSandbox(ctx, trial.Label), activities.TicketID{Run: cluster.Run, Trial: id, Number: number})
 		if temporal.IsCanceledError(err) {
 			return result, err
 		}
@@ -41,24 +49,13 @@ func Trial(ctx workflow.Context, id experiments.TrialID) (TrialResult, error) {
 			break
 		}
 	}
-	request := activities.RecordRequest{Trial: id, Cause: result.Cause}
-	err := workflow.ExecuteLocalActivity(withNotebook(ctx), calls.RecordTrial, request).Get(ctx, &result.Score)
+	request := activities.RecordRequest{Run: cluster.Run, Trial: id, Cause: result.Cause}
+	err := workflow.ExecuteLocalActivity(cluster.withNotebook(ctx), calls.RecordTrial, request).Get(ctx, &result.Score)
 	return result, err
 }
 
-// workTicket counts only trouble against a ticket. Temporal retries a crash or
-// a stopped worker without limit, since neither says anything about the trial.
+// workTicket counts only trouble against a ticket.
 func workTicket(ctx workflow.Context, id activities.TicketID) (result activities.TicketResult, err error) {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		// The ticket's own budget ends it; this only has to be longer.
-		StartToCloseTimeout: 365 * 24 * time.Hour,
-		HeartbeatTimeout:    6 * activities.HeartbeatInterval,
-		RetryPolicy: &temporal.RetryPolicy{
-			InitialInterval:        50 * time.Millisecond,
-			BackoffCoefficient:     1,
-			NonRetryableErrorTypes: []string{"PanicError"},
-		},
-	})
 	for try := 0; ; try++ {
 		err = workflow.ExecuteActivity(ctx, calls.WorkTicket, id).Get(ctx, &result)
 		if err == nil || temporal.IsCanceledError(err) || try == len(troubleWaits) {

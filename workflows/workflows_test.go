@@ -34,6 +34,7 @@ type night struct {
 	*testsuite.TestWorkflowEnvironment
 	began  time.Time
 	blocks int
+	needs  []activities.Needs
 	// fault, if it gives a result or an error, takes the place of a ticket's success.
 	fault func(id activities.TicketID, try int) (*activities.TicketResult, error)
 
@@ -54,7 +55,7 @@ func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetTestTimeout(time.Minute)
 	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
-	env.RegisterActivity(calls)
+	env.RegisterActivity(clusterCalls) // it has all the names
 	return env
 }
 
@@ -77,7 +78,7 @@ func newNight(blocks int) *night {
 }
 
 func (n *night) nextTrials(_ context.Context, request activities.PageRequest) (activities.Page, error) {
-	page := activities.Page{Next: request.From}
+	page := activities.Page{Next: request.From, Needs: n.needs}
 	for ; page.Next < n.blocks && len(page.Trials) < request.Size; page.Next++ {
 		page.Trials = append(page.Trials,
 			activities.Launch{ID: trialID(page.Next, "a"), Place: stopping.Place{Block: page.Next}},
@@ -87,7 +88,7 @@ func (n *night) nextTrials(_ context.Context, request activities.PageRequest) (a
 	return page, nil
 }
 
-func (n *night) setState(_ context.Context, standing activities.Standing) error {
+func (n *night) setState(_ context.Context, standing activities.StateRequest) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.states = append(n.states, standing.State)

@@ -44,7 +44,7 @@ func (s *Session) obtainTurn(ctx context.Context) error {
 // queueAttempt makes an attempt once the server has room. No clock runs meanwhile.
 func (s *Session) queueAttempt(ctx context.Context, t *tries) error {
 	queued := time.Now()
-	leave, err := s.endpoint.server.enter(ctx, s.config.Model.Concurrency)
+	leave, err := s.enter(ctx)
 	if err != nil {
 		return err
 	}

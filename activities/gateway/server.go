@@ -43,6 +43,24 @@ func (s *server) enter(ctx context.Context, limit int) (leave func(), err error)
 	return func() { s.room.Release(share) }, nil
 }
 
+// Seat is one place under a model's limit, where that is kept by counting trials.
+type Seat struct{ taken *semaphore.Weighted }
+
+// NewSeat gives a free seat.
+func NewSeat() Seat { return Seat{taken: semaphore.NewWeighted(1)} }
+
+// enter waits until the session may send a request.
+func (s *Session) enter(ctx context.Context) (leave func(), err error) {
+	seat, limit := s.config.Seat.taken, s.config.Model.Concurrency
+	if seat == nil || limit == 0 {
+		return s.endpoint.server.enter(ctx, limit)
+	}
+	if err := seat.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return func() { seat.Release(1) }, nil
+}
+
 // hold keeps every session away for a while. Failures during one hold lengthen the next only once.
 func (s *server) hold(cause string, atLeast time.Duration) {
 	s.mu.Lock()

@@ -25,6 +25,7 @@ type Config struct {
 	Conversation string  // opaque and stable across resume: the prompt cache key
 	Meter        Meter
 	Metered      bool // the Meter enforces a dollar budget, so every reply needs a known cost
+	Seat         Seat // if set, the ticket's conversations take turns at the model
 	Trim         bool // a full context loses old history, and does not end the ticket
 }
 

@@ -90,6 +90,15 @@ func (h *Host) Clear(folder string) error {
 	return workspace.RemoveAll(filepath.Join(h.root, folder))
 }
 
+// Clear is Host.Clear for a process that has no Host yet.
+func Clear(lab *notebook.Lab, folder string) error {
+	boot, err := bootID()
+	if err != nil {
+		return err
+	}
+	return workspace.RemoveAll(lab.Local("boots", boot, folder))
+}
+
 // Below this much free space, a failure says more about the disk than the agent.
 const lowDisk = 32 << 20
 

@@ -63,16 +63,12 @@ type Clearance struct {
 // BeforeRun makes sure that a run can start, without calling a model. What the
 // user must mend is a bad-input error.
 func (i Inspection) BeforeRun(ctx context.Context, skipProofs bool) (cleared Clearance, err error) {
-	depth := once
-	if skipProofs {
-		depth = prepareOnly
-	}
 	var findings []Finding
 	// A model that cannot be reached should not wait for an hour of setup to be told.
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return i.refusal(i.models(ctx, i.probe)) })
 	group.Go(func() (err error) {
-		cleared.Host, findings, err = i.tasks(ctx, depth)
+		cleared.Host, findings, err = i.tasks(ctx, depthFor(skipProofs))
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -86,6 +82,26 @@ func (i Inspection) BeforeRun(ctx context.Context, skipProofs bool) (cleared Cle
 		}
 	}
 	return cleared, i.refusal(findings)
+}
+
+// OnThisMachine is BeforeRun for a worker that joins a run. It leaves the models
+// alone, since an outage by then is to be waited out.
+func (i Inspection) OnThisMachine(ctx context.Context, skipProofs bool) error {
+	_, findings, err := i.tasks(ctx, depthFor(skipProofs))
+	if err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(findings, Finding.stopsRun); at >= 0 {
+		return badinput.Errorf("%s", findings[at])
+	}
+	return nil
+}
+
+func depthFor(skipProofs bool) depth {
+	if skipProofs {
+		return prepareOnly
+	}
+	return once
 }
 
 // refusal words the findings that stop a run, if there are any.

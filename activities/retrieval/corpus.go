@@ -61,6 +61,9 @@ func listFiles(store *filetree.Store, tiers []Tier) ([]corpusFile, error) {
 	var files []corpusFile
 	var total int64
 	for i, tier := range tiers {
+		if err := store.Fetch(tier.Files); err != nil {
+			return nil, err
+		}
 		err := store.Walk(tier.Files, func(name string, entry filetree.Entry) (bool, error) {
 			if entry.Kind != filetree.File || splitterFor(name) == nil {
 				return true, nil

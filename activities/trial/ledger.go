@@ -24,9 +24,11 @@ func (s *Suspension) Error() string { return fmt.Sprintf("suspended (%s) %s", s.
 type Ledger struct {
 	experiment *notebook.Experiment
 	saving     sync.Mutex // keeps saves in order
+	share      *Share     // nil unless other workers spend too
 
 	mu       sync.Mutex
 	status   notebook.Status
+	own      notebook.Spend  // the part of status.Spend that went through this ledger
 	opened   float64         // status.Seconds as it was stored
 	since    time.Time       // when status.Seconds was last brought up to date
 	results  map[string]bool // by trial: true if scored, false if invalid
@@ -45,22 +47,29 @@ func OpenLedger(experiment *notebook.Experiment) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	ledger := &Ledger{
-		experiment: experiment,
-		status:     notebook.Status{State: notebook.Running, Seconds: stored.Seconds, Terms: stored.Terms, Spend: results.Spend, Planned: experiment.Planned()},
-		opened:     stored.Seconds,
-		since:      time.Now(),
-		results:    map[string]bool{},
-		underway:   map[string]*notebook.Underway{},
-	}
-	for _, trial := range results.Trials {
-		ledger.count(trial)
-	}
-	if planned := experiment.Plan.Experiment; planned.Design.IsSequential() {
-		ledger.order, ledger.monitor = stopping.OrderOf(planned), stopping.Replay(results)
-	}
+	ledger := newLedger(experiment, notebook.Status{State: notebook.Running, Seconds: stored.Seconds, Terms: stored.Terms, Spend: results.Spend})
+	ledger.countAll(results.Trials)
 	return ledger, nil
 }
+
+func newLedger(experiment *notebook.Experiment, status notebook.Status) *Ledger {
+	status.Planned, status.Scored, status.Invalid = experiment.Planned(), 0, 0
+	return &Ledger{
+		experiment: experiment, status: status, opened: status.Seconds, since: time.Now(),
+		results: map[string]bool{}, underway: map[string]*notebook.Underway{},
+	}
+}
+
+func (l *Ledger) countAll(trials []notebook.Trial) {
+	for _, trial := range trials {
+		l.count(trial)
+	}
+	if plan := l.experiment.Plan; plan.Experiment.Design.IsSequential() {
+		l.order, l.monitor = stopping.OrderOf(plan.Experiment), stopping.Replay(notebook.Results{Plan: plan, Trials: trials})
+	}
+}
+
+func (l *Ledger) shared() bool { return l.share != nil }
 
 // tick needs the lock. The monotonic clock leaves out time asleep.
 func (l *Ledger) tick() {
@@ -73,6 +82,11 @@ func (l *Ledger) tick() {
 
 // Admit gives a *Suspension if no new model request may be sent.
 func (l *Ledger) Admit() error {
+	if l.shared() {
+		if err := l.share.admit(); err != nil {
+			return err
+		}
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.tick()
@@ -90,11 +104,18 @@ func (l *Ledger) Admit() error {
 
 // SetState records a change of state. Any state but running suspends the trials.
 func (l *Ledger) SetState(state notebook.State, cause string) error {
+	if l.shared() {
+		return l.share.Amend(func(status *notebook.Status) { status.State, status.Cause = state, cause })
+	}
+	l.enter(state, cause)
+	return l.Save()
+}
+
+func (l *Ledger) enter(state notebook.State, cause string) {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.tick()
 	l.status.State, l.status.Cause = state, cause
-	l.mu.Unlock()
-	return l.Save()
 }
 
 // Begin starts a run on the given terms. The time since OpenLedger does not count.
@@ -160,54 +181,4 @@ func (l *Ledger) count(trial notebook.Trial) {
 	} else {
 		l.status.Invalid++
 	}
-}
-
-// meter is the ledger as one ticket's gateway session sees it.
-type meter struct {
-	*Ledger
-	entry *notebook.Underway
-}
-
-func (l *Ledger) begin(slot *notebook.Slot, ticket, turns int) meter {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if model := slot.Arm.Model; model.API != "" && !model.CostKnown() {
-		l.status.Spend.Unknown = true
-	}
-	entry := &notebook.Underway{Trial: slot.ID.String(), Ticket: ticket, Turns: turns}
-	l.underway[entry.Trial] = entry
-	return meter{Ledger: l, entry: entry}
-}
-
-func (m meter) end() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.underway, m.entry.Trial)
-}
-
-func (m meter) Spend(dollars float64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.status.Spend.Dollars += dollars
-	m.entry.Turns++
-}
-
-func (m meter) Waiting(cause string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.entry.Waiting = cause
-}
-
-// StatusOf gives a live run's own status, and otherwise counts from the records.
-func StatusOf(experiment *notebook.Experiment) (notebook.Status, error) {
-	stored, err := experiment.Status()
-	if err != nil || stored.State.Live() || stored.Imported {
-		return stored, err
-	}
-	ledger, err := OpenLedger(experiment)
-	if err != nil {
-		return stored, err
-	}
-	ledger.status.Revision, ledger.status.State, ledger.status.Cause = experiment.Plan.Revision, stored.State, stored.Cause
-	return ledger.Status(), nil
 }

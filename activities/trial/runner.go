@@ -60,7 +60,9 @@ func (r *Runner) Record(slot *notebook.Slot, cause string) (*float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	record.Sandbox = r.Host.Kind(slot.Task)
+	if r.Host != nil { // on a cluster, any worker may record an invalid trial
+		record.Sandbox = r.Host.Kind(slot.Task)
+	}
 	if err := slot.Save(&record); err != nil {
 		return nil, err
 	}

@@ -112,6 +112,9 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 		return err
 	}
 	defer func() { _ = place.Stop() }()
+	if t.Ledger.shared() {
+		defer place.Discard()
+	}
 
 	err = t.runAgent(ctx, place, meter)
 	if parting, ok := errors.AsType[*gateway.Parting](err); ok {
@@ -171,7 +174,8 @@ func (t *ticket) machine() (*machine.Machine, error) {
 	if forks := len(t.journal.Transcript().Forks); forks > 0 {
 		name += fmt.Sprint(".fork-", forks) // a crash may have left the files from before the fork
 	}
-	if t.mustRestart() || t.planned().IsLive() {
+	// On a cluster, another worker may have taken the ticket further since.
+	if t.mustRestart() || t.planned().IsLive() || t.Ledger.shared() {
 		if err := t.Host.Clear(name); err != nil {
 			return nil, err
 		}
@@ -235,6 +239,7 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 			SpentBefore:  t.spent,
 			Conversation: conversationOf(t.slot, t.number, t.journal.Transcript()),
 			Meter:        meter,
+			Seat:         meter.seat(),
 			Metered:      planned.Budget.Cost > 0,
 		},
 	})
@@ -285,7 +290,7 @@ func (d *desk) Checkpoint() error {
 	if err := d.GiveWay(); err != nil {
 		return err
 	}
-	if d.outside || time.Since(d.stored) < snapshotInterval && !d.editToKeep() {
+	if d.outside || (time.Since(d.stored) < snapshotInterval || d.Resting()) && !d.editToKeep() {
 		return nil
 	}
 	if d.stored = time.Now(); d.ticket.restsOnProcesses(context.Background(), d.Machine) {

@@ -69,6 +69,9 @@ func (a *app) status(args []string) (*notebook.Experiment, notebook.Status, erro
 	return experiment, status, err
 }
 
+// clusterPatience is how long a command waits for a worker to act.
+const clusterPatience = 15 * time.Second
+
 // control asks a live run to enter a state, and waits until it has.
 func (a *app) control(ctx context.Context, args []string, want notebook.State) error {
 	experiment, status, err := a.status(args)
@@ -78,13 +81,24 @@ func (a *app) control(ctx context.Context, args []string, want notebook.State) e
 	if !status.State.Live() {
 		return badinput.Errorf("%s is not running: it is %s", experiment.Name(), status.State)
 	}
-	if want == notebook.Cancelled {
-		err = worker.Cancel(ctx, experiment)
-	} else {
-		err = worker.SetPaused(ctx, experiment, want == notebook.Paused)
+	remote, err := worker.Reach(ctx, experiment, a.temporal)
+	if err != nil {
+		return err
 	}
-	for err == nil && ctx.Err() == nil && status.State != want && status.State.Live() {
-		time.Sleep(20 * time.Millisecond)
+	defer remote.Close()
+	switch {
+	case want == notebook.Cancelled:
+		err = remote.Cancel(ctx)
+	case want == notebook.Running && status.OnCluster():
+		err = remote.Attach(ctx, status)
+	default:
+		err = remote.SetPaused(ctx, want == notebook.Paused)
+	}
+	for asked := time.Now(); err == nil && ctx.Err() == nil && status.State != want && status.State.Live(); {
+		if status.OnCluster() && time.Since(asked) > clusterPatience {
+			return a.print("%s: asked, and still %s; a worker will act on it once one is up and has examined the tasks", experiment.Name(), status.State)
+		}
+		time.Sleep(20*time.Millisecond + time.Since(asked)/10)
 		status, err = experiment.Status()
 	}
 	if err == nil && want == notebook.Cancelled {

@@ -12,7 +12,6 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -21,7 +20,7 @@ import (
 // progress prints a line for each trial that ends. On a terminal, a live line stays below them.
 type progress struct {
 	app    *app
-	ledger *trial.Ledger
+	status func() notebook.Status
 	budget experiments.Budget
 	stop   func()
 
@@ -31,17 +30,17 @@ type progress struct {
 	state   notebook.State
 }
 
-func startProgress(app *app, experiment *notebook.Experiment, ledger *trial.Ledger) *progress {
-	planned, status := experiment.Plan.Experiment, ledger.Status()
+func startProgress(app *app, experiment *notebook.Experiment, current func() notebook.Status) *progress {
+	planned, status := experiment.Plan.Experiment, current()
 	app.say("%s: %s%s, %d at a time; %d already scored",
 		planned.Name, atMost(status), view.Plural(status.Planned, "trial"), planned.Concurrency, status.Scored)
 	if status.Smoke {
 		app.say("smoke run: only the first block, one trial of each arm on %s", planned.Blocks()[0].Task)
 	}
 	if len(status.Unproven) > 0 {
-		app.say("unproven, since no solution has been seen to pass their checks: %s", strings.Join(status.Unproven, ", "))
+		app.say("%s", unproven(status))
 	}
-	p := &progress{app: app, ledger: ledger, budget: planned.Budget, state: status.State}
+	p := &progress{app: app, status: current, budget: planned.Budget, state: status.State}
 	if isTerminal(app.stderr) {
 		p.bar = progressbar.NewOptions(status.Planned, progressbar.OptionSetWriter(app.stderr), progressbar.OptionSetWidth(10),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionClearOnFinish())
@@ -57,6 +56,10 @@ func startProgress(app *app, experiment *notebook.Experiment, ledger *trial.Ledg
 	return p
 }
 
+func unproven(status notebook.Status) string {
+	return "unproven, since no solution has been seen to pass their checks: " + strings.Join(status.Unproven, ", ")
+}
+
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
@@ -68,7 +71,7 @@ func (p *progress) tick(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			p.update(p.ledger.Status())
+			p.update(p.status())
 		}
 	}
 }
@@ -100,11 +103,17 @@ func (p *progress) recorded(result notebook.Trial) {
 	if result.Score != nil {
 		how = fmt.Sprintf("%.2f %s", *result.Score, result.Outcome)
 	}
-	status := p.ledger.Status()
+	status := p.status()
 	if p.bar == nil {
 		how += "; " + summary(status, p.budget) + evidence(status, "; ")
 	}
 	p.line("%s %s", result.ID, how)
+}
+
+func (p *progress) note(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.line("%s", text)
 }
 
 func (p *progress) line(format string, args ...any) {

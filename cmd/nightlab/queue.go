@@ -21,20 +21,27 @@ const mostQueued = 1000
 // bestToWorst ranks the exit codes.
 var bestToWorst = []int{exitDone, exitIncomplete, exitBadInput, exitFailed, exitInterrupted}
 
-// runFiles runs one experiment, or checks several and then runs them in turn.
-func (a *app) runFiles(ctx context.Context, paths []string, options runOptions) error {
-	var lab *notebook.Lab
+// loadFiles refuses two files of one experiment.
+func (a *app) loadFiles(ctx context.Context, paths []string) (lab *notebook.Lab, files []*experiments.File, err error) {
 	files, named := make([]*experiments.File, len(paths)), map[string]string{}
 	for i, path := range paths {
-		var err error
 		if lab, files[i], err = a.load(ctx, path); err != nil {
-			return err
+			return nil, nil, err
 		}
 		key := strings.ToLower(files[i].Name)
 		if earlier, taken := named[key]; taken {
-			return badinput.Errorf("%s and %s are both the experiment %s; list it once, or give one another `name:`", earlier, path, files[i].Name)
+			return nil, nil, badinput.Errorf("%s and %s are both the experiment %s; list it once, or give one another `name:`", earlier, path, files[i].Name)
 		}
 		named[key] = path
+	}
+	return lab, files, nil
+}
+
+// runFiles runs one experiment, or checks several and then runs them in turn.
+func (a *app) runFiles(ctx context.Context, paths []string, options runOptions) error {
+	lab, files, err := a.loadFiles(ctx, paths)
+	if err != nil {
+		return err
 	}
 	if len(files) == 1 {
 		options.file = files[0]
@@ -51,6 +58,10 @@ func (a *app) runFiles(ctx context.Context, paths []string, options runOptions) 
 
 // clearForQueue finds now whatever would refuse the run when its turn came. The lab remembers the proofs.
 func (a *app) clearForQueue(ctx context.Context, lab *notebook.Lab, file *experiments.File, noCheck bool) error {
+	if lab.Bucket != nil { // the sandboxes and the keys are the workers'
+		_, err := lab.Draft(file.Experiment)
+		return err
+	}
 	lock, err := lab.Lock(ctx, file.Name)
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 type app struct {
 	stdout, stderr io.Writer
 	labDir         string
+	temporal       string
 	verbose        bool
 	began          bool // the command line was understood
 }
@@ -41,14 +42,15 @@ func newRootCommand(app *app) *cobra.Command {
 	}
 	root.SetOut(app.stdout)
 	root.SetErr(app.stderr)
-	root.PersistentFlags().StringVar(&app.labDir, "lab", cmp.Or(os.Getenv("NIGHTLAB_LAB"), ".nightlab"), "the folder that holds everything stored (or set NIGHTLAB_LAB)")
+	root.PersistentFlags().StringVar(&app.labDir, "lab", cmp.Or(os.Getenv("NIGHTLAB_LAB"), ".nightlab"), "the folder or s3://BUCKET/PREFIX that holds everything stored (or set NIGHTLAB_LAB)")
+	root.PersistentFlags().StringVar(&app.temporal, "temporal", "", "HOST:PORT of a Temporal server: a cluster's, or one to use in place of the built-in one")
 	root.PersistentFlags().BoolVar(&app.verbose, "verbose", false, "log Temporal's own messages too")
 	root.AddCommand(
 		newInitCommand(app), newDoctorCommand(app), newRulesCommand(app),
 		app.acceptFolders(newCheckCommand(app)), app.acceptFolders(newPlanCommand(app)), app.acceptFolders(newRunCommand(app)),
 		newStatusCommand(app), newPauseCommand(app), newResumeCommand(app), newCancelCommand(app),
 		newReportCommand(app), newServeCommand(app), newTrialsCommand(app), newShowCommand(app), newTryRuleCommand(app), newShellCommand(app),
-		newRegradeCommand(app), newForkCommand(app),
+		newRegradeCommand(app), newForkCommand(app), newWorkerCommand(app),
 		newNoteCommand(app), newClaimCommand(app), newNotebookCommand(app),
 		newImportCommand(app), newExportCommand(app),
 		newTasksCommand(app), newRetrievalCommand(app), newLeaderboardCommand(app), newRetireCommand(app), newGCCommand(app),
@@ -72,13 +74,17 @@ func arguments(least, most int) cobra.PositionalArgs {
 }
 
 func (a *app) logger() *zap.Logger {
+	encoding := zap.NewDevelopmentEncoderConfig()
+	encoding.EncodeTime = zapcore.TimeEncoderOfLayout("15:04:05")
+	return a.loggerWith(zapcore.NewConsoleEncoder(encoding))
+}
+
+func (a *app) loggerWith(encoder zapcore.Encoder) *zap.Logger {
 	level := zap.InfoLevel
 	if a.verbose {
 		level = zap.DebugLevel
 	}
-	encoding := zap.NewDevelopmentEncoderConfig()
-	encoding.EncodeTime = zapcore.TimeEncoderOfLayout("15:04:05")
-	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(encoding), zapcore.Lock(zapcore.AddSync(a.stderr)), level))
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(a.stderr)), level))
 }
 
 // say tells the user something on standard error.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,11 +19,12 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/worker"
 )
 
 type runOptions struct {
-	temporal string
+	takeover time.Duration
 	noCheck  bool
 	smoke    bool
 	file     *experiments.File // nil when a stored plan is resumed
@@ -34,7 +36,7 @@ type runOptions struct {
 
 func addRunFlags(command *cobra.Command) *runOptions {
 	options := &runOptions{format: addFormatFlag(command)}
-	command.Flags().StringVar(&options.temporal, "temporal", "", "HOST:PORT of a Temporal server to use in place of the built-in one")
+	command.Flags().DurationVar(&options.takeover, "takeover", time.Minute, "on a cluster, how long a worker may be silent before its trials go to another")
 	command.Flags().BoolVar(&options.noCheck, "no-check", false, "start without proving the tasks or running the verify commands")
 	return options
 }
@@ -48,13 +50,15 @@ func newRunCommand(app *app) *cobra.Command {
 	}
 	options := addRunFlags(command)
 	command.Flags().BoolVar(&options.smoke, "smoke", false, "run only the first block: one trial of each arm on one task")
-	detach := command.Flags().Bool("detach", false, "once the checks have passed, go on in the background and keep the machine awake")
+	detach := command.Flags().Bool("detach", false, "once the checks have passed, go on in the background and keep the machine awake; on a cluster, submit and leave")
 	isDetached := command.Flags().Bool(detachedFlag, false, "")
 	cobra.CheckErr(command.Flags().MarkHidden(detachedFlag))
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch {
 		case *isDetached:
 			return app.runDetached(command.Context(), args, *options)
+		case *detach && bucket.IsURL(app.labDir):
+			return app.submitFiles(command.Context(), args, *options)
 		case *detach:
 			return app.detach(command.Context(), options.format.Format)
 		}
@@ -79,7 +83,11 @@ func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiment
 }
 
 func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
-	ending := a.runLocked(ctx, lab, planned, options)
+	work := a.workHere
+	if lab.Bucket != nil {
+		work = a.workOnCluster
+	}
+	ending := work(ctx, lab, planned, options)
 	if options.began || options.queued && ending != nil {
 		if err := a.notify(ctx, lab, planned.Name, options.file, ending); err != nil {
 			a.say("warning: notify failed: %v", err)
@@ -88,7 +96,7 @@ func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Ex
 	return ending
 }
 
-func (a *app) runLocked(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
+func (a *app) workHere(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
 	lock, err := lab.Lock(ctx, planned.Name)
 	if err != nil {
 		return err
@@ -102,7 +110,12 @@ func (a *app) runLocked(ctx context.Context, lab *notebook.Lab, planned experime
 	if err := a.work(ctx, experiment, options); err != nil {
 		return err
 	}
-	if planned.Branch != nil {
+	return a.conclude(experiment, options)
+}
+
+// conclude prints the report of a run that has ended, and gives its exit code.
+func (a *app) conclude(experiment *notebook.Experiment, options *runOptions) error {
+	if experiment.Plan.Experiment.Branch != nil {
 		results, err := a.writeForks(experiment, options.format.Format)
 		return cmp.Or(err, exitFor(results))
 	}
@@ -130,22 +143,32 @@ func (a *app) nameSmokeTrials(results notebook.Results) {
 	}
 }
 
-func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options *runOptions) error {
+// openLedger gives nil if the experiment has nothing left to run.
+func (a *app) openLedger(experiment *notebook.Experiment) (*trial.Ledger, error) {
 	ledger, err := trial.OpenLedger(experiment)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	results, err := experiment.Results()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if stopping.Complete(results) {
-		return errors.Join(experiment.Register(), ledger.SetState(notebook.Finished, ""))
+		return nil, errors.Join(experiment.Register(), ledger.SetState(notebook.Finished, ""))
 	}
 	planned := experiment.Plan.Experiment
 	for _, warning := range append(tasklist.Screener{Lab: experiment.Lab}.Warnings(planned), stopping.Warnings(planned)...) {
 		a.say("warning: %s", warning)
 	}
+	return ledger, nil
+}
+
+func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options *runOptions) error {
+	ledger, err := a.openLedger(experiment)
+	if ledger == nil {
+		return err
+	}
+	planned := experiment.Plan.Experiment
 	stopProgress := func() {}
 	defer func() { stopProgress() }()
 	ready := func(ctx context.Context) (*trial.Runner, error) {
@@ -163,14 +186,14 @@ func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options
 		if err := experiment.Register(); err != nil {
 			return nil, err
 		}
-		progress := startProgress(a, experiment, ledger)
+		progress := startProgress(a, experiment, ledger.Status)
 		stopProgress, runner.Host, runner.OnRecord = progress.stop, cleared.Host, progress.recorded
 		if options.began = true; options.onBegin != nil {
 			go options.onBegin(experiment)
 		}
 		return runner, nil
 	}
-	return worker.Run(ctx, worker.Job{Experiment: experiment, Ready: ready, Smoke: options.smoke, Temporal: options.temporal, Log: a.logger()})
+	return worker.Run(ctx, worker.Job{Experiment: experiment, Ready: ready, Smoke: options.smoke, Temporal: a.temporal, Log: a.logger()})
 }
 
 func (a *app) inspection(lab *notebook.Lab, planned experiments.Experiment, file *experiments.File, models *gateway.Gateway) preflight.Inspection {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,6 +11,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/worker"
 )
 
 type namedStatus struct {
@@ -24,7 +27,7 @@ func newStatusCommand(app *app) *cobra.Command {
 		Args:    arguments(0, 1),
 	}
 	asJSON := command.Flags().Bool("json", false, "print one JSON object per experiment")
-	command.RunE = func(_ *cobra.Command, names []string) error {
+	command.RunE = func(command *cobra.Command, names []string) error {
 		lab, err := notebook.Open(app.labDir)
 		if err != nil {
 			return err
@@ -38,7 +41,7 @@ func newStatusCommand(app *app) *cobra.Command {
 			app.say("the lab has no experiments yet")
 		}
 		for _, name := range names {
-			if err := app.printStatus(lab, name, *asJSON); err != nil {
+			if err := app.printStatus(command.Context(), lab, name, *asJSON); err != nil {
 				return err
 			}
 		}
@@ -47,7 +50,7 @@ func newStatusCommand(app *app) *cobra.Command {
 	return command
 }
 
-func (a *app) printStatus(lab *notebook.Lab, name string, asJSON bool) error {
+func (a *app) printStatus(ctx context.Context, lab *notebook.Lab, name string, asJSON bool) error {
 	experiment, err := lab.Experiment(name)
 	if err != nil {
 		return err
@@ -55,6 +58,11 @@ func (a *app) printStatus(lab *notebook.Lab, name string, asJSON bool) error {
 	status, err := trial.StatusOf(experiment)
 	if err != nil {
 		return err
+	}
+	if status.OnCluster() {
+		if err := a.askCluster(ctx, experiment, &status); err != nil {
+			return err
+		}
 	}
 	if asJSON {
 		return json.NewEncoder(a.stdout).Encode(namedStatus{Experiment: name, Status: status})
@@ -70,9 +78,37 @@ func (a *app) printStatus(lab *notebook.Lab, name string, asJSON bool) error {
 	text += evidence(status, "\n  ")
 	for _, one := range status.Underway {
 		text += fmt.Sprintf("\n  %s: ticket %d, turn %d", one.Trial, one.Ticket, one.Turns)
+		if one.Worker != "" {
+			text += ", on " + one.Worker
+		}
 		if one.Waiting != "" {
 			text += "; waiting for the model server: " + one.Waiting
 		}
 	}
 	return a.print("%s", text)
+}
+
+// askCluster adds what only Temporal knows, if there is an address for it.
+func (a *app) askCluster(ctx context.Context, experiment *notebook.Experiment, status *notebook.Status) error {
+	remote, err := worker.Reach(ctx, experiment, a.temporal)
+	if err != nil {
+		if !errors.Is(err, worker.ErrNoAddress) {
+			a.say("warning: this is only what the bucket says: %v", err)
+		}
+		return nil
+	}
+	defer remote.Close()
+	running, err := remote.Running(ctx)
+	if err != nil {
+		return err
+	}
+	if running {
+		status.Cause = missingWorkers(ctx, remote, status.Underway)
+		return nil
+	}
+	// It may have ended since the status was read.
+	if *status, err = trial.StatusOf(experiment); err == nil && status.OnCluster() {
+		status.State, status.Cause = notebook.Interrupted, "the Temporal server has no running workflow for it; `nightlab resume` starts one"
+	}
+	return err
 }

@@ -30,6 +30,9 @@ func CreateIn(url, dir string) (*Lab, error) {
 	return openBucket(remote, dir)
 }
 
+// Afresh opens a lab in a bucket again, with nothing remembered of what the bucket holds.
+func (l *Lab) Afresh() (*Lab, error) { return openBucket(l.Bucket, filepath.Dir(l.Dir)) }
+
 // establish makes a lab in an empty prefix. Of several machines that try at once, the first names it.
 func establish(remote *bucket.Bucket) error {
 	if err := remote.ProveCreate(); err != nil {

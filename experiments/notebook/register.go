@@ -1,7 +1,9 @@
 package notebook
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -76,14 +78,20 @@ func lastSeen(plans []Plan) (map[string]rubric, map[string]experiments.Arm) {
 // Register stores the plan, unless it is stored already.
 func (e *Experiment) Register() error {
 	plan, path := e.Plan, e.Lab.plans(e.Name()).path(e.Plan.Revision)
-	_, stored, err := read[Plan](path)
-	if stored || err != nil {
-		return err
+	stored, found, err := read[Plan](path)
+	if !found && err == nil {
+		if plan.Seen, err = e.seenBefore(); err != nil {
+			return err
+		}
+		if err = writeOnce(path, plan); errors.Is(err, fs.ErrExist) {
+			stored, found, err = read[Plan](path)
+		}
 	}
-	if plan.Seen, err = e.seenBefore(); err != nil {
-		return err
+	// No lock spans the machines that share a bucket.
+	if found && !stored.Recorded.Equal(plan.Recorded) {
+		return fmt.Errorf("another command has changed %s meanwhile; try again", e.Name())
 	}
-	return writeFirst(path, plan)
+	return err
 }
 
 // keepControl stops a reordered file from changing which arm is the control.

@@ -22,8 +22,10 @@ type Status struct {
 	Seconds  float64 `json:"seconds"` // running time over all runs, without pauses and downtime
 	Imported bool    `json:"imported,omitempty"`
 	Terms
+	Cluster *ClusterRun `json:"cluster,omitempty"` // nil unless the latest run was on one
 
 	// The rest is for display, and is current only while a run holds the lock.
+	// On a cluster, Spend is what the run began with.
 	Spend    Spend      `json:"spend"`
 	Planned  int        `json:"planned"`
 	Scored   int        `json:"scored"`
@@ -43,6 +45,8 @@ type Underway struct {
 	Trial   string `json:"trial"`
 	Ticket  int    `json:"ticket"`
 	Turns   int    `json:"turns"`
+	Worker  string `json:"worker,omitempty"`  // on a cluster
+	Label   string `json:"label,omitempty"`   // that its arm asks of a worker
 	Waiting string `json:"waiting,omitempty"` // why the model server is not answering
 }
 
@@ -73,7 +77,7 @@ func (e *Experiment) Status() (Status, error) {
 	if left := e.Plan.Regrade; left != nil && status.Revision != e.Plan.Revision {
 		status.Revision, status.State, status.Cause, status.Unproven, status.Underway = e.Plan.Revision, left.State, left.Cause, left.Unproven, nil
 	}
-	if status.Revision != e.Plan.Revision || status.State.Live() && !locked {
+	if status.Revision != e.Plan.Revision || status.State.Live() && !locked && !status.OnCluster() {
 		status.State, status.Cause, status.Underway = Interrupted, "", nil
 	}
 	return status, nil
@@ -95,7 +99,7 @@ func (l *Lab) Lock(ctx context.Context, name string) (io.Closer, error) {
 	defer cancel()
 	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, badinput.Errorf("%s is already running; watch it with `nightlab status %[1]s`, or stop it with `nightlab cancel %[1]s`", name)
+		return nil, alreadyRunning(name)
 	}
 	if err == nil {
 		err = l.markInterrupted(name)
@@ -106,12 +110,19 @@ func (l *Lab) Lock(ctx context.Context, name string) (io.Closer, error) {
 	return lock, nil
 }
 
+func alreadyRunning(name string) error {
+	return badinput.Errorf("%s is already running; watch it with `nightlab status %[1]s`, or stop it with `nightlab cancel %[1]s`", name)
+}
+
 // markInterrupted corrects the status of a run that died. Else the lock's new
 // holder would make that run look alive, at an address where nothing listens.
 func (l *Lab) markInterrupted(name string) error {
 	status, _, err := read[Status](l.statusPath(name))
 	if err != nil || !status.State.Live() {
 		return err
+	}
+	if status.OnCluster() { // it needs no process here to be alive
+		return alreadyRunning(name)
 	}
 	status.State, status.Underway = Interrupted, nil
 	return replace(l.statusPath(name), status)

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
+	"github.com/nightlab-dev/nightlab/worker"
+)
+
+const mostSlots = 1000
+
+func newWorkerCommand(app *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "worker",
+		Short: "Join a cluster, and work the trials of a lab in a bucket until told to stop",
+		Example: "  nightlab worker --temporal temporal.example:7233 --lab s3://my-bucket/lab\n" +
+			"  nightlab worker --temporal temporal.example:7233 --lab s3://my-bucket/lab --slots 1 --label gpu --listen 127.0.0.1:9464",
+		Args: arguments(0, 0),
+	}
+	var post worker.Post
+	flags := command.Flags()
+	dir := flags.String("dir", "", "the folder for this worker's workspaces and caches (default one in your cache folder)")
+	labels := flags.StringSlice("label", nil, "also take the trials of arms with this label; repeat it for more")
+	flags.IntVar(&post.Slots, "slots", 4, "trials at once")
+	flags.StringVar(&post.Name, "name", "", "the worker's name in logs, status and Temporal (default HOST-PID)")
+	flags.StringVar(&post.Listen, "listen", "", "HOST:PORT to serve /metrics and /healthz on")
+	flags.DurationVar(&post.Drain, "drain", time.Minute, "after SIGTERM, how long a trial's turn may go on before it is interrupted")
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		switch {
+		case !bucket.IsURL(app.labDir):
+			return badinput.Errorf("workers share their lab through a bucket; name it with --lab s3://BUCKET/PREFIX. `nightlab run` works a lab in a folder by itself")
+		case post.Slots < 1 || post.Slots > mostSlots:
+			return badinput.Errorf("--slots is %d; give 1 to %d", post.Slots, mostSlots)
+		case post.Drain < 0:
+			return badinput.Errorf("--drain is %s; give 0 or more", post.Drain)
+		}
+		if post.Labels, err = parseLabels(*labels); err != nil {
+			return err
+		}
+		host, err := os.Hostname()
+		if err != nil {
+			return err
+		}
+		if post.Lab, err = notebook.CreateIn(app.labDir, *dir); err != nil {
+			return err
+		}
+		post.Temporal, post.Name = app.temporal, cmp.Or(post.Name, fmt.Sprintf("%s-%d", host, os.Getpid()))
+		encoding := zap.NewProductionEncoderConfig()
+		encoding.EncodeTime = zapcore.RFC3339NanoTimeEncoder
+		post.Log = app.loggerWith(zapcore.NewJSONEncoder(encoding)).With(zap.String("worker", post.Name))
+		zap.ReplaceGlobals(post.Log)
+		return worker.Serve(command.Context(), post)
+	}
+	return command
+}
+
+func parseLabels(written []string) (labels []string, err error) {
+	for _, text := range written {
+		label, err := experiments.ParseLabel(text)
+		if err != nil {
+			return nil, badinput.Errorf("--label: %w", err)
+		}
+		labels = append(labels, label)
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels), nil
+}

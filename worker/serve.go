@@ -1,0 +1,150 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	sdkworker "go.temporal.io/sdk/worker"
+	"go.uber.org/zap"
+
+	"github.com/nightlab-dev/nightlab/activities"
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/trial"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/workflows"
+)
+
+// Post is a worker's place in a cluster.
+type Post struct {
+	Lab      *notebook.Lab // in a bucket
+	Temporal string        // HOST:PORT; if empty, Temporal's variables name it
+	Name     string
+	Slots    int
+	Labels   []string
+	Listen   string        // HOST:PORT for metrics and health; empty for none
+	Drain    time.Duration // how long a trial's turn may go on once ctx has ended
+	Log      *zap.Logger
+}
+
+const (
+	// After the drain, the trials still have their snapshots to upload.
+	storeTimeout = 10 * time.Minute
+	// A dead worker delays each workflow that it had in memory by so much.
+	stickyTimeout = 2 * time.Second
+	// Workflow tasks are brief, but one that reads the notebook waits for the bucket.
+	workflowSlots = 64
+)
+
+// Serve works the trials of a lab's experiments until ctx ends, and then hands them over.
+func Serve(ctx context.Context, post Post) error {
+	lock, err := claimFolder(post.Lab)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	sdkLog := post.Log
+	if !sdkLog.Core().Enabled(zap.DebugLevel) {
+		sdkLog = sdkLog.WithOptions(zap.IncreaseLevel(zap.WarnLevel))
+	}
+	server, err := dialOutside(ctx, post.Temporal, post.Name, sdkLog)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	monitor := newMonitor(ctx, post, server)
+	closeMonitor, err := monitor.listen()
+	if err != nil {
+		return err
+	}
+	defer closeMonitor()
+
+	entries := activities.NewCluster(activities.Station{
+		Name: post.Name, Slots: post.Slots, OpenLab: post.Lab.Afresh, Metrics: activities.NewMetrics(monitor.registry), Log: post.Log,
+	})
+	serving, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	pollers, err := post.poll(server, entries, fail)
+	if err == nil {
+		post.Log.Info("worker ready", zap.String("lab", post.Lab.Location), zap.Int("slots", post.Slots), zap.Strings("labels", post.Labels))
+		if <-serving.Done(); ctx.Err() == nil {
+			err = context.Cause(serving)
+		}
+	}
+	post.Log.Info("draining")
+	activities.Drain(entries, post.Drain)
+	var stopping sync.WaitGroup
+	for _, poller := range pollers {
+		stopping.Go(poller.Stop)
+	}
+	stopping.Wait()
+	post.Log.Info("worker stopped")
+	return err
+}
+
+// claimFolder also removes the workspaces of a worker that died there; their trials have moved on.
+func claimFolder(lab *notebook.Lab) (*flock.Flock, error) {
+	if err := os.MkdirAll(lab.Local(), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(lab.Local("worker.lock"))
+	free, err := lock.TryLock()
+	if err == nil && !free {
+		err = badinput.Errorf("another worker is using %s; give this one a folder of its own with --dir", lab.Dir)
+	}
+	if err == nil {
+		err = machine.Clear(lab, trial.MachineFolder(""))
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+// poll starts an SDK worker on the queue of all workers, and one for each label. It gives those that started.
+func (post Post) poll(server *link, entries *activities.Cluster, fail func(error)) (pollers []sdkworker.Worker, err error) {
+	room := newSlots(post.Slots)
+	for _, label := range slices.Concat([]string{""}, post.Labels) {
+		tuner, err := tunerOf(room)
+		if err != nil {
+			return pollers, err
+		}
+		poller := sdkworker.New(server.Client, workflows.QueueFor(queueOf(post.Lab), label), sdkworker.Options{
+			Tuner:                        tuner,
+			DisableWorkflowWorker:        label != "",
+			StickyScheduleToStartTimeout: stickyTimeout,
+			DeadlockDetectionTimeout:     deadlockAfter,
+			WorkerStopTimeout:            post.Drain + storeTimeout,
+			OnFatalError:                 fail,
+		})
+		if label == "" {
+			poller.RegisterWorkflow(workflows.Experiment)
+			poller.RegisterWorkflow(workflows.Trial)
+		}
+		poller.RegisterActivity(entries)
+		if err := poller.Start(); err != nil {
+			return pollers, err
+		}
+		pollers = append(pollers, poller)
+	}
+	return pollers, nil
+}
+
+func tunerOf(room *slots) (sdkworker.WorkerTuner, error) {
+	brief, err := sdkworker.NewFixedSizeTuner(sdkworker.FixedSizeTunerOptions{NumWorkflowSlots: workflowSlots, NumLocalActivitySlots: workflowSlots})
+	if err != nil {
+		return nil, err
+	}
+	return sdkworker.NewCompositeTuner(sdkworker.CompositeTunerOptions{
+		ActivitySlotSupplier:        &queueSlots{slots: room},
+		WorkflowSlotSupplier:        brief.GetWorkflowTaskSlotSupplier(),
+		LocalActivitySlotSupplier:   brief.GetLocalActivitySlotSupplier(),
+		NexusSlotSupplier:           brief.GetNexusSlotSupplier(),
+		SessionActivitySlotSupplier: brief.GetSessionActivitySlotSupplier(),
+	})
+}
