@@ -98,17 +98,14 @@ func launch(dir string, ports []string) (err error) {
 		args = append(args, "-"+flag+"="+ports[i])
 	}
 	command := exec.Command("sh", args...)
-	command.Dir, command.Env = dir, []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "PORTS=" + strings.Join(ports, " "),
-		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", // a new server waits 15 seconds before it makes a second volume
-	}
+	command.Dir, command.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "PORTS=" + strings.Join(ports, " ")}
 	if lifeline, err = command.StdinPipe(); err != nil {
 		return err
 	}
 	return command.Start()
 }
 
-// makeBucket waits until the bucket takes a write.
+// makeBucket waits until the bucket takes writes.
 func makeBucket(endpoint string) error {
 	client := s3.New(s3.Options{
 		BaseEndpoint: &endpoint, Region: region, UsePathStyle: true, Retryer: aws.NopRetryer{},
@@ -120,11 +117,11 @@ func makeBucket(endpoint string) error {
 	_, err := backoff.Retry(ctx, func() (*s3.CreateBucketOutput, error) {
 		return client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucketName)})
 	}, often, backoff.WithMaxElapsedTime(time.Minute))
-	if err != nil {
-		return err
+	// A new server takes one write, and holds the next until it is 15 seconds old. No test should meet that.
+	for writes := 0; writes < 2 && err == nil; writes++ {
+		_, err = backoff.Retry(ctx, func() (*s3.PutObjectOutput, error) {
+			return client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucketName), Key: new("ready"), Body: strings.NewReader("yes")})
+		}, often)
 	}
-	_, err = backoff.Retry(ctx, func() (*s3.PutObjectOutput, error) {
-		return client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucketName), Key: new("ready"), Body: strings.NewReader("yes")})
-	}, often)
 	return err
 }
