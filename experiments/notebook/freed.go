@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -27,7 +28,7 @@ func (e *Experiment) refuseFreedSources(earlier []Plan) error {
 	planned := e.Plan.Experiment
 	if planned.Branch != nil {
 		original, err := e.Original()
-		if err != nil {
+		if err := cmp.Or(err, e.Lab.Hold()); err != nil {
 			return err
 		}
 		return original.RefuseFreed("it cannot be forked; `nightlab show` still has its transcript and checks")

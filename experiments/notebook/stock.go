@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"path"
 	"regexp"
@@ -180,26 +179,4 @@ func (s *Stock) remove(key string) error {
 		return err
 	}
 	return s.lab.store.remove(key)
-}
-
-// Objects gives the lab's objects where they are kept, and not as this machine has cached them.
-func (s *Stock) Objects() filetree.Objects { return storedObjects{s} }
-
-type storedObjects struct{ *Stock }
-
-const objectsDir = "objects/objects/"
-
-func (o storedObjects) Walk(visit func(name string, size int64, written time.Time) error) error {
-	return o.lab.at(objectsDir).walk(func(file bucket.Object) error { return visit(path.Base(file.Key), file.Size, file.ModTime) })
-}
-
-func (o storedObjects) Open(name string) (io.ReadCloser, error) {
-	return o.lab.store.open(objectsDir + name)
-}
-
-func (o storedObjects) Remove(name string) error {
-	if err := o.remove(objectsDir + name); err != nil || o.lab.Bucket == nil {
-		return err
-	}
-	return folderStore(o.lab.Dir).remove(objectsDir + name)
 }

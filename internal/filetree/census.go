@@ -47,14 +47,15 @@ type Census struct {
 	pending []int32           // folders whose rank has yet to reach what they hold
 	inside  map[int32][]int32 // the folders in each folder that has any
 	links   map[string]Rank   // by target
-	faults  map[string]fault // folders that are missing or damaged
+	faults  map[string]fault  // folders that are missing or damaged
 }
 
 type counted struct {
-	hash                           [sha256.Size]byte
-	size                           int64
-	rank                           Rank
-	young, folder, named, awaiting bool
+	hash            [sha256.Size]byte
+	size            int64
+	rank            Rank
+	young, awaiting bool
+	folder, file    bool // how it is named; the same bytes may be both
 }
 
 type fault struct {
@@ -133,7 +134,7 @@ func (c *Census) claim(rank Rank, id ID) (i int32, found bool) {
 func (c *Census) raise(i int32, rank Rank, folder bool) {
 	o := &c.objects[i]
 	changed := rank > o.rank || folder && !o.folder
-	o.rank, o.folder, o.named = max(o.rank, rank), o.folder || folder, true
+	o.rank, o.folder = max(o.rank, rank), o.folder || folder
 	if changed && o.folder && !o.awaiting {
 		o.awaiting, c.pending = true, append(c.pending, i)
 	}
@@ -175,10 +176,13 @@ func (c *Census) expand(i int32) error {
 	if c.objects[i].awaiting = false; entries == nil {
 		c.blame(c.name(i), rank, "damaged")
 	}
+	var folders []int32
 	for _, file := range files {
 		c.raise(file, rank, false)
+		if c.objects[file].file = true; c.objects[file].folder {
+			folders = append(folders, file)
+		}
 	}
-	var folders []int32
 	for _, e := range entries {
 		id := e.ID()
 		if c.isLink(e) {
@@ -222,7 +226,7 @@ func (c *Census) Finish(ctx context.Context, young Rank) error {
 	if err := c.spread(ctx); err != nil {
 		return err
 	}
-	strays := c.where(func(o *counted) bool { return !o.named })
+	strays := c.where(func(o *counted) bool { return !o.folder && !o.file })
 	err := parallel.Each(ctx, strays, func(i int32) error {
 		entries, err := c.listing(i)
 		c.mu.Lock()
@@ -234,9 +238,14 @@ func (c *Census) Finish(ctx context.Context, young Rank) error {
 		}
 		return err
 	})
-	if err != nil {
+	if err == nil {
+		err = c.spread(ctx)
+	}
+	if err != nil || !slices.ContainsFunc(c.objects, func(o counted) bool { return o.folder && o.file }) {
 		return err
 	}
+	// Some listing may have named it before it was known for a folder, and must go first all the same.
+	c.pending = c.where(func(o *counted) bool { return o.folder })
 	return c.spread(ctx)
 }
 
