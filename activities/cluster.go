@@ -24,6 +24,7 @@ type Cluster struct {
 	gateway  *gateway.Gateway
 	slots    *semaphore.Weighted
 	trials   *locker.Locker // a worker that was cut off may be given a trial that it is still on
+	floor    sync.RWMutex
 	draining atomic.Bool
 	overdue  context.Context // ends when a drain has run out of time
 	giveUp   func()
@@ -173,10 +174,10 @@ func (c *Cluster) blamed(cause string) string {
 // takeSlot can fail only on a worker with labels, whose queues may each send work for its last slot.
 func (c *Cluster) takeSlot(ctx context.Context) (_ context.Context, leave func(), err error) {
 	if c.draining.Load() {
-		return nil, nil, trial.ErrHandover
+		return nil, nil, tryElsewhere(trial.ErrHandover.Error())
 	}
 	if !c.slots.TryAcquire(1) {
-		return nil, nil, errors.New("the worker has no free slot")
+		return nil, nil, tryElsewhere("the worker has no free slot")
 	}
 	c.Metrics.busy.Inc()
 	ctx, stop := heartbeat(ctx)

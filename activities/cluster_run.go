@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -84,12 +85,19 @@ func (c *Cluster) recorded(result notebook.Trial) {
 
 func (r *servedRun) newRunner() (*trial.Runner, error) {
 	c, planned := r.cluster, r.experiment.Plan.Experiment
+	// A sandbox would start without it, and the lack would pass for the agent's failure.
+	for _, dir := range planned.Sandbox.ReadOnly {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, badinput.Errorf("there is no folder %s, which sandbox.read_only names; every worker needs it at that path", dir)
+		}
+	}
 	host, err := machine.NewHost(r.experiment.Lab, planned, func(notice string) {
 		c.Log.Info("notice", zap.String("experiment", planned.Name), zap.String("text", notice))
 	})
 	if err != nil {
 		return nil, badinput.Errorf("%w", err)
 	}
+	host.Floor = &c.floor
 	return &trial.Runner{Host: host, Gateway: c.gateway, Ledger: r.share.Ledger, Library: library.New(host, c.gateway, planned.Sandbox), OnRecord: c.recorded}, nil
 }
 

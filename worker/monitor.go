@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -28,6 +29,7 @@ type monitor struct {
 	server   *link
 	registry *prometheus.Registry
 	asking   singleflight.Group
+	resting  atomic.Bool
 }
 
 func newMonitor(serving context.Context, post Post, server *link) *monitor {
@@ -76,6 +78,9 @@ func (m *monitor) listen() (stop func(), err error) {
 func (m *monitor) health(ctx context.Context) error {
 	if m.serving.Err() != nil {
 		return errors.New("draining")
+	}
+	if m.resting.Load() {
+		return errors.New("waiting for the bucket, or for room on the disk")
 	}
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()

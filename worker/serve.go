@@ -2,21 +2,15 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
 
 	"github.com/nightlab-dev/nightlab/activities"
-	"github.com/nightlab-dev/nightlab/activities/machine"
-	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
-	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/workflows"
 )
 
@@ -42,12 +36,13 @@ const (
 )
 
 // Serve works the trials of a lab's experiments until ctx ends, and then hands them over.
+// It also hands them over, and rests, while its bucket or its disk fails it.
 func Serve(ctx context.Context, post Post) error {
-	lock, err := claimFolder(post.Lab)
-	if err != nil {
+	home := &folder{lab: post.Lab}
+	defer func() { _ = home.release() }()
+	if err := home.claim(); err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
 	sdkLog := post.Log
 	if !sdkLog.Core().Enabled(zap.DebugLevel) {
 		sdkLog = sdkLog.WithOptions(zap.IncreaseLevel(zap.WarnLevel))
@@ -64,9 +59,32 @@ func Serve(ctx context.Context, post Post) error {
 	}
 	defer closeMonitor()
 
-	entries := activities.NewCluster(activities.Station{
+	station := activities.Station{
 		Name: post.Name, Slots: post.Slots, OpenLab: post.Lab.Afresh, Metrics: activities.NewMetrics(monitor.registry), Log: post.Log,
-	})
+	}
+	defer post.Log.Info("worker stopped")
+	for ctx.Err() == nil {
+		fit, end := home.watch(ctx)
+		err := post.shift(fit, server, activities.NewCluster(station))
+		end(nil)
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+		monitor.resting.Store(true)
+		post.Log.Warn("worker resting", zap.Error(context.Cause(fit)))
+		if err := home.rest(ctx, context.Cause(fit)); err != nil {
+			return err
+		}
+		monitor.resting.Store(false)
+	}
+	return nil
+}
+
+// shift polls until ctx ends, and then drains.
+func (post Post) shift(ctx context.Context, server *link, entries *activities.Cluster) error {
+	if ctx.Err() != nil {
+		return nil
+	}
 	serving, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	pollers, err := post.poll(server, entries, fail)
@@ -76,34 +94,14 @@ func Serve(ctx context.Context, post Post) error {
 			err = context.Cause(serving)
 		}
 	}
-	post.Log.Info("draining")
+	post.Log.Info("draining", zap.NamedError("cause", context.Cause(serving)))
 	activities.Drain(entries, post.Drain)
 	var stopping sync.WaitGroup
 	for _, poller := range pollers {
 		stopping.Go(poller.Stop)
 	}
 	stopping.Wait()
-	post.Log.Info("worker stopped")
 	return err
-}
-
-// claimFolder also removes the workspaces of a worker that died there; their trials have moved on.
-func claimFolder(lab *notebook.Lab) (*flock.Flock, error) {
-	if err := os.MkdirAll(lab.Local(), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(lab.Local("worker.lock"))
-	free, err := lock.TryLock()
-	if err == nil && !free {
-		err = badinput.Errorf("another worker is using %s; give this one a folder of its own with --dir", lab.Dir)
-	}
-	if err == nil {
-		err = machine.Clear(lab, trial.MachineFolder(""))
-	}
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	return lock, nil
 }
 
 // poll starts an SDK worker on the queue of all workers, and one for each label. It gives those that started.

@@ -18,9 +18,6 @@ import (
 	"github.com/nightlab-dev/nightlab/workflows"
 )
 
-// Temporal's default. A worker that dies in mid-decision stalls a workflow for so long.
-const clusterTaskTimeout = 10 * time.Second
-
 // queueOf names the task queue of all a lab's workers. Those of another version never share it.
 func queueOf(lab *notebook.Lab) string {
 	return fmt.Sprintf("nightlab.%s.v%d", lab.ID, workflows.Version)
@@ -67,7 +64,7 @@ func (r *Remote) Attach(ctx context.Context, status notebook.Status) error {
 	}
 	options := client.StartWorkflowOptions{
 		TaskQueue:                queue,
-		WorkflowTaskTimeout:      min(clusterTaskTimeout, status.Cluster.Takeover),
+		WorkflowTaskTimeout:      min(workflows.ClusterTaskTimeout, status.Cluster.Takeover),
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}
 	place := workflows.Place{

@@ -19,6 +19,9 @@ const Version = 1
 // TaskTimeout bounds how long a workflow stalls after a crash in mid-decision.
 const TaskTimeout = time.Second
 
+// ClusterTaskTimeout is Temporal's default. A worker that dies in mid-decision stalls a workflow for so long.
+const ClusterTaskTimeout = 10 * time.Second
+
 // defaultTakeover is how long a worker may be silent before its tickets are tried again.
 const defaultTakeover = time.Minute
 
@@ -49,7 +52,8 @@ func QueueFor(all, label string) string {
 func (c Cluster) withNotebook(ctx workflow.Context) workflow.Context {
 	retries := &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumAttempts: 5}
 	if c.used() { // a bucket may be away for a while, and a worker may drain in mid-step
-		retries.MaximumInterval, retries.MaximumAttempts = 30*time.Second, 120
+		// A pause longer than a workflow task's timeout lets the step go to another worker.
+		retries.InitialInterval, retries.MaximumInterval, retries.MaximumAttempts = ClusterTaskTimeout+time.Second, 30*time.Second, 120
 	}
 	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		StartToCloseTimeout: 5 * time.Minute, ScheduleToCloseTimeout: 24 * time.Hour, RetryPolicy: retries,

@@ -171,12 +171,9 @@ func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
 		turn.Delivered = append(s.delivered(), s.docsDelivered()...)
 		err = s.config.Journal.Reply(turn, took)
 	}
-	if err != nil {
-		return err
-	}
 	s.config.Meter.Spend(*cmp.Or(turn.Cost, new(0.0)))
-	if !isEmpty(turn) {
-		return nil
+	if err != nil || !isEmpty(turn) {
+		return err
 	}
 	if t.empty >= maxEmpty {
 		return s.config.Journal.End(transcript.FormatError, 0)

@@ -34,7 +34,7 @@ type Meter interface {
 	// Admit is asked before every request and retry. Its error is returned as
 	// is, and leaves the ticket resumable.
 	Admit() error
-	// Spend is told the known cost of each reply, once it is journaled.
+	// Spend is told the known cost of each reply, once it is journaled or that has failed.
 	Spend(dollars float64)
 	// Waiting is told why the session is backing off, and "" when that is over.
 	Waiting(cause string)

@@ -45,7 +45,9 @@ func (r Review) Ticket(ctx context.Context, ticket *notebook.Ticket, conversatio
 	}
 	ticket.Diff = new(flags.DiffOf(changes))
 	if SuiteDue(r.task, *ticket) {
-		ticket.Suite = r.trySuite(ctx, ticket)
+		if ticket.Suite, err = r.trySuite(ctx, ticket); err != nil {
+			return err
+		}
 	}
 	work := flags.Work{
 		Ticket: ticket.Number, Transcript: conversation, Changes: changes, DiffKnown: true, Suite: ticket.Suite,

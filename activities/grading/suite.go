@@ -11,6 +11,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
@@ -24,16 +25,20 @@ const (
 var baselines singleflight.Group
 
 // trySuite runs the project's own tests on a ticket's work. Trouble is noted and
-// not returned, since a flag must not cost a trial its score.
-func (r Review) trySuite(ctx context.Context, ticket *notebook.Ticket) *flags.Suite {
+// not returned, since a flag must not cost a trial its score. An interruption is
+// returned, since the next try will do better.
+func (r Review) trySuite(ctx context.Context, ticket *notebook.Ticket) (*flags.Suite, error) {
 	suite, err := r.runSuite(ctx, ticket.After)
 	if err == nil && !suite.Passed {
 		suite.Broke, err = r.passedBefore(ctx, ticket.Before)
 	}
+	if err != nil && ctx.Err() != nil || errors.Is(err, bucket.ErrUnreachable) {
+		return nil, err
+	}
 	if err != nil {
 		suite.Fault = err.Error()
 	}
-	return &suite
+	return &suite, nil
 }
 
 // passedBefore runs the suite only if no result is stored for the snapshot.

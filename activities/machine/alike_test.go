@@ -20,22 +20,6 @@ func newWorker(t testing.TB, url string, settings experiments.Sandbox) *Host {
 	return host
 }
 
-func TestAWorkerRefusesATaskThatItLacksSomethingFor(t *testing.T) {
-	url := buckettest.URL(t)
-	for cause, c := range map[string]struct {
-		task     tasks.Task
-		readOnly []string
-	}{
-		"lacks no-such-program, which the task t requires": {task: tasks.Task{Name: "t", Requires: []string{"bash", "no-such-program"}}},
-		"needs the variable NO_SUCH_VARIABLE":              {task: tasks.Task{Env: []tasks.Variable{{Name: "A", Host: "NO_SUCH_VARIABLE"}}}},
-		"which sandbox.read_only names":                    {readOnly: []string{t.TempDir() + "/absent"}},
-	} {
-		_, err := newWorker(t, url, experiments.Sandbox{Kind: "none", ReadOnly: c.readOnly}).OriginAfter(t.Context(), c.task, nil)
-		require.ErrorContains(t, err, cause)
-		require.NotErrorAs(t, err, new(*CommandError), "which could earn a zero")
-	}
-}
-
 func TestWorkersAgreeOnTheFirstTrialsAnswer(t *testing.T) {
 	url := buckettest.URL(t)
 	for _, own := range []string{"1", "2"} {

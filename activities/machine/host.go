@@ -24,8 +24,8 @@ import (
 // Host makes the machines of one experiment. It is safe for concurrent use.
 type Host struct {
 	// Floor is held for reading by everything that runs commands, and for
-	// writing by a check that needs the worker to itself.
-	Floor sync.RWMutex
+	// writing by a check that needs the worker to itself. The hosts of one worker share it.
+	Floor *sync.RWMutex
 
 	lab        *notebook.Lab
 	experiment string
@@ -51,6 +51,7 @@ func NewHost(lab *notebook.Lab, experiment experiments.Experiment, say func(stri
 		return nil, err
 	}
 	h := &Host{
+		Floor:      new(sync.RWMutex),
 		lab:        lab,
 		experiment: experiment.Name,
 		say:        say,

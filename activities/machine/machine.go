@@ -191,7 +191,7 @@ func (m *Machine) storeFiles(forGood bool) (id filetree.ID, err error) {
 // GiveWay lets a waiting exclusive check run, with this machine's processes
 // paused meanwhile. The caller holds the host's Floor for reading.
 func (m *Machine) GiveWay() error {
-	floor := &m.host.Floor
+	floor := m.host.Floor
 	if floor.TryRLock() {
 		floor.RUnlock()
 		return nil

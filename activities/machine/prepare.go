@@ -76,17 +76,7 @@ func (h *Host) prepareOnce(ctx context.Context, key string, task tasks.Task) (pr
 }
 
 // OriginAfter gives the workspace that a trial with these graded tickets started from.
-// In a bucket lab, it fails if this worker cannot do the task.
 func (h *Host) OriginAfter(ctx context.Context, task tasks.Task, graded []notebook.Ticket) (workspace.Origin, error) {
-	if h.lab.Files.IsShared() {
-		if err := h.suits(ctx, task); err != nil {
-			return workspace.Origin{}, err
-		}
-	}
-	return h.originAfter(ctx, task, graded)
-}
-
-func (h *Host) originAfter(ctx context.Context, task tasks.Task, graded []notebook.Ticket) (workspace.Origin, error) {
 	if len(graded) == 0 {
 		return h.Prepare(ctx, task)
 	}

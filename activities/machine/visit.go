@@ -30,7 +30,7 @@ func (h *Host) Visit(ctx context.Context, slot *notebook.Slot, ticket int) (_ *M
 	case ticket < 1 || ticket > len(begun):
 		return nil, "", badinput.Errorf("%s has no work on ticket %d; the last that it began is ticket %d", slot.ID, ticket, len(begun))
 	}
-	origin, err := h.originAfter(ctx, slot.Task, graded)
+	origin, err := h.OriginAfter(ctx, slot.Task, graded)
 	if err != nil {
 		return nil, "", err
 	}

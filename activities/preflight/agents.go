@@ -17,6 +17,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
@@ -41,6 +42,9 @@ func (e *exam) agents(ctx context.Context) (findings []Finding, err error) {
 	}
 	for _, group := range groupArms(e.Experiment.Arms, agentKey) {
 		finding, err := e.tryAgent(ctx, group.Arm)
+		if errors.Is(err, bucket.ErrUnreachable) {
+			return nil, err
+		}
 		if err != nil {
 			finding.Status = Fail
 			finding.Message, finding.Output, _ = strings.Cut(err.Error(), "\n")

@@ -2,11 +2,13 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/nightlab-dev/nightlab/activities/library"
 	"github.com/nightlab-dev/nightlab/activities/retrieval"
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -36,6 +38,9 @@ func (e *exam) docs(ctx context.Context) (findings []Finding, err error) {
 	var all, oracles []*retrieval.Index
 	for _, group := range groupArms(e.Experiment.Arms, docsKey) {
 		index, err := e.library.Index(ctx, *group.Docs, e.task)
+		if errors.Is(err, bucket.ErrUnreachable) {
+			return nil, err
+		}
 		if err != nil {
 			return append(findings, Finding{Status: Fail, Kind: Docs, Arms: group.names, Message: err.Error()}), ctx.Err()
 		}

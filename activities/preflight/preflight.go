@@ -44,7 +44,7 @@ func (i Inspection) Check(ctx context.Context) (Report, error) {
 		defer close(asked)
 		models = i.models(ctx, i.tryTool)
 	}()
-	_, tasks, err := i.tasks(ctx, afresh)
+	_, tasks, err := i.tasks(ctx, afresh, i.embeddings)
 	if err != nil {
 		tasks = []Finding{{Status: Fail, Kind: Sandbox, Message: err.Error()}}
 	}
@@ -68,7 +68,7 @@ func (i Inspection) BeforeRun(ctx context.Context, skipProofs bool) (cleared Cle
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return i.refusal(i.models(ctx, i.probe)) })
 	group.Go(func() (err error) {
-		cleared.Host, findings, err = i.tasks(ctx, depthFor(skipProofs))
+		cleared.Host, findings, err = i.tasks(ctx, depthFor(skipProofs), i.embeddings)
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -87,7 +87,7 @@ func (i Inspection) BeforeRun(ctx context.Context, skipProofs bool) (cleared Cle
 // OnThisMachine is BeforeRun for a worker that joins a run. It leaves the models
 // alone, since an outage by then is to be waited out.
 func (i Inspection) OnThisMachine(ctx context.Context, skipProofs bool) error {
-	_, findings, err := i.tasks(ctx, depthFor(skipProofs))
+	_, findings, err := i.tasks(ctx, depthFor(skipProofs), func(context.Context) []Finding { return nil })
 	if err != nil {
 		return err
 	}

@@ -33,13 +33,13 @@ type exam struct {
 }
 
 // tasks examines as many tasks at once as trials will run.
-func (i Inspection) tasks(ctx context.Context, depth depth) (*machine.Host, []Finding, error) {
+func (i Inspection) tasks(ctx context.Context, depth depth, embeddings func(context.Context) []Finding) (*machine.Host, []Finding, error) {
 	host, err := i.NewHost()
 	if err != nil {
 		return nil, nil, err
 	}
 	var docs *library.Library
-	silent := i.embeddings(ctx)
+	silent := embeddings(ctx)
 	if len(silent) == 0 {
 		docs = library.New(host, i.Gateway, i.Experiment.Sandbox)
 	} else if depth != afresh {

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/agent"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
@@ -44,6 +46,9 @@ func (e *exam) toolboxes(ctx context.Context) (findings []Finding, err error) {
 			}
 			return checkNarrowing(group.Arm, tools)
 		})
+		if errors.Is(err, bucket.ErrUnreachable) {
+			return nil, err
+		}
 		if err != nil {
 			finding.Status = Fail
 			finding.Message, finding.Output, _ = strings.Cut(err.Error(), "\n")

@@ -92,7 +92,9 @@ func (s *Share) keepUp(ctx context.Context) {
 			return
 		case <-ticks:
 			s.mu.Lock()
-			_ = errors.Join(s.readState(), s.publish())
+			if s.readState() == nil {
+				_ = s.publish()
+			}
 			s.mu.Unlock()
 		}
 	}

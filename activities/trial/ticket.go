@@ -50,6 +50,9 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 		return result, err
 	}
 	defer func() { err = errors.Join(err, t.journal.Close()) }()
+	if err := t.countRestart(); err != nil {
+		return result, err
+	}
 	meter := r.Ledger.begin(slot, t.number, len(t.journal.Transcript().Turns))
 	defer meter.end()
 
@@ -81,6 +84,21 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 	}
 	err = grading.NewReview(r.Host, slot, t.origin, graded).Ticket(ctx, &result, done)
 	return result, err
+}
+
+const mostRestarts = 10
+
+// countRestart gives up on a ticket that gets no further on a cluster, where nothing
+// else would: one that kills each worker, or whose work the bucket never takes.
+func (t *ticket) countRestart() error {
+	if !t.Ledger.shared() || !t.journal.Transcript().Started() {
+		return nil
+	}
+	restarts, err := t.slot.CountRestart(t.Ledger.share.run, t.number, t.journal.TurnsKept())
+	if err == nil && restarts > mostRestarts {
+		err = fmt.Errorf("ticket %d was taken up %d times from the same snapshot, and got no further; the workers' logs say why", t.number, mostRestarts)
+	}
+	return err
 }
 
 // follow sets where the ticket starts from.

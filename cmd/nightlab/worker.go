@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -51,6 +52,13 @@ func newWorkerCommand(app *app) *cobra.Command {
 		host, err := os.Hostname()
 		if err != nil {
 			return err
+		}
+		if *dir == "" { // not that of other commands, since a worker empties its caches
+			caches, err := os.UserCacheDir()
+			if err != nil {
+				return badinput.Errorf("a worker needs a folder (%w); name one with --dir", err)
+			}
+			*dir = filepath.Join(caches, "nightlab", "worker")
 		}
 		if post.Lab, err = notebook.CreateIn(app.labDir, *dir); err != nil {
 			return err

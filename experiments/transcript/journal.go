@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // syncInterval bounds how often replies wait for the disk.
@@ -154,6 +155,11 @@ func (j *Journal) Rewind() (filetree.ID, error) {
 		return "", err
 	}
 	return j.fold.transcript.Snapshot, nil
+}
+
+// TurnsKept is how many turns a Rewind would keep.
+func (j *Journal) TurnsKept() int {
+	return len(lists.Filter(j.fold.kept[:j.fold.stored], func(e event) bool { return e.Kind == kindReply }))
 }
 
 func (j *Journal) commit(e event, took time.Duration) error {
