@@ -105,9 +105,9 @@ func resultOf(ctx context.Context, complete bool, err error) (TicketResult, erro
 	case err == nil:
 		return TicketResult{Complete: complete}, nil
 	case ctx.Err() != nil:
-		return TicketResult{}, errors.New("the worker stopped")
+		return TicketResult{}, tryElsewhere("the worker stopped")
 	case isNotThisWorkers(err):
-		return TicketResult{}, errors.New(brief(err))
+		return TicketResult{}, tryElsewhere(brief(err))
 	case errors.As(err, &suspension):
 		return TicketResult{Suspended: &Standing{State: suspension.State, Cause: suspension.Cause}}, nil
 	case errors.As(err, &fatal):
@@ -120,6 +120,11 @@ func resultOf(ctx context.Context, complete bool, err error) (TicketResult, erro
 // isNotThisWorkers reports an error after which another worker may well go on.
 func isNotThisWorkers(err error) bool {
 	return errors.Is(err, trial.ErrHandover) || errors.Is(err, notebook.ErrSuperseded) || errors.Is(err, bucket.ErrUnreachable)
+}
+
+// tryElsewhere has Temporal retry an activity, and keeps the SDK from logging that as a fault.
+func tryElsewhere(why string) error {
+	return temporal.NewApplicationErrorWithOptions(why, "", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 }
 
 func trouble(err error) error {
