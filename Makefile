@@ -11,7 +11,7 @@ REAL_TESTS = $(sort $(dir $(addprefix ./,$(shell git grep -l --untracked '^//go:
 # Leaving out debug symbols makes the binary smaller and quicker to link.
 LDFLAGS := -s -w
 
-.PHONY: build install test test-real bench lint demo
+.PHONY: build install test test-cluster test-real bench lint demo
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/nightlab ./cmd/nightlab
@@ -21,6 +21,11 @@ install:
 
 test:
 	go test -timeout 30m ./...
+
+# Workers on a real Temporal server and S3 server: needs temporal and weed on PATH.
+# The tests mostly wait, so more of them run at once than there are cores.
+test-cluster:
+	go test -tags cluster -count 1 -parallel 5 -timeout 15m -run '^TestCluster' ./e2e
 
 # Real agent programs, a Docker engine and a llama.cpp server, each installed in .tools on first use.
 test-real: $(LLAMA_CPP)
@@ -34,8 +39,8 @@ bench:
 	go test -p 1 -run '^$$' -bench . -benchmem ./...
 
 lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK)
-	go vet -tags real ./...
-	$(GOLANGCI_LINT) run --build-tags real ./...
+	go vet -tags real,cluster ./...
+	$(GOLANGCI_LINT) run --build-tags real,cluster ./...
 	$(WORKFLOWCHECK) ./workflows/...
 
 demo: build
