@@ -11,7 +11,7 @@ REAL_TESTS = $(sort $(dir $(addprefix ./,$(shell git grep -l --untracked '^//go:
 # Leaving out debug symbols makes the binary smaller and quicker to link.
 LDFLAGS := -s -w
 
-.PHONY: build install test test-cluster test-real bench lint demo
+.PHONY: build install test test-cluster test-real bench bench-go lint demo
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/nightlab ./cmd/nightlab
@@ -34,8 +34,13 @@ test-real: $(LLAMA_CPP)
 	model="$$(scripts/test-model)" && NIGHTLAB_TEST_MODEL="$$model" PATH="$$PWD/$(LLAMA_CPP)/bin:$$PATH" \
 		scripts/with-docker go test -tags real -p 1 -count 1 -timeout 1h $(REAL_TESTS)
 
+# nightlab beside its peers, which are installed in .tools on first use. For the flags: make bench ARGS=--help
+bench: build
+	go build -o bin/bench ./bench
+	bin/bench $(ARGS)
+
 # One package at a time, so that benchmarks do not compete for cores.
-bench:
+bench-go:
 	go test -p 1 -run '^$$' -bench . -benchmem ./...
 
 lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK)

@@ -1,0 +1,103 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The contenders' names.
+const (
+	nightlab    = "nightlab"
+	mini        = "mini-swe-agent"
+	inspect     = "inspect"
+	checkpoints = "inspect-checkpoints"
+	harbor      = "harbor"
+	shell       = "shell"
+)
+
+// contender is a way of getting work done.
+type contender struct {
+	name    string
+	setup   string   // for the reader
+	install []string // a command, run in the checkout while there is still a network
+	env     []string
+	submit  string // added to the last command, for an agent that ends that way and not with a call of its own
+	noModel bool
+
+	prepare func(run) (args []string, err error)
+	passed  func(run) (passed int, ends []time.Time, err error)
+}
+
+func (c contender) callsPerTrial(w work) int {
+	switch {
+	case c.noModel:
+		return 0
+	case c.submit != "":
+		return w.turns
+	}
+	return w.turns + 1
+}
+
+func contenders(root, binary string) []contender {
+	python := func(name string) string { return filepath.Join(root, ".tools", "bench-"+name, "bin", "python") }
+	driver := func(name string) string { return filepath.Join(root, "bench", "peers", name+".py") }
+	return []contender{
+		nightlabAt(binary),
+		{
+			name: mini,
+			setup: "its batch runner's process_instance on threads, with the stock mini.yaml, litellm and the local environment (/bin/sh, no isolation). " +
+				"A subclass adds the folder and the check. It is spared its data set loader, its live display and litellm's download of prices, " +
+				"and makes one call fewer, since it submits with its last command.",
+			install: []string{"scripts/install-peer", "mini"},
+			env:     []string{"LITELLM_LOCAL_MODEL_COST_MAP=True"},
+			submit:  "; echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT",
+			prepare: drive(python("mini"), driver("mini")),
+			passed:  countPassed,
+		},
+		{
+			name:    shell,
+			setup:   "the floor: mktemp, then one bash for each command and for the check, under xargs. For the workspace it is cp -a.",
+			noModel: true,
+			prepare: prepareShell,
+			passed:  countPassed,
+		},
+	}
+}
+
+// drive prepares a peer's driver, which reads work.json and lists in `passed` the trials that did.
+func drive(args ...string) func(run) ([]string, error) {
+	return func(r run) ([]string, error) {
+		text, err := json.Marshal(struct {
+			Trials int    `json:"trials"`
+			AtOnce int    `json:"at_once"`
+			Prompt string `json:"prompt"`
+			Check  string `json:"check"`
+			URL    string `json:"url"`
+		}{r.trials, r.atOnce, prompt, r.check(), r.modelURL})
+		return args, errors.Join(err, writeFiles(r.dir, map[string]string{"work.json": string(text)}))
+	}
+}
+
+func countPassed(r run) (int, []time.Time, error) {
+	text, err := os.ReadFile(filepath.Join(r.dir, "passed"))
+	return strings.Count(string(text), "\n"), nil, err
+}
+
+func prepareShell(r run) ([]string, error) {
+	var script strings.Builder
+	script.WriteString("set -e\ncd \"$(mktemp -d)\"\n")
+	for _, command := range append(r.commands(), r.check()) {
+		fmt.Fprintf(&script, "bash -c '%s'\n", command)
+	}
+	script.WriteString("echo \"$1\" >> \"$OLDPWD/passed\"\n")
+	args := []string{"xargs", "-a", "trials", "-n", "1", "-P", strconv.Itoa(r.atOnce), "sh", "trial.sh"}
+	return args, writeFiles(r.dir, map[string]string{"trial.sh": script.String(), "trials": strings.Repeat("trial\n", r.trials)})
+}

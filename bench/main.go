@@ -1,0 +1,113 @@
+//go:build linux
+
+// Command bench measures nightlab beside its peers, against one scripted model
+// server, and prints a Markdown table. Run it from the checkout with `make bench`.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+)
+
+type options struct {
+	rows       []row
+	contenders []contender
+	runs       int
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := bench(ctx)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func bench(ctx context.Context) error {
+	o, err := parse(os.Args[1:])
+	if err != nil {
+		return err
+	}
+	if os.Getenv(isolatedVariable) == "" {
+		install(ctx, o.contenders)
+		return rerunIsolated(ctx)
+	}
+	if err := raiseLoopback(); err != nil {
+		return err
+	}
+	return compare(ctx, o, os.Stdout)
+}
+
+func parse(args []string) (o options, err error) {
+	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
+	rowName, contenderName := func(r row) string { return r.name }, func(c contender) string { return c.name }
+	rowNames := flags.StringSlice("rows", names(rows(0), rowName), "the work to measure")
+	contenderNames := flags.StringSlice("contenders", names(contenders("", ""), contenderName), "who does it")
+	binary := flags.String("nightlab", "bin/nightlab", "the binary to measure")
+	many := flags.Int("scale-trials", 10000, "trials in the scale row")
+	flags.IntVar(&o.runs, "runs", 3, "runs of each contender on each row")
+	if err := flags.Parse(args); err != nil {
+		return o, err
+	}
+	if flags.NArg() > 0 || o.runs < 1 || *many < 1 {
+		return o, errors.New("give only flags, and counts from 1; see --help")
+	}
+	root, err := os.Getwd()
+	if err != nil {
+		return o, err
+	}
+	if *binary, err = filepath.Abs(*binary); err != nil {
+		return o, err
+	}
+	if o.rows, err = choose(rows(*many), rowName, *rowNames); err != nil {
+		return o, err
+	}
+	o.contenders, err = choose(contenders(root, *binary), contenderName, *contenderNames)
+	o.contenders = slices.DeleteFunc(o.contenders, func(c contender) bool {
+		return !slices.ContainsFunc(o.rows, func(r row) bool { return slices.Contains(r.contenders, c.name) })
+	})
+	return o, err
+}
+
+func names[T any](all []T, name func(T) string) (list []string) {
+	for _, one := range all {
+		list = append(list, name(one))
+	}
+	return list
+}
+
+func choose[T any](all []T, name func(T) string, wanted []string) ([]T, error) {
+	known := names(all, name)
+	for _, one := range wanted {
+		if !slices.Contains(known, one) {
+			return nil, fmt.Errorf("%q is not one of %s", one, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(all, func(one T) bool { return !slices.Contains(wanted, name(one)) }), nil
+}
+
+// install goes on after a failure, which the contender's warm-up then reports.
+func install(ctx context.Context, all []contender) {
+	for _, c := range all {
+		if c.install == nil {
+			continue
+		}
+		cmd := exec.CommandContext(ctx, c.install[0], c.install[1:]...)
+		cmd.Stderr = os.Stderr
+		if err := cmd.Run(); err != nil {
+			log.Printf("installing %s: %v", c.name, err)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// session is one comparison.
+type session struct {
+	options
+	entrants []*entrant
+	results  results
+	loads    []float64
+	absent   []string // why a contender could not run at all
+	failures []string
+}
+
+// compare writes the table even if some runs fail, and then returns an error.
+func compare(ctx context.Context, o options, w io.Writer) (err error) {
+	began := time.Now()
+	scratch, err := os.MkdirTemp("", "nightlab-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, filetree.RemoveAll(scratch)) }()
+	s := &session{options: o, results: results{}}
+	for _, c := range o.contenders {
+		e, failure := enter(c, scratch)
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = errors.Join(err, e.group.remove()) }()
+		s.warmUp(ctx, e)
+	}
+	for _, r := range o.rows {
+		if err := s.measure(ctx, r); err != nil {
+			return err
+		}
+	}
+	if err := s.document(time.Since(began)).Write(w, view.Markdown); err != nil {
+		return err
+	}
+	if len(s.failures) > 0 {
+		return errors.New("some runs failed")
+	}
+	return nil
+}
+
+// warmUp fills the page cache and Python's bytecode cache, and leaves out a contender that cannot run.
+func (s *session) warmUp(ctx context.Context, e *entrant) {
+	if _, err := e.perform(ctx, short, 0); err != nil {
+		note := problem(e.name+" could not run", err)
+		if e.name == harbor {
+			s.absent = append(s.absent, note)
+		} else {
+			s.failures = append(s.failures, note)
+		}
+		return
+	}
+	s.entrants = append(s.entrants, e)
+}
+
+// measure lets the contenders take turns, so that a change in load falls on all of them.
+func (s *session) measure(ctx context.Context, r row) error {
+	for round := range s.runs {
+		for _, e := range s.entrants {
+			if !slices.Contains(r.contenders, e.name) || round > 0 && slices.Contains(r.once, e.name) {
+				continue
+			}
+			measured, err := r.measure(ctx, e)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			} else if err != nil {
+				s.failures = append(s.failures, problem(e.name+" failed on "+r.name, err))
+				continue
+			}
+			log.Printf("%s, %s: %v", r.name, e.name, measured)
+			for key, value := range measured {
+				at := cell{r.name, key, e.name}
+				s.results[at] = append(s.results[at], value)
+			}
+			if err := s.noteLoad(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) noteLoad() error {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return err
+	}
+	load, err := proc.LoadAvg()
+	if err == nil {
+		s.loads = append(s.loads, load.Load1)
+	}
+	return err
+}
+
+// problem logs the whole error, and returns a note with its end, where programs give their reason.
+func problem(what string, err error) string {
+	log.Printf("%s: %v", what, err)
+	text := []rune(err.Error())
+	return what + ": " + string(text[max(0, len(text)-300):])
+}
+
+func (s *session) document(took time.Duration) view.Document {
+	var names, setups []string
+	for _, e := range s.entrants {
+		names, setups = append(names, e.name), append(setups, e.name+": "+e.setup)
+	}
+	return view.Document{Title: "Harness overhead, with a scripted model that answers at once", Sections: []view.Section{
+		{Table: s.results.table(s.rows, names), Notes: slices.Concat(s.failures, s.absent)},
+		{Title: "Method", Sentences: []string{
+			fmt.Sprintf("Figures are medians of %s, with their range, after a warm-up. The ratio is nightlab's figure over the best peer's. "+
+				"Harbor's costs, the peers' kills and the largest run are measured once.", view.Plural(s.runs, "run")),
+			"In every run, each trial passed its check and the server saw the expected number of calls. There is no network but loopback.",
+			fmt.Sprintf("CPU is the user and system time of a cgroup that holds all of a contender's processes, and not the model server. "+
+				"Memory is the highest sum of their proportional set sizes, read every %s.", memoryInterval),
+			fmt.Sprintf("This took %s on %s, at a load average of %s.", took.Round(time.Second), view.Plural(runtime.NumCPU(), "core"), spread(s.loads)),
+		}},
+		{Title: "Contenders", Sentences: setups},
+	}}
+}
