@@ -16,6 +16,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/feature/s3/manager v1.20.12 // indirect
 	github.com/google/wire v0.7.0 // indirect
 	github.com/restic/chunker v0.4.0 // indirect
+	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	go.temporal.io/sdk/contrib/envconfig v1.0.2 // indirect
 	gocloud.dev v0.45.0 // indirect
 	golang.org/x/xerrors v0.0.0-20240903120638-7835f813f4da // indirect
@@ -32,7 +33,7 @@ require (
 	github.com/docker/go-connections v0.8.2 // indirect
 	github.com/docker/go-units v0.5.0
 	github.com/go-json-experiment/json v1.27.2
-	github.com/google/jsonschema-go v0.4.3 // indirect
+	github.com/google/jsonschema-go v0.4.3
 	github.com/moby/docker-image-spec v1.3.1 // indirect
 	github.com/moby/moby/api v1.57.0
 	github.com/moby/moby/client v0.6.3

@@ -17,15 +17,15 @@ import (
 
 type agentSpec struct {
 	Bare     string            `yaml:",short"`
-	Name     string            `yaml:"name"`
-	Command  []string          `yaml:"command"`
-	Path     string            `yaml:"path"`
-	Folder   string            `yaml:"folder"`
-	Args     []string          `yaml:"args"`
-	Env      map[string]string `yaml:"env"`
-	Version  []string          `yaml:"version"`
-	Forget   []string          `yaml:"forget"`
-	WebTools bool              `yaml:"web_tools"`
+	Name     string            `yaml:"name" doc:"A known agent, such as claude-code or codex"`
+	Command  []string          `yaml:"command" doc:"A program of your own, and its arguments"`
+	Path     string            `yaml:"path" doc:"The program's file; by default found on PATH"`
+	Folder   string            `yaml:"folder" doc:"The installation to show to the sandbox"`
+	Args     []string          `yaml:"args" doc:"More arguments"`
+	Env      map[string]string `yaml:"env" doc:"Variables; stored with the results, so no secrets"`
+	Version  []string          `yaml:"version" doc:"Arguments that make it print its version"`
+	Forget   []string          `yaml:"forget" doc:"Paths or globs removed after each ticket"`
+	WebTools bool              `yaml:"web_tools" doc:"Allow tools that the provider runs, such as web search"`
 }
 
 // agentDraft says where an arm's agent, and the settings that depend on it, were written.

@@ -15,32 +15,32 @@ const defaultPassages = 5
 
 // docsSpec is "docs:" as it is written. Keys that are left out are inherited.
 type docsSpec struct {
-	Path       string          `yaml:"path,short"`
-	Sandbox    []string        `yaml:"sandbox"`
-	Command    string          `yaml:"command"`
-	Tiers      []tierSpec      `yaml:"tiers"`
-	K          int             `yaml:"k" min:"1" max:"100"`
-	Deliver    Deliver         `yaml:"deliver" oneof:"start rule tool oracle"`
-	Rule       string          `yaml:"rule"`
-	Search     string          `yaml:"search" oneof:"lexical dense hybrid"`
-	Embeddings *embeddingsSpec `yaml:"embeddings"`
+	Path       string          `yaml:"path,short" doc:"A folder of documentation"`
+	Sandbox    []string        `yaml:"sandbox" doc:"Files or folders in each task's sandbox"`
+	Command    string          `yaml:"command" doc:"Prints such paths, one a line"`
+	Tiers      []tierSpec      `yaml:"tiers" doc:"Several sources, each with a weight"`
+	K          int             `yaml:"k" min:"1" max:"100" doc:"Passages from one search"`
+	Deliver    Deliver         `yaml:"deliver" oneof:"start rule tool oracle" doc:"How passages reach the agent"`
+	Rule       string          `yaml:"rule" doc:"The rule whose message brings them"`
+	Search     string          `yaml:"search" oneof:"lexical dense hybrid" doc:"How passages are ranked"`
+	Embeddings *embeddingsSpec `yaml:"embeddings" doc:"The model for dense search"`
 }
 
 type tierSpec struct {
-	Path    string   `yaml:"path,short"`
-	Sandbox []string `yaml:"sandbox"`
-	Command string   `yaml:"command"`
-	Weight  float64  `yaml:"weight" above:"0" max:"1000"`
+	Path    string   `yaml:"path,short" doc:"A folder of documentation"`
+	Sandbox []string `yaml:"sandbox" doc:"Files or folders in each task's sandbox"`
+	Command string   `yaml:"command" doc:"Prints such paths, one a line"`
+	Weight  float64  `yaml:"weight" above:"0" max:"1000" doc:"Multiplies the scores of its passages"`
 }
 
 type embeddingsSpec struct {
-	Name   string  `yaml:"name,short"`
-	URL    string  `yaml:"url"`
-	ID     string  `yaml:"id"`
-	KeyEnv *string `yaml:"key_env"`
+	Name   string  `yaml:"name,short" doc:"A short name, such as ollama/NAME"`
+	URL    string  `yaml:"url" doc:"The server's base address"`
+	ID     string  `yaml:"id" doc:"The model's name on the server"`
+	KeyEnv *string `yaml:"key_env" doc:"The name of the variable that holds the key"`
 
-	QueryPrefix    string `yaml:"query_prefix"`
-	DocumentPrefix string `yaml:"document_prefix"`
+	QueryPrefix    string `yaml:"query_prefix" doc:"Goes before each query"`
+	DocumentPrefix string `yaml:"document_prefix" doc:"Goes before each passage"`
 }
 
 // docsDraft is an arm's docs so far, and where they were written.

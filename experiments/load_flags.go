@@ -11,8 +11,8 @@ import (
 const maxFlags = 100
 
 type flagSpec struct {
-	Name string `yaml:"name,required"`
-	When string `yaml:"when,required"`
+	Name string `yaml:"name,required" doc:"What reports call the flag"`
+	When string `yaml:"when,required" doc:"The condition that raises it"`
 }
 
 var flagName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,59}$`)

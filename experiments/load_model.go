@@ -132,6 +132,7 @@ func (f *File) applyScript(draft *modelDraft, spec *modelSpec) error {
 		return err
 	}
 	_, err = scripted.Parse(f.doc.Resolve(spec.Script), []byte(draft.Script))
+	draft.Script = yamlfile.WithoutSchemaLine(draft.Script) // it is no part of the arm
 	return err
 }
 

@@ -17,15 +17,15 @@ const maxRules = 100
 // ruleSpec is a rule as it is written. Keys that are left out come from its preset.
 type ruleSpec struct {
 	Bare   string   `yaml:",short"` // a preset's name, standing alone
-	Preset string   `yaml:"preset"`
-	Name   string   `yaml:"name"`
-	When   string   `yaml:"when"`
-	Say    *string  `yaml:"say"`
-	Tools  []string `yaml:"tools"`
-	Stop   bool     `yaml:"stop"`
-	Deny   string   `yaml:"deny"`
-	Times  int      `yaml:"times" min:"1" max:"10000"`
-	Every  int      `yaml:"every" min:"1" max:"10000"`
+	Preset string   `yaml:"preset" doc:"A preset that supplies the keys left out"`
+	Name   string   `yaml:"name" doc:"Shown in rules_fired"`
+	When   string   `yaml:"when" doc:"The condition"`
+	Say    *string  `yaml:"say" doc:"A message to the model"`
+	Tools  []string `yaml:"tools" doc:"The only tools from then on"`
+	Stop   bool     `yaml:"stop" doc:"End the ticket, and grade what it left"`
+	Deny   string   `yaml:"deny" doc:"Refuse the call, giving this reason"`
+	Times  int      `yaml:"times" min:"1" max:"10000" doc:"The most firings in a ticket"`
+	Every  int      `yaml:"every" min:"1" max:"10000" doc:"The fewest turns between firings"`
 }
 
 // ruleDraft is a rule that is right in itself, and has yet to be checked against each arm that gets it.

@@ -17,29 +17,29 @@ import (
 
 // toolboxSpec is part of settingsSpec. A key that is written replaces the inherited one whole.
 type toolboxSpec struct {
-	Skills   []string              `yaml:"skills"`
-	Files    map[string]string     `yaml:"files"`
-	Commands []commandSpec         `yaml:"commands"`
-	Servers  map[string]serverSpec `yaml:"mcp"`
+	Skills   []string              `yaml:"skills" doc:"Folders that each hold a SKILL.md"`
+	Files    map[string]string     `yaml:"files" doc:"Files to give the agent, as DESTINATION: SOURCE"`
+	Commands []commandSpec         `yaml:"commands" doc:"Tools that run a command"`
+	Servers  map[string]serverSpec `yaml:"mcp" doc:"MCP servers, by name"`
 }
 
 type commandSpec struct {
-	Name        string                   `yaml:"name,required"`
-	Description string                   `yaml:"description,required"`
-	Parameters  map[string]parameterSpec `yaml:"parameters"`
-	Run         string                   `yaml:"run,required"`
+	Name        string                   `yaml:"name,required" doc:"The tool's name"`
+	Description string                   `yaml:"description,required" doc:"What the model is told"`
+	Parameters  map[string]parameterSpec `yaml:"parameters" doc:"Its parameters, by name"`
+	Run         string                   `yaml:"run,required" doc:"Bash; the argument NAME is in $ARG_NAME"`
 }
 
 type parameterSpec struct {
 	Bare        string `yaml:",short"`
-	Description string `yaml:"description"`
-	Type        string `yaml:"type" oneof:"string integer"`
-	Optional    bool   `yaml:"optional"`
+	Description string `yaml:"description" doc:"What the model is told"`
+	Type        string `yaml:"type" oneof:"string integer" doc:"The type of its value"`
+	Optional    bool   `yaml:"optional" doc:"It may be left out"`
 }
 
 type serverSpec struct {
-	Command []string          `yaml:"command,required"`
-	Env     map[string]string `yaml:"env"`
+	Command []string          `yaml:"command,required" doc:"The program and its arguments"`
+	Env     map[string]string `yaml:"env" doc:"Variables for the server"`
 }
 
 // toolboxDraft says where each key of an arm's toolbox was written.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const (
@@ -14,22 +15,27 @@ const (
 
 // experimentSpec is an experiment file as it is written.
 type experimentSpec struct {
-	Name        string             `yaml:"name"`
-	Question    string             `yaml:"question"`
-	Notify      string             `yaml:"notify"`
-	Tasks       []string           `yaml:"tasks"`
-	PassEnv     []string           `yaml:"pass_env"`
-	Where       string             `yaml:"where"`
-	Attempts    int                `yaml:"attempts" min:"1" max:"10000"`
-	Concurrency int                `yaml:"concurrency" min:"1" max:"1000"`
-	Seed        int64              `yaml:"seed"`
-	Sandbox     sandboxSpec        `yaml:"sandbox"`
-	Budget      budgetSpec         `yaml:"budget"`
-	Design      designSpec         `yaml:"design"`
-	Snapshots   Snapshots          `yaml:"snapshots" oneof:"timed every_edit"`
-	Flags       []flagSpec         `yaml:"flags"`
+	Name        string             `yaml:"name" doc:"The experiment's name in the lab; by default the file's"`
+	Question    string             `yaml:"question" doc:"What you want to learn"`
+	Notify      string             `yaml:"notify" doc:"A command that is told the verdict when a run ends"`
+	Tasks       []string           `yaml:"tasks" doc:"Task folders, or globs of them"`
+	PassEnv     []string           `yaml:"pass_env" doc:"Host variables that tasks may have"`
+	Where       string             `yaml:"where" doc:"A condition that a task must meet"`
+	Attempts    int                `yaml:"attempts" min:"1" max:"10000" doc:"Trials of each arm on each task"`
+	Concurrency int                `yaml:"concurrency" min:"1" max:"1000" doc:"Trials running at once"`
+	Seed        int64              `yaml:"seed" doc:"Decides the launch order"`
+	Sandbox     sandboxSpec        `yaml:"sandbox" doc:"Where commands run, and what they can reach"`
+	Budget      budgetSpec         `yaml:"budget" doc:"Limits on time, turns and dollars"`
+	Design      designSpec         `yaml:"design" doc:"How trials are planned and judged"`
+	Snapshots   Snapshots          `yaml:"snapshots" oneof:"timed every_edit" doc:"every_edit lets any turn be forked"`
+	Flags       []flagSpec         `yaml:"flags" doc:"Conditions of your own that mark a trial"`
 	Shared      settingsSpec       `yaml:",inline"`
-	Arms        map[string]armSpec `yaml:"arms"`
+	Arms        map[string]armSpec `yaml:"arms" doc:"The ways of running the agent to compare, by name"`
+}
+
+// Schema describes experiment files to editors.
+func Schema() *yamlfile.Schema {
+	return yamlfile.SchemaOf[experimentSpec]("nightlab experiment", "tasks", "arms")
 }
 
 func defaultSpec() experimentSpec {
@@ -45,83 +51,83 @@ func defaultSpec() experimentSpec {
 }
 
 type sandboxSpec struct {
-	Kind       string            `yaml:"kind" oneof:"auto native docker none"`
-	Image      string            `yaml:"image"`
-	AllowHosts tasks.NetworkSpec `yaml:"allow_hosts"`
-	ReadOnly   []string          `yaml:"read_only"`
+	Kind       string            `yaml:"kind" oneof:"auto native docker none" doc:"The backend; none gives no isolation"`
+	Image      string            `yaml:"image" doc:"The Docker image for tasks that have none"`
+	AllowHosts tasks.NetworkSpec `yaml:"allow_hosts" doc:"Hosts that the agent, or each phase, may reach"`
+	ReadOnly   []string          `yaml:"read_only" doc:"Host folders that commands may read"`
 }
 
 type budgetSpec struct {
 	PerTrial   tasks.BudgetSpec `yaml:",inline"`
 	Experiment struct {
-		Cost float64       `yaml:"cost" above:"0"`
-		Time time.Duration `yaml:"time" above:"0"`
-	} `yaml:"experiment"`
+		Cost float64       `yaml:"cost" above:"0" doc:"Dollars"`
+		Time time.Duration `yaml:"time" above:"0" doc:"Running time"`
+	} `yaml:"experiment" doc:"Limits over all runs of the experiment"`
 }
 
 type designSpec struct {
-	Kind   DesignKind `yaml:"kind" oneof:"fixed sequential"`
-	Effect float64    `yaml:"effect" above:"0" max:"1"`
-	Pass   float64    `yaml:"pass" above:"0" max:"1"`
-	Screen bool       `yaml:"screen"`
-	Fork   bool       `yaml:"fork"`
+	Kind   DesignKind `yaml:"kind" oneof:"fixed sequential" doc:"sequential stops once the evidence allows"`
+	Effect float64    `yaml:"effect" above:"0" max:"1" doc:"The smallest difference in score worth acting on"`
+	Pass   float64    `yaml:"pass" above:"0" max:"1" doc:"The lowest score that counts as a pass"`
+	Screen bool       `yaml:"screen" doc:"Leave out tasks that history puts at the floor or ceiling"`
+	Fork   bool       `yaml:"fork" doc:"Arms share the control's work until they would differ"`
 }
 
 type armSpec struct {
-	Extends    string       `yaml:"extends"`
-	FromTicket int          `yaml:"from_ticket" min:"1"`
+	Extends    string       `yaml:"extends" doc:"Another arm to start from"`
+	FromTicket int          `yaml:"from_ticket" min:"1" doc:"Earlier tickets are worked as the control works them"`
 	Settings   settingsSpec `yaml:",inline"`
 }
 
 // settingsSpec holds the keys that the experiment sets for all arms, and that
 // an arm may set again. Nil or zero means inherited.
 type settingsSpec struct {
-	Agent          *agentSpec    `yaml:"agent"`
-	Model          *modelSpec    `yaml:"model"`
-	Tools          []string      `yaml:"tools"`
-	Prompt         promptSpec    `yaml:"prompt"`
-	Notes          *string       `yaml:"notes"`
-	Docs           *docsSpec     `yaml:"docs"`
-	Verify         []string      `yaml:"verify"`
+	Agent          *agentSpec    `yaml:"agent" doc:"builtin, oracle, nop, or an outside agent such as codex"`
+	Model          *modelSpec    `yaml:"model" doc:"PROVIDER/NAME, or a server's settings"`
+	Tools          []string      `yaml:"tools" doc:"Some of bash, read, write, edit and search_code"`
+	Prompt         promptSpec    `yaml:"prompt" doc:"Changes to what the model is told"`
+	Notes          *string       `yaml:"notes" doc:"A workspace file that the agent keeps between tickets"`
+	Docs           *docsSpec     `yaml:"docs" doc:"Documentation for the agent, and how it is delivered"`
+	Verify         []string      `yaml:"verify" doc:"Commands that must succeed in the sandbox before a run"`
 	Toolbox        toolboxSpec   `yaml:",inline"`
-	Rules          []ruleSpec    `yaml:"rules"`
-	CommandTimeout time.Duration `yaml:"command_timeout" above:"0"`
-	Context        string        `yaml:"context" oneof:"end trim"`
-	Label          *string       `yaml:"label"`
+	Rules          []ruleSpec    `yaml:"rules" doc:"Conditions on the conversation, and what to do then"`
+	CommandTimeout time.Duration `yaml:"command_timeout" above:"0" doc:"How long one command may run"`
+	Context        string        `yaml:"context" oneof:"end trim" doc:"Whether a full context ends the ticket or is trimmed"`
+	Label          *string       `yaml:"label" doc:"On a cluster, the label of the workers to use"`
 }
 
 type promptSpec struct {
-	System  *textSpec `yaml:"system"`
-	Prepend *textSpec `yaml:"prepend"`
-	Append  *textSpec `yaml:"append"`
+	System  *textSpec `yaml:"system" doc:"Replaces the system prompt"`
+	Prepend *textSpec `yaml:"prepend" doc:"Goes before each ticket's prompt"`
+	Append  *textSpec `yaml:"append" doc:"Goes after each ticket's prompt"`
 }
 
 type textSpec struct {
 	Text string  `yaml:",short"`
-	File *string `yaml:"file,required"`
+	File *string `yaml:"file,required" doc:"A file that holds the text"`
 }
 
 type modelSpec struct {
-	Name        string          `yaml:"name,short"`
-	Effort      *string         `yaml:"effort"`
-	Seed        *int64          `yaml:"seed"`
-	Extra       json.RawMessage `yaml:"extra"`
-	Concurrency int             `yaml:"concurrency" min:"1" max:"1000"`
-	API         API             `yaml:"api" oneof:"openai-chat openai-responses anthropic scripted"`
-	URL         string          `yaml:"url"`
-	ID          string          `yaml:"id"`
-	Script      string          `yaml:"script"`
-	KeyEnv      *string         `yaml:"key_env"`
-	Price       *priceSpec      `yaml:"price"`
-	Calls       Calls           `yaml:"calls" oneof:"native text"`
-	MaxTokens   int             `yaml:"max_tokens" min:"1"`
-	Temperature *float64        `yaml:"temperature" min:"0"`
-	Patience    time.Duration   `yaml:"patience" above:"0"`
+	Name        string          `yaml:"name,short" doc:"A short name, such as ollama/qwen3-coder"`
+	Effort      *string         `yaml:"effort" doc:"How hard the model reasons"`
+	Seed        *int64          `yaml:"seed" doc:"The sampling seed"`
+	Extra       json.RawMessage `yaml:"extra" doc:"More fields for each request"`
+	Concurrency int             `yaml:"concurrency" min:"1" max:"1000" doc:"Requests at once to the server"`
+	API         API             `yaml:"api" oneof:"openai-chat openai-responses anthropic scripted" doc:"The server's protocol"`
+	URL         string          `yaml:"url" doc:"The server's base address"`
+	ID          string          `yaml:"id" doc:"The model's name on the server"`
+	Script      string          `yaml:"script" doc:"The file that a scripted model follows"`
+	KeyEnv      *string         `yaml:"key_env" doc:"The name of the variable that holds the key"`
+	Price       *priceSpec      `yaml:"price" doc:"Dollars per million tokens"`
+	Calls       Calls           `yaml:"calls" oneof:"native text" doc:"text is for models without tool calling"`
+	MaxTokens   int             `yaml:"max_tokens" min:"1" doc:"The most tokens in a reply"`
+	Temperature *float64        `yaml:"temperature" min:"0" doc:"The sampling temperature"`
+	Patience    time.Duration   `yaml:"patience" above:"0" doc:"How long one request waits out an outage"`
 }
 
 type priceSpec struct {
-	Input      float64  `yaml:"input,required" min:"0"`
-	Output     float64  `yaml:"output,required" min:"0"`
-	CacheRead  *float64 `yaml:"cache_read" min:"0"`
-	CacheWrite *float64 `yaml:"cache_write" min:"0"`
+	Input      float64  `yaml:"input,required" min:"0" doc:"For the prompt"`
+	Output     float64  `yaml:"output,required" min:"0" doc:"For the reply"`
+	CacheRead  *float64 `yaml:"cache_read" min:"0" doc:"For what is read from the prompt cache"`
+	CacheWrite *float64 `yaml:"cache_write" min:"0" doc:"For what is put in the prompt cache"`
 }

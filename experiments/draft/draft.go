@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/experiments/schemas"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
@@ -57,7 +58,7 @@ func FromCommit(ctx context.Context, from, rev, dir string) (Draft, error) {
 	if err := claim(taskDir); err != nil {
 		return Draft{}, err
 	}
-	if err := errors.Join(writeTask(taskDir, c.root, file, solution, checks), drafted.ensureExperiment()); err != nil {
+	if err := errors.Join(writeTask(taskDir, c.root, file, solution, checks), drafted.ensureExperiment(), ensureSchemas(dir, schemas.Experiment, schemas.Task)); err != nil {
 		return Draft{}, errors.Join(err, os.RemoveAll(taskDir))
 	}
 	return drafted, nil
@@ -105,7 +106,8 @@ func writeTask(dir, repository string, file taskFile, solution string, checks ma
 			return err
 		}
 	}
-	return errors.Join(create(filepath.Join(dir, "solutions", "1.patch"), solution), create(filepath.Join(dir, tasks.FileName), text.String()))
+	pointed := schemas.Task.Point(path.Join("tasks", filepath.Base(dir), tasks.FileName), text.String())
+	return errors.Join(create(filepath.Join(dir, "solutions", "1.patch"), solution), create(filepath.Join(dir, tasks.FileName), pointed))
 }
 
 // wayTo gives the relative path to the repository. A task's ".." goes back over
@@ -127,7 +129,7 @@ func wayTo(repository, from string) (string, error) {
 }
 
 func (d *Draft) ensureExperiment() error {
-	err := create(d.ExperimentFile, experimentText)
+	err := create(d.ExperimentFile, schemas.Experiment.Point(filepath.Base(d.ExperimentFile), experimentText))
 	if !errors.Is(err, fs.ErrExist) {
 		return err
 	}

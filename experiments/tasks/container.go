@@ -57,15 +57,15 @@ func (c Container) Key() string {
 }
 
 type containerSpec struct {
-	Image      string `yaml:"image"`
-	Dockerfile string `yaml:"dockerfile"`
-	User       string `yaml:"user"`
-	Workdir    string `yaml:"workdir"`
+	Image      string `yaml:"image" doc:"The Docker image to run in"`
+	Dockerfile string `yaml:"dockerfile" doc:"A Dockerfile to build the image from"`
+	User       string `yaml:"user" doc:"Who runs commands in the container"`
+	Workdir    string `yaml:"workdir" doc:"Where the workspace is in the container"`
 	Limits     struct {
-		CPUs   float64 `yaml:"cpus" min:"0.01" max:"1024"`
-		Memory string  `yaml:"memory"`
-		PIDs   int     `yaml:"pids" min:"32"` // nightlab's own processes count too
-	} `yaml:"limits"`
+		CPUs   float64 `yaml:"cpus" min:"0.01" max:"1024" doc:"Cores"`
+		Memory string  `yaml:"memory" doc:"Such as 512MB or 2GB"`
+		PIDs   int     `yaml:"pids" min:"32" doc:"Processes"` // nightlab's own processes count too
+	} `yaml:"limits" doc:"Limits on the container"`
 }
 
 const minMemory = 16 << 20

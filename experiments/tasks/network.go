@@ -36,9 +36,9 @@ func (n Network) Over(other Network) Network {
 // NetworkSpec is allow_hosts as task and experiment files write it.
 type NetworkSpec struct {
 	Plain  []string `yaml:",short"`
-	Setup  []string `yaml:"setup"`
-	Agent  []string `yaml:"agent"`
-	Checks []string `yaml:"checks"`
+	Setup  []string `yaml:"setup" doc:"Hosts that setup may reach"`
+	Agent  []string `yaml:"agent" doc:"Hosts that the agent may reach"`
+	Checks []string `yaml:"checks" doc:"Hosts that checks may reach"`
 }
 
 // Read checks the lists, which stand in doc at the given path.

@@ -20,9 +20,9 @@ type Test struct {
 
 type testSpec struct {
 	Plain    string  `yaml:",short"`
-	Name     string  `yaml:"name,required"`
-	Weight   float64 `yaml:"weight" above:"0" max:"1000000"`
-	Required bool    `yaml:"required"`
+	Name     string  `yaml:"name,required" doc:"The test's name in the report"`
+	Weight   float64 `yaml:"weight" above:"0" max:"1000000" doc:"Makes the test optional"`
+	Required bool    `yaml:"required" doc:"The test must pass"`
 }
 
 // Solved counts the tickets before the first with no solution.

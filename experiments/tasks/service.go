@@ -37,9 +37,9 @@ func (s *Service) UnmarshalJSON(text []byte) error {
 
 type serviceSpec struct {
 	Command string        `yaml:",short"`
-	Run     string        `yaml:"run"`
-	Ready   string        `yaml:"ready"`
-	Timeout time.Duration `yaml:"timeout" above:"0"`
+	Run     string        `yaml:"run" doc:"A command left running in the background"`
+	Ready   string        `yaml:"ready" doc:"A command tried until it exits 0"`
+	Timeout time.Duration `yaml:"timeout" above:"0" doc:"How long to wait for ready"`
 }
 
 func (f *File) readServices(spec taskSpec) error {

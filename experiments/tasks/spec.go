@@ -3,6 +3,8 @@ package tasks
 import (
 	"cmp"
 	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // MaxSolutionBytes is the size of the largest solution.
@@ -18,59 +20,62 @@ const (
 
 // taskSpec is a task file as it is written.
 type taskSpec struct {
-	Suite      string        `yaml:"suite"`
-	Tags       []string      `yaml:"tags"`
-	Workspace  workspaceSpec `yaml:"workspace"`
+	Suite      string        `yaml:"suite" doc:"The group that the task belongs to"`
+	Tags       []string      `yaml:"tags" doc:"Labels for an experiment's where"`
+	Workspace  workspaceSpec `yaml:"workspace" doc:"The starting files: a folder, or a commit"`
 	Container  containerSpec `yaml:",inline"`
-	Ignore     []string      `yaml:"ignore"`
-	Requires   []string      `yaml:"requires"`
-	Setup      []string      `yaml:"setup"`
-	Start      []serviceSpec `yaml:"start"`
-	AllowHosts NetworkSpec   `yaml:"allow_hosts"`
-	Attempts   int           `yaml:"attempts" min:"1" max:"10000"`
-	Budget     BudgetSpec    `yaml:"budget"`
-	Restore    []string      `yaml:"restore"`
-	Test       string        `yaml:"test"`
-	Scope      []string      `yaml:"scope"`
-	Relevant   []string      `yaml:"relevant"`
-	Base       *float64      `yaml:"base" min:"0" max:"1"`
-	Tickets    []ticketSpec  `yaml:"tickets"`
+	Ignore     []string      `yaml:"ignore" doc:"gitignore patterns for files that are not edits"`
+	Requires   []string      `yaml:"requires" doc:"Programs that the sandbox must have"`
+	Setup      []string      `yaml:"setup" doc:"Commands run once, with the network"`
+	Start      []serviceSpec `yaml:"start" doc:"Services, started in every new sandbox"`
+	AllowHosts NetworkSpec   `yaml:"allow_hosts" doc:"Hosts that the agent, or each phase, may reach"`
+	Attempts   int           `yaml:"attempts" min:"1" max:"10000" doc:"Trials of each arm, in place of the experiment's"`
+	Budget     BudgetSpec    `yaml:"budget" doc:"Limits, in place of the experiment's"`
+	Restore    []string      `yaml:"restore" doc:"Paths put back from the starting workspace before checks"`
+	Test       string        `yaml:"test" doc:"A command that runs the project's own suite"`
+	Scope      []string      `yaml:"scope" doc:"Globs of the files that the agent is meant to change"`
+	Relevant   []string      `yaml:"relevant" doc:"The passages of documentation that the task needs"`
+	Base       *float64      `yaml:"base" min:"0" max:"1" doc:"What the required checks earn"`
+	Tickets    []ticketSpec  `yaml:"tickets" doc:"The prompts, in order; files carry forward"`
 }
+
+// Schema describes task files to editors.
+func Schema() *yamlfile.Schema { return yamlfile.SchemaOf[taskSpec]("nightlab task", "tickets") }
 
 type workspaceSpec struct {
 	Dir string `yaml:",short"`
-	Git string `yaml:"git,required"`
-	Rev string `yaml:"rev"`
+	Git string `yaml:"git,required" doc:"A repository's path or URL"`
+	Rev string `yaml:"rev" doc:"The commit; by default HEAD"`
 }
 
 type ticketSpec struct {
-	Prompt   string      `yaml:"prompt"`
-	File     string      `yaml:"file"`
-	Solution string      `yaml:"solution"`
-	Relevant []string    `yaml:"relevant"`
-	Checks   []checkSpec `yaml:"checks"`
+	Prompt   string      `yaml:"prompt" doc:"What the agent is asked"`
+	File     string      `yaml:"file" doc:"A file that holds the prompt"`
+	Solution string      `yaml:"solution" doc:"A patch that solves the ticket"`
+	Relevant []string    `yaml:"relevant" doc:"The passages of documentation that the ticket needs"`
+	Checks   []checkSpec `yaml:"checks" doc:"The hidden tests that start at this ticket"`
 }
 
 type checkSpec struct {
-	Name      string        `yaml:"name,required"`
-	Run       string        `yaml:"run,required"`
-	Weight    float64       `yaml:"weight" above:"0" max:"1000000"`
-	Until     int           `yaml:"until" min:"1"`
-	Timeout   time.Duration `yaml:"timeout" above:"0"`
-	Exclusive bool          `yaml:"exclusive"`
-	Report    string        `yaml:"report"`
-	Tests     []testSpec    `yaml:"tests"`
+	Name      string        `yaml:"name,required" doc:"Unique within the task"`
+	Run       string        `yaml:"run,required" doc:"A bash command; exit 0 passes"`
+	Weight    float64       `yaml:"weight" above:"0" max:"1000000" doc:"Makes the check optional"`
+	Until     int           `yaml:"until" min:"1" doc:"The last ticket that it holds for"`
+	Timeout   time.Duration `yaml:"timeout" above:"0" doc:"A check that runs longer has failed"`
+	Exclusive bool          `yaml:"exclusive" doc:"Wait to have the worker to itself"`
+	Report    string        `yaml:"report" doc:"A JUnit XML or CTRF file that run writes"`
+	Tests     []testSpec    `yaml:"tests" doc:"Tests of the report"`
 }
 
 // BudgetSpec is a trial's budget as task and experiment files write it.
 type BudgetSpec struct {
 	Ticket struct {
-		Time  time.Duration `yaml:"time" above:"0"`
-		Turns int           `yaml:"turns" min:"1"`
-	} `yaml:"ticket"`
+		Time  time.Duration `yaml:"time" above:"0" doc:"Agent time"`
+		Turns int           `yaml:"turns" min:"1" doc:"Model replies"`
+	} `yaml:"ticket" doc:"Limits on one ticket"`
 	Trial struct {
-		Cost float64 `yaml:"cost" above:"0"`
-	} `yaml:"trial"`
+		Cost float64 `yaml:"cost" above:"0" doc:"Dollars"`
+	} `yaml:"trial" doc:"Limits on one trial"`
 }
 
 // Budget gives the limits that were written; the others are zero.

@@ -63,8 +63,8 @@ func (b *behaviour) step(n int) step {
 
 // function is a tool call, both in a script and on the wire.
 type function struct {
-	Name      string `yaml:"tool" json:"name"`
-	Arguments string `yaml:"arguments" json:"arguments"`
+	Name      string `yaml:"tool" json:"name" doc:"The tool's name"`
+	Arguments string `yaml:"arguments" json:"arguments" doc:"Sent as written, even if broken"`
 }
 
 // callFor is the step's call in the terms of the tools on offer, or nil.

@@ -16,34 +16,34 @@ type Script struct {
 }
 
 type behaviour struct {
-	When   condition     `yaml:"when"`
-	Chance *float64      `yaml:"chance" min:"0" max:"1"`
-	Repeat count         `yaml:"repeat"`
-	Delay  time.Duration `yaml:"delay"`
-	Steps  []step        `yaml:"steps"`
+	When   condition     `yaml:"when" doc:"Texts that the request must hold"`
+	Chance *float64      `yaml:"chance" min:"0" max:"1" doc:"How likely it is to be played"`
+	Repeat count         `yaml:"repeat" doc:"How often the steps are played: a count or forever"`
+	Delay  time.Duration `yaml:"delay" doc:"A wait before each reply"`
+	Steps  []step        `yaml:"steps" doc:"The replies, one a turn"`
 }
 
 type condition struct {
-	System  texts `yaml:"system"`
-	Ticket  texts `yaml:"ticket"`
-	Message texts `yaml:"message"`
+	System  texts `yaml:"system" doc:"In the system prompt"`
+	Ticket  texts `yaml:"ticket" doc:"In the messages before the first reply"`
+	Message texts `yaml:"message" doc:"In a later user message"`
 }
 
 type step struct {
-	Bash  *string `yaml:"bash"`
-	Read  *string `yaml:"read"`
+	Bash  *string `yaml:"bash" doc:"Run this command"`
+	Read  *string `yaml:"read" doc:"Read this file"`
 	Write *struct {
-		Path    string `yaml:"path,required" json:"path"`
-		Content string `yaml:"content" json:"content"`
-	} `yaml:"write"`
+		Path    string `yaml:"path,required" json:"path" doc:"The file"`
+		Content string `yaml:"content" json:"content" doc:"Its text"`
+	} `yaml:"write" doc:"Write a file"`
 	Edit *struct {
-		Path string `yaml:"path,required" json:"path"`
-		Old  string `yaml:"old,required" json:"old"`
-		New  string `yaml:"new" json:"new"`
-	} `yaml:"edit"`
-	Call   *function `yaml:"call"`
-	Say    *string   `yaml:"say"`
-	Repeat count     `yaml:"repeat"`
+		Path string `yaml:"path,required" json:"path" doc:"The file"`
+		Old  string `yaml:"old,required" json:"old" doc:"The text to replace"`
+		New  string `yaml:"new" json:"new" doc:"What replaces it"`
+	} `yaml:"edit" doc:"Replace text in a file"`
+	Call   *function `yaml:"call" doc:"Call any tool"`
+	Say    *string   `yaml:"say" doc:"Text; alone, it ends the ticket"`
+	Repeat count     `yaml:"repeat" doc:"How often the step is played: a count or forever"`
 }
 
 // texts must all be found.
@@ -74,11 +74,17 @@ func (c count) check(doc *yamlfile.Doc, owner yamlfile.Path) error {
 	return nil
 }
 
+// scriptFile is a script as it is written.
+type scriptFile struct {
+	Behaviours []behaviour `yaml:"behaviours,required" doc:"The first that matches a request is played"`
+}
+
+// Schema describes script files to editors.
+func Schema() *yamlfile.Schema { return yamlfile.SchemaOf[scriptFile]("nightlab script") }
+
 // Parse reads a script. name is the file that errors blame.
 func Parse(name string, text []byte) (*Script, error) {
-	var file struct {
-		Behaviours []behaviour `yaml:"behaviours,required"`
-	}
+	var file scriptFile
 	doc, err := yamlfile.Decode(name, text, &file)
 	if err != nil {
 		return nil, err

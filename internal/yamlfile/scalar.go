@@ -76,19 +76,12 @@ func setDuration(into reflect.Value, text string, tag reflect.StructTag) error {
 }
 
 func checkBounds(number float64, tag reflect.StructTag) error {
-	bound := func(name string) float64 {
-		value, err := strconv.ParseFloat(tag.Get(name), 64)
-		if err != nil {
-			return math.NaN() // no comparison with it holds
-		}
-		return value
-	}
-	switch {
-	case number <= bound("above"):
+	switch above, least, most := bound(tag, "above"), bound(tag, "min"), bound(tag, "max"); {
+	case above != nil && number <= *above:
 		return fmt.Errorf("make it more than %s", tag.Get("above"))
-	case number < bound("min"):
+	case least != nil && number < *least:
 		return fmt.Errorf("make it at least %s", tag.Get("min"))
-	case number > bound("max"):
+	case most != nil && number > *most:
 		return fmt.Errorf("make it at most %s", tag.Get("max"))
 	}
 	return nil

@@ -10,6 +10,7 @@
 //	oneof:"a b"          the allowed values of a string, or of a list's strings
 //	min:"0" max:"1"      inclusive bounds of a number
 //	above:"0"            an exclusive bound of a number or a duration
+//	doc:"..."            what editors say of the key, through SchemaOf
 //
 // A field whose key is absent keeps its value, so defaults can be set first. A
 // pointer tells an absent key from a zero. A json.RawMessage takes any value.
