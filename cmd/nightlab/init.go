@@ -2,16 +2,12 @@ package main
 
 import (
 	"context"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
-	"github.com/nightlab-dev/nightlab/examples"
 	"github.com/nightlab-dev/nightlab/experiments/draft"
-	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
 func newInitCommand(app *app) *cobra.Command {
@@ -30,7 +26,7 @@ func newInitCommand(app *app) *cobra.Command {
 		if command.Flags().Changed("from-commit") {
 			return app.draftTask(command.Context(), *rev, dir)
 		}
-		if err := writeStarter(dir); err != nil {
+		if err := draft.Starter(dir); err != nil {
 			return err
 		}
 		return app.print("Wrote an experiment with a scripted model. Try it:\n  nightlab run %s", filepath.Join(dir, "experiment.yaml"))
@@ -48,23 +44,4 @@ func (a *app) draftTask(ctx context.Context, rev, dir string) error {
 	}
 	return a.print("Drafted %s: %s for the checks, %s for the solution.\nRewrite its prompt, which is the commit message, so that it does not give the answer away. Then:\n  nightlab check %s",
 		drafted.TaskFile, view.Plural(drafted.Tests, "file"), view.Plural(drafted.Solved, "file"), drafted.ExperimentFile)
-}
-
-// writeStarter writes nothing unless it can write everything.
-func writeStarter(dir string) error {
-	starter, err := fs.Sub(examples.Demo, "demo")
-	if err != nil {
-		return err
-	}
-	entries, err := fs.ReadDir(starter, ".")
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if _, err := os.Lstat(path); err == nil {
-			return badinput.Errorf("%s exists already; name another folder, as in `nightlab init evals`", path)
-		}
-	}
-	return os.CopyFS(dir, starter)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Experiment is a stored experiment, seen through its latest plan.
@@ -97,6 +98,23 @@ func (e *Experiment) Name() string { return e.Plan.Experiment.Name }
 
 // Planned counts the trials of the plan.
 func (e *Experiment) Planned() int { return e.Plan.Experiment.BlockCount() * len(e.arms) }
+
+// TrialIDs lists the ids of the plan's trials, run or not, without the index.
+func (e *Experiment) TrialIDs() ([]string, error) {
+	if e.Imported() {
+		trials, _, err := e.Lab.importedTrials(e.Name(), lean)
+		return lists.Map(trials, func(trial Trial) string { return trial.ID }), err
+	}
+	var ids []string
+	for _, task := range e.Plan.Experiment.Tasks {
+		for _, arm := range e.Plan.Experiment.Arms {
+			for attempt := range task.Attempts {
+				ids = append(ids, experiments.TrialID{Experiment: e.Name(), Task: task.Name, Arm: arm.Name, Attempt: attempt + 1}.String())
+			}
+		}
+	}
+	return ids, nil
+}
 
 // plans reports whether trial is one that the plan asks for.
 func (e *Experiment) plans(trial Trial) bool {

@@ -83,6 +83,18 @@ func Open(location string) (*Lab, error) {
 }
 
 func openFolder(dir string) (*Lab, error) {
+	lab, err := Browse(dir)
+	if err != nil {
+		return nil, err
+	}
+	if lab.Files, err = filetree.Open(filepath.Join(lab.Dir, "objects")); err != nil {
+		return nil, err
+	}
+	return lab, nil
+}
+
+// Browse opens a lab in a folder for its names and plans, and writes nothing. Files is nil.
+func Browse(dir string) (*Lab, error) {
 	id, err := readID(folderStore(dir), dir)
 	if err != nil {
 		return nil, err
@@ -90,11 +102,7 @@ func openFolder(dir string) (*Lab, error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	files, err := filetree.Open(filepath.Join(dir, "objects"))
-	if err != nil {
-		return nil, err
-	}
-	return &Lab{Location: dir, Dir: dir, ID: id, Files: files, store: folderStore(dir), journals: folderStore(dir)}, nil
+	return &Lab{Location: dir, Dir: dir, ID: id, store: folderStore(dir), journals: folderStore(dir)}, nil
 }
 
 func readID(from store, location string) (string, error) {
