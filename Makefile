@@ -11,13 +11,19 @@ REAL_TESTS = $(sort $(dir $(addprefix ./,$(shell git grep -l --untracked '^//go:
 # Leaving out debug symbols makes the binary smaller and quicker to link.
 LDFLAGS := -s -w
 
-.PHONY: build install test test-cluster test-real bench bench-go lint demo
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST := dist
+
+.PHONY: build install dist test test-dist test-cluster test-real bench bench-go lint demo
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/nightlab ./cmd/nightlab
 
 install:
 	go install -ldflags '$(LDFLAGS)' ./cmd/nightlab
+
+dist:
+	LDFLAGS='$(LDFLAGS)' scripts/dist '$(DIST)' $(PLATFORMS)
 
 test:
 	go test -timeout 30m ./...
@@ -26,6 +32,10 @@ test:
 # The tests mostly wait, so more of them run at once than there are cores.
 test-cluster:
 	go test -tags cluster -count 1 -parallel 5 -timeout 15m -run '^TestCluster' ./e2e
+
+# Installs this machine's archive, and the last commit through `go install`, and runs each as a new user would.
+test-dist:
+	go test -tags dist -count 1 -timeout 30m ./e2e/dist
 
 # Real agent programs, a Docker engine and a llama.cpp server, each installed in .tools on first use.
 test-real: $(LLAMA_CPP)
