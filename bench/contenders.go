@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,14 +24,18 @@ const (
 	shell       = "shell"
 )
 
+const localPrices = "LITELLM_LOCAL_MODEL_COST_MAP=True"
+
 // contender is a way of getting work done.
 type contender struct {
-	name    string
-	setup   string   // for the reader
-	install []string // a command, run in the checkout while there is still a network
-	env     []string
-	submit  string // added to the last command, for an agent that ends that way and not with a call of its own
-	noModel bool
+	name      string
+	setup     string   // for the reader
+	packages  []string // Python's, whose versions the reader is told
+	needs     []string // commands that install a program and print its path
+	variables []string
+	docker    bool
+	submit    string // added to the last command, for an agent that ends that way and not with a call of its own
+	noModel   bool
 
 	prepare func(run) (args []string, err error)
 	passed  func(run) (passed int, ends []time.Time, err error)
@@ -47,8 +52,7 @@ func (c contender) callsPerTrial(w work) int {
 }
 
 func contenders(root, binary string) []contender {
-	python := func(name string) string { return filepath.Join(root, ".tools", "bench-"+name, "bin", "python") }
-	driver := func(name string) string { return filepath.Join(root, "bench", "peers", name+".py") }
+	driver := func(name string) string { return filepath.Join(root, "bench", "peers", "run_"+name+".py") }
 	return []contender{
 		nightlabAt(binary),
 		{
@@ -56,11 +60,42 @@ func contenders(root, binary string) []contender {
 			setup: "its batch runner's process_instance on threads, with the stock mini.yaml, litellm and the local environment (/bin/sh, no isolation). " +
 				"A subclass adds the folder and the check. It is spared its data set loader, its live display and litellm's download of prices, " +
 				"and makes one call fewer, since it submits with its last command.",
-			install: []string{"scripts/install-peer", "mini"},
-			env:     []string{"LITELLM_LOCAL_MODEL_COST_MAP=True"},
-			submit:  "; echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT",
-			prepare: drive(python("mini"), driver("mini")),
-			passed:  countPassed,
+			packages:  []string{"mini_swe_agent", "litellm"},
+			needs:     []string{"scripts/install-peer mini"},
+			variables: []string{localPrices},
+			submit:    "; echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT",
+			prepare:   drive(driver("mini")),
+			passed:    countPassed,
+		},
+		{
+			name: inspect,
+			setup: "eval_set with generate(), the stock bash() tool (a login shell), the local sandbox (no isolation) and the openai-api provider, " +
+				"with no display. A scorer runs the check.",
+			packages:  []string{"inspect_ai", "openai"},
+			needs:     []string{"scripts/install-peer inspect"},
+			variables: []string{"SCRIPTED_API_KEY=made-up"},
+			prepare:   drive(driver("inspect")),
+			passed:    countPassed,
+		},
+		{
+			name: checkpoints,
+			setup: "the same with the react() agent and a restic checkpoint after every turn, which is opt-in. " +
+				"Only the conversation is checkpointed: the trial's file is kept where it outlives the kill.",
+			needs:     []string{"scripts/install-peer inspect", "scripts/install-program restic 0.18.1"},
+			variables: []string{"SCRIPTED_API_KEY=made-up"},
+			prepare:   drive(driver("inspect")),
+			passed:    countPassed,
+		},
+		{
+			name: harbor,
+			setup: "harbor run with a container for each trial, from a ready image, on a rootless Docker engine that is already running and whose CPU and memory count. " +
+				"The agent is a bare loop of litellm and exec, so this is a lower bound. It is the only peer that isolates trials.",
+			packages:  []string{"harbor"},
+			needs:     []string{"scripts/install-harbor", "scripts/install-program docker-compose 5.5.1"},
+			variables: []string{localPrices, "HARBOR_TELEMETRY=0"},
+			docker:    true,
+			prepare:   drive(driver("harbor")),
+			passed:    countPassed,
 		},
 		{
 			name:    shell,
@@ -73,7 +108,8 @@ func contenders(root, binary string) []contender {
 }
 
 // drive prepares a peer's driver, which reads work.json and lists in `passed` the trials that did.
-func drive(args ...string) func(run) ([]string, error) {
+// The first program installed is its Python, and the others are its arguments.
+func drive(driver string) func(run) ([]string, error) {
 	return func(r run) ([]string, error) {
 		text, err := json.Marshal(struct {
 			Trials int    `json:"trials"`
@@ -82,6 +118,7 @@ func drive(args ...string) func(run) ([]string, error) {
 			Check  string `json:"check"`
 			URL    string `json:"url"`
 		}{r.trials, r.atOnce, prompt, r.check(), r.modelURL})
+		args := slices.Insert(slices.Clone(r.programs), 1, driver)
 		return args, errors.Join(err, writeFiles(r.dir, map[string]string{"work.json": string(text)}))
 	}
 }

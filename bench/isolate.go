@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
@@ -12,13 +13,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// isolatedVariable marks the second start, and tells it what the first installed.
 const isolatedVariable = "NIGHTLAB_BENCH_ISOLATED"
 
 // rerunIsolated starts this program again in a network namespace, where
 // no contender can wait on a download or send telemetry.
-func rerunIsolated(ctx context.Context) error {
+func rerunIsolated(ctx context.Context, installed map[string]installation) error {
+	handover, err := json.Marshal(installed)
+	if err != nil {
+		return err
+	}
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", os.Args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), isolatedVariable+"=1"), os.Stdout, os.Stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), isolatedVariable+"="+string(handover)), os.Stdout, os.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET}
 	if os.Getuid() != 0 {

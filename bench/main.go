@@ -6,11 +6,11 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -24,6 +24,7 @@ type options struct {
 	rows       []row
 	contenders []contender
 	runs       int
+	installed  map[string]installation
 }
 
 func main() {
@@ -40,9 +41,12 @@ func bench(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if os.Getenv(isolatedVariable) == "" {
-		install(ctx, o.contenders)
-		return rerunIsolated(ctx)
+	handover, isolated := os.LookupEnv(isolatedVariable)
+	if !isolated {
+		return rerunIsolated(ctx, install(ctx, o.contenders))
+	}
+	if err := json.Unmarshal([]byte(handover), &o.installed); err != nil {
+		return err
 	}
 	if err := raiseLoopback(); err != nil {
 		return err
@@ -96,18 +100,4 @@ func choose[T any](all []T, name func(T) string, wanted []string) ([]T, error) {
 		}
 	}
 	return slices.DeleteFunc(all, func(one T) bool { return !slices.Contains(wanted, name(one)) }), nil
-}
-
-// install goes on after a failure, which the contender's warm-up then reports.
-func install(ctx context.Context, all []contender) {
-	for _, c := range all {
-		if c.install == nil {
-			continue
-		}
-		cmd := exec.CommandContext(ctx, c.install[0], c.install[1:]...)
-		cmd.Stderr = os.Stderr
-		if err := cmd.Run(); err != nil {
-			log.Printf("installing %s: %v", c.name, err)
-		}
-	}
 }

@@ -9,10 +9,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
-const memoryInterval = 100 * time.Millisecond
+const (
+	memoryInterval = 100 * time.Millisecond
+	outputName     = "output.log"
+	logLength      = 2000
+)
 
 // usage is what a command and all its descendants took.
 type usage struct {
@@ -21,22 +26,39 @@ type usage struct {
 	peakBytes uint64
 }
 
-// meter runs cmd in the group until it ends. Once ctx is done, it kills the whole group.
-func (g *cgroup) meter(ctx context.Context, cmd *exec.Cmd) (used usage, err error) {
+// meter starts commands in a cgroup of its own, and counts what happens there and in the others.
+type meter struct {
+	own    *cgroup
+	others []*cgroup
+}
+
+func total[N time.Duration | uint64](m meter, read func(*cgroup) (N, error)) (sum N, _ error) {
+	for _, group := range append([]*cgroup{m.own}, m.others...) {
+		n, err := read(group)
+		if err != nil {
+			return 0, err
+		}
+		sum += n
+	}
+	return sum, nil
+}
+
+// run measures cmd until it ends, or ctx does. Whatever it leaves running is then killed.
+func (m meter) run(ctx context.Context, cmd *exec.Cmd) (used usage, err error) {
 	// With a pipe, Wait would also wait for orphans.
-	output, err := os.Create(filepath.Join(cmd.Dir, "output.log"))
+	output, err := os.Create(filepath.Join(cmd.Dir, outputName))
 	if err != nil {
 		return used, err
 	}
 	defer func() { err = errors.Join(err, output.Close()) }()
 	cmd.Stdout, cmd.Stderr = output, output
 
-	before, err := g.cpu()
+	before, err := total(m, (*cgroup).cpu)
 	if err != nil {
 		return used, err
 	}
 	used.began = time.Now()
-	if err := g.start(cmd); err != nil {
+	if err := m.own.start(cmd); err != nil {
 		return used, err
 	}
 	ended := make(chan error, 1)
@@ -45,25 +67,26 @@ func (g *cgroup) meter(ctx context.Context, cmd *exec.Cmd) (used usage, err erro
 		used.wall = time.Since(used.began)
 		ended <- err
 	}()
-	if used.peakBytes, err = g.watch(ctx, ended); err != nil {
-		return used, fmt.Errorf("%w\n%s", err, tail(output.Name()))
+	if used.peakBytes, err = m.watch(ctx, ended); err != nil {
+		err = fmt.Errorf("%w\n%s", err, tail(output.Name()))
 	}
-	after, err := g.cpu()
+	err = errors.Join(err, m.own.kill())
+	after, unread := total(m, (*cgroup).cpu)
 	used.cpu = after - before
-	return used, err
+	return used, errors.Join(err, unread)
 }
 
-func (g *cgroup) watch(ctx context.Context, ended <-chan error) (peakBytes uint64, _ error) {
+func (m meter) watch(ctx context.Context, ended <-chan error) (peakBytes uint64, _ error) {
 	for {
 		select {
 		case err := <-ended:
 			return peakBytes, err
 		case <-ctx.Done():
-			return 0, errors.Join(context.Cause(ctx), g.kill(), <-ended)
+			return 0, errors.Join(context.Cause(ctx), m.own.kill(), <-ended)
 		case <-time.After(memoryInterval):
-			bytes, err := g.memory()
+			bytes, err := total(m, (*cgroup).memory)
 			if err != nil {
-				return 0, errors.Join(err, g.kill(), <-ended)
+				return 0, errors.Join(err, m.own.kill(), <-ended)
 			}
 			peakBytes = max(peakBytes, bytes)
 		}
@@ -75,5 +98,10 @@ func tail(path string) string {
 	if err != nil {
 		return err.Error()
 	}
-	return string(text[max(0, len(text)-2000):])
+	return ending(string(text), logLength)
+}
+
+// ending is the end of a text, where programs give their reason for failing.
+func ending(text string, length int) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-length):], "")
 }

@@ -62,6 +62,7 @@ func rows(manyTrials int) []row {
 		}},
 		{"kill", []string{nightlab, mini, inspect, checkpoints, harbor}, []string{mini, inspect, checkpoints, harbor}, killAndResume, []line{
 			{key: "calls", title: fmt.Sprintf("Model calls repeated after kill -9 at turn %d", killTurn), max: 1},
+			{key: "cpu", title: "Killed and resumed: CPU s in all"},
 		}},
 		{"workspace", []string{nightlab, shell}, nil, largeWorkspace, []line{
 			{key: "new", title: "New workspace of 20,000 files, with its sandbox and first command: ms", against: shell, ratio: 0.1},
@@ -95,7 +96,7 @@ func launch(ctx context.Context, e *entrant) (figures, error) {
 
 func killAndResume(ctx context.Context, e *entrant) (figures, error) {
 	o, err := e.perform(ctx, long, killTurn)
-	return figures{"calls": float64(o.repeated)}, err
+	return figures{"calls": float64(o.repeated), "cpu": o.cpu.Seconds()}, err
 }
 
 func scale(trials int) func(context.Context, *entrant) (figures, error) {
@@ -156,7 +157,7 @@ func copyWorkspace(ctx context.Context, e *entrant) (_ figures, err error) {
 	if err := r.inFolder("source", makeSources+"\n"+makeIgnored+"\nsync -f ."); err != nil {
 		return nil, err
 	}
-	used, err := e.group.meter(ctx, r.command("cp", "-a", "source", "copy"))
+	used, err := e.meter.run(ctx, r.command("cp", "-a", "source", "copy"))
 	return figures{"new": millis(used.wall)}, err
 }
 

@@ -14,24 +14,6 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// entrant is a contender with a cgroup and a home, which keeps its caches warm between runs.
-type entrant struct {
-	contender
-	group *cgroup
-	home  string
-	env   []string
-}
-
-func enter(c contender, scratch string) (*entrant, error) {
-	home := filepath.Join(scratch, c.name)
-	if err := os.Mkdir(home, 0o755); err != nil {
-		return nil, err
-	}
-	group, err := newCgroup()
-	env := []string{"PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8", "HOME=" + home}
-	return &entrant{contender: c, group: group, home: home, env: append(env, c.env...)}, err
-}
-
 // run is one piece of work, in a folder of its own.
 type run struct {
 	*entrant
@@ -47,7 +29,7 @@ func (e *entrant) newRun(w work, modelURL string) (run, error) {
 
 func (r run) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = r.dir, append([]string{"TMPDIR=" + filepath.Join(r.dir, "tmp")}, r.entrant.env...)
+	cmd.Dir, cmd.Env = r.dir, append([]string{"TMPDIR=" + filepath.Join(r.dir, "tmp")}, r.env...)
 	return cmd
 }
 
@@ -80,28 +62,36 @@ func (e *entrant) perform(ctx context.Context, w work, killAt int) (o outcome, e
 	if err != nil {
 		return o, err
 	}
+	var lost usage
 	if killAt > 0 {
 		doomed, kill := context.WithCancelCause(ctx)
 		defer kill(nil)
 		server.hold(killAt, func() { kill(errKilled) })
-		if _, err := e.group.meter(doomed, r.command(args...)); !errors.Is(err, errKilled) {
+		if lost, err = e.meter.run(doomed, r.command(args...)); !errors.Is(err, errKilled) {
 			return o, errors.Join(fmt.Errorf("it ended before call %d", killAt), err)
 		}
 	}
-	if o.usage, err = e.group.meter(ctx, r.command(args...)); err != nil {
+	if o.usage, err = e.meter.run(ctx, r.command(args...)); err != nil {
 		return o, err
 	}
-	o.calls = server.arrivals()
-	needed := w.trials * e.callsPerTrial(w)
-	if o.repeated = len(o.calls) - needed; o.repeated < 0 || o.repeated > killAt {
-		return o, fmt.Errorf("the server saw %d calls, and the work needs %d", len(o.calls), needed)
+	o.calls, o.cpu = server.arrivals(), o.cpu+lost.cpu
+	if err := r.verify(&o, killAt); err != nil {
+		return o, fmt.Errorf("%w\n%s", err, tail(filepath.Join(r.dir, outputName)))
 	}
-	var passed int
-	passed, o.ends, err = e.passed(r)
-	if err == nil && passed != w.trials {
-		err = fmt.Errorf("%d of %d trials passed\n%s", passed, w.trials, tail(filepath.Join(r.dir, "output.log")))
+	return o, nil
+}
+
+// verify completes the outcome, and refuses one in which the work was not all done.
+func (r run) verify(o *outcome, mayRepeat int) error {
+	needed := r.trials * r.callsPerTrial(r.work)
+	if o.repeated = len(o.calls) - needed; o.repeated < 0 || o.repeated > mayRepeat {
+		return fmt.Errorf("the server saw %d calls, and the work needs %d", len(o.calls), needed)
 	}
-	return o, err
+	passed, ends, err := r.passed(r)
+	if o.ends = ends; err == nil && passed != r.trials {
+		return fmt.Errorf("%d of %d trials passed", passed, r.trials)
+	}
+	return err
 }
 
 // inFolder runs a script, unmeasured, in a new folder of the run.

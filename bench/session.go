@@ -25,7 +25,7 @@ type session struct {
 	entrants []*entrant
 	results  results
 	loads    []float64
-	absent   []string // why a contender could not run at all
+	absent   []string // why a contender that needs Docker is left out, which is no failure
 	failures []string
 }
 
@@ -39,12 +39,19 @@ func compare(ctx context.Context, o options, w io.Writer) (err error) {
 	defer func() { err = errors.Join(err, filetree.RemoveAll(scratch)) }()
 	s := &session{options: o, results: results{}}
 	for _, c := range o.contenders {
-		e, failure := enter(c, scratch)
-		if failure != nil {
-			return failure
+		e, failure := enter(c, o.installed[c.name], scratch)
+		if failure == nil {
+			defer func() { err = errors.Join(err, e.leave()) }()
+			_, failure = e.perform(ctx, short, 0) // warms the page cache and compiles Python's bytecode
 		}
-		defer func() { err = errors.Join(err, e.group.remove()) }()
-		s.warmUp(ctx, e)
+		switch {
+		case failure == nil:
+			s.entrants = append(s.entrants, e)
+		case c.docker:
+			s.absent = append(s.absent, problem(c.name+" cannot run here", failure))
+		default:
+			s.failures = append(s.failures, problem(c.name+" could not run", failure))
+		}
 	}
 	for _, r := range o.rows {
 		if err := s.measure(ctx, r); err != nil {
@@ -58,20 +65,6 @@ func compare(ctx context.Context, o options, w io.Writer) (err error) {
 		return errors.New("some runs failed")
 	}
 	return nil
-}
-
-// warmUp fills the page cache and Python's bytecode cache, and leaves out a contender that cannot run.
-func (s *session) warmUp(ctx context.Context, e *entrant) {
-	if _, err := e.perform(ctx, short, 0); err != nil {
-		note := problem(e.name+" could not run", err)
-		if e.name == harbor {
-			s.absent = append(s.absent, note)
-		} else {
-			s.failures = append(s.failures, note)
-		}
-		return
-	}
-	s.entrants = append(s.entrants, e)
 }
 
 // measure lets the contenders take turns, so that a change in load falls on all of them.
@@ -113,17 +106,16 @@ func (s *session) noteLoad() error {
 	return err
 }
 
-// problem logs the whole error, and returns a note with its end, where programs give their reason.
+// problem logs the whole error, and returns a short note.
 func problem(what string, err error) string {
 	log.Printf("%s: %v", what, err)
-	text := []rune(err.Error())
-	return what + ": " + string(text[max(0, len(text)-300):])
+	return what + ": " + ending(err.Error(), 300)
 }
 
 func (s *session) document(took time.Duration) view.Document {
 	var names, setups []string
 	for _, e := range s.entrants {
-		names, setups = append(names, e.name), append(setups, e.name+": "+e.setup)
+		names, setups = append(names, e.name), append(setups, e.describe())
 	}
 	return view.Document{Title: "Harness overhead, with a scripted model that answers at once", Sections: []view.Section{
 		{Table: s.results.table(s.rows, names), Notes: slices.Concat(s.failures, s.absent)},

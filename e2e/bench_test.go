@@ -6,8 +6,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 )
 
 // BenchmarkRelaunch times `run`, just after a SIGKILL, up to its first model call.
@@ -47,19 +45,4 @@ func BenchmarkRelaunch(b *testing.B) {
 			b.ReportMetric(slices.Max(seconds), "worst-s")
 		})
 	}
-}
-
-// BenchmarkHundredTrials runs 100 trials of 10 turns. Its CPU time includes
-// sandboxes and their commands, but not the model server.
-func BenchmarkHundredTrials(b *testing.B) {
-	measure(b, func() *process {
-		p := newProject(b, chore.with(files{
-			"experiment.yaml": "{{common}}\nattempts: 50\nconcurrency: 8\narms: {control: {}, other: {}}",
-			"model.yaml":      "behaviours: [{steps: [{bash: echo more >> done, repeat: 9}]}]",
-		}))
-		run := p.start()
-		run.exits(0)
-		require.Equal(b, 1000, p.model.count())
-		return run
-	})
 }

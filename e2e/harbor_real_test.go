@@ -135,14 +135,9 @@ func TestHarborItselfGivesTheSameRewards(t *testing.T) {
 }
 
 func installCompose(t *testing.T) string {
-	dir, err := filepath.Abs("../.tools/compose-" + composeVersion)
+	program, err := exec.CommandContext(t.Context(), "../scripts/install-program", "docker-compose", composeVersion).Output()
 	require.NoError(t, err)
-	program := filepath.Join(dir, "bin", "docker-compose")
-	if _, err := os.Stat(program); err != nil {
-		said, err := exec.CommandContext(t.Context(), "micromamba", "create", "-y", "-q", "-p", dir, "-c", "conda-forge", "docker-compose="+composeVersion).CombinedOutput()
-		require.NoError(t, err, "%s", said)
-	}
-	return program
+	return strings.TrimSpace(string(program))
 }
 
 func (p *project) harborRewards() map[string]float64 {

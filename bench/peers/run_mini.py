@@ -5,7 +5,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import litellm
+import litellm.cost_calculator  # mini-swe-agent expects it loaded, and this litellm loads lazily
 from minisweagent.config import get_config_from_spec
 from minisweagent.environments.local import LocalEnvironment
 from minisweagent.exceptions import Submitted
