@@ -43,6 +43,8 @@ func total[N time.Duration | uint64](m meter, read func(*cgroup) (N, error)) (su
 	return sum, nil
 }
 
+func (m meter) cpu() (time.Duration, error) { return total(m, (*cgroup).cpu) }
+
 // run measures cmd until it ends, or ctx does. Whatever it leaves running is then killed.
 func (m meter) run(ctx context.Context, cmd *exec.Cmd) (used usage, err error) {
 	// With a pipe, Wait would also wait for orphans.
@@ -53,7 +55,7 @@ func (m meter) run(ctx context.Context, cmd *exec.Cmd) (used usage, err error) {
 	defer func() { err = errors.Join(err, output.Close()) }()
 	cmd.Stdout, cmd.Stderr = output, output
 
-	before, err := total(m, (*cgroup).cpu)
+	before, err := m.cpu()
 	if err != nil {
 		return used, err
 	}
@@ -71,7 +73,7 @@ func (m meter) run(ctx context.Context, cmd *exec.Cmd) (used usage, err error) {
 		err = fmt.Errorf("%w\n%s", err, tail(output.Name()))
 	}
 	err = errors.Join(err, m.own.kill())
-	after, unread := total(m, (*cgroup).cpu)
+	after, unread := m.cpu()
 	used.cpu = after - before
 	return used, errors.Join(err, unread)
 }

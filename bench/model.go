@@ -20,10 +20,9 @@ type model struct {
 	*httptest.Server
 	script *scripted.Script
 
-	mu     sync.Mutex
-	calls  []time.Time
-	holdAt int
-	onHold func()
+	mu    sync.Mutex
+	calls []time.Time
+	hooks map[int]func() (answer bool)
 }
 
 // newModel answers with each command in turn, and then says that it is done.
@@ -37,20 +36,20 @@ func newModel(commands []string) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &model{script: script}
+	m := &model{script: script, hooks: map[int]func() bool{}}
 	m.Server = httptest.NewServer(m)
 	return m, nil
 }
 
-// hold leaves the nth call unanswered, and calls reached when it comes.
-func (m *model) hold(n int, reached func()) {
+// at has hook called when the nth call comes. A call that it does not answer waits until the client has gone.
+func (m *model) at(n int, hook func() (answer bool)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.holdAt, m.onHold = n, reached
+	m.hooks[n] = hook
 }
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodPost && m.record() {
+	if r.Method == http.MethodPost && !m.record() {
 		_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice that the client has gone
 		<-r.Context().Done()
 		return
@@ -58,14 +57,12 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.script.ServeHTTP(w, r)
 }
 
-func (m *model) record() (held bool) {
+func (m *model) record() (answer bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.calls = append(m.calls, time.Now())
-	if held = len(m.calls) == m.holdAt; held {
-		m.onHold()
-	}
-	return held
+	hook := m.hooks[len(m.calls)]
+	return hook == nil || hook()
 }
 
 // arrivals says when each call came.

@@ -59,6 +59,7 @@ func rows(manyTrials int) []row {
 		}},
 		{"launch", []string{nightlab, mini, inspect, harbor}, nil, launch, []line{
 			{key: "wall", title: "Launch to first model call: s", ratio: 0.2},
+			{key: "cpu", title: "Launch to first model call: CPU s"},
 		}},
 		{"kill", []string{nightlab, mini, inspect, checkpoints, harbor}, []string{mini, inspect, checkpoints, harbor}, killAndResume, []line{
 			{key: "calls", title: fmt.Sprintf("Model calls repeated after kill -9 at turn %d", killTurn), max: 1},
@@ -91,7 +92,7 @@ func launch(ctx context.Context, e *entrant) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	return figures{"wall": o.calls[0].Sub(o.began).Seconds()}, nil
+	return figures{"wall": o.calls[0].Sub(o.began).Seconds(), "cpu": o.startCPU.Seconds()}, nil
 }
 
 func killAndResume(ctx context.Context, e *entrant) (figures, error) {

@@ -36,6 +36,7 @@ func (r run) command(args ...string) *exec.Cmd {
 // outcome is a run in which every trial passed.
 type outcome struct {
 	usage
+	startCPU time.Duration // up to the first call
 	calls    []time.Time
 	repeated int         // calls beyond those that the work needs
 	ends     []time.Time // of the trials, where the contender records them
@@ -58,27 +59,42 @@ func (e *entrant) perform(ctx context.Context, w work, killAt int) (o outcome, e
 		return o, err
 	}
 	defer func() { err = errors.Join(err, filetree.RemoveAll(r.dir)) }()
-	args, err := e.prepare(r)
-	if err != nil {
+	if o, err = r.measure(ctx, server, killAt); err != nil {
 		return o, err
 	}
-	var lost usage
-	if killAt > 0 {
-		doomed, kill := context.WithCancelCause(ctx)
-		defer kill(nil)
-		server.hold(killAt, func() { kill(errKilled) })
-		if lost, err = e.meter.run(doomed, r.command(args...)); !errors.Is(err, errKilled) {
-			return o, errors.Join(fmt.Errorf("it ended before call %d", killAt), err)
-		}
-	}
-	if o.usage, err = e.meter.run(ctx, r.command(args...)); err != nil {
-		return o, err
-	}
-	o.calls, o.cpu = server.arrivals(), o.cpu+lost.cpu
 	if err := r.verify(&o, killAt); err != nil {
 		return o, fmt.Errorf("%w\n%s", err, tail(filepath.Join(r.dir, outputName)))
 	}
 	return o, nil
+}
+
+func (r run) measure(ctx context.Context, server *model, killAt int) (o outcome, err error) {
+	args, err := r.prepare(r)
+	if err != nil {
+		return o, err
+	}
+	before, err := r.meter.cpu()
+	if err != nil {
+		return o, err
+	}
+	var startCPU time.Duration
+	var unread error
+	server.at(1, func() bool { startCPU, unread = r.meter.cpu(); return true })
+	var lost usage
+	if killAt > 0 {
+		doomed, kill := context.WithCancelCause(ctx)
+		defer kill(nil)
+		server.at(killAt, func() bool { kill(errKilled); return false })
+		if lost, err = r.meter.run(doomed, r.command(args...)); !errors.Is(err, errKilled) {
+			return o, errors.Join(fmt.Errorf("it ended before call %d", killAt), err)
+		}
+	}
+	if o.usage, err = r.meter.run(ctx, r.command(args...)); err != nil {
+		return o, err
+	}
+	o.calls, o.cpu = server.arrivals(), o.cpu+lost.cpu
+	o.startCPU = startCPU - before
+	return o, unread
 }
 
 // verify completes the outcome, and refuses one in which the work was not all done.

@@ -58,6 +58,9 @@ func compare(ctx context.Context, o options, w io.Writer) (err error) {
 			return err
 		}
 	}
+	if len(s.results) == 0 {
+		return errors.New("nothing was measured")
+	}
 	if err := s.document(time.Since(began)).Write(w, view.Markdown); err != nil {
 		return err
 	}
@@ -122,7 +125,7 @@ func (s *session) document(took time.Duration) view.Document {
 		{Title: "Method", Sentences: []string{
 			fmt.Sprintf("Figures are medians of %s, with their range, after a warm-up. The ratio is nightlab's figure over the best peer's. "+
 				"Harbor's costs, the peers' kills and the largest run are measured once.", view.Plural(s.runs, "run")),
-			"In every run, each trial passed its check and the server saw the expected number of calls. There is no network but loopback.",
+			"In every run that counts, each trial passed its check and the server saw the expected number of calls. There is no network but loopback.",
 			fmt.Sprintf("CPU is the user and system time of a cgroup that holds all of a contender's processes, and not the model server. "+
 				"Memory is the highest sum of their proportional set sizes, read every %s.", memoryInterval),
 			fmt.Sprintf("This took %s on %s, at a load average of %s.", took.Round(time.Second), view.Plural(runtime.NumCPU(), "core"), spread(s.loads)),

@@ -40,7 +40,7 @@ def finished():
 
 # Without a price, each reply would take litellm's error path.
 price = {"input_cost_per_token": 1e-9, "output_cost_per_token": 1e-9, "litellm_provider": "openai", "mode": "chat"}
-litellm.register_model({"openai/scripted": price})
+litellm.register_model({"scripted": price})
 
 config = get_config_from_spec("mini.yaml")
 config["environment"]["environment_class"] = "__main__.CheckedFolder"
