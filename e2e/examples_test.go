@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/analysis/report/tryrule"
+	"github.com/nightlab-dev/nightlab/examples"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -56,4 +57,17 @@ func TestTheQuizExampleBreaksAContractBehindAGreenTest(t *testing.T) {
 	require.True(t, control.Tickets[1].Graded.Suite.Passed)
 	require.ElementsMatch(t, []string{flags.BrokeContract, flags.RewroteTest}, control.Result.Flags)
 	require.Equal(t, 1.0, *p.show("quiz/quiz/notes/1").Result.Score)
+}
+
+func TestInitWritesEachExampleWhole(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil)
+	for _, name := range examples.Names {
+		p.nightlab("init", "--example", name, "in/"+name+"/alone").exits(0)
+		require.Contains(t, p.nightlab("plan", "in/"+name+"/alone/experiment.yaml").exits(0).stdout, "Plan for "+name)
+	}
+	require.Contains(t, p.nightlab("init", "--example", "quiz", "in/demo/alone").exits(2).stderr, "exists already")
+	require.Contains(t, p.nightlab("init", "--example", "loop", "none").exits(2).stderr, "forking, looping")
+	p.nightlab("init", "--example", "quiz", "--from-commit", "HEAD", "none").exits(2)
+	require.Empty(t, p.glob("none"))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/nightlab-dev/nightlab/examples"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
@@ -69,6 +70,8 @@ func (a *app) argumentCompletion(command string) cobra.CompletionFunc {
 
 func (a *app) flagCompletion(command, flag string) cobra.CompletionFunc {
 	switch flag {
+	case "example":
+		return words(examples.Names...)
 	case "format":
 		return formatCompletion(command)
 	case "experiment":

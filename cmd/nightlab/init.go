@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/examples"
 	"github.com/nightlab-dev/nightlab/experiments/draft"
 )
 
@@ -17,16 +19,18 @@ func newInitCommand(app *app) *cobra.Command {
 		Long: "Write a commented experiment and tasks that run as they are.\n" +
 			"With --from-commit, draft one task from the history of the repository that you are in:\n" +
 			"the commit's parent is the workspace, its tests are the checks, and the rest is the solution.",
-		Example: "  nightlab init try\n  nightlab init --from-commit HEAD~3 evals",
+		Example: "  nightlab init try\n  nightlab init --example looping walk\n  nightlab init --from-commit HEAD~3 evals",
 		Args:    arguments(0, 1),
 	}
 	rev := command.Flags().String("from-commit", "", "draft a task from the commit `REV`")
+	example := command.Flags().String("example", "demo", "write the example `NAME`: "+strings.Join(examples.Names, ", "))
+	command.MarkFlagsMutuallyExclusive("example", "from-commit")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		dir := append(args, ".")[0]
 		if command.Flags().Changed("from-commit") {
 			return app.draftTask(command.Context(), *rev, dir)
 		}
-		if err := draft.Starter(dir); err != nil {
+		if err := draft.Starter(dir, *example); err != nil {
 			return err
 		}
 		return app.print("Wrote an experiment with a scripted model. Try it:\n  nightlab run %s", filepath.Join(dir, "experiment.yaml"))

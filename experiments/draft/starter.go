@@ -3,8 +3,11 @@ package draft
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/nightlab-dev/nightlab/examples"
 	"github.com/nightlab-dev/nightlab/experiments/schemas"
@@ -12,40 +15,30 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
-var starterKinds = map[string]schemas.Kind{"experiment.yaml": schemas.Experiment, tasks.FileName: schemas.Task, "model.yaml": schemas.Script}
+var starterKinds = map[string]schemas.Kind{
+	"experiment.yaml": schemas.Experiment, "before.yaml": schemas.Experiment, tasks.FileName: schemas.Task, "model.yaml": schemas.Script,
+}
 
-// Starter writes the demo into dir, with schemas. It writes nothing if any of the demo is in the way.
-func Starter(dir string) error {
-	demo, err := fs.Sub(examples.Demo, "demo")
+// Starter writes an example into dir, with schemas. It writes nothing if any of the example is in the way.
+func Starter(dir, example string) error {
+	files, err := examples.Files(example)
 	if err != nil {
 		return err
 	}
-	entries, err := fs.ReadDir(demo, ".")
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		top, _, _ := strings.Cut(name, "/")
+		path := filepath.Join(dir, top)
 		if _, err := os.Lstat(path); err == nil {
 			return badinput.Errorf("%s exists already; name another folder, as in `nightlab init evals`", path)
 		}
 	}
-	err = fs.WalkDir(demo, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	for name, text := range files {
+		if kind, ok := starterKinds[filepath.Base(name)]; ok {
+			text = kind.Point(name, text)
+		}
+		if err := create(filepath.Join(dir, name), text); err != nil {
 			return err
 		}
-		content, err := fs.ReadFile(demo, path)
-		if err != nil {
-			return err
-		}
-		text := string(content)
-		if kind, ok := starterKinds[entry.Name()]; ok {
-			text = kind.Point(path, text)
-		}
-		return create(filepath.Join(dir, path), text)
-	})
-	if err != nil {
-		return err
 	}
 	return ensureSchemas(dir, schemas.Kinds...)
 }

@@ -144,7 +144,7 @@ func TestEveryKeyIsDescribed(t *testing.T) {
 
 func TestTheStarterNamesItsSchemasAndKeepsItsDigests(t *testing.T) {
 	dir, count := t.TempDir(), 0
-	require.NoError(t, draft.Starter(dir))
+	require.NoError(t, draft.Starter(dir, "demo"))
 	eachFile(t, dir, ".yaml", func(path, text string) {
 		count++
 		named := regexp.MustCompile(`^# yaml-language-server: \$schema=(.*)\n`).FindStringSubmatch(text)
