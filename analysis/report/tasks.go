@@ -27,7 +27,9 @@ func (r Report) byTask() view.Section {
 		fields = append(fields, view.Figure("Solutions", func(t Task) string { return view.Shown(t.Solutions, strconv.Itoa, "") }))
 		s.Notes = append(s.Notes, "Solutions counts the distinct diffs that passed, over all arms.")
 	}
-	if unsolved := lists.Filter(r.Tasks, Task.unsolved); len(unsolved) > 0 {
+	if unsolved := lists.Filter(r.Tasks, Task.unsolved); len(unsolved) == len(r.Tasks) {
+		s.Notes = append(s.Notes, "No arm ever passed a task.")
+	} else if len(unsolved) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("No arm ever passed %d of the %s.", len(unsolved), view.Plural(len(r.Tasks), "task")))
 	}
 	tasks := r.Tasks

@@ -25,9 +25,13 @@ func (r *Result) document() view.Document {
 		s.Sentences = []string{fmt.Sprintf("`%s` could not be tried on any trial.", r.When)}
 	}
 	if r.Fired > 0 {
+		harm := ""
+		if r.Passes > 0 {
+			harm = fmt.Sprintf("cut short %d of the %d that scored above 0, and ", r.CutShort, r.Passes)
+		}
 		s.Sentences = append(s.Sentences, fmt.Sprintf(
-			"As a stop it would have cut short %d of the %d that scored above 0, and saved %s, %s of agent time and %s.",
-			r.CutShort, r.Passes, view.Plural(r.Turns, "turn"), view.Shown(r.Seconds, view.Duration, "an unknown amount"),
+			"As a stop it would have %ssaved %s, %s of agent time and %s.",
+			harm, view.Plural(r.Turns, "turn"), view.Shown(r.Seconds, view.Duration, "an unknown amount"),
 			view.Shown(r.Cost, func(x float64) string { return view.Dollars(&x) }, "an unknown cost")))
 		s.Notes = append(s.Notes, "Savings are the rest of each ticket in which it fired. A stop keeps a pass that loses no edit.",
 			"Only a run can show how a model answers a message.")
