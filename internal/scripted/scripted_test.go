@@ -14,11 +14,11 @@ import (
 
 // documented is the script in the manual.
 func documented(t *testing.T) *Script {
-	page, err := os.ReadFile("../../docs/models.md")
+	page, err := os.ReadFile("../../docs/scripted.md")
 	require.NoError(t, err)
 	_, text, _ := strings.Cut(string(page), "```yaml\nbehaviours:")
 	text, _, _ = strings.Cut(text, "```")
-	script, err := Parse("models.md", []byte("behaviours:"+text))
+	script, err := Parse("scripted.md", []byte("behaviours:"+text))
 	require.NoError(t, err)
 	return script
 }
