@@ -62,7 +62,7 @@ func pausesResumesAndCancels(t *testing.T, temporal *temporalServer) {
 	require.Equal(t, "experiment: cancelled\n", c.nightlab("cancel").exits(0).stdout)
 	require.Contains(t, run.exits(130).stderr, "cancelled")
 	require.Equal(t, notebook.Cancelled, c.status().State)
-	eventually(t, "the calls to be dropped", func() bool { return len(dam.held()) == 0 })
+	dam.awaitNone(t)
 
 	dam.open()
 	c.run(0)

@@ -180,6 +180,11 @@ func (d *dam) await(run *process, count int) (calls []request) {
 	return calls
 }
 
+func (d *dam) awaitNone(t testing.TB) {
+	t.Helper()
+	eventually(t, "the held calls to be dropped", func() bool { return len(d.held()) == 0 })
+}
+
 func distinct(calls []request, name func(request) string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(lists.Map(calls, name))))
 }

@@ -74,6 +74,7 @@ func paysForTheTurnsThatATakeoverDrops(t *testing.T, temporal *temporalServer) {
 	dam, run := c.model.dam(fromRung(ladderTurns-1)), c.start(takeover)
 	dam.await(run, 2)
 	first.stop(syscall.SIGKILL)
+	dam.awaitNone(t) // or the server would bill replies that nobody reads
 	dam.open()
 	second := c.worker("second")
 	run.exits(0)
