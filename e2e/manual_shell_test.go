@@ -20,7 +20,7 @@ import (
 // forgotten mark cannot start a build or a server, or reach another machine.
 var (
 	localPrograms = []string{"nightlab", "cat", "cd", "cp", "echo", "git", "grep", "head", "ls", "mkdir", "sed", "wc"}
-	reachesOut    = regexp.MustCompile(`://|--temporal|--model|--detach|nightlab (serve|worker|doctor)`)
+	reachesOut    = regexp.MustCompile(`://|TEMPORAL_|AWS_|--temporal|--model|--detach|nightlab (serve|worker|doctor)`)
 )
 
 // followBlocks gives up at a block that fails, since later ones build on it.
