@@ -113,7 +113,7 @@ func TestAWrongPageOfTheManualIsCaught(t *testing.T) {
 		"Type ~nightlab repor demo~.":                                      `unknown command "repor"`,
 		"Type ~report --format pdf~.":                                      `invalid argument "pdf"`,
 		"Type ~nightlab fork TRIAL [--at-step N]~.":                        "no flag --at-step",
-		"<!-- not run: slow -->\n~~~sh\nX=1 nightlab run --fast\n~~~":      "unknown flag: --fast",
+		"<!-- not run: slow -->\n~~~sh\nX=1 nightlab run --fast\n~~~":      "no flag --fast",
 		"<!-- not run: -->\n~~~sh\nmake demo\n~~~":                         "say why",
 		"~~~sh\nnightlab serve\n~~~":                                       "say why",
 		"~~~\nnightlab rules\n~~~":                                         "no language",
