@@ -89,7 +89,7 @@ func contenders(root, binary string) []contender {
 		{
 			name: harbor,
 			setup: "harbor run with a container for each trial, from a ready image, on a rootless Docker engine that is already running and whose CPU and memory count. " +
-				"The agent is a bare loop of litellm and exec, so this is a lower bound. It is the only peer that isolates trials.",
+				"The agent is a bare loop of litellm and exec, so this is a lower bound. The other peers run without their containers.",
 			packages:  []string{"harbor"},
 			needs:     []string{"scripts/install-harbor", "scripts/install-program docker-compose 5.5.1"},
 			variables: []string{localPrices, "HARBOR_TELEMETRY=0"},
