@@ -21,7 +21,7 @@ type Remote struct {
 func Reach(ctx context.Context, experiment *notebook.Experiment, temporal string) (*Remote, error) {
 	if lab := experiment.Lab; lab.Bucket != nil {
 		connected, err := dialOutside(ctx, temporal, "", zap.NewNop())
-		return &Remote{link: connected, workflow: experiment.Name() + "@" + lab.ID, experiment: experiment}, err
+		return &Remote{link: connected, workflow: experiment.Name() + "@" + lab.Mark(), experiment: experiment}, err
 	}
 	at, err := readAddress(experiment)
 	if err != nil {

@@ -29,6 +29,8 @@ type Post struct {
 const (
 	// After the drain, the trials still have their snapshots to upload.
 	storeTimeout = 10 * time.Minute
+	// A trial that left sooner could be sent to one of this worker's own closing polls, and be lost until the takeover.
+	pollsClose = 500 * time.Millisecond
 	// A dead worker delays each workflow that it had in memory by so much.
 	stickyTimeout = 2 * time.Second
 	// Workflow tasks are brief, but one that reads the notebook waits for the bucket.
@@ -95,11 +97,12 @@ func (post Post) shift(ctx context.Context, server *link, entries *activities.Cl
 		}
 	}
 	post.Log.Info("draining", zap.NamedError("cause", context.Cause(serving)))
-	activities.Drain(entries, post.Drain)
 	var stopping sync.WaitGroup
 	for _, poller := range pollers {
 		stopping.Go(poller.Stop)
 	}
+	time.Sleep(pollsClose)
+	activities.Drain(entries, post.Drain)
 	stopping.Wait()
 	return err
 }

@@ -20,7 +20,7 @@ import (
 
 // queueOf names the task queue of all a lab's workers. Those of another version never share it.
 func queueOf(lab *notebook.Lab) string {
-	return fmt.Sprintf("nightlab.%s.v%d", lab.ID, workflows.Version)
+	return fmt.Sprintf("nightlab.%s.v%d", lab.Mark(), workflows.Version)
 }
 
 // Submission is how a run on a cluster is to go.

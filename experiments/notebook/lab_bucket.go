@@ -62,8 +62,11 @@ func openBucket(remote *bucket.Bucket, dir string) (*Lab, error) {
 	return lab, nil
 }
 
+// Mark tells a lab in a bucket from every other. The id alone would not do, since a copy of a lab keeps it.
+func (l *Lab) Mark() string { return digest.Of([]string{l.ID, l.Location})[:12] }
+
 // makeCache gives each lab its own folder, so that one's index is never read as
-// another's. The id alone would not do, since a copy of a lab keeps it.
+// another's.
 func (l *Lab) makeCache(dir string) (string, error) {
 	if dir == "" {
 		caches, err := os.UserCacheDir()
@@ -72,7 +75,7 @@ func (l *Lab) makeCache(dir string) (string, error) {
 		}
 		dir = filepath.Join(caches, "nightlab")
 	}
-	dir = filepath.Join(dir, "lab-"+digest.Of([]string{l.ID, l.Location})[:12])
+	dir = filepath.Join(dir, "lab-"+l.Mark())
 	if err := os.MkdirAll(dir, folderMode); err != nil {
 		return "", badinput.Errorf("cannot keep this machine's files for %s: %w", l.Location, err)
 	}
