@@ -51,7 +51,7 @@ func newProject(t testing.TB, content files) *project {
 	t.Helper()
 	needBinary(t)
 	p := &project{t: t, dir: t.TempDir(), gates: newGates(t), model: newModel(t)}
-	p.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "E2E_KEY=" + fakeKey}
+	p.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "E2E_KEY=" + fakeKey, "GORACE=" + os.Getenv("GORACE")}
 	p.write(content)
 	return p
 }
@@ -83,6 +83,14 @@ func (p *project) edit(name, old, replacement string) {
 	require.NoError(p.t, err)
 	require.Contains(p.t, string(text), old)
 	p.write(files{name: strings.Replace(string(text), old, replacement, 1)})
+}
+
+// read takes a whole path.
+func (p *project) read(path string) string {
+	p.t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(p.t, err)
+	return string(text)
 }
 
 func (p *project) glob(pattern string) []string {
