@@ -105,6 +105,20 @@ func TestInvalidTrialsAreShownAndRetried(t *testing.T) {
 	require.Equal(t, calls+1, p.model.count(), "the retry carries on from its last turn")
 }
 
+func TestAnInterruptedRunRetriesItsInvalidTrials(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, chore)
+	p.edit("model.yaml", "bash: touch done", `bash: "touch done; {{gate}} work"`)
+	p.model.reject(func(call request) bool { return strings.Contains(call.prompt, "Please") }, http.StatusBadRequest, "the template is broken")
+	work, run := p.shut("work"), p.start()
+	run.until("an invalid trial", func() bool { return len(p.glob(".nightlab/experiments/*/trials/*")) > 0 && p.status().Invalid == 1 })
+	run.stop(syscall.SIGINT)
+	work.open()
+	p.model.intercept(nil)
+	p.run(0)
+	require.Equal(t, choreScores, p.trials().scores())
+}
+
 func TestRepeatedInvalidTrialsHalt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, chore)

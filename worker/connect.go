@@ -63,8 +63,8 @@ func (job *Job) chooseWorkflow() (id, replaced string, err error) {
 	prefix := fmt.Sprintf("%s@%s.%d.v%d.%s-", job.Experiment.Name(), job.Experiment.Lab.ID, job.Experiment.Plan.Revision, workflows.Version, kind)
 	// Without the last run's address there is nothing to attach to.
 	last, _ := readAddress(job.Experiment)
-	// A workflow that had already decided to end would end again.
-	if strings.HasPrefix(last.Workflow, prefix) && (status.State.Live() || status.State == notebook.Interrupted) {
+	// A workflow that had already decided to end would end again, and none goes back to its invalid trials.
+	if strings.HasPrefix(last.Workflow, prefix) && status.Invalid == 0 && (status.State.Live() || status.State == notebook.Interrupted) {
 		return last.Workflow, "", nil
 	}
 	return prefix + strings.ToLower(rand.Text()[:6]), last.Workflow, nil
