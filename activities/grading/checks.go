@@ -65,9 +65,6 @@ func Check(ctx context.Context, host *machine.Host, work Work) ([]notebook.Check
 			own = perTest(check, rosterOf(check, solution), suite)
 		}
 		results = append(results, own...)
-		if slices.ContainsFunc(own, func(result notebook.CheckResult) bool { return !result.Passed }) {
-			return host.DiskFull()
-		}
 		return nil
 	})
 	if err != nil {

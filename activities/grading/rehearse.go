@@ -38,7 +38,7 @@ func Rehearse(ctx context.Context, host *machine.Host, work Work, solve bool) (a
 		return after, nil, err
 	}
 	if after, err = place.Keep(); err == nil {
-		live, err = VerifyLive(ctx, host, place, work)
+		live, err = VerifyLive(ctx, place, work)
 	}
 	return after, live, err
 }

@@ -75,5 +75,5 @@ func (r Review) runSuite(ctx context.Context, at filetree.ID) (flags.Suite, erro
 		return suite, nil
 	}
 	suite.Output = ran.Output
-	return suite, errors.Join(err, ctx.Err(), r.host.DiskFull())
+	return suite, errors.Join(err, ctx.Err())
 }

@@ -46,19 +46,19 @@ func verifyCopy(ctx context.Context, host *machine.Host, work Work) ([]notebook.
 	if broken != "" {
 		return []notebook.CheckResult{{Name: verifierName, Ticket: work.Ticket, Verdict: &tasks.Verdict{}, Output: broken}}, nil
 	}
-	return verify(ctx, host, copied, work)
+	return verify(ctx, copied, work)
 }
 
 // VerifyLive runs a ticket's verifier beside the agent's processes. The work must
 // be stored first: the machine then holds the tests, and is fit only to discard.
-func VerifyLive(ctx context.Context, host *machine.Host, place *machine.Machine, work Work) ([]notebook.CheckResult, error) {
+func VerifyLive(ctx context.Context, place *machine.Machine, work Work) ([]notebook.CheckResult, error) {
 	if err := place.Reconnect(ctx, machine.ChecksAccess(work.Task.At(work.Ticket))); err != nil {
 		return nil, err
 	}
-	return verify(ctx, host, place, work)
+	return verify(ctx, place, work)
 }
 
-func verify(ctx context.Context, host *machine.Host, place *machine.Machine, work Work) ([]notebook.CheckResult, error) {
+func verify(ctx context.Context, place *machine.Machine, work Work) ([]notebook.CheckResult, error) {
 	verifier, began := *work.Task.Tickets[work.Ticket-1].Verifier, time.Now()
 	err := place.Place(ctx, verifier.Step)
 	if err == nil {
@@ -84,13 +84,10 @@ func verify(ctx context.Context, host *machine.Host, place *machine.Machine, wor
 	if err != nil {
 		return nil, &NoVerdict{Why: err.Error(), Output: ran.Output}
 	}
-	if verdict.Score < 1 {
-		err = host.DiskFull()
-	}
 	return []notebook.CheckResult{{
 		Name: verifierName, Ticket: work.Ticket, Passed: verdict.Reward == 1, Verdict: &verdict,
 		Seconds: time.Since(began).Seconds(), Output: ran.Output,
-	}}, err
+	}}, nil
 }
 
 func isEmpty(text string) bool { return text == "" }

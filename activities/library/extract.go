@@ -23,6 +23,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 const (
@@ -104,7 +105,7 @@ func (l *Library) store(ctx context.Context, packed string) (_ filetree.ID, err 
 	if err != nil {
 		return "", err
 	}
-	dir, err := os.MkdirTemp("", "nightlab-docs-")
+	dir, err := os.MkdirTemp("", process.ScratchPrefix())
 	if err != nil {
 		return "", err
 	}

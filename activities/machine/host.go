@@ -18,6 +18,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
@@ -43,7 +44,7 @@ type Host struct {
 }
 
 // NewHost chooses each task's sandbox, and removes what no one can use again: the
-// throwaway machines of dead processes, and all machines of earlier boots, whose
+// scratch and throwaway machines of dead processes, and all machines of earlier boots, whose
 // files may not have reached the disk. It tells say of warnings and long waits.
 func NewHost(lab *notebook.Lab, experiment experiments.Experiment, say func(string)) (*Host, error) {
 	boot, err := bootID()
@@ -66,11 +67,22 @@ func NewHost(lab *notebook.Lab, experiment experiments.Experiment, say func(stri
 		return nil, err
 	}
 	h.pool = workspace.NewPool(lab.Files, lab.Local("cache"), h.local != nil && h.local.Overlays())
+	removeAbandoned(lab.Dir, lab.Files.ScratchDir(), os.TempDir())
 	return h, errors.Join(
 		removeUnless(lab.Local("boots"), func(name string) bool { return name == boot }),
 		removeUnless(filepath.Join(h.root, "scratch"), process.IsLive),
 		os.MkdirAll(h.root, 0o700),
 	)
+}
+
+// removeAbandoned reports nothing, since the temporary folder may hold what is another user's.
+func removeAbandoned(dirs ...string) {
+	for _, dir := range dirs {
+		paths, _ := process.Abandoned(dir)
+		for _, path := range paths {
+			_ = filetree.RemoveAll(path)
+		}
+	}
 }
 
 func removeUnless(dir string, keep func(name string) bool) error {

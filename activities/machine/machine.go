@@ -137,6 +137,7 @@ func (m *Machine) emptyRoots() (map[string]string, error) {
 
 // Run runs a command in the started sandbox. If it fails, its output ends with
 // the hosts refused meanwhile, since few clients pass on a proxy's reason.
+// On a full disk it gives an error, since even a command that succeeds may have lost a write.
 func (m *Machine) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	command.Env = slices.Concat(m.outlet.env, m.env, command.Env)
 	result, err := m.box.Run(ctx, command)
@@ -144,7 +145,7 @@ func (m *Machine) Run(ctx context.Context, command sandbox.Command) (sandbox.Res
 	if result.ExitCode != 0 {
 		result.Output += refusals
 	}
-	return result, errors.Join(err, keepErr)
+	return result, errors.Join(err, keepErr, m.host.DiskFull())
 }
 
 // Listen opens a port on the started sandbox's loopback, until it stops.

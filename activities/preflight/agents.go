@@ -19,6 +19,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 const (
@@ -79,7 +80,7 @@ func (e *exam) tryAgent(ctx context.Context, arm experiments.Arm) (finding Findi
 
 // rehearse has the agent work a ticket in which a scripted model writes one file.
 func (e *exam) rehearse(ctx context.Context, place stage, arm experiments.Arm, loan agent.Loan) (_ Finding, err error) {
-	dir, err := os.MkdirTemp("", "nightlab-rehearsal-")
+	dir, err := os.MkdirTemp("", process.ScratchPrefix())
 	if err != nil {
 		return Finding{}, err
 	}

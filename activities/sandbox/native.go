@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 // inside is where the folders are in every native sandbox.
@@ -126,7 +127,7 @@ func (n *native) probe() error {
 
 // withScratch lends f an empty disk, and an overlay on a base holding "folder".
 func withScratch(f func(plain Spec, overlay Folder) error) (err error) {
-	root, err := os.MkdirTemp("", "nightlab-probe-")
+	root, err := os.MkdirTemp("", process.ScratchPrefix())
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (t *ticket) gradeLive(ctx context.Context, place *machine.Machine) error {
 	}
 	memo, key := t.verdictOf(snapshot)
 	_, err = memo.Get(key, func() (liveVerdict, error) {
-		checks, err := grading.VerifyLive(ctx, t.Host, place, t.workAt(snapshot))
+		checks, err := grading.VerifyLive(ctx, place, t.workAt(snapshot))
 		if fault, ok := errors.AsType[*grading.NoVerdict](err); ok && unrepeatable {
 			fault.Why += "; it ran beside the agent's processes, so it cannot be run again"
 			return liveVerdict{Fault: fault}, nil

@@ -40,10 +40,14 @@ func (l *Lab) indexed(name string, into decoding) (listing, error) {
 // The name changes with the shape of Trial, so that an old index is never misread.
 func (l *Lab) indexPath() string { return l.Local("index-3.db") }
 
+// The index is never synced, so a power cut can leave holes, and SQLite does not notice one inside a value.
+var errBadEntry = errors.New("the index is damaged")
+
 func isDamaged(err error) bool {
-	var failure *sqlite.Error
-	return errors.As(err, &failure) &&
-		(failure.Code() == sqlitecodes.SQLITE_CORRUPT || failure.Code() == sqlitecodes.SQLITE_NOTADB)
+	const primaryCode = 0xff
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return errors.Is(err, errBadEntry) ||
+		ok && slices.Contains([]int{sqlitecodes.SQLITE_CORRUPT, sqlitecodes.SQLITE_NOTADB}, failure.Code()&primaryCode)
 }
 
 func (l *Lab) readIndex(path, name string, into decoding) (rows listing, err error) {
@@ -146,7 +150,7 @@ func (x index) fill(rows listing) (found []bool, gone []string, err error) {
 		}
 		found[i] = true
 		if err := json.Unmarshal(text, x.into(&rows.trials[i]), bulk); err != nil {
-			return nil, nil, fmt.Errorf("index entry %s: %w", file, err)
+			return nil, nil, fmt.Errorf("%w at %s: %w", errBadEntry, file, err)
 		}
 	}
 	return found, gone, nil

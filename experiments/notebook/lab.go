@@ -3,6 +3,7 @@ package notebook
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 // Lab is the folder or bucket that holds everything stored.
@@ -53,21 +56,28 @@ func openOrMake(location string) (*Lab, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, badinput.Errorf("cannot use %s as the lab: %w", location, err)
 	}
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), draftPrefix) }) {
-		return openFolder(location)
+	names := slices.DeleteFunc(lists.Map(entries, fs.DirEntry.Name), process.IsScratch)
+	if len(names) == 0 {
+		if err := writeFirst(address{folderStore(location), labFileName}, newLabFile()); err != nil {
+			return nil, err
+		}
+		names = []string{labFileName}
 	}
-	if err := writeFirst(address{folderStore(location), labFileName}, newLabFile()); err != nil {
-		return nil, err
-	}
-	if err := hideFromGit(location); err != nil {
-		return nil, err
+	// A kill or a full disk may have cut the making of the lab short.
+	if slices.Contains(names, labFileName) && !slices.Contains(names, "objects") {
+		if err := hideFromGit(location); err != nil {
+			return nil, err
+		}
 	}
 	return openFolder(location)
 }
 
 // hideFromGit is there because a lab often lies inside the user's repository.
 func hideFromGit(dir string) error {
-	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), fileMode)
+	return unless(fs.ErrExist, folderStore(dir).create(".gitignore", func(w io.Writer) error {
+		_, err := io.WriteString(w, "*\n")
+		return err
+	}))
 }
 
 // Open opens an existing lab, in a folder or at a URL.

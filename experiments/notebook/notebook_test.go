@@ -3,6 +3,7 @@ package notebook
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -84,6 +85,13 @@ func TestTheIndexIsRebuiltFromTheRecords(t *testing.T) {
 			return os.WriteFile(path, []byte("not a database, but long enough to be read as one"), 0o600)
 		},
 		"truncated": func(path string) error { return os.Truncate(path, 5000) },
+		"a hole in an entry": func(path string) error {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			return os.WriteFile(path, []byte(strings.ReplaceAll(string(text), `"task"`, "\x00\x00\x00\x00\x00\x00")), 0o600)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			lab := newLab(t)
@@ -180,4 +188,12 @@ func TestOnlyALabOrAnEmptyFolderIsUsed(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, labFileName), []byte(`{"format": 99}`), 0o600))
 	_, err = Open(dir)
 	require.ErrorContains(t, err, "upgrade nightlab")
+}
+
+func TestALabWhoseMakingWasCutShortIsHiddenFromGit(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, writeFirst(address{folderStore(dir), labFileName}, newLabFile()))
+	_, err := Create(dir)
+	require.NoError(t, err)
+	require.FileExists(t, dir+"/.gitignore")
 }

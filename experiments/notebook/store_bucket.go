@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/nightlab-dev/nightlab/internal/bucket"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 // bucketStore is a store in a bucket.
@@ -43,7 +44,7 @@ func (b bucketStore) scratch(write func(io.Writer) error) (*os.File, error) {
 	if err := os.MkdirAll(string(b.copies), folderMode); err != nil {
 		return nil, err
 	}
-	file, err := os.CreateTemp(string(b.copies), draftPrefix)
+	file, err := os.CreateTemp(string(b.copies), process.ScratchPrefix())
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 // Transcripts and snapshots may hold private code, so a lab is its owner's alone.
@@ -19,31 +18,16 @@ const (
 	fileMode   = 0o600
 )
 
-const draftPrefix = ".draft-"
-
 // folderStore is a store in the folder that it names.
 type folderStore string
 
 func (f folderStore) locate(key string) string { return filepath.Join(string(f), key) }
 
 func (f folderStore) create(key string, write func(io.Writer) error) error {
-	path := f.locate(key)
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, folderMode); err != nil {
+	if err := f.place(key, write, os.Link); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, draftPrefix)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), path); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
+	folder, err := os.Open(filepath.Dir(f.locate(key)))
 	if err != nil {
 		return err
 	}
@@ -51,11 +35,28 @@ func (f folderStore) create(key string, write func(io.Writer) error) error {
 }
 
 func (f folderStore) put(key string, text []byte) error {
+	return f.place(key, func(w io.Writer) error {
+		_, err := w.Write(text)
+		return err
+	}, os.Rename)
+}
+
+// place writes a draft, and gives it its name once it is on disk. All drafts lie
+// in the top folder, so that one look finds those of a killed process.
+func (f folderStore) place(key string, write func(io.Writer) error, name func(draft, path string) error) error {
 	path := f.locate(key)
 	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, text, fileMode, renameio.WithTempDir(filepath.Dir(path)))
+	draft, err := os.CreateTemp(string(f), process.ScratchPrefix())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return name(draft.Name(), path)
 }
 
 func (f folderStore) remove(key string) error {

@@ -10,6 +10,8 @@ import (
 	"os"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 const (
@@ -104,7 +106,7 @@ func (b *Batch) stage(r io.Reader) (string, int64, error) {
 }
 
 func (s *Store) writeTemp(r io.Reader) (temp, ref string, size int64, err error) {
-	temp = s.tmp + "/" + rand.Text()
+	temp = s.tmp + "/" + process.ScratchPrefix() + rand.Text()
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400)
 	if err != nil {
 		return "", "", 0, err

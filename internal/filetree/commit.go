@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 var (
@@ -45,7 +47,7 @@ func importCommit(ctx context.Context, b *Batch, source Source) (ID, error) {
 }
 
 func importRemote(ctx context.Context, b *Batch, url, rev string) (id ID, err error) {
-	root, err := os.MkdirTemp(b.store.tmp, "clone")
+	root, err := os.MkdirTemp(b.store.tmp, process.ScratchPrefix())
 	if err != nil {
 		return "", err
 	}

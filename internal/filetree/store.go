@@ -48,7 +48,10 @@ func Open(dir string) (*Store, error) {
 	return s, errors.Join(syncPath(dir), syncPath(filepath.Dir(dir)))
 }
 
-// sweep removes what killed processes left half written.
+// ScratchDir is where objects are written before they get their names.
+func (s *Store) ScratchDir() string { return s.tmp }
+
+// sweep removes what was left half written long ago, on whichever machine.
 func (s *Store) sweep() error {
 	leftovers, err := os.ReadDir(s.tmp)
 	for _, leftover := range leftovers {

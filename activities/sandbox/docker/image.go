@@ -20,6 +20,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 // ErrLost is wrapped by the error for an image that the engine does not have.
@@ -76,7 +77,7 @@ func (e *Engine) Build(ctx context.Context, store *filetree.Store, folder filetr
 	tag := "nightlab-build:" + digest.Of([]string{string(folder), dockerfile})
 	return e.provide(ctx, tag, func() (err error) {
 		e.OnWait("building an image from " + dockerfile + "; it is kept for later runs")
-		dir, err := os.MkdirTemp("", "nightlab-build-")
+		dir, err := os.MkdirTemp("", process.ScratchPrefix())
 		if err != nil {
 			return err
 		}

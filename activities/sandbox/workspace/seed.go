@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 // gitConfig lets the agent commit. It also has git judge files by time and size,
@@ -40,7 +41,7 @@ var seedOptions = []string{
 // Seed returns the snapshot of a fresh workspace: the source's files as the one
 // commit of a new git repository, with an empty home and /tmp.
 func Seed(ctx context.Context, store *filetree.Store, source filetree.ID) (_ filetree.ID, err error) {
-	scratch, err := os.MkdirTemp("", "nightlab-seed-")
+	scratch, err := os.MkdirTemp("", process.ScratchPrefix())
 	if err != nil {
 		return "", err
 	}
