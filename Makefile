@@ -14,7 +14,7 @@ LDFLAGS := -s -w
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST := dist
 
-.PHONY: build install dist test test-dist test-cluster test-real bench bench-go lint demo
+.PHONY: build install dist test test-race soak test-dist test-cluster test-real bench bench-go lint demo
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/nightlab ./cmd/nightlab
@@ -36,6 +36,16 @@ test-cluster:
 # Installs this machine's archive, and the last commit through `go install`, and runs each as a new user would.
 test-dist:
 	go test -tags dist -count 1 -timeout 30m ./e2e/dist
+
+# 200 kills, a full disk and other mishaps. It prints its seed; SEED=N repeats one.
+SEED ?= $(shell date +%s)
+KILLS ?= 200
+soak:
+	go test -v -count 1 -timeout 2h -run '^TestSoak$$' ./e2e -soak.kills $(KILLS) -soak.seed $(SEED)
+
+# Needs a C compiler, and fills a build cache of its own.
+test-race:
+	scripts/test-race
 
 # Real agent programs, a Docker engine and a llama.cpp server, each installed in .tools on first use.
 test-real: $(LLAMA_CPP)

@@ -20,7 +20,10 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 )
 
-var binary string
+// binaryVariable names a binary to test in place of a fresh build.
+const binaryVariable = "NIGHTLAB_TEST_BINARY"
+
+var binary = os.Getenv(binaryVariable)
 
 func TestMain(m *testing.M) {
 	if err := buildAndRun(m); err != nil {
@@ -30,6 +33,10 @@ func TestMain(m *testing.M) {
 }
 
 func buildAndRun(m *testing.M) (err error) {
+	if binary != "" {
+		m.Run()
+		return nil
+	}
 	dir, err := os.MkdirTemp("", "nightlab-e2e-")
 	if err != nil {
 		return err

@@ -25,13 +25,14 @@ type model struct {
 	url string
 
 	mu          sync.Mutex
-	script      *scripted.Script
+	script      func(request) http.Handler
 	interceptor interceptor
 	received    []request
 }
 
 // request is one call of the model.
 type request struct {
+	number        int    // among all calls, from 0
 	conversation  string // one for each ticket of each trial
 	turn          int    // from 1
 	prompt, body  string
@@ -54,6 +55,11 @@ func (m *model) play(text string) {
 	m.t.Helper()
 	script, err := scripted.Parse("model.yaml", []byte(text))
 	require.NoError(m.t, err)
+	m.improvise(func(request) http.Handler { return script })
+}
+
+// improvise chooses a script for each call.
+func (m *model) improvise(script func(request) http.Handler) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.script = script
@@ -76,7 +82,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		at:           time.Now(),
 	}
 	m.mu.Lock()
-	index, script, intercept := len(m.received), m.script, m.interceptor
+	script, intercept := m.script, m.interceptor
+	call.number = len(m.received)
 	m.received = append(m.received, call)
 	m.mu.Unlock()
 	if intercept != nil && intercept(call, w, r) {
@@ -84,8 +91,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	answer := httptest.NewRecorder()
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	script.ServeHTTP(answer, r)
-	m.bill(index, answer.Body.String())
+	script(call).ServeHTTP(answer, r)
+	m.bill(call.number, answer.Body.String())
 	maps.Copy(w.Header(), answer.Header())
 	_, _ = answer.Body.WriteTo(w) // the client may have been killed
 }

@@ -1,0 +1,107 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/internal/scripted"
+)
+
+// The march is the soak's experiment. Each command adds a number to its ticket's
+// log, and the trial scores 0 if any number is missing, doubled or out of order.
+const (
+	marchTickets     = 3
+	marchSteps       = 4
+	marchConcurrency = 2
+	marchNudge       = "Mind the gap."
+)
+
+// marchScores is by arm. Only a nudge given once, and a denial that held, earn the optional checks.
+var marchScores = map[string]float64{"control": 0.5, "steered": 1}
+
+// The designs of a march.
+const (
+	fixedDesign      = "attempts: 2"
+	forkedDesign     = "attempts: 2\ndesign: {fork: true}\nsnapshots: every_edit"
+	sequentialDesign = "seed: 1\ndesign: {kind: sequential, effect: 0.4, fork: true}"
+)
+
+func newMarch(t *testing.T, design string) *project {
+	t.Helper()
+	content := files{"experiment.yaml": fmt.Sprintf(`
+%s
+%s
+concurrency: %d
+arms:
+  control: {}
+  steered:
+    rules:
+      - {name: nudge, when: 'ticket == 2 && last.output contains "gap"', say: %s}
+      - {name: guard, when: 'call.command contains "forbidden"', deny: Leave that.}
+`, strings.Replace(common, "key_env:", "patience: 100ms, key_env:", 1), design, marchConcurrency, marchNudge)}
+	task := "setup: echo ready > ~/ready\nstart: [\"(trap '' TERM; setsid sleep 999) &\"]\ntickets:\n"
+	for ticket := 1; ticket <= marchTickets; ticket++ {
+		task += fmt.Sprintf(`  - prompt: March %d.
+    solution: %[1]d.patch
+    checks:
+      - {name: log-%[1]d, run: 'test -s ~/ready && seq %[2]d | cmp - log-%[1]d'}
+`, ticket, marchSteps)
+		patch := newFilePatch(fmt.Sprint("log-", ticket), "1", "2", "3", "4")
+		if ticket == 2 {
+			task += "      - {name: nudged, run: grep -qx 1 nudges, weight: 1}\n      - {name: spared, run: 'test -e nudges -a ! -e forbidden', weight: 1}\n"
+			patch += newFilePatch("nudges", "1")
+		}
+		content[fmt.Sprintf("tasks/march/%d.patch", ticket)] = patch
+	}
+	content["tasks/march/task.yaml"] = task
+	p := newProject(t, content)
+	p.model.improvise(func(call request) http.Handler {
+		script, err := scripted.Parse("march", fmt.Appendf(nil, "behaviours: [{delay: 5ms, steps: [{say: reply %d, repeat: forever%s}]}]", call.number, marchStep(call)))
+		if err != nil {
+			panic(err)
+		}
+		return script
+	})
+	return p
+}
+
+func newFilePatch(name string, lines ...string) string {
+	return fmt.Sprintf("diff --git a/%s b/%[1]s\nnew file mode 100644\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1,%d @@\n+%s\n", name, len(lines), strings.Join(lines, "\n+"))
+}
+
+// marchStep is the rest of the model's next step. The model trusts every result but
+// that of an interrupted call, after which it looks before it repeats the work.
+func marchStep(call request) string {
+	var ticket, done int
+	_, number, _ := strings.Cut(call.prompt, "March ")
+	if _, err := fmt.Sscanf(number, "%d", &ticket); err != nil {
+		panic(err)
+	}
+	unsure := false
+	for _, result := range gjson.Get(call.body, `messages.#(role=="tool")#.content`).Array() {
+		if unsure = strings.Contains(result.Str, "interrupted by a restart"); !unsure {
+			done++
+		}
+	}
+	command := fmt.Sprintf("echo %d >> log-%d", done+1, ticket)
+	if unsure {
+		command = fmt.Sprintf("grep -qx %d log-%d || %s", done+1, ticket, command)
+	}
+	// The other files give a snapshot something to do.
+	command = fmt.Sprintf("for i in {1..8}; do echo $RANDOM$RANDOM > bulk-$i; done; %s; sleep 0.01", command)
+	switch {
+	case done == 1:
+		command += "; echo gap"
+	case ticket == 2 && done == marchSteps:
+		command = fmt.Sprintf("echo %d > nudges", strings.Count(call.body, marchNudge))
+	case ticket == 2 && done == marchSteps+1:
+		command = "touch forbidden"
+	case done >= marchSteps:
+		return ""
+	}
+	return fmt.Sprintf(", bash: %q", command)
+}

@@ -1,0 +1,199 @@
+package e2e
+
+import (
+	"flag"
+	"hash/crc32"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/analysis/report"
+)
+
+var (
+	soakKills = flag.Int("soak.kills", 0, "how many kills the long soak shares out; 0 runs the short one")
+	soakSeed  = flag.Uint64("soak.seed", 1, "chooses the moments and the mishaps")
+)
+
+// ordeal is a part of the soak: marches of one design, until so many mishaps have befallen them.
+type ordeal struct {
+	name, design string
+	mishaps      []mishap
+	count        int
+}
+
+func ordeals(kills int) []ordeal {
+	alone := func(one mishap, count int) ordeal { return ordeal{one.name, fixedDesign, []mishap{one}, count} }
+	afterKill := []mishap{kill, tornJournal, lostIndex, lostTemporal, reboot}
+	if kills == 0 {
+		return []ordeal{{"mixed", forkedDesign, afterKill, 10}, alone(fullDisk, 2), alone(longOutage, 1)}
+	}
+	all, share := append(afterKill, killOnFullDisk, killInOutage), (kills+4)/5
+	return []ordeal{
+		{"fixed", fixedDesign, []mishap{kill}, share},
+		{"forked", forkedDesign, []mishap{kill}, share},
+		{"sequential", sequentialDesign, []mishap{kill}, share},
+		{"mixed-fixed", fixedDesign, all, share},
+		{"mixed-sequential", sequentialDesign, all, share},
+		alone(tornJournal, share/8), alone(lostIndex, share/8), alone(lostTemporal, share/8), alone(reboot, share/8),
+		alone(fullDisk, share/4), alone(longOutage, 2),
+	}
+}
+
+// A seed fixes what is aimed at, and how late. What is hit also depends on the scheduler.
+func TestSoak(t *testing.T) {
+	t.Parallel()
+	t.Logf("seed %d", *soakSeed)
+	for _, o := range ordeals(*soakKills) {
+		t.Run(o.name, func(t *testing.T) {
+			t.Parallel()
+			ownDisk := slices.ContainsFunc(o.mishaps, func(m mishap) bool { return m.fillsDisk })
+			if ownDisk && !mayMount(t) {
+				return
+			}
+			random, tally := rand.New(rand.NewPCG(*soakSeed, uint64(crc32.ChecksumIEEE([]byte(o.name))))), map[string]int{}
+			undisturbed := sync.OnceValue(func() report.Comparison {
+				p := newMarch(t, o.design)
+				p.run(0)
+				return p.report().Comparisons[0]
+			})
+			for left := o.count; left > 0; {
+				s := &soak{project: newMarch(t, o.design), random: random, tally: tally, finished: map[string]string{}}
+				if ownDisk {
+					s.mountSmallDisk()
+				}
+				left -= s.endure(o.mishaps, left)
+				s.requireEnd(s.start())
+				s.requireWhole()
+				if o.design == sequentialDesign {
+					got := s.report().Comparisons[0]
+					require.Equal(t, undisturbed().Bet, got.Bet)
+					require.Equal(t, undisturbed().Test, got.Test)
+				}
+			}
+			t.Logf("%d mishaps: %v", o.count, tally)
+		})
+	}
+}
+
+// soak is one march, and what has befallen it.
+type soak struct {
+	*project
+	random   *rand.Rand
+	tally    map[string]int    // mishaps, and what they found under way
+	finished map[string]string // the text of each file that may never change again
+	mayLose  int               // model calls
+	mayRedo  int               // turns
+	troubled bool              // trials may have been invalid
+}
+
+// endure has mishaps befall the march until it finishes or has had the most, and counts them.
+func (s *soak) endure(mishaps []mishap, most int) (count int) {
+	for ; count < most; count++ {
+		m, at := mishaps[s.random.IntN(len(mishaps))], s.chooseMoment(count)
+		before, run := s.journals(), s.start()
+		if !s.await(run, at) {
+			s.requireEnd(run)
+			break
+		}
+		s.t.Logf("%s at %s", m.name, at.name)
+		if !m.befall(s, run) {
+			s.requireEnd(run)
+			break
+		}
+		s.mayLose += marchConcurrency
+		s.tally[m.name]++
+		s.noteStages(before)
+		s.requireFinishedWorkKept()
+		s.requireNoProcess()
+	}
+	return count
+}
+
+// requireEnd allows for a kill that came as a trial was found invalid, which takes one more run.
+func (s *soak) requireEnd(run *process) {
+	eventually(s.t, "the run to end", run.ended)
+	if s.troubled && run.cmd.ProcessState.ExitCode() == 3 {
+		run = s.start()
+	}
+	run.exits(0)
+}
+
+// moment is a time to strike: up to `within` after its sign has come `times` more often.
+type moment struct {
+	name   string
+	signs  func(*soak, *process) int
+	times  int
+	within time.Duration
+}
+
+func (s *soak) chooseMoment(earlier int) moment {
+	events := func(name, kind string, within time.Duration) moment {
+		return moment{name, func(s *soak, _ *process) int { return s.journals().count(kind) }, 1 + s.random.IntN(3), within}
+	}
+	paths := func(name, pattern string, within time.Duration) moment {
+		return moment{name, func(s *soak, _ *process) int { return len(s.glob(pattern)) }, 1, within}
+	}
+	scratch := moment{"a scratch sandbox", func(s *soak, run *process) int {
+		return len(s.glob(filepath.Join(".nightlab/local/boots/*/scratch", strconv.Itoa(run.cmd.Process.Pid), "*")))
+	}, 1, 100 * time.Millisecond}
+	launch := moment{"launch", func(*soak, *process) int { return 0 }, 0, 400 * time.Millisecond}
+	moments := []moment{
+		launch, scratch, paths("a new lab", ".nightlab/experiments/*/plan-1.json", 5*time.Millisecond),
+		events("a request", "request", 10*time.Millisecond),
+		events("a command", "begin", 20*time.Millisecond),
+		events("a ticket's end", "end", 10*time.Millisecond),
+		events("a snapshot", "snapshot", 30*time.Millisecond),
+		paths("a graded ticket", ".nightlab/experiments/*/work/*/ticket-3.json", 10*time.Millisecond),
+		paths("a record", ".nightlab/experiments/*/trials/*.json", 5*time.Millisecond),
+	}
+	switch {
+	case earlier < 2 && s.random.IntN(3) > 0: // proofs are made once, so they have to be aimed at early
+		return moments[s.random.IntN(2)]
+	case len(s.glob(".nightlab/experiments/*/plan-1.json")) > 0:
+		moments = slices.Delete(moments, 2, 3)
+	}
+	return moments[s.random.IntN(len(moments))]
+}
+
+// await reports whether the moment came before the run ended.
+func (s *soak) await(run *process, at moment) bool {
+	goal, began := at.signs(s, run)+at.times, time.Now()
+	for at.signs(s, run) < goal && !run.ended() {
+		require.Less(s.t, time.Since(began), patience, "the run hangs")
+		time.Sleep(2 * time.Millisecond)
+	}
+	time.Sleep(time.Duration(s.random.Int64N(int64(at.within))))
+	return !run.ended()
+}
+
+// noteStages tallies what a stopped run was doing, by what it left.
+func (s *soak) noteStages(before journals) {
+	now := s.journals()
+	if now.count("") == before.count("") {
+		stage := "in start-up"
+		if len(now) == 0 && len(s.glob(".nightlab/local/boots/*/scratch/*/*")) > 0 {
+			stage = "in preflight"
+		}
+		s.tally[stage]++
+		return
+	}
+	stages := map[string]string{"request": "in a model call", "begin": "in a command", "end": "in a snapshot", "fork": "in a fork"}
+	for _, j := range now {
+		switch last := j.last(); {
+		case j.graded && !s.recorded(j) && filepath.Base(j.path) == "ticket-3.jsonl":
+			s.tally["in recording"]++
+		case j.graded:
+		case last == "snapshot" && j.has("end"):
+			s.tally["in grading"]++
+		case stages[last] != "":
+			s.tally[stages[last]]++
+		}
+	}
+}
