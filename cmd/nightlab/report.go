@@ -37,8 +37,10 @@ func newReportCommand(app *app) *cobra.Command {
 	control := command.Flags().String("control", "", "compare with this arm instead (imported results only)")
 	gate := addGateFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		// Most of the heap is the trials, which live to the end; by default it would grow to twice that.
-		debug.SetGCPercent(20)
+		if format.Format != htmlFormat {
+			// Most of the heap is the trials, which live to the end; by default it would grow to twice that.
+			debug.SetGCPercent(20)
+		}
 		experiment, err := app.experiment(args)
 		if err != nil {
 			return err

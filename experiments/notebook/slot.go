@@ -62,6 +62,15 @@ func (l *Lab) FindSlot(text string) (*Slot, error) {
 	return experiment.Slot(id)
 }
 
+// FindSlot is Lab.FindSlot for an id that begins with this experiment's name.
+func (e *Experiment) FindSlot(text string) (*Slot, error) {
+	id, err := parseTrialID(text)
+	if err != nil {
+		return nil, err
+	}
+	return e.Slot(id)
+}
+
 func parseTrialID(text string) (experiments.TrialID, error) {
 	parts := strings.Split(text, "/")
 	attempt, err := strconv.Atoi(parts[len(parts)-1])

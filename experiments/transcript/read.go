@@ -3,11 +3,13 @@ package transcript
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // Source is a journal's lines, to be read once. Another process may be adding to them.
@@ -36,8 +38,11 @@ func (s Source) Transcript() (*Transcript, error) {
 }
 
 // load folds the source's whole events, and returns how many bytes they take.
-func (f *fold) load(source Source) (int64, error) {
-	reader := bufio.NewReaderSize(source, 64<<10)
+func (f *fold) load(source Source) (int64, error) { return source.eachLine(f.addLine) }
+
+// eachLine gives use each whole line and its offset, and returns how many bytes they take.
+func (s Source) eachLine(use func(line []byte, offset int64) error) (int64, error) {
+	reader := bufio.NewReaderSize(s, 64<<10)
 	var size int64
 	for number := 1; ; number++ {
 		line, err := reader.ReadBytes('\n')
@@ -48,8 +53,8 @@ func (f *fold) load(source Source) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if err := f.addLine(line, size); err != nil {
-			return 0, fmt.Errorf("%s:%d: %w", source.Name, number, err)
+		if err := use(line, size); err != nil {
+			return 0, fmt.Errorf("%s:%d: %w", s.Name, number, err)
 		}
 		size += int64(len(line))
 	}
@@ -57,16 +62,27 @@ func (f *fold) load(source Source) (int64, error) {
 
 func (f *fold) addLine(line []byte, offset int64) error {
 	e := event{end: offset + int64(len(line))}
-	err := json.Unmarshal(line, &e)
-	if offset == 0 && e.Format > format {
-		return fmt.Errorf("the journal has format %d, and this nightlab reads format %d; upgrade nightlab", e.Format, format)
+	damage := json.Unmarshal(line, &e, lineOptions)
+	if damage == nil {
+		damage = f.check(e)
 	}
-	if err == nil {
-		err = f.check(e)
-	}
-	if err != nil {
-		return fmt.Errorf("the journal is damaged: %w; delete this line and those after it", err)
+	if err := refuseLine(offset, e.Format, damage); err != nil {
+		return err
 	}
 	f.add(e)
+	return nil
+}
+
+// lineOptions read what encoding/json wrote, in one pass where it takes two.
+var lineOptions = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
+// refuseLine puts a later format first, since that would look like damage.
+func refuseLine(offset int64, stated int, damage error) error {
+	if offset == 0 && stated > format {
+		return fmt.Errorf("the journal has format %d, and this nightlab reads format %d; upgrade nightlab", stated, format)
+	}
+	if damage != nil {
+		return fmt.Errorf("the journal is damaged: %w; delete this line and those after it", damage)
+	}
 	return nil
 }

@@ -4,12 +4,16 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
 // maxParsedCommand keeps the shell parser, which recurses, from scripts that are no plain reading anyway.
 const maxParsedCommand = 16 << 10
+
+// parsers are kept, since each holds buffers far larger than most commands.
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
 
 // viewers are the programs that show files, each with its options that take a value.
 var viewers = map[string][]string{
@@ -34,7 +38,9 @@ func filesRead(call *Call) []string {
 	if command == "" || len(command) > maxParsedCommand {
 		return nil
 	}
-	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	parser := parsers.Get().(*syntax.Parser)
+	defer parsers.Put(parser)
+	script, err := parser.Parse(strings.NewReader(command), "")
 	if err != nil {
 		return nil
 	}

@@ -1,15 +1,24 @@
 package transcript
 
-import "github.com/nightlab-dev/nightlab/internal/filetree"
+import (
+	"github.com/go-json-experiment/json"
 
-// Snapshots lists every snapshot from which the conversation could go on or be forked.
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// Snapshots lists every snapshot from which the conversation could go on or be
+// forked. No rewind drops one, so the conversation itself need not be read.
 func (s Source) Snapshots() (ids []filetree.ID, err error) {
-	var f fold
-	_, err = f.load(s)
-	for _, e := range f.kept {
+	_, err = s.eachLine(func(line []byte, offset int64) error {
+		var e struct {
+			Format   int         `json:"format"`
+			Snapshot filetree.ID `json:"snapshot"`
+		}
+		damage := json.Unmarshal(line, &e, lineOptions)
 		if e.Snapshot != "" {
 			ids = append(ids, e.Snapshot)
 		}
-	}
+		return refuseLine(offset, e.Format, damage)
+	})
 	return ids, err
 }

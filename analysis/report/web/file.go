@@ -42,7 +42,8 @@ func (s Site) WriteFile(w io.Writer, results notebook.Results) error {
 	name := results.Plan.Experiment.Name
 	home := address{kind: reportPage, experiment: name}
 	b := &binder{seen: map[address]bool{}, bound: map[address]bool{home: true}}
-	b.builder = builder{Site: s, href: b.note, results: map[string]notebook.Results{name: results}}
+	b.builder = s.newBuilder(b.note)
+	b.results[name] = results
 	first, err := b.build(home)
 	if err != nil {
 		return err

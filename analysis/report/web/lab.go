@@ -38,7 +38,7 @@ func (b *builder) lab(at address) (page[labBody], error) {
 	}
 	var experiments []*notebook.Experiment
 	for _, name := range names {
-		if experiment, err := b.Lab.Experiment(name); err != nil {
+		if experiment, err := b.experiment(name); err != nil {
 			p.Body.Cards = append(p.Body.Cards, card{link: b.reportLink(name), Problem: err.Error()})
 		} else {
 			experiments = append(experiments, experiment)

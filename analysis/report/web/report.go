@@ -35,7 +35,7 @@ type analysed struct {
 }
 
 func (b *builder) analyse(name string) (a analysed, err error) {
-	experiment, err := b.Lab.Experiment(name)
+	experiment, err := b.experiment(name)
 	if err != nil {
 		return a, err
 	}

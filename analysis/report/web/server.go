@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
@@ -69,7 +68,8 @@ func isLoopbackName(name string) bool {
 }
 
 func (s Site) serve(w http.ResponseWriter, r *http.Request) {
-	b := &builder{Site: s, href: address.url, live: true, results: map[string]notebook.Results{}}
+	b := s.newBuilder(address.url)
+	b.live = true
 	var body rendered
 	at, err := parseAddress(r.URL)
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Site is the pages of a lab.
@@ -81,6 +82,15 @@ type builder struct {
 	href    func(address) string
 	live    bool
 	results map[string]notebook.Results
+	opened  map[string]*notebook.Experiment
+	byTask  map[string]map[string][]notebook.Trial // within each experiment
+}
+
+func (s Site) newBuilder(href func(address) string) builder {
+	return builder{
+		Site: s, href: href, results: map[string]notebook.Results{},
+		opened: map[string]*notebook.Experiment{}, byTask: map[string]map[string][]notebook.Trial{},
+	}
 }
 
 // page is what a template is given.
@@ -113,11 +123,29 @@ func (b *builder) build(at address) (rendered, error) {
 	return rendered{}, badinput.Errorf("there is no page %s", at.kind)
 }
 
+func (b *builder) experiment(name string) (experiment *notebook.Experiment, err error) {
+	if b.opened[name] == nil {
+		b.opened[name], err = b.Lab.Experiment(name)
+	}
+	return b.opened[name], err
+}
+
+// trialsOn gives an experiment's trials of a task, or all if it is empty. resultsOf has read them.
+func (b *builder) trialsOn(name, task string) []notebook.Trial {
+	if task == "" {
+		return b.results[name].Trials
+	}
+	if b.byTask[name] == nil {
+		b.byTask[name] = lists.GroupBy(b.results[name].Trials, func(t notebook.Trial) string { return t.Task })
+	}
+	return b.byTask[name][task]
+}
+
 func (b *builder) resultsOf(name string) (notebook.Results, error) {
 	if results, ok := b.results[name]; ok {
 		return results, nil
 	}
-	experiment, err := b.Lab.Experiment(name)
+	experiment, err := b.experiment(name)
 	if err != nil {
 		return notebook.Results{}, err
 	}

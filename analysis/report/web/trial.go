@@ -21,12 +21,17 @@ func experimentOf(id string) string {
 }
 
 func (b *builder) gather(id string) (trialview.Trial, error) {
-	results, err := b.resultsOf(experimentOf(id))
+	name := experimentOf(id)
+	experiment, err := b.experiment(name)
 	if err != nil {
 		return trialview.Trial{}, err
 	}
-	if !results.Plan.Experiment.Imported {
-		slot, err := b.Lab.FindSlot(id)
+	results, err := b.resultsOf(name)
+	if err != nil {
+		return trialview.Trial{}, err
+	}
+	if !experiment.Imported() {
+		slot, err := experiment.FindSlot(id)
 		if err != nil {
 			return trialview.Trial{}, err
 		}
@@ -60,15 +65,15 @@ func (b *builder) trial(at address) (page[trialBody], error) {
 		list := address{kind: trialsPage, experiment: name, task: result.Task, arm: result.Arm}
 		p.Trail = append(p.Trail, link{result.Arm + " on " + result.Task, b.href(list)})
 		if len(trial.Tickets) > 0 {
-			p.Body.Peers = b.peers(b.results[name].Trials, result)
+			p.Body.Peers = b.peers(b.trialsOn(name, result.Task), result)
 		}
 	}
 	return p, nil
 }
 
 // peers offers other trials of the task, those of the same attempt first.
-func (b *builder) peers(all []notebook.Trial, of *notebook.Trial) []link {
-	peers := lists.Filter(matching(all, of.Task, ""), func(t notebook.Trial) bool { return t.ID != of.ID })
+func (b *builder) peers(ofTask []notebook.Trial, of *notebook.Trial) []link {
+	peers := lists.Filter(ofTask, func(t notebook.Trial) bool { return t.ID != of.ID })
 	distance := func(t notebook.Trial) int { return max(t.Attempt-of.Attempt, of.Attempt-t.Attempt) }
 	slices.SortFunc(peers, func(x, y notebook.Trial) int { return cmp.Or(distance(x)-distance(y), cmp.Compare(x.ID, y.ID)) })
 	return lists.Map(peers[:min(len(peers), mostPeers)], func(t notebook.Trial) link {

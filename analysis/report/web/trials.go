@@ -40,7 +40,9 @@ func (b *builder) trials(at address) (page[trialsBody], error) {
 	if err != nil {
 		return p, err
 	}
-	results.Trials = matching(results.Trials, at.task, at.arm)
+	if results.Trials = b.trialsOn(at.experiment, at.task); at.arm != "" {
+		results.Trials = lists.Filter(results.Trials, func(t notebook.Trial) bool { return t.Arm == at.arm })
+	}
 	if at.only != "" {
 		i := slices.IndexFunc(troubles, func(t trouble) bool { return t.key == at.only })
 		if i < 0 {
@@ -58,14 +60,4 @@ func (b *builder) trials(at address) (page[trialsBody], error) {
 	list.Table.Rows, p.Body.Pager = paginate(b, at, list.Table.Rows, trialsPerPage)
 	p.Body.Section = b.section(list)
 	return p, nil
-}
-
-// matching keeps the trials of a task and an arm. An empty name matches all.
-func matching(trials []notebook.Trial, task, arm string) (kept []notebook.Trial) {
-	for i := range trials {
-		if t := &trials[i]; (task == "" || t.Task == task) && (arm == "" || t.Arm == arm) {
-			kept = append(kept, *t)
-		}
-	}
-	return kept
 }
