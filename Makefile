@@ -17,10 +17,10 @@ DIST := dist
 .PHONY: build install dist test test-race soak test-dist test-cluster test-real bench bench-go lint demo
 
 build:
-	go build -ldflags '$(LDFLAGS)' -o bin/nightlab ./cmd/nightlab
+	scripts/build build -ldflags '$(LDFLAGS)' -o bin/nightlab
 
 install:
-	go install -ldflags '$(LDFLAGS)' ./cmd/nightlab
+	scripts/build install -ldflags '$(LDFLAGS)'
 
 dist:
 	LDFLAGS='$(LDFLAGS)' scripts/dist '$(DIST)' $(PLATFORMS)

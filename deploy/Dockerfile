@@ -8,7 +8,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -ldflags '-s -w' -o /nightlab ./cmd/nightlab
+RUN scripts/build build -ldflags '-s -w' -o /nightlab
 
 FROM ${BASE}
 COPY --from=build /nightlab /usr/local/bin/nightlab

@@ -43,7 +43,7 @@ func buildAndRun(m *testing.M) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	binary = filepath.Join(dir, "nightlab")
-	if output, err := exec.Command("go", "build", "-ldflags", "-s -w", "-o", binary, "../cmd/nightlab").CombinedOutput(); err != nil {
+	if output, err := exec.Command("../scripts/build", "build", "-ldflags", "-s -w", "-o", binary).CombinedOutput(); err != nil {
 		return fmt.Errorf("building nightlab: %w\n%s", err, output)
 	}
 	m.Run()

@@ -38,10 +38,6 @@ type call struct {
 }
 
 func startSupervisor(attr *syscall.SysProcAttr) (*connection, error) {
-	self, err := executable()
-	if err != nil {
-		return nil, err
-	}
 	ours, theirs, err := process.SocketPair()
 	if err != nil {
 		return nil, err
@@ -49,7 +45,6 @@ func startSupervisor(attr *syscall.SysProcAttr) (*connection, error) {
 	defer release(theirs)
 	attr.Setsid = true // away from the terminal and its Ctrl-C
 	child := &exec.Cmd{
-		Path: self,
 		Args: []string{supervisor.Name},
 		// Two threads block in system calls; a spare keeps them from waiting on
 		// each other, and more would only slow the start.
@@ -57,7 +52,7 @@ func startSupervisor(attr *syscall.SysProcAttr) (*connection, error) {
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: attr,
 	}
-	if err := child.Start(); err != nil {
+	if err := spawn(child); err != nil {
 		return nil, errors.Join(err, ours.Close())
 	}
 	c := &connection{process: child, socket: ours, ended: make(chan struct{}), waiting: map[int]chan supervisor.Message{}}

@@ -6,9 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// executable names this program even after its file is replaced or deleted.
-func executable() (string, error) { return "/proc/self/exe", nil }
-
 // namespaces says how to start a supervisor that can isolate itself.
 func namespaces(hostNetwork bool) (*syscall.SysProcAttr, error) {
 	flags := uintptr(unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS)

@@ -4,11 +4,17 @@ package sandbox
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
 	"syscall"
 )
 
-func executable() (string, error) { return os.Executable() }
+func spawn(child *exec.Cmd) (err error) {
+	if child.Path, err = os.Executable(); err != nil {
+		return err
+	}
+	return child.Start()
+}
 
 func namespaces(bool) (*syscall.SysProcAttr, error) {
 	return nil, &unavailableError{
