@@ -4,7 +4,9 @@ import (
 	_ "embed"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -33,7 +35,18 @@ func spawn(child *exec.Cmd) error {
 	if program, err := smallProgram(); err == nil {
 		child.Path, child.Stdin = programOnStdin, program
 	}
+	// The Go runtime's monitor thread would wake every 20 µs while the supervisor
+	// waits in a system call. It inherits this slack, which lets it sleep longer.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	setTimerSlack(2 * time.Millisecond)
+	defer setTimerSlack(0)
 	return child.Start()
+}
+
+// setTimerSlack affects the calling thread; 0 restores its default. Failure costs only time.
+func setTimerSlack(slack time.Duration) {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0)
 }
 
 // loadProgram puts a program in memory that no one can change, and tries it. It

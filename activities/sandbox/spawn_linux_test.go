@@ -19,3 +19,9 @@ func TestAProgramThatCannotRunIsNotLoaded(t *testing.T) {
 	_, err := loadProgram("")
 	require.Error(t, err)
 }
+
+func TestCommandsHaveTheUsualTimerSlack(t *testing.T) {
+	for _, backend := range []Backend{None(), nativeBackend(t)} {
+		require.Equal(t, "50000", sh(t, start(t, backend, newSpec(t)), "cat /proc/self/timerslack_ns"))
+	}
+}

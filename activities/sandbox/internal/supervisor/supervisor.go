@@ -33,7 +33,7 @@ type supervisor struct {
 	tree tree
 	env  []string
 	null int
-	born chan struct{} // wakes the reaper
+	born bell // wakes the reaper
 
 	mu      sync.Mutex  // guards running and writes to the socket
 	running map[int]int // request IDs by process ID
@@ -43,9 +43,8 @@ type supervisor struct {
 // on the main thread, the one that gives up its privileges before forking.
 func serve() {
 	syscall.CloseOnExec(socket)
-	s := &supervisor{born: make(chan struct{}, 1), running: map[int]int{}}
+	s := &supervisor{running: map[int]int{}}
 	defer s.tree.killAll()
-	go s.reap()
 	for {
 		var in receiver
 		request, err := ReadMessage(&in)
@@ -94,7 +93,11 @@ func (s *supervisor) enter(dir string, env []string) (err error) {
 	if err := syscall.Chdir(dir); err != nil {
 		return failed("enter "+dir, err)
 	}
-	return adoptOrphans()
+	if s.born, err = newBell(); err != nil {
+		return failed("make a pipe", err)
+	}
+	go s.reap()
+	return becomeParent()
 }
 
 func (s *supervisor) run(request Message, files []int) error {
@@ -121,6 +124,7 @@ func (s *supervisor) start(id int, argv, env []string, files []int, onTerminal b
 	for _, file := range files {
 		attr.Files = append(attr.Files, uintptr(file))
 	}
+	defer s.born.ring()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	pid, err := s.tree.start(id, argv, attr)
@@ -128,10 +132,6 @@ func (s *supervisor) start(id int, argv, env []string, files []int, onTerminal b
 		return failed("start "+argv[0], err)
 	}
 	s.running[pid] = id
-	select {
-	case s.born <- struct{}{}:
-	default:
-	}
 	return nil
 }
 
@@ -153,7 +153,7 @@ func (s *supervisor) reap() {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
 		if errors.Is(err, syscall.ECHILD) {
-			<-s.born
+			s.born.wait()
 			continue
 		}
 		s.mu.Lock()

@@ -22,13 +22,17 @@ type tree struct {
 const (
 	rlimitLocks         = 10
 	prSetChildSubreaper = 36
+	usualSlack          = uintptr(50 * time.Microsecond)
 
 	// patience bounds the wait for a signal to take effect. A process that
 	// outlasts it is stuck in the kernel and runs no more code of its own.
 	patience = 2 * time.Second
 )
 
-func adoptOrphans() error { return failed("adopt orphans", prctl(prSetChildSubreaper, 1)) }
+// becomeParent adopts orphans, and spares commands the supervisor's own timer slack.
+func becomeParent() error {
+	return failed("prepare for commands", errors.Join(prctl(prSetChildSubreaper, 1), prctl(syscall.PR_SET_TIMERSLACK, usualSlack)))
+}
 
 func mark(id int) uint64 { return 1<<30 + uint64(id) }
 
@@ -102,7 +106,8 @@ func settle(done func(pid int) bool) error {
 		clean++
 		if len(slices.DeleteFunc(pids, done)) > 0 {
 			clean = 0
-			time.Sleep(200 * time.Microsecond)
+			// The timer of time.Sleep may wait on a thread that has the slack still.
+			_ = syscall.Nanosleep(&syscall.Timespec{Nsec: 200_000}, nil)
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ type tree struct {
 
 func isolate([]string) error { return errors.New("namespaces need Linux") }
 
-func adoptOrphans() error { return nil }
+func becomeParent() error { return nil }
 
 func (t *tree) start(id int, argv []string, attr *syscall.ProcAttr) (int, error) {
 	pid, err := syscall.ForkExec(argv[0], argv, attr)
