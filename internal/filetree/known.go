@@ -12,12 +12,13 @@ const (
 	coarseTick = 2*time.Second + fineTick
 )
 
-// knownFiles saves hashing files again, by path.
+// knownFiles saves hashing files and listing folders again, by path.
 type knownFiles map[string]*knownFile
 
 type knownFile struct {
 	stamp
-	ref    string
+	ref    string    // of a file
+	names  []string  // of a folder
 	trueAt time.Time // the file had this content at this time, or later
 	stored bool
 }

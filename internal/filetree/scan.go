@@ -37,7 +37,7 @@ func (s *scan) run(dir string, lower ID) (Entry, error) {
 		return Entry{}, err
 	}
 	root := Entry{Name: dir, Kind: Folder}
-	err = s.readable(cwd, dir, &stat, 0o500, func() error { return s.folder(cwd, &root, "", lower, 0) })
+	err = s.readable(cwd, dir, &stat, 0o500, func() error { return s.folder(cwd, &root, &stat, "", lower, 0) })
 	return root, err
 }
 
@@ -48,10 +48,10 @@ func (s *scan) readable(parent hostDir, name string, stat *unix.Stat_t, need uin
 	return parent.unlocked(name, stat, need, f)
 }
 
-func (s *scan) folder(parent hostDir, e *Entry, path string, lower ID, depth int) error {
+func (s *scan) folder(parent hostDir, e *Entry, stat *unix.Stat_t, path string, lower ID, depth int) error {
 	var entries []Entry
 	err := parent.within(e.Name, func(d hostDir) (err error) {
-		entries, err = s.list(d, path, lower, depth)
+		entries, err = s.list(d, stat, path, lower, depth)
 		return err
 	})
 	if err != nil || len(entries) == 0 {
@@ -65,7 +65,7 @@ func (s *scan) folder(parent hostDir, e *Entry, path string, lower ID, depth int
 	return err
 }
 
-func (s *scan) list(d hostDir, path string, lower ID, depth int) ([]Entry, error) {
+func (s *scan) list(d hostDir, stat *unix.Stat_t, path string, lower ID, depth int) ([]Entry, error) {
 	if s.enter != nil {
 		if err := s.enter(d, path); err != nil {
 			return nil, err
@@ -75,12 +75,10 @@ func (s *scan) list(d hostDir, path string, lower ID, depth int) ([]Entry, error
 	if err != nil {
 		return nil, err
 	}
-	names, err := d.names()
+	names, err := s.names(d, stat, path)
 	if err != nil {
 		return nil, err
 	}
-	slices.Sort(names)
-	names = slices.Compact(names) // a listing can repeat a name that is being renamed
 	entries := make([]Entry, 0, len(names)+len(below))
 	for _, name := range names {
 		e, err := s.entry(d, name, join(path, name), Find(below, name).ID(), depth+1)
@@ -98,6 +96,21 @@ func (s *scan) list(d hostDir, path string, lower ID, depth int) ([]Entry, error
 		}
 	}
 	return entries, nil
+}
+
+// names lists a folder in order. What is to be stored is always listed afresh,
+// since not every file system keeps a folder's times.
+func (s *scan) names(d hostDir, stat *unix.Stat_t, path string) ([]string, error) {
+	if known := s.known[path]; s.batch == nil && known.matches(stat) {
+		return known.names, nil
+	}
+	names, err := d.names()
+	slices.Sort(names)
+	names = slices.Compact(names) // a listing can repeat a name that is being renamed
+	if err == nil && s.known != nil {
+		s.known[path] = &knownFile{stamp: stampOf(stat), names: names, trueAt: s.started}
+	}
+	return names, err
 }
 
 func (s *scan) showingThrough(d hostDir, lower ID) ([]Entry, error) {
@@ -125,7 +138,7 @@ func (s *scan) entry(d hostDir, name, path string, lower ID, depth int) (Entry, 
 	}
 	switch e.Kind {
 	case Folder:
-		err = s.readable(d, name, &stat, 0o500, func() error { return s.folder(d, &e, path, lower, depth) })
+		err = s.readable(d, name, &stat, 0o500, func() error { return s.folder(d, &e, &stat, path, lower, depth) })
 		if s.dropEmpty && e.Ref == "" {
 			return Entry{}, err
 		}

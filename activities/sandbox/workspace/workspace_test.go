@@ -197,3 +197,22 @@ func TestPastALimit(t *testing.T) {
 		require.NoError(t, w.Remove())
 	}
 }
+
+func TestChangesInFoldersThatLayStill(t *testing.T) {
+	bothWays(t, func(t *testing.T, f *fixture) {
+		w := f.fresh()
+		f.inSandbox(w, func(run func(string) string) {
+			for _, step := range [][2]string{
+				{"touch -r src/lib /tmp/t; touch src/lib/new; touch -r /tmp/t src/lib", "src/lib/new"},
+				{"echo more >> src/lib/new", "src/lib/new"},
+				{"mv src/lib/new src/lib/moved", "src/lib/moved src/lib/new"},
+				{"rm src/lib/moved", "src/lib/moved"},
+			} {
+				run("sleep 0.03") // until the listings are old enough to be trusted
+				require.Empty(t, f.changes(w))
+				run(step[0])
+				require.Equal(t, step[1], strings.Join(f.changes(w), " "), step[0])
+			}
+		})
+	})
+}
