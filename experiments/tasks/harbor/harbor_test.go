@@ -21,7 +21,7 @@ import (
 // files maps names to text. "-" leaves a file out, and "-> PATH" makes a link.
 type files map[string]string
 
-func writeTask(t *testing.T, changed files) string {
+func writeTask(t testing.TB, changed files) string {
 	t.Helper()
 	all := files{"task.toml": "", "instruction.md": "Work.\n", "environment/Dockerfile": "FROM bash:5\n", "tests/test.sh": "true\n"}
 	maps.Copy(all, changed)
@@ -146,6 +146,10 @@ func TestMistakesAndRefusals(t *testing.T) {
 		"task.toml:3: this is not valid TOML":                      toml("[task]\n\nauthors = [{someone}]"),
 		"task.toml:2: this is not valid TOML":                      toml("source = 'a'\nsource = 'b'"),
 		"task.toml:1: this is not valid TOML":                      toml("a = " + strings.Repeat("[", 200_000)),
+		":1: this key, with the tables":                            toml(strings.Repeat("a.", 400_000) + "a = 1"),
+		":2: this key, with the tables":                            toml("\na = " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000)),
+		":1: the file has over 20000 keys":                         toml("a = [" + strings.Repeat("1,", maxValues) + "]"),
+		"the line has a non-breaking space":                        toml("source =\u00a0'a'"),
 		":2: environment.os asks for Windows":                      {"task.toml": "[environment]\nos = 'Windows'", "tests/test.sh": "-"},
 		":2: environment.gpus asks for a GPU":                      toml("[environment]\ngpus = 1"),
 		":1: environment.tpu asks for a TPU":                       toml("[environment.tpu]\ntype = 'v4'"),
@@ -208,7 +212,9 @@ func TestEveryKeyIsFoundOnItsLine(t *testing.T) {
 			want[place("").key("steps").item(i).key("agent").key("user")] = len(text) + strings.Index(form, "%s")
 			text += fmt.Sprintf(form, "user")
 		}
-		require.Subset(t, keyOffsets([]byte(text)), want)
+		doc := document{text: []byte(text)}
+		doc.findKeys()
+		require.Subset(t, doc.offsets, want)
 	})
 }
 

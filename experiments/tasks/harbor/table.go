@@ -51,15 +51,20 @@ func readDocument(path string) (*table, error) {
 		return nil, err
 	}
 	doc := &document{path: path, text: []byte(text)}
+	if doc.findKeys(); doc.err != nil {
+		return nil, doc.err
+	}
 	var values map[string]any
 	if err := toml.Unmarshal(doc.text, &values); err != nil {
 		mistake := &yamlfile.Error{File: path, Message: "this is not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")}
 		if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
 			mistake.Line, mistake.Column = placed.Position()
+			if strings.Contains(strings.Split(text, "\n")[mistake.Line-1], "\u00a0") {
+				mistake.Message += "; the line has a non-breaking space, as in text copied from a web page"
+			}
 		}
 		return nil, mistake
 	}
-	doc.offsets = keyOffsets(doc.text)
 	return doc.newTable("", "", values), nil
 }
 
