@@ -132,12 +132,22 @@ func (l *Library) unpack(archive *tar.Reader, parent, dir string) error {
 		if total += header.Size; total > maxUnpacked {
 			return badinput.Errorf("the docs in the sandbox's %s are over %d MiB; name smaller folders", parent, maxUnpacked>>20)
 		}
-		content, err := io.ReadAll(archive)
-		target := filepath.Join(dir, header.Name)
-		if err := errors.Join(err, os.MkdirAll(filepath.Dir(target), 0o700), os.WriteFile(target, content, 0o600)); err != nil {
+		if err := save(filepath.Join(dir, header.Name), archive); err != nil {
 			return err
 		}
 	}
+}
+
+func save(target string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	file, err := os.Create(target)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
 }
 
 // private finds what a sandbox of kind none does not hide. Such a sandbox's own files lie in the lab.

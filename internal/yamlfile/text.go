@@ -33,7 +33,10 @@ func ReadLongText(path string, limit int) (string, error) {
 
 // ReadBytes reads a file of at most limit bytes. Every error is an *Error.
 func ReadBytes(path string, limit int) ([]byte, error) {
-	raw, err := readAtMost(path, limit+1)
+	if info, err := os.Stat(path); err == nil && info.Size() > int64(limit) {
+		return nil, tooLarge(path, limit)
+	}
+	raw, err := readAtMost(path, limit+1) // a pipe states no size
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, &Error{File: path, Message: "there is no such file; check the path", cause: err}
 	}

@@ -1,10 +1,12 @@
 package importers
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +21,8 @@ const (
 	maxHeaderBytes = 1 << 20
 )
 
+var laterJSON = regexp.MustCompile(`\n(\[\s*)?\{\s*"`)
+
 // header is the line that names the columns. What is above it, such as a title or sep=, is skipped.
 type header struct {
 	line, offset int
@@ -27,8 +31,25 @@ type header struct {
 	missing      []string
 }
 
-func newReader(text string, separator rune) *csv.Reader {
-	reader := csv.NewReader(strings.NewReader(text))
+// narrow fails a row with too many separators, before memory is spent on its cells.
+type narrow struct {
+	io.Reader
+	separator []byte
+	seen      int // since the row began, give or take a buffer
+}
+
+var errWideRow = fmt.Errorf("the row has over %d separators; remove it, or mend its quotation marks", maxItems)
+
+func (n *narrow) Read(p []byte) (int, error) {
+	size, err := n.Reader.Read(p)
+	if n.seen += bytes.Count(p[:size], n.separator); n.seen > maxItems {
+		return 0, errWideRow
+	}
+	return size, err
+}
+
+func newReader(text io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(text)
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	return reader
 }
@@ -41,7 +62,7 @@ func findHeader(text string) header {
 			break
 		}
 		for _, separator := range ",\t;|" {
-			names, err := newReader(line, separator).Read()
+			names, err := newReader(strings.NewReader(line), separator).Read()
 			if err != nil {
 				continue
 			}
@@ -57,7 +78,7 @@ func findHeader(text string) header {
 
 func (t *table) readDelimited(text string) error {
 	h := findHeader(text)
-	if len(h.missing) > 0 && strings.Contains(text, "\n{\"") {
+	if len(h.missing) > 0 && laterJSON.MatchString(text) {
 		return badinput.Errorf("%s: this line is not JSON, and later ones are; remove what comes before the first object", t.origin(1))
 	}
 	if len(h.missing) > 0 {
@@ -68,10 +89,16 @@ func (t *table) readDelimited(text string) error {
 		return badinput.Errorf("%s: %w", t.origin(h.line), err)
 	}
 	t.notation.separator = h.separator
-	reader := newReader(text[h.offset:], h.separator)
+	rows := &narrow{Reader: strings.NewReader(text[h.offset:]), separator: []byte(string(h.separator))}
+	reader := newReader(rows, h.separator)
 	reader.ReuseRecord = true
 	for {
+		start := h.offset + int(reader.InputOffset())
+		rows.seen = 0
 		fields, err := reader.Read()
+		if rows.seen > maxItems {
+			return badinput.Errorf("%s: %w", t.origin(1+strings.Count(text[:start], "\n")), errWideRow)
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}

@@ -20,6 +20,7 @@ const (
 	maxTrialBytes = 1 << 30 // a file, and all that it leads to
 	headBytes     = 512
 	maxJSONDepth  = 1000
+	maxItems      = 1_000_000 // in a list, an object or a row: each takes far more memory than its text
 )
 
 // file is a file that may hold results. All else is reached from its folder, and never outside it.
@@ -184,19 +185,32 @@ func outsideStrings(text string) iter.Seq[int] {
 
 // validJSON accepts NaN and Infinity.
 func validJSON(text string) error {
-	depth := 0
-	for i := range outsideStrings(text) {
-		switch text[i] {
-		case '}', ']':
-			depth--
-		case '{', '[':
-			if depth++; depth > maxJSONDepth {
-				return fmt.Errorf("the JSON is nested over %d deep", maxJSONDepth)
-			}
-		}
+	if err := checkShape(text); err != nil {
+		return err
 	}
 	if !gjson.Valid(strictJSON(text)) {
 		return errors.New("the JSON is empty, cut short or damaged; restore the file, or move it away")
+	}
+	return nil
+}
+
+// checkShape holds JSON to the limits on depth and width.
+func checkShape(text string) error {
+	var commas []int // in each open list or object
+	for i := range outsideStrings(text) {
+		switch open := len(commas); {
+		case text[i] == '{' || text[i] == '[':
+			if commas = append(commas, 0); open == maxJSONDepth {
+				return fmt.Errorf("the JSON is nested over %d deep", maxJSONDepth)
+			}
+		case open == 0:
+		case text[i] == '}' || text[i] == ']':
+			commas = commas[:open-1]
+		case text[i] == ',':
+			if commas[open-1]++; commas[open-1] == maxItems {
+				return fmt.Errorf("a list or an object in the JSON has over %d items", maxItems)
+			}
+		}
 	}
 	return nil
 }

@@ -66,6 +66,7 @@ func TestBadFilesAreRefusedWithTheLineAndTheCause(t *testing.T) {
 		"":                                       "t is empty",
 		"name,arm,reward\nx,a,1":                 "t:1: no column is named task or score",
 		"task,arm,score,Score\n":                 `t:1: both "score" and "Score"`,
+		"// note\n[\n {\n  \"task\": 1}]":        "t:1: this line is not JSON, and later ones are",
 		head + "x,a,0,5":                         "t:2: the row has 4 cells",
 		head + "x,a,1\nx,a":                      "t:3: the row ends after 2",
 		head + "\"x,a,1\nx,a,1":                  "t:2: a quotation mark",

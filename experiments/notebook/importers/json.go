@@ -41,7 +41,7 @@ func (t *table) readJSON(text string) error {
 	if inArray && rest != "]" || !inArray && rest != "" {
 		return badinput.Errorf("%s: the JSON is cut short or has a stray bracket after this row; mend it", t.origin(line))
 	}
-	if missing := missingFrom(slices.Collect(maps.Values(keys))); len(missing) > 0 && len(t.rows) > 0 {
+	if missing := missingFrom(slices.Collect(maps.Values(keys))); len(missing) > 0 && len(t.rows) > 0 && t.rows[0].fault == nil {
 		return t.lacks(t.rows[0].line, missing, slices.Sorted(maps.Keys(keys)))
 	}
 	return nil
@@ -51,6 +51,9 @@ func (t *table) readJSON(text string) error {
 func (t *table) cutObject(object gjson.Result, keys map[string]*column) (r row) {
 	if !object.IsObject() {
 		return row{fault: errors.New(`the row is not an object; write {"task": ..., "arm": ..., "score": ...}`)}
+	}
+	if err := checkShape(object.Raw); err != nil {
+		return row{fault: err}
 	}
 	for key, field := range object.ForEach {
 		c, met := keys[key.Str]

@@ -19,6 +19,7 @@ import (
 const (
 	ignoredShown = 20
 	quotedRunes  = 40
+	maxCellBytes = 1 << 20
 )
 
 // table is a file cut into cells, whatever its format.
@@ -49,7 +50,9 @@ func (t *table) add(r row) error {
 		return badinput.Errorf("%s is over the limit of %d rows; import parts under different names", t.path, notebook.MaxImportedTrials)
 	}
 	for i, c := range r.cells {
-		if c.column.numeric {
+		if len(c.text) > maxCellBytes {
+			r.fault = fmt.Errorf("%s is over %d MiB long; shorten it", c.column.name, maxCellBytes>>20)
+		} else if c.column.numeric {
 			r.cells[i].text = norm.NFKC.String(c.text) // full-width digits, and special spaces
 			t.notation.observe(r.cells[i].text)
 		}
