@@ -8,6 +8,12 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 )
 
+// The size of the largest experiment, whether it is run or imported.
+const (
+	MaxTrials = 1_000_000
+	MaxArms   = 1_000
+)
+
 // Experiment is an experiment file with every default, file and extends
 // resolved. It is stored whole, and a run reads nothing else.
 type Experiment struct {

@@ -54,10 +54,8 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 	if err := tasks.CheckName(f.Name); err != nil {
 		return nil, doc.Errorf(yamlfile.At("name"), `%w, in the experiment's "name:"`, err)
 	}
-	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.checkDesign, f.readTasks, f.readPassEnv, f.dropUnusedInstalls, f.readFromTickets, f.readFlags, f.checkPrices} {
-		if err := read(spec); err != nil {
-			return nil, err
-		}
+	if err := f.readSettings(spec); err != nil {
+		return nil, err
 	}
 	if err := f.importTasks(ctx, store, slices.Concat([]string{lab, path}, f.named, experimentsIn(filepath.Dir(path)))); err != nil {
 		return nil, err
@@ -69,7 +67,19 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 		return nil, err
 	}
 	f.setAttempts(spec.Attempts, history)
+	if trials := f.BlockCount() * len(f.Arms); trials > MaxTrials {
+		return nil, doc.Errorf(yamlfile.At("attempts"), "its attempts, tasks and arms make %d trials, and the limit is %d; lower attempts, or split the experiment", trials, MaxTrials)
+	}
 	return f, nil
+}
+
+func (f *File) readSettings(spec experimentSpec) error {
+	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.checkDesign, f.readTasks, f.readPassEnv, f.dropUnusedInstalls, f.readFromTickets, f.readFlags, f.checkPrices} {
+		if err := read(spec); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ModelError places err at the line that says where an arm's model is. An

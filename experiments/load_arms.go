@@ -29,6 +29,9 @@ func (f *File) readArms(spec experimentSpec) error {
 	if len(spec.Arms) == 0 {
 		return f.doc.Errorf(at, `the experiment has no arms; add "arms:" with "control: {}" under it, and one arm for each change to compare`)
 	}
+	if len(spec.Arms) > MaxArms {
+		return f.doc.Errorf(at, "there are %d arms, and the limit is %d; split the experiment", len(spec.Arms), MaxArms)
+	}
 	shared, err := f.apply(armDraft{
 		arm:   Arm{Agent: Builtin, Tools: BuiltinTools, CommandTimeout: defaultCommandTimeout},
 		model: modelDraft{Model: Model{API: OpenAIChat, Patience: defaultPatience}},

@@ -20,8 +20,8 @@ import (
 
 // The limits of an imported experiment, over all its imports.
 const (
-	MaxImportedTrials = 1_000_000
-	maxImportedArms   = 1_000
+	MaxImportedTrials = experiments.MaxTrials
+	maxImportedArms   = experiments.MaxArms
 	maxImportedCells  = 1_000_000 // tasks times arms, which is the size of a report
 )
 
