@@ -14,7 +14,7 @@ LDFLAGS := -s -w
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST := dist
 
-.PHONY: build install dist test test-race soak test-dist test-cluster test-real bench bench-go lint demo
+.PHONY: build install dist test test-race soak test-dist test-cluster test-real fuzz bench bench-go lint demo
 
 build:
 	scripts/build build -ldflags '$(LDFLAGS)' -o bin/nightlab
@@ -53,6 +53,14 @@ test-real: $(LLAMA_CPP)
 	NIGHTLAB_TEST_HARBOR="$$(scripts/install-harbor)" && export NIGHTLAB_TEST_HARBOR && \
 	model="$$(scripts/test-model)" && NIGHTLAB_TEST_MODEL="$$model" PATH="$$PWD/$(LLAMA_CPP)/bin:$$PATH" \
 		scripts/with-docker go test -tags real -p 1 -count 1 -timeout 1h $(REAL_TESTS)
+
+# Each fuzz target in turn: make fuzz FUZZTIME=1m FUZZ=./internal. Go saves a failing input in testdata/fuzz.
+FUZZTIME := 15s
+FUZZ := .
+fuzz:
+	git grep --untracked -o '^func Fuzz[A-Za-z]*' -- '$(FUZZ)/*_test.go' | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "./$$package" || exit; \
+	done
 
 # nightlab beside its peers, which are installed in .tools on first use. For the flags: make bench ARGS=--help
 bench: build

@@ -74,13 +74,25 @@ func TestAnyTextGivesBoundedPassagesWithTheirOwnIDs(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(fragment, 10, 60).Draw(t, "text"), "")
-		for name := range samples {
-			seen := map[string]bool{}
-			for _, p := range split(t, name, text) {
-				require.LessOrEqual(t, len(p.Text), MaxPassageBytes)
-				require.True(t, utf8.ValidString(p.Text+p.Title()) && p.Matches(p.ID) && !seen[p.ID], p.ID)
-				seen[p.ID] = true
-			}
-		}
+		requireBoundedPassages(t, text)
 	})
+}
+
+func FuzzSplit(f *testing.F) {
+	for _, sample := range samples {
+		f.Add(sample.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) { requireBoundedPassages(t, text) })
+}
+
+// requireBoundedPassages reads the text as every kind of file.
+func requireBoundedPassages(t require.TestingT, text string) {
+	for name := range samples {
+		seen := map[string]bool{}
+		for _, p := range split(t, name, text) {
+			require.LessOrEqual(t, len(p.Text), MaxPassageBytes)
+			require.True(t, utf8.ValidString(p.Text+p.Title()) && p.Matches(p.ID) && !seen[p.ID], p.ID)
+			seen[p.ID] = true
+		}
+	}
 }
