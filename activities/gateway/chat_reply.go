@@ -57,7 +57,7 @@ func skipSpace(body *bufio.Reader) (rune, error) {
 }
 
 func (r *chatReply) readWhole(body io.Reader) error {
-	text, err := io.ReadAll(body)
+	text, err := readWholeBody(body)
 	if err != nil {
 		return err
 	}

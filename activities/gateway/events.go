@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -41,8 +42,12 @@ func readEvents(body *bufio.Reader, into eventReader, api string) (reply, error)
 	return into.reply()
 }
 
+func readWholeBody(body io.Reader) ([]byte, error) {
+	return io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(body), maxPieceBytes))
+}
+
 func feedWhole(body io.Reader, into eventReader) error {
-	text, err := io.ReadAll(body)
+	text, err := readWholeBody(body)
 	if err != nil {
 		return err
 	}
@@ -56,7 +61,7 @@ func feedWhole(body io.Reader, into eventReader) error {
 // serverEvents closes the last event itself, since some servers end a whole stream with no line break.
 // An event that was cut short is not valid JSON, and fails as that.
 func serverEvents(body io.Reader) iter.Seq2[sse.Event, error] {
-	return sse.Read(io.MultiReader(body, strings.NewReader("\n\n")), &sse.ReadConfig{MaxEventSize: maxReplyBytes})
+	return sse.Read(io.MultiReader(body, strings.NewReader("\n\n")), &sse.ReadConfig{MaxEventSize: maxPieceBytes})
 }
 
 func feedStream(body io.Reader, into eventReader, api string) error {

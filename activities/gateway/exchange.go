@@ -19,6 +19,7 @@ import (
 
 const (
 	maxReplyBytes = 256 << 20 // on the wire, where each streamed token takes some 300 bytes
+	maxPieceBytes = 16 << 20  // one event, a reply that is not streamed, or what a stream adds up to
 	maxErrorBytes = 64 << 10
 	drainTime     = 50 * time.Millisecond
 )
@@ -26,6 +27,7 @@ const (
 var (
 	errDeadline = errors.New("the ticket's time ran out")
 	errStalled  = errors.New("the server went silent")
+	errTooLong  = fmt.Errorf("it holds over %d MiB, or its stream is over %d MiB; set max_tokens", maxPieceBytes>>20, maxReplyBytes>>20)
 )
 
 // exchange makes one request, for at most limit (0 means no limit).
@@ -54,10 +56,12 @@ func (e *endpoint) exchange(ctx context.Context, limit, stall time.Duration) (re
 	if errors.Is(err, errDeadline) && (connected.Load() || e.inProcess()) {
 		return reply{}, &failure{outcome: transcript.TimeLimit}
 	}
-	var tooLong *http.MaxBytesError
+	if errors.As(err, new(*http.MaxBytesError)) || errors.Is(err, bufio.ErrTooLong) {
+		err = errTooLong
+	}
 	return reply{}, &failure{
 		cause:     e.describe("no complete reply", err.Error()),
-		transient: !errors.As(err, &tooLong),
+		transient: !errors.Is(err, errTooLong),
 		mayBePaid: connected.Load(),
 	}
 }
@@ -79,6 +83,10 @@ func (e *endpoint) post(ctx context.Context, watchdog *time.Timer, stall time.Du
 	defer closeBody(response)
 	body := http.MaxBytesReader(nil, response.Body, maxReplyBytes)
 	answer, err := e.protocol.read(bufio.NewReader(watched{body, watchdog, stall}))
+	// An empty read repeats the limit's error, which the reader of events hides.
+	if _, over := body.Read(nil); errors.As(over, new(*http.MaxBytesError)) || answer.size() > maxPieceBytes {
+		return reply{}, errTooLong
+	}
 	if err == nil {
 		// Reading to the end lets the connection be used again; failing to costs only that.
 		watchdog.Reset(drainTime)

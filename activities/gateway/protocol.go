@@ -50,3 +50,12 @@ type reply struct {
 	cut       bool // by the output cap
 	meantCall bool // the server says that the model called a tool
 }
+
+// size is about what the reply adds to the journal, and to every later request.
+func (r reply) size() int {
+	size := len(r.Text) + len(r.Extra)
+	for _, call := range r.Calls {
+		size += len(call.ID) + len(call.Tool) + len(call.Arguments) + len(call.Extra)
+	}
+	return size
+}
