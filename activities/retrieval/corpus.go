@@ -26,6 +26,9 @@ type corpus struct {
 	uses     map[string]int // of each ID
 }
 
+// A line may start a section, which takes far more memory than its text.
+const maxFileLines = 1_000_000
+
 type corpusFile struct {
 	tier  int
 	path  string
@@ -95,6 +98,9 @@ func (c *corpus) add(tier int, name string, raw []byte) error {
 	text := lineEnds.Replace(string(decoded))
 	if strings.ContainsRune(text, 0) {
 		return nil // binary
+	}
+	if strings.Count(text, "\n") > maxFileLines {
+		return badinput.Errorf("it has over %d lines; split it, or leave it out of the docs", maxFileLines)
 	}
 	for _, section := range splitterFor(name)(text) {
 		for _, piece := range pieces(string(section.text)) {

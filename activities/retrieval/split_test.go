@@ -96,3 +96,7 @@ func requireBoundedPassages(t require.TestingT, text string) {
 		}
 	}
 }
+
+func TestAFileWithTooManyLinesIsNotSplit(t *testing.T) {
+	require.ErrorContains(t, new(corpus).add(0, "a.md", []byte(strings.Repeat("# a\n", maxFileLines+1))), "over 1000000 lines")
+}
