@@ -14,6 +14,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -141,7 +142,7 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	if err == nil && t.planned().IsLive() {
 		return t.gradeLive(ctx, place)
 	}
-	if err != nil && (t.mustRestart() || errors.Is(err, agent.ErrServerDied) || t.restsOnProcesses(ctx, place)) {
+	if err != nil && (t.mustRestart() || lostTools(ctx, err) || t.restsOnProcesses(ctx, place)) {
 		place.Discard()
 		return err
 	}
@@ -150,7 +151,7 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	}
 	if err != nil {
 		// Whatever stopped the ticket, the next try may come after this boot.
-		_ = place.Stop() // the sandbox's death may be that very error
+		_ = place.Stop() // the same signal may have ended the sandbox
 		return errors.Join(err, t.store(place.Snapshot))
 	}
 	if err := errors.Join(t.Host.DiskFull(), t.store(place.Seal)); err != nil {
@@ -158,6 +159,12 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	}
 	place.Discard()
 	return nil
+}
+
+// lostTools reports whether the sandbox or a server died under the agent. The work then goes
+// back to the last snapshot, since carrying on would show the model a call that failed through no fault of its own.
+func lostTools(ctx context.Context, err error) bool {
+	return errors.Is(err, agent.ErrServerDied) || errors.Is(err, sandbox.ErrEnded) && ctx.Err() == nil
 }
 
 // fork stores the workspace for the arms that leave, and gives it up, so that
