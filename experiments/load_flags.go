@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"regexp"
+	"unicode/utf8"
 
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
@@ -15,7 +16,10 @@ type flagSpec struct {
 	When string `yaml:"when,required" doc:"The condition that raises it"`
 }
 
-var flagName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,59}$`)
+// The length is checked apart: a counted repeat of letters takes megabytes to compile.
+var flagName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
+
+const longestFlagName = 60
 
 func (f *File) readFlags(spec experimentSpec) error {
 	if len(spec.Flags) > maxFlags {
@@ -24,7 +28,7 @@ func (f *File) readFlags(spec experimentSpec) error {
 	seen := foldedNames{}
 	for i, written := range spec.Flags {
 		at, flag := yamlfile.At("flags").Index(i), flags.Custom(written)
-		if !flagName.MatchString(flag.Name) {
+		if !flagName.MatchString(flag.Name) || utf8.RuneCountInString(flag.Name) > longestFlagName {
 			return f.doc.Errorf(at.Key("name"), `%.60q cannot name a flag; use up to 60 letters and digits, with "-", "_" or "." between them`, flag.Name)
 		}
 		if _, clash := seen.add(flag.Name); clash || flags.Meaning(flag.Name) != "" {

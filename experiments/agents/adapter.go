@@ -5,6 +5,7 @@ import (
 	_ "embed" // the adapters
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
@@ -35,7 +36,8 @@ type Protocol struct {
 //go:embed adapters.yaml
 var described []byte
 
-var adapters = func() map[string]Adapter {
+// Parsed on first use, since every command would otherwise wait for it.
+var adapters = sync.OnceValue(func() map[string]Adapter {
 	var file struct {
 		Adapters map[string]Adapter `yaml:"adapters"`
 	}
@@ -43,17 +45,17 @@ var adapters = func() map[string]Adapter {
 		panic(err)
 	}
 	return file.Adapters
-}()
+})
 
 // Named finds an adapter.
 func Named(name string) (adapter Adapter, found bool) {
-	adapter, found = adapters[name]
+	adapter, found = adapters()[name]
 	return adapter, found
 }
 
 // Names lists the programs that have an adapter of their own.
 func Names() []string {
-	return lists.Filter(slices.Sorted(maps.Keys(adapters)), func(name string) bool { return name != Command })
+	return lists.Filter(slices.Sorted(maps.Keys(adapters())), func(name string) bool { return name != Command })
 }
 
 // APIs lists the model apis that the program speaks.

@@ -15,7 +15,7 @@ import (
 
 func TestAdaptersUseKnownPlaceholders(t *testing.T) {
 	require.Equal(t, []string{"claude-code", "codex", "mini-swe-agent", "opencode", "pi"}, Names())
-	for name, a := range adapters {
+	for name, a := range adapters() {
 		texts := slices.Concat(a.Args, a.SystemArgs, slices.Collect(maps.Values(a.Env)), slices.Collect(maps.Values(a.Files)))
 		require.NoError(t, CheckPlaceholders(strings.Join(texts, "\n")), name)
 	}
