@@ -3,11 +3,11 @@ package embedded
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -87,21 +87,22 @@ func connect(path string, prepare func(*database) error) (*database, error) {
 	}
 	cfg := &config.SQL{
 		PluginName:   sqliteplugin.PluginName,
-		DatabaseName: (&url.URL{Path: path}).EscapedPath(),
-		ConnectAttributes: map[string]string{
-			"journal_mode": "wal",
-			"synchronous":  "normal",
-			// The plugin hands out one pool for equal settings, for ever. SQLite ignores this
-			// one, which keeps a later start from getting a closed pool.
-			"nightlab_start": "x" + rand.Text(),
-		},
+		DatabaseName: ":memory:",
+		// The plugin hands out one pool for equal settings, for ever. SQLite ignores this
+		// one, which keeps a later start from getting a closed pool.
+		ConnectAttributes: map[string]string{"nightlab_start": "x" + rand.Text()},
 	}
 	handle, err := serversql.NewSQLDB(sqlplugin.DbKindMain, cfg, resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
 	if err != nil {
 		return nil, err
 	}
-	// The plugin neither closes its pool nor exposes it.
+	// The plugin takes no driver, and neither closes its pool nor exposes it. Its own connection gives way to ours.
 	db := &database{config: cfg, pool: (*sqlx.DB)(reflect.ValueOf(handle).Elem().FieldByName("db").UnsafePointer())}
+	if err := db.close(); err != nil {
+		return nil, err
+	}
+	db.pool.DB = sql.OpenDB(connector(path))
+	db.pool.SetMaxOpenConns(1)
 	if err := prepare(db); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
