@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"go.temporal.io/sdk/client"
 	"go.uber.org/zap"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -25,7 +26,8 @@ type address struct {
 	Embedded embedded.Access `json:"embedded,omitzero"`
 }
 
-func (a address) dial(ctx context.Context, logger *zap.Logger) (*link, error) {
+// dial takes a way to make the options of an embedded server's client.
+func (a address) dial(ctx context.Context, embeddedOptions func() (client.Options, error), logger *zap.Logger) (*link, error) {
 	// The SDK warns of every retry. nightlab reports those that matter itself.
 	if !logger.Core().Enabled(zap.DebugLevel) {
 		logger = zap.NewNop()
@@ -33,7 +35,7 @@ func (a address) dial(ctx context.Context, logger *zap.Logger) (*link, error) {
 	if a.Outside != "" {
 		return dialOutside(ctx, a.Outside, "", logger)
 	}
-	options, err := a.Embedded.ClientOptions()
+	options, err := embeddedOptions()
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +107,7 @@ func (job *Job) connect(ctx context.Context) (*connection, error) {
 		}
 		at.Embedded = c.server.Access()
 	}
-	if c.link, err = at.dial(ctx, logger); err == nil {
+	if c.link, err = at.dial(ctx, c.server.ClientOptions, logger); err == nil {
 		err = at.save(addressPath(experiment))
 	}
 	if err != nil {

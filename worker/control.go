@@ -27,7 +27,7 @@ func Reach(ctx context.Context, experiment *notebook.Experiment, temporal string
 	if err != nil {
 		return nil, err
 	}
-	connected, err := at.dial(ctx, zap.NewNop())
+	connected, err := at.dial(ctx, at.Embedded.ClientOptions, zap.NewNop())
 	return &Remote{link: connected, workflow: at.Workflow, experiment: experiment}, err
 }
 

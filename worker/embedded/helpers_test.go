@@ -91,7 +91,7 @@ func startStack(tb testing.TB, cfg Config) stack {
 
 func attach(tb testing.TB, server *Server) stack {
 	tb.Helper()
-	s := stack{server: server, client: dial(tb, server.Access())}
+	s := stack{server: server, client: dial(tb, server.ClientOptions)}
 	s.worker = worker.New(s.client, queue, worker.Options{})
 	s.worker.RegisterWorkflow(doubleWorkflow)
 	s.worker.RegisterWorkflow(addSignalWorkflow)
@@ -103,9 +103,9 @@ func attach(tb testing.TB, server *Server) stack {
 	return s
 }
 
-func dial(tb testing.TB, access Access) client.Client {
+func dial(tb testing.TB, makeOptions func() (client.Options, error)) client.Client {
 	tb.Helper()
-	options, err := access.ClientOptions()
+	options, err := makeOptions()
 	require.NoError(tb, err)
 	options.Logger = slog.New(slog.DiscardHandler)
 	c, err := client.DialContext(tb.Context(), options)

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"time"
 
-	"go.opentelemetry.io/otel/sdk/trace"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
@@ -13,7 +12,6 @@ import (
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/temporal"
-	"go.uber.org/fx"
 )
 
 // These are stored in the database, and are part of its fingerprint.
@@ -21,13 +19,6 @@ const (
 	clusterName   = "nightlab"
 	namespace     = "nightlab"
 	historyShards = 1
-)
-
-// serverModule is the stock server without trace exporters, which it would otherwise set up from
-// OTEL_* variables that were meant for other programs.
-var serverModule = fx.Options(
-	temporal.TopLevelModule,
-	fx.Decorate(func() []trace.SpanExporter { return nil }),
 )
 
 var settings = dynamicconfig.StaticClient{
@@ -45,6 +36,30 @@ var settings = dynamicconfig.StaticClient{
 	// Partitions spread a queue over hosts, and there is only one.
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+	// By default 128,000 workflows stay in memory for an hour after they end.
+	dynamicconfig.HistoryCacheHostLevelMaxSize.Key(): 512,
+	// The defaults start thousands of goroutines, whose stacks each collection scans and shrinks.
+	dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():               16,
+	dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():                  4,
+	dynamicconfig.MemoryTimerProcessorSchedulerWorkerCount.Key():            1,
+	dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key():             1,
+	dynamicconfig.ReplicationProcessorSchedulerWorkerCount.Key():            1,
+	dynamicconfig.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
+	// Visibility tasks cannot be turned off, but can be dropped in batches.
+	dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 1,
+	dynamicconfig.VisibilityTaskBatchSize.Key():       1000,
+	// Each look for the next timer scans the spent ones, which by default stay for 30 seconds.
+	dynamicconfig.TimerProcessorUpdateAckInterval.Key(): time.Second,
+	// With timers this fine, reading the same second thrice is no sign of a stuck queue.
+	dynamicconfig.QueueReaderStuckCriticalAttempts.Key(): 1000,
+	// These protect or describe a shared cluster, at a cost on every step. A rate of 0 means no limit.
+	dynamicconfig.HistoryPersistenceMaxQPS.Key():                  0,
+	dynamicconfig.PersistenceHealthSignalMetricsEnabled.Key():     false,
+	dynamicconfig.PersistenceHealthSignalAggregationEnabled.Key(): false,
+	dynamicconfig.HistoryHealthSignalMetricsEnabled.Key():         false,
+	dynamicconfig.ExternalPayloadsEnabled.Key():                   false,
+	dynamicconfig.EnableTransitionHistory.Key():                   false,
+	dynamicconfig.EnableChasm.Key():                               false,
 }
 
 func serverOptions(db *database, listen ports, tlsConfig *tls.Config, logger *serverLogger) []temporal.ServerOption {

@@ -9,9 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/server/temporal"
 	"go.uber.org/zap"
+	"google.golang.org/grpc/codes"
 )
 
 // launchAttempts bounds how often the server picks new ports after losing one to another program.
@@ -29,6 +34,7 @@ type Config struct {
 // Server is a running Temporal server.
 type Server struct {
 	access Access
+	board  switchboard
 	stop   func() error
 }
 
@@ -39,6 +45,13 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 
 // Access returns what a client needs to connect. It is new at every start.
 func (s *Server) Access() Access { return s.access }
+
+// ClientOptions is [Access.ClientOptions] for a client in this process, whose calls skip the network.
+func (s *Server) ClientOptions() (client.Options, error) {
+	options, err := s.access.ClientOptions()
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, s.board.dialOption())
+	return options, err
+}
 
 // Stop ends the server and closes its file. Stop workers first. Calling it again does nothing.
 func (s *Server) Stop() error { return s.stop() }
@@ -78,8 +91,8 @@ func launch(ctx context.Context, db *database, log *zap.Logger, pickPorts func()
 	if err != nil {
 		return nil, err
 	}
-	logger := &serverLogger{log: log}
-	services, err := assemble(serverOptions(db, listen, tlsConfig, logger))
+	logger, board := &serverLogger{log: log}, switchboard{}
+	services, err := assemble(board, serverOptions(db, listen, tlsConfig, logger))
 	if err != nil {
 		return nil, err
 	}
@@ -90,11 +103,25 @@ func launch(ctx context.Context, db *database, log *zap.Logger, pickPorts func()
 		logger.stopping.Store(true)
 		return errors.Join(services.Stop(), db.close())
 	})
-	return &Server{access: access, stop: stop}, nil
+	if err := awaitFrontend(ctx, board); err != nil {
+		return nil, errors.Join(err, stop())
+	}
+	return &Server{access: access, board: board, stop: stop}, nil
+}
+
+// awaitFrontend waits out the moment after the start in which the frontend refuses calls.
+func awaitFrontend(ctx context.Context, board switchboard) error {
+	ask := board[workflowservice.WorkflowService_GetSystemInfo_FullMethodName]
+	for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		if _, err := ask(ctx, func(any) error { return nil }); serviceerror.ToStatus(err).Code() != codes.Unavailable {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 // assemble builds the services and binds their ports.
-func assemble(options []temporal.ServerOption) (services temporal.Server, err error) {
+func assemble(board switchboard, options []temporal.ServerOption) (services temporal.Server, err error) {
 	defer recoverListenFailure(&err)
-	return temporal.NewServerFx(serverModule, options...)
+	return temporal.NewServerFx(serverModule(board), options...)
 }
