@@ -72,7 +72,7 @@ type TicketID struct {
 
 // TicketResult says what follows a ticket.
 type TicketResult struct {
-	Complete  bool      `json:",omitempty"` // the trial needs no further ticket
+	Score     *float64  `json:",omitempty"` // the trial needs no further ticket, and is recorded
 	Suspended *Standing `json:",omitempty"` // the ticket is unfinished, and waits
 }
 
@@ -80,7 +80,7 @@ type TicketResult struct {
 // error from WorkTicket means only that this worker cannot go on.
 const TroubleError = "trouble"
 
-// WorkTicket runs the agent on a ticket, stores its work and grades it.
+// WorkTicket runs the agent on a ticket, stores its work and grades it. After the last, it records the trial.
 func (a *Activities) WorkTicket(ctx context.Context, id TicketID) (TicketResult, error) {
 	a.working.RLock()
 	defer a.working.RUnlock()
@@ -93,17 +93,17 @@ func (a *Activities) WorkTicket(ctx context.Context, id TicketID) (TicketResult,
 	a.trials.Lock(slot.Key)
 	defer func() { _ = a.trials.Unlock(slot.Key) }()
 
-	complete, err := a.runner.Ticket(ctx, slot, id.Number)
-	return resultOf(ctx, complete, err)
+	score, err := a.runner.Ticket(ctx, slot, id.Number)
+	return resultOf(ctx, score, err)
 }
 
 // resultOf sorts what kept a ticket from its grade.
-func resultOf(ctx context.Context, complete bool, err error) (TicketResult, error) {
+func resultOf(ctx context.Context, score *float64, err error) (TicketResult, error) {
 	var suspension *trial.Suspension
 	var fatal *gateway.FatalError
 	switch {
 	case err == nil:
-		return TicketResult{Complete: complete}, nil
+		return TicketResult{Score: score}, nil
 	case ctx.Err() != nil:
 		return TicketResult{}, tryElsewhere("the worker stopped")
 	case isNotThisWorkers(err):
@@ -134,14 +134,14 @@ func trouble(err error) error {
 // brief keeps an error small enough for a workflow's history.
 func brief(err error) string { return fmt.Sprintf("%.1000s", err) }
 
-// RecordRequest asks for a trial's result to be stored.
+// RecordRequest asks for a troubled trial's result to be stored.
 type RecordRequest struct {
 	Run   Run `json:",omitzero"`
 	Trial experiments.TrialID
 	Cause string `json:",omitempty"` // the trouble that kept it from completing
 }
 
-// RecordTrial stores a trial's result and gives its score, nil if it is invalid.
+// RecordTrial stores a troubled trial as invalid. It gives a score only if the trouble came after the last grade.
 func (a *Activities) RecordTrial(_ context.Context, request RecordRequest) (*float64, error) {
 	slot, err := a.experiment.Slot(request.Trial)
 	if err != nil {

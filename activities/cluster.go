@@ -78,22 +78,11 @@ func (c *Cluster) SetState(ctx context.Context, request StateRequest) error {
 	return run.bookkeeping.SetState(ctx, request)
 }
 
-// RecordTrial is Activities.RecordTrial. A complete trial was recorded by its own worker, which had its files.
+// RecordTrial is Activities.RecordTrial.
 func (c *Cluster) RecordTrial(ctx context.Context, request RecordRequest) (*float64, error) {
 	run, err := c.open(request.Run)
 	if err != nil {
 		return nil, err
-	}
-	slot, err := run.experiment.Slot(request.Trial)
-	if err != nil {
-		return nil, err
-	}
-	record, err := slot.Record()
-	if err != nil {
-		return nil, err
-	}
-	if record != nil && record.Score != nil {
-		return record.Score, nil
 	}
 	return run.bookkeeping.RecordTrial(ctx, request)
 }
@@ -138,11 +127,12 @@ func (c *Cluster) WorkTicket(ctx context.Context, id TicketID) (TicketResult, er
 	log := c.Log.With(zap.Stringer("trial", id.Trial))
 	log.Info("trial taken")
 
+	var score *float64
 	run, err := c.open(id.Run)
 	if err == nil {
-		err = run.work(ctx, id.Trial, log)
+		score, err = run.work(ctx, id.Trial, log)
 	}
-	result, failure := resultOf(ctx, true, err)
+	result, failure := resultOf(ctx, score, err)
 	if errors.As(err, new(*gateway.FatalError)) && result.Suspended != nil {
 		result.Suspended.Cause = c.blamed(result.Suspended.Cause)
 	}

@@ -154,11 +154,11 @@ func (r *servedRun) prove(ctx context.Context, slot *notebook.Slot, log *zap.Log
 	return &trial.Suspension{State: notebook.Halted, Cause: r.cluster.blamed(brief(errors.New(summary))) + "; its log says more"}
 }
 
-// work takes a trial from wherever it stands to its record.
-func (r *servedRun) work(ctx context.Context, id experiments.TrialID, log *zap.Logger) (err error) {
+// work takes a trial from wherever it stands to its record, and gives its score.
+func (r *servedRun) work(ctx context.Context, id experiments.TrialID, log *zap.Logger) (score *float64, err error) {
 	leave, err := r.share.Join()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() {
 		if err := leave(); err != nil {
@@ -166,33 +166,32 @@ func (r *servedRun) work(ctx context.Context, id experiments.TrialID, log *zap.L
 		}
 	}()
 	if err := r.share.Ledger.Admit(); err != nil {
-		return err
+		return nil, err
 	}
 	slot, err := r.experiment.Slot(id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.prove(ctx, slot, log); err != nil {
-		return err
+		return nil, err
 	}
 	runner, err := r.runner()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	earlier, err := slot.Tickets()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for number, complete := 1, false; !complete; number++ {
+	for number := 1; score == nil; number++ {
 		began := time.Now()
-		if complete, err = runner.Ticket(ctx, slot, number); err != nil {
-			return err
+		if score, err = runner.Ticket(ctx, slot, number); err != nil {
+			return nil, err
 		}
 		if number > len(earlier) {
 			r.cluster.Metrics.tickets.Observe(time.Since(began).Seconds())
 			log.Info("ticket graded", zap.Int("ticket", number))
 		}
 	}
-	_, err = runner.Record(slot, "")
-	return err
+	return score, nil
 }

@@ -32,25 +32,24 @@ type Assignment struct {
 
 // Trial works one trial, a durable step per ticket.
 func Trial(ctx workflow.Context, trial Assignment) (TrialResult, error) {
-	var result TrialResult
-	id, cluster := trial.TrialID, trial.Cluster
+	cluster := trial.Cluster
 	for number := 1; ; number++ {
-		ticket, err := workTicket(cluster.withSandbox(ctx, trial.Label), activities.TicketID{Run: cluster.Run, Trial: id, Number: number})
-		if temporal.IsCanceledError(err) {
-			return result, err
-		}
-		if ticket.Suspended != nil {
-			return TrialResult{Suspended: ticket.Suspended}, nil
-		}
-		if err != nil {
-			result.Cause = causeOf(err)
-		}
-		if err != nil || ticket.Complete {
-			break
+		ticket, err := workTicket(cluster.withSandbox(ctx, trial.Label), activities.TicketID{Run: cluster.Run, Trial: trial.TrialID, Number: number})
+		switch {
+		case temporal.IsCanceledError(err):
+			return TrialResult{}, err
+		case err != nil:
+			return giveUp(ctx, trial, causeOf(err))
+		case ticket.Score != nil || ticket.Suspended != nil:
+			return TrialResult{Score: ticket.Score, Suspended: ticket.Suspended}, nil
 		}
 	}
-	request := activities.RecordRequest{Run: cluster.Run, Trial: id, Cause: result.Cause}
-	err := workflow.ExecuteLocalActivity(cluster.withNotebook(ctx), calls.RecordTrial, request).Get(ctx, &result.Score)
+}
+
+func giveUp(ctx workflow.Context, trial Assignment, cause string) (TrialResult, error) {
+	result := TrialResult{Cause: cause}
+	request := activities.RecordRequest{Run: trial.Cluster.Run, Trial: trial.TrialID, Cause: cause}
+	err := workflow.ExecuteLocalActivity(trial.Cluster.withNotebook(ctx), calls.RecordTrial, request).Get(ctx, &result.Score)
 	return result, err
 }
 

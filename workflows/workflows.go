@@ -14,7 +14,7 @@ import (
 // Version must go up with any change that a stored history would not replay
 // under. It is part of every workflow's id, so an experiment begun by another
 // version starts afresh from the notebook.
-const Version = 1
+const Version = 2
 
 // TaskTimeout bounds how long a workflow stalls after a crash in mid-decision.
 const TaskTimeout = time.Second

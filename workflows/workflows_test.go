@@ -104,7 +104,16 @@ func (n *night) workTicket(_ context.Context, id activities.TicketID) (activitie
 	n.tries[id]++
 	result, err := n.fault(id, n.tries[id])
 	if result == nil {
-		result = &activities.TicketResult{Complete: id.Number == 2}
+		result = &activities.TicketResult{}
+		if err == nil && id.Number == 2 {
+			result.Score = new(1.0)
+		}
+	}
+	if result.Score != nil {
+		if _, twice := n.scored[id.Trial]; twice {
+			return *result, troubled("worked twice")
+		}
+		n.scored[id.Trial] = n.Now().Sub(n.began)
 	}
 	return *result, err
 }
@@ -112,15 +121,8 @@ func (n *night) workTicket(_ context.Context, id activities.TicketID) (activitie
 func (n *night) recordTrial(_ context.Context, request activities.RecordRequest) (*float64, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if request.Cause != "" {
-		n.invalid[request.Trial] = request.Cause
-		return nil, nil
-	}
-	if _, twice := n.scored[request.Trial]; twice {
-		return nil, temporal.NewNonRetryableApplicationError("recorded twice", "", nil)
-	}
-	n.scored[request.Trial] = n.Now().Sub(n.began)
-	return new(1.0), nil
+	n.invalid[request.Trial] = request.Cause
+	return nil, nil
 }
 
 func (n *night) run(t *testing.T, concurrency int) activities.Standing {
@@ -228,7 +230,7 @@ func TestALongExperimentContinuesAsNew(t *testing.T) {
 		if id.Trial == trialID(minPageSize/2-1, "b") {
 			return nil, troubled("last of the page")
 		}
-		return &activities.TicketResult{Complete: true}, nil
+		return &activities.TicketResult{Score: new(1.0)}, nil
 	}
 	n.ExecuteWorkflow(Experiment, Place{Concurrency: 8})
 	var next *workflow.ContinueAsNewError
@@ -241,7 +243,7 @@ func TestALongExperimentContinuesAsNew(t *testing.T) {
 
 // If this fails, raise Version and record new histories: see docs/architecture.md.
 func TestStoredHistoriesReplay(t *testing.T) {
-	for _, name := range []string{"experiment", "sequential", "trial"} {
+	for _, name := range []string{"experiment", "sequential", "trial", "cluster"} {
 		replayer := worker.NewWorkflowReplayer()
 		replayer.RegisterWorkflow(Experiment)
 		replayer.RegisterWorkflow(Trial)

@@ -26,23 +26,26 @@ type Runner struct {
 // MachineFolder names the folder of an experiment's resumable machines.
 func MachineFolder(experiment string) string { return filepath.Join("trials", experiment) }
 
-// Ticket works and grades one ticket, and reports whether the trial is then complete.
-func (r *Runner) Ticket(ctx context.Context, slot *notebook.Slot, number int) (complete bool, err error) {
+// Ticket works and grades one ticket, and if the trial is then complete, records it and gives its score.
+func (r *Runner) Ticket(ctx context.Context, slot *notebook.Slot, number int) (score *float64, err error) {
 	graded, err := slot.Tickets()
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	if len(graded) < number {
 		ticket, err := r.work(ctx, slot, graded)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		if err := slot.SaveTicket(ticket); err != nil {
-			return false, err
+			return nil, err
 		}
 		graded = append(graded, ticket)
 	}
-	return grading.Of(slot.Task, graded[:number]).Complete, nil
+	if !grading.Of(slot.Task, graded[:number]).Complete {
+		return nil, nil
+	}
+	return r.record(slot, graded, "")
 }
 
 // Record stores the trial's result and gives its score. A trial that is not
@@ -52,6 +55,10 @@ func (r *Runner) Record(slot *notebook.Slot, cause string) (*float64, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r.record(slot, graded, cause)
+}
+
+func (r *Runner) record(slot *notebook.Slot, graded []notebook.Ticket, cause string) (*float64, error) {
 	measures, err := slot.Measures()
 	if err != nil {
 		return nil, err
