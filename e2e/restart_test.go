@@ -107,7 +107,9 @@ func TestFinishedRunIsNotRepeated(t *testing.T) {
 	require.Equal(t, first.stdout, p.run(0).stdout)
 
 	p.remove(".nightlab/local")
+	p.write(files{".nightlab/local/temporal/experiment/temporal.db": "left by a kill at the very end"})
 	require.Equal(t, first.stdout, p.run(0).stdout)
+	require.Empty(t, p.glob(".nightlab/local/temporal/*"))
 	require.Equal(t, relayTurns, p.model.count())
 }
 

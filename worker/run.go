@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nightlab-dev/nightlab/activities"
+	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/workflows"
@@ -50,14 +51,20 @@ func Run(ctx context.Context, job Job) error {
 	if err := errors.Join(job.runner.Ledger.SetState(ending.State, ending.Cause), c.stop()); err != nil {
 		return err
 	}
-	leftovers := os.RemoveAll(temporalDir(job.Experiment))
-	if ending.State == notebook.Finished {
-		leftovers = errors.Join(leftovers, job.runner.Host.Clear(trial.MachineFolder(job.Experiment.Name())))
-	}
-	if leftovers != nil {
-		job.Log.Warn("could not remove scratch files", zap.Error(leftovers))
-	}
+	Tidy(job.Experiment, ending.State, job.Log)
 	return nil
+}
+
+// Tidy removes the scratch files of an experiment whose run has ended in that state.
+// The caller holds its lock. A fault in cleaning up must not change a result, so it is only logged.
+func Tidy(experiment *notebook.Experiment, state notebook.State, log *zap.Logger) {
+	err := errors.Join(os.RemoveAll(temporalDir(experiment)), machine.Sweep(experiment.Lab))
+	if state == notebook.Finished {
+		err = errors.Join(err, machine.Clear(experiment.Lab, trial.MachineFolder(experiment.Name())))
+	}
+	if err != nil {
+		log.Warn("could not remove scratch files", zap.Error(err))
+	}
 }
 
 // start connects to Temporal while the runner gets ready.

@@ -43,9 +43,7 @@ type Host struct {
 	keepsEverySnapshot bool
 }
 
-// NewHost chooses each task's sandbox, and removes what no one can use again: the
-// scratch and throwaway machines of dead processes, and all machines of earlier boots, whose
-// files may not have reached the disk. It tells say of warnings and long waits.
+// NewHost chooses each task's sandbox, and calls Sweep. It tells say of warnings and long waits.
 func NewHost(lab *notebook.Lab, experiment experiments.Experiment, say func(string)) (*Host, error) {
 	boot, err := bootID()
 	if err != nil {
@@ -67,11 +65,20 @@ func NewHost(lab *notebook.Lab, experiment experiments.Experiment, say func(stri
 		return nil, err
 	}
 	h.pool = workspace.NewPool(lab.Files, lab.Local("cache"), h.local != nil && h.local.Overlays())
+	return h, errors.Join(Sweep(lab), os.MkdirAll(h.root, 0o700))
+}
+
+// Sweep removes what no one can use again: the scratch and throwaway machines of dead
+// processes, and all machines of earlier boots, whose files may not have reached the disk.
+func Sweep(lab *notebook.Lab) error {
+	boot, err := bootID()
+	if err != nil {
+		return err
+	}
 	removeAbandoned(lab.Dir, lab.Files.ScratchDir(), os.TempDir())
-	return h, errors.Join(
+	return errors.Join(
 		removeUnless(lab.Local("boots"), func(name string) bool { return name == boot }),
-		removeUnless(filepath.Join(h.root, "scratch"), process.IsLive),
-		os.MkdirAll(h.root, 0o700),
+		removeUnless(lab.Local("boots", boot, "scratch"), process.IsLive),
 	)
 }
 

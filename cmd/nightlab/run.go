@@ -165,8 +165,12 @@ func (a *app) openLedger(experiment *notebook.Experiment) (*trial.Ledger, error)
 
 func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options *runOptions) error {
 	ledger, err := a.openLedger(experiment)
-	if ledger == nil {
+	if err != nil {
 		return err
+	}
+	if ledger == nil { // a kill may have come between the last record and the tidying
+		worker.Tidy(experiment, notebook.Finished, a.logger())
+		return nil
 	}
 	planned := experiment.Plan.Experiment
 	stopProgress := func() {}

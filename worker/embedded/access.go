@@ -42,6 +42,8 @@ func (a Access) ClientOptions() (client.Options, error) {
 			TLS:             tlsConfig,
 			GrpcCompression: &client.GrpcCompressionNone{},
 			DialOptions:     []grpc.DialOption{grpc.WithNoProxy()},
+			// A busy machine can starve the server for longer than the SDK's five seconds.
+			GetSystemInfoTimeout: time.Minute,
 		},
 	}, nil
 }
