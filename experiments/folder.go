@@ -13,6 +13,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // FolderRun is how to run a task, a folder of tasks or a bench that has no
@@ -26,8 +27,7 @@ type FolderRun struct {
 // IsFolder reports whether a path, which may end in #VARIANT, names a folder.
 func IsFolder(path string) bool {
 	dir, _ := cutVariant(path, filepath.Clean)
-	info, err := os.Stat(dir)
-	return err == nil && info.IsDir()
+	return hostpath.IsDir(dir)
 }
 
 // Write writes the experiment file that the run stands for, under lab, and gives its

@@ -8,6 +8,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/tasks/harbor"
 	"github.com/nightlab-dev/nightlab/experiments/tasks/lemans"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -48,7 +49,7 @@ func tasksAt(dir, variant string) ([]taskPath, error) {
 	if task, ok := taskAt(dir, variant); ok {
 		return []taskPath{task}, nil
 	}
-	if misnamed := filepath.Join(dir, "task.yml"); exists(misnamed) {
+	if misnamed := filepath.Join(dir, "task.yml"); hostpath.Exists(misnamed) {
 		return nil, fmt.Errorf("%s would be passed over; rename it to %s", misnamed, tasks.FileName)
 	}
 	bench, err := benchAt(dir)
@@ -61,7 +62,7 @@ func tasksAt(dir, variant string) ([]taskPath, error) {
 // cutVariant takes "#NAME" off a path, unless that is part of a file's name.
 func cutVariant(written string, resolve func(string) string) (path, variant string) {
 	at := strings.LastIndex(written, "#")
-	if at < 0 || strings.Contains(written[at:], "/") || exists(resolve(written)) {
+	if at < 0 || strings.Contains(written[at:], "/") || hostpath.Exists(resolve(written)) {
 		return written, ""
 	}
 	return written[:at], written[at+1:]

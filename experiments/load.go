@@ -3,7 +3,6 @@ package experiments
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -105,7 +105,7 @@ func (f *File) TaskError(task string, at yamlfile.Path, err error) error {
 func (f *File) readSandbox(spec experimentSpec) error {
 	for i, written := range spec.Sandbox.ReadOnly {
 		dir := f.doc.Absolute(written)
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() || written == "" {
+		if !hostpath.IsDir(dir) || written == "" {
 			return f.doc.Errorf(yamlfile.At("sandbox", "read_only").Index(i), "%q is not a folder; name one, relative to this file", written)
 		}
 		f.Sandbox.ReadOnly = append(f.Sandbox.ReadOnly, dir)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/agents"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -92,7 +93,7 @@ func (f *File) readProgram(spec agentSpec, agent Agent, at yamlfile.Path) (progr
 	}
 	if spec.Folder != "" {
 		program.Where.Folder = f.doc.Absolute(spec.Folder)
-		if agents.Holds(program.Where.Folder, f.Sandbox.Hidden[0]) {
+		if hostpath.Holds(program.Where.Folder, f.Sandbox.Hidden[0]) {
 			return program, f.doc.Errorf(at.Key("folder"), "this folder holds the experiment, which the agent must not read; give the agent a folder of its own")
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -62,7 +62,7 @@ func (f *File) skillFolders(written string) (dirs []string, err error) {
 		if filepath.Base(match) == SkillFile {
 			match = filepath.Dir(match)
 		}
-		if _, err := os.Stat(filepath.Join(match, SkillFile)); err == nil {
+		if hostpath.Exists(filepath.Join(match, SkillFile)) {
 			dirs = append(dirs, match)
 		}
 	}
@@ -77,7 +77,7 @@ func (f *File) storeSkill(dir string) (filetree.ID, error) {
 	if err != nil {
 		return "", err
 	}
-	if relative, err := filepath.Rel(absolute, f.Sandbox.Hidden[0]); err == nil && filepath.IsLocal(relative) {
+	if hostpath.Holds(absolute, f.Sandbox.Hidden[0]) {
 		return "", fmt.Errorf("its folder holds the experiment, which the agent must not read; give %s a folder of its own", SkillFile)
 	}
 	f.named = append(f.named, absolute)

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -95,7 +95,7 @@ func (f *File) taskPaths(written string) ([]taskPath, error) {
 		if filepath.Base(match) == tasks.FileName {
 			match = filepath.Dir(match)
 		}
-		if info, err := os.Stat(match); err != nil || !info.IsDir() {
+		if !hostpath.IsDir(match) {
 			continue
 		}
 		found, err := tasksAt(match, variant)
@@ -117,7 +117,7 @@ var globEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`
 
 func (f *File) expand(written string) ([]string, error) {
 	path := f.doc.Resolve(written)
-	if exists(path) {
+	if hostpath.Exists(path) {
 		return []string{path}, nil
 	}
 	if strings.Contains(written, "**") {
@@ -133,11 +133,6 @@ func (f *File) expand(written string) ([]string, error) {
 	}
 	// As in a shell, "*" passes over folders whose names start with a dot.
 	return slices.DeleteFunc(matches, func(match string) bool { return strings.HasPrefix(filepath.Base(match), ".") }), nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func (f *File) importTasks(ctx context.Context, store *filetree.Store, exclude []string) error {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // maxFolderFiles is for a folder that the user names, all of which is read before each ticket.
@@ -43,7 +45,7 @@ func Inspect(path, folder string) (install Install, err error) {
 		err = install.inFolder(folder)
 	case strings.Contains(install.File, nodeModules):
 		version, err = install.inNodePackage()
-	case isFile(filepath.Join(venv, "pyvenv.cfg")):
+	case hostpath.IsFile(filepath.Join(venv, "pyvenv.cfg")):
 		err = install.inVenv(venv)
 	}
 	if err != nil {
@@ -63,11 +65,6 @@ func executable(path string) (string, error) {
 		return "", fmt.Errorf("%s is not an executable file; name the program itself, or run chmod +x on it", path)
 	}
 	return file, nil
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 const nodeModules = "/node_modules/"
@@ -102,13 +99,13 @@ func (i *Install) inVenv(venv string) (err error) {
 }
 
 func (i *Install) inFolder(folder string) (err error) {
-	if i.Root, err = filepath.EvalSymlinks(folder); err != nil || isFile(i.Root) {
+	if i.Root, err = filepath.EvalSymlinks(folder); err != nil || hostpath.IsFile(i.Root) {
 		return fmt.Errorf("%s is not a folder; name the one that holds the agent", folder)
 	}
 	if err := checkFolder(i.Root); err != nil {
 		return err
 	}
-	if i.File != "" && !Holds(i.Root, i.File) {
+	if i.File != "" && !hostpath.Holds(i.Root, i.File) {
 		return fmt.Errorf("the program %s lies outside the folder %s; name a folder that holds it", i.File, folder)
 	}
 	i.parts = nil
@@ -129,16 +126,10 @@ func (i *Install) inFolder(folder string) (err error) {
 
 // checkFolder refuses a folder that would show the user's home to a sandbox.
 func checkFolder(folder string) error {
-	if home, err := filepath.EvalSymlinks(os.Getenv("HOME")); folder == "/" || err == nil && Holds(folder, home) {
+	if home, err := filepath.EvalSymlinks(os.Getenv("HOME")); folder == "/" || err == nil && hostpath.Holds(folder, home) {
 		return fmt.Errorf("%s holds your home, which a sandbox is never shown; give the agent a folder of its own", folder)
 	}
 	return nil
-}
-
-// Holds reports whether path is folder or lies in it.
-func Holds(folder, path string) bool {
-	rel, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 func (i Install) sum() (string, error) {

@@ -3,7 +3,6 @@ package draft
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // Modes in git's listings.
@@ -61,7 +61,7 @@ func repositoryAround(dir string) (string, error) {
 		return "", err
 	}
 	for dir = start; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if hostpath.Taken(filepath.Join(dir, ".git")) {
 			return dir, nil
 		}
 		if dir == filepath.Dir(dir) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/schemas"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 var starterKinds = map[string]schemas.Kind{
@@ -28,7 +28,7 @@ func Starter(dir, example string) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		top, _, _ := strings.Cut(name, "/")
 		path := filepath.Join(dir, top)
-		if _, err := os.Lstat(path); err == nil {
+		if hostpath.Taken(path) {
 			return badinput.Errorf("%s exists already; name another folder, as in `nightlab init evals`", path)
 		}
 	}

@@ -3,7 +3,6 @@ package tasks
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -14,6 +13,7 @@ import (
 	"github.com/docker/go-units"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -109,7 +109,7 @@ func (f *File) readImage(written containerSpec) error {
 		return nil
 	}
 	file := realPath(f.Doc.Absolute(written.Dockerfile))
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+	if !hostpath.IsFile(file) {
 		return f.Doc.Errorf(at, "there is no file %s; write the Dockerfile's path relative to this file", file)
 	}
 	if inside(realPath(f.checksDir()), file) {

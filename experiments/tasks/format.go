@@ -2,8 +2,10 @@ package tasks
 
 import (
 	"cmp"
+	"path/filepath"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -81,7 +83,7 @@ func (f *File) UseHost() {
 type Native struct{}
 
 // IsTask reports whether dir holds a task file.
-func (Native) IsTask(dir string) bool { return IsTask(dir) }
+func (Native) IsTask(dir string) bool { return hostpath.Taken(filepath.Join(dir, FileName)) }
 
 // Read reads the task in dir.
 func (Native) Read(dir, variant string) (*File, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -66,7 +67,7 @@ func (im *Importer) Import(ctx context.Context, f *File) (Task, error) {
 	if err := im.importSteps(ctx, task); err != nil {
 		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(nil, "%w", err))
 	}
-	if f.foreign != nil || !isDir(f.checksDir()) {
+	if f.foreign != nil || !hostpath.IsDir(f.checksDir()) {
 		return task, nil
 	}
 	if task.CheckFiles, err = im.store.Import(ctx, filetree.Source{Dir: realPath(f.checksDir()), All: true}); err != nil {
@@ -105,17 +106,11 @@ func tasksIn(dir string) []string {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed cannot be imported either
 	var found []string
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); IsTask(path) {
+		if path := filepath.Join(dir, entry.Name()); (Native{}).IsTask(path) {
 			found = append(found, path)
 		}
 	}
 	return found
-}
-
-// IsTask reports whether dir holds a task.
-func IsTask(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, FileName))
-	return err == nil
 }
 
 // realPath makes a path absolute and follows its links, if it exists.

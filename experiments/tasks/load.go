@@ -3,7 +3,6 @@ package tasks
 import (
 	"cmp"
 	"context"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -91,10 +91,10 @@ func (f *File) readWorkspace(spec taskSpec) error {
 		return f.Doc.Errorf(at, "workspace is empty; name a folder, or remove the key to start with no files")
 	}
 	dir := cmp.Or(f.workspace.Dir, f.workspace.Git)
-	if !isDir(dir) {
+	if !hostpath.IsDir(dir) {
 		return f.Doc.Errorf(at.Key("git"), "there is no folder %s; write the workspace's path relative to this file", dir)
 	}
-	if checks := realPath(f.checksDir()); dir == checks || inside(checks, dir) {
+	if hostpath.Holds(realPath(f.checksDir()), dir) {
 		return f.Doc.Errorf(at, "the workspace is in checks/, which the agent must not see; move it")
 	}
 	return nil
@@ -116,8 +116,3 @@ func (f *File) readRestore(spec taskSpec) error {
 }
 
 func (f *File) checksDir() string { return filepath.Join(f.Dir, "checks") }
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}

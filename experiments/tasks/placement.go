@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -40,7 +41,7 @@ func (im *Importer) importSteps(ctx context.Context, task Task) error {
 func (im *Importer) importPlacement(ctx context.Context, files Placement) (stored Placement, err error) {
 	key := placedKey{from: files.From, except: strings.Join(files.Except, "\x00"), text: files.Text, executable: files.Executable}
 	stored.At = path.Clean(files.At)
-	if !isDir(files.From) {
+	if !hostpath.IsDir(files.From) {
 		stored.At, key.name = path.Dir(stored.At), path.Base(stored.At)
 	}
 	if stored.Tree = im.placed[key]; stored.Tree != "" {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -37,7 +38,7 @@ func (f folder) fail(name string, line int, message string) {
 	f.report(&yamlfile.Error{File: filepath.Join(f.given, name), Line: line, Message: message})
 }
 
-func (f folder) has(name string) bool { return exists(filepath.Join(f.real, name)) }
+func (f folder) has(name string) bool { return hostpath.Taken(filepath.Join(f.real, name)) }
 
 // open gives the real path of a file or folder, or "" after reporting why not.
 func (f folder) open(name string) string {

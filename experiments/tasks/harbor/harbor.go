@@ -3,12 +3,12 @@ package harbor
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -21,7 +21,7 @@ const (
 type Format struct{}
 
 // IsTask reports whether dir holds a task.toml.
-func (Format) IsTask(dir string) bool { return exists(filepath.Join(dir, fileName)) }
+func (Format) IsTask(dir string) bool { return hostpath.Taken(filepath.Join(dir, fileName)) }
 
 // Bench gives nil, since a dataset is a plain folder of tasks.
 func (Format) Bench(string) (*tasks.Bench, error) { return nil, nil }
@@ -83,9 +83,4 @@ func (r *reader) readIdentity() {
 	}
 	slices.Sort(r.task.Tags)
 	r.task.Tags = slices.Compact(r.task.Tags)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

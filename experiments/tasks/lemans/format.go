@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // Format reads lemans benches and their tasks.
@@ -16,7 +17,7 @@ type Format struct {
 
 // IsTask reports whether dir holds an instruction, and is not a Harbor task.
 func (Format) IsTask(dir string) bool {
-	return isFile(filepath.Join(dir, instructionFile)) && !isFile(filepath.Join(dir, "task.toml"))
+	return hostpath.IsFile(filepath.Join(dir, instructionFile)) && !hostpath.IsFile(filepath.Join(dir, "task.toml"))
 }
 
 // Read reads the task in dir, or one of its variants.
@@ -55,7 +56,7 @@ func (f Format) benchOf(dir string) (value, error) {
 				return bench, err
 			}
 		}
-		if !isDir(above) || sameFile(above, filepath.Join(above, "..")) {
+		if !hostpath.IsDir(above) || sameFile(above, filepath.Join(above, "..")) {
 			return value{}, nil
 		}
 	}
@@ -89,10 +90,10 @@ func (r *reader) taskDirs(bench value) []string {
 	entries, _ := os.ReadDir(tasksDir(bench)) // then there are no tasks, which is reported below
 	for _, entry := range entries {
 		dir := filepath.Join(tasksDir(bench), entry.Name())
-		if !isDir(dir) || strings.HasPrefix(entry.Name(), ".") {
+		if !hostpath.IsDir(dir) || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		if !isFile(filepath.Join(dir, instructionFile)) {
+		if !hostpath.IsFile(filepath.Join(dir, instructionFile)) {
 			r.keep(fileErrorf(dir, 0, "every folder here is a task, and this one has no %s; add it, or move the folder", instructionFile))
 		}
 		dirs = append(dirs, dir)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -19,7 +20,7 @@ const (
 // benchFile finds the bench file in dir, or else is empty.
 func benchFile(dir string) string {
 	for _, name := range []string{"bench.yaml", "bench.yml"} {
-		if path := filepath.Join(dir, name); isFile(path) {
+		if path := filepath.Join(dir, name); hostpath.IsFile(path) {
 			return path
 		}
 	}
@@ -49,11 +50,11 @@ func inherit(file string, parent value, heirs []string) (value, error) {
 
 func namedParent(from value, heirs []string) (value, error) {
 	file := from.resolve(from.text)
-	if isDir(file) {
+	if hostpath.IsDir(file) {
 		file = benchFile(file)
 	}
 	switch {
-	case from.text == "" || !isFile(file):
+	case from.text == "" || !hostpath.IsFile(file):
 		return value{}, from.errorf("there is no bench file at %q; write the parent's file or folder, relative to this file", from.text)
 	case slices.ContainsFunc(heirs, func(heir string) bool { return sameFile(heir, file) }):
 		return value{}, from.errorf("inheritance goes in a circle (%s); remove one inherit_from", strings.Join(append(heirs, file), " > "))
@@ -74,11 +75,11 @@ func sameFile(a, b string) bool {
 func withUsualFiles(own value, hasParent bool) value {
 	open := func(v value) bool { return v.kind == absent || v.kind == null && !hasParent }
 	shaped := func(key string) bool { return !own.get(key).given() || own.get(key).kind == mapping }
-	if shaped("environment") && open(own.get("environment", "dockerfile")) && isFile(own.resolve(usualDockerfile)) &&
+	if shaped("environment") && open(own.get("environment", "dockerfile")) && hostpath.IsFile(own.resolve(usualDockerfile)) &&
 		(hasParent || !own.get("environment", "image").given()) {
 		own = own.withText(usualDockerfile, "environment", "dockerfile")
 	}
-	if shaped("verifier") && open(own.get("verifier", "verification")) && isDir(own.resolve(usualVerification)) {
+	if shaped("verifier") && open(own.get("verifier", "verification")) && hostpath.IsDir(own.resolve(usualVerification)) {
 		own = own.withText(usualVerification, "verifier", "verification")
 	}
 	return own

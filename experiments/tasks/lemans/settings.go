@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/hostlist"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -148,7 +149,7 @@ func (r *reader) verifier(v value, workdir string) verifier {
 		restore: r.restore(v.get("restore")), logs: path.Clean(cmp.Or(r.text(v.get("logs_dir")), "/logs/verifier")),
 		shared: r.path(v.get("verification")), hosts: r.phaseNetwork(v, nil),
 	}
-	if read.shared != "" && !isDir(read.shared) {
+	if read.shared != "" && !hostpath.IsDir(read.shared) {
 		r.fail(v.get("verification"), "there is no folder %s; write its path relative to this file", read.shared)
 	}
 	within := func(dir string) bool { return strings.HasPrefix(dir+"/", read.logs+"/") }

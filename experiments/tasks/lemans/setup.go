@@ -1,9 +1,8 @@
 package lemans
 
 import (
-	_ "embed" // for the scripts
+	_ "embed"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 const (
@@ -59,7 +59,7 @@ func (r *reader) setupFile(v value) setupFile {
 	if !filepath.IsLocal(file.remote) || file.remote == "." || filepath.IsAbs(local.text) {
 		r.fail(v, "a setup file is a relative path, or a pair [LOCAL, NAME] whose name stays inside %s", setupDir)
 	}
-	if _, err := os.Stat(file.local); err != nil {
+	if !hostpath.Exists(file.local) {
 		r.fail(v, "there is no file %s; write its path relative to this file", file.local)
 	}
 	return file

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -44,15 +45,15 @@ func (t *taskReader) solutionOf(number string) solution {
 	if number != "" {
 		candidates = []string{t.in("solve" + number), t.in("solve" + number + ".sh")}
 	}
-	if folder := t.in("solution" + number); isDir(folder) {
+	if folder := t.in("solution" + number); hostpath.IsDir(folder) {
 		found.folder = folder
 		candidates = append(candidates, filepath.Join(folder, "solve"), filepath.Join(folder, "solve.sh"), filepath.Join(folder, "solution.patch"))
 	}
-	first := slices.IndexFunc(candidates, isFile)
+	first := slices.IndexFunc(candidates, hostpath.IsFile)
 	if first < 0 && found.folder != "" {
 		t.keep(fileErrorf(found.folder, 0, "the oracle would find nothing to run here; add solve, solve.sh or solution.patch"))
 	}
-	if first < 0 || isFile(t.in("solution."+t.variant+number+".patch")) {
+	if first < 0 || hostpath.IsFile(t.in("solution."+t.variant+number+".patch")) {
 		return found
 	}
 	// The folder or script wins over the task's own patch, but a variant's goes on top.
@@ -80,7 +81,7 @@ func (t *taskReader) solve(ticket *tasks.Ticket, s solution) {
 	if s.folder != "" {
 		step.Files = append(step.Files, tasks.Placement{At: solutionDir, From: s.folder})
 	}
-	if own := t.in("solution" + s.number + ".patch"); s.folder == "" && isFile(own) {
+	if own := t.in("solution" + s.number + ".patch"); s.folder == "" && hostpath.IsFile(own) {
 		step.Files = append(step.Files, tasks.Placement{At: solutionDir + "/solution.patch", From: own}) // for the script to apply
 	}
 	script, run := solutionDir+"/solve", ""

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -48,7 +49,7 @@ func (t *taskReader) in(names ...string) string {
 // names lists a folder of the task, which need not exist.
 func (t *taskReader) names(folder string) []string {
 	entries, err := os.ReadDir(t.in(folder))
-	if err != nil && isDir(t.in(folder)) {
+	if err != nil && hostpath.IsDir(t.in(folder)) {
 		t.keep(fileErrorf(t.in(folder), 0, "the folder cannot be listed: %v", err))
 	}
 	var names []string
@@ -131,7 +132,7 @@ func (t *taskReader) container() (tasks.Container, string) {
 		t.refuseSiblingBase(varied)
 	}
 	switch {
-	case dockerfile != "" && !isFile(dockerfile):
+	case dockerfile != "" && !hostpath.IsFile(dockerfile):
 		t.fail(chosen.dockerfile, "there is no file %s; write the Dockerfile's path relative to this file", dockerfile)
 	case dockerfile != "":
 		container.Dockerfile = filepath.Base(dockerfile)
@@ -150,7 +151,7 @@ func (t *taskReader) container() (tasks.Container, string) {
 func (t *taskReader) chosenImage() image {
 	named, profiles := t.front.get("environment"), t.settings.environment.profiles
 	profile, known := profiles[t.text(named)]
-	switch own := isFile(t.in(usualDockerfile)); {
+	switch own := hostpath.IsFile(t.in(usualDockerfile)); {
 	case named.given() && own:
 		t.fail(named, "the task names a profile and has its own %s; remove one", usualDockerfile)
 	case named.given() && !known:

@@ -1,12 +1,12 @@
 package lemans
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -33,7 +33,7 @@ func (t *taskReader) checkVariant() {
 	if !validName.MatchString(t.variant) || !slices.Contains(declared, t.variant) && t.variantDockerfile() == "" {
 		t.keep(fileErrorf(t.dir, 0, "the task has no variant %.60q; %s", t.variant, yamlfile.Suggest(t.variant, slices.Compact(declared))))
 	}
-	if replacing := t.in("instruction." + t.variant + ".md"); isFile(replacing) {
+	if replacing := t.in("instruction." + t.variant + ".md"); hostpath.IsFile(replacing) {
 		t.keep(fileErrorf(replacing, 0, "a variant can only add to the prompt; rename this to instruction+%s.md", t.variant))
 	}
 }
@@ -45,21 +45,21 @@ func (t *taskReader) patches(stem, number string) []string {
 	paths := []string{named("")}
 	if t.variant != "" {
 		replacing, added := named("."+t.variant), named("+"+t.variant)
-		if isFile(replacing) && isFile(added) {
+		if hostpath.IsFile(replacing) && hostpath.IsFile(added) {
 			t.keep(fileErrorf(added, 0, "the variant has both this and %s; keep one", filepath.Base(replacing)))
 		}
-		if isFile(replacing) {
+		if hostpath.IsFile(replacing) {
 			return []string{replacing}
 		}
 		paths = append(paths, added)
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return !isFile(path) })
+	return slices.DeleteFunc(paths, func(path string) bool { return !hostpath.IsFile(path) })
 }
 
 // addition is what the variant adds to the prompt.
 func (t *taskReader) addition() string {
 	file := t.in("instruction+" + t.variant + ".md")
-	if _, err := os.Stat(file); err != nil {
+	if !hostpath.Exists(file) {
 		return ""
 	}
 	text, err := yamlfile.ReadText(file)
@@ -74,7 +74,7 @@ func (t *taskReader) variantDockerfile() string {
 		dirs = append(dirs, filepath.Dir(inUse))
 	}
 	for _, dir := range dirs {
-		if path := filepath.Join(dir, "Dockerfile."+t.variant); isFile(path) {
+		if path := filepath.Join(dir, "Dockerfile."+t.variant); hostpath.IsFile(path) {
 			return path
 		}
 	}

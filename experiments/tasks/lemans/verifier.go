@@ -2,13 +2,14 @@ package lemans
 
 import (
 	"cmp"
-	_ "embed" // for the reporter
+	_ "embed"
 	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 const (
@@ -36,13 +37,13 @@ var usualCommands = []struct{ file, command string }{
 type testFiles []tasks.Placement
 
 func (f *testFiles) addFolder(dir string, except ...string) {
-	if isDir(dir) {
+	if hostpath.IsDir(dir) {
 		*f = append(*f, tasks.Placement{At: testsDir, From: dir, Except: except})
 	}
 }
 
 func (f *testFiles) addFile(name, file string) {
-	if isFile(file) {
+	if hostpath.IsFile(file) {
 		*f = append(*f, tasks.Placement{At: path.Join(testsDir, name), From: file, Executable: name == verifyScript})
 	}
 }
@@ -53,7 +54,7 @@ func (f testFiles) find(name string) string {
 		if files.At == path.Join(testsDir, name) {
 			return files.From
 		}
-		if file := filepath.Join(files.From, name); isFile(file) && !slices.Contains(files.Except, file) {
+		if file := filepath.Join(files.From, name); hostpath.IsFile(file) && !slices.Contains(files.Except, file) {
 			return file
 		}
 	}

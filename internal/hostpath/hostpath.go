@@ -1,0 +1,37 @@
+// Package hostpath answers yes or no about paths on this machine. A path that cannot be examined counts as missing.
+package hostpath
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Exists reports whether path leads to anything.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Taken is Exists, and also holds for a link that leads nowhere.
+func Taken(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IsDir reports whether path leads to a folder.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// IsFile reports whether path leads to a regular file.
+func IsFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// Holds reports whether path is folder or lies in it. It goes by the names, and follows no link.
+func Holds(folder, path string) bool {
+	rel, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(rel)
+}
