@@ -40,6 +40,9 @@ const (
 	Nop     Agent = "nop"    // does nothing
 )
 
+// UsesModel is false for the agents that only apply solutions or do nothing.
+func (a Agent) UsesModel() bool { return a != Oracle && a != Nop }
+
 // BuiltinTools are the tools of the built-in agent.
 var BuiltinTools = []string{"bash", "read", "write", "edit"}
 

@@ -2,10 +2,12 @@
 package experiments
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // The size of the largest experiment, whether it is run or imported.
@@ -38,6 +40,24 @@ type Experiment struct {
 	Imported bool `json:"imported,omitempty"` // its trials came from elsewhere, and its arms and tasks are only names
 }
 
+// ArmNames lists the arms in their order.
+func (e Experiment) ArmNames() []string {
+	return lists.Map(e.Arms, func(arm Arm) string { return arm.Name })
+}
+
+// TaskNames lists the tasks in their order.
+func (e Experiment) TaskNames() []string {
+	return lists.Map(e.Tasks, func(task tasks.Task) string { return task.Name })
+}
+
+// Source is the absolute path that the experiment was loaded from, or empty.
+func (e Experiment) Source() string {
+	if len(e.Sandbox.Hidden) == 0 {
+		return ""
+	}
+	return e.Sandbox.Hidden[0]
+}
+
 // Budget limits a whole experiment, over all its runs. Zero means no limit.
 type Budget struct {
 	Cost float64       `json:"cost,omitempty"`
@@ -64,6 +84,9 @@ const (
 
 // IsSequential reports whether the design stops on its evidence.
 func (d Design) IsSequential() bool { return d.Kind == Sequential }
+
+// PassScore is Pass with its default filled in.
+func (d Design) PassScore() float64 { return cmp.Or(d.Pass, 1) }
 
 // Sandbox says where commands run.
 type Sandbox struct {

@@ -95,7 +95,7 @@ func (r FolderRun) text(entry string, bench tasks.Bench) (text, firstArm string,
 		}
 	}
 	agent, models := cmp.Or(r.Agent, bench.Agent), r.Models
-	if len(models) > 0 && r.Agent == "" && !Agent(agent).usesModel() {
+	if len(models) > 0 && r.Agent == "" && !Agent(agent).UsesModel() {
 		agent = ""
 	}
 	if len(models) == 0 {
@@ -107,7 +107,7 @@ func (r FolderRun) text(entry string, bench tasks.Bench) (text, firstArm string,
 	line("sandbox", "{kind: "+quoted(r.Sandbox)+"}", r.Sandbox != "")
 	line("pass_env", quoted(r.PassEnv), len(r.PassEnv) > 0)
 	line("agent", quoted(agent), agent != "")
-	switch usesModel := Agent(agent).usesModel(); {
+	switch usesModel := Agent(agent).UsesModel(); {
 	case !usesModel && len(r.Models) > 0:
 		return "", "", badinput.Errorf("the %s agent uses no model; remove --model", agent)
 	case !usesModel:
@@ -128,8 +128,6 @@ func (r FolderRun) text(entry string, bench tasks.Bench) (text, firstArm string,
 	}
 	return lines.String(), asName(r.Agent + "-" + models[0]), nil
 }
-
-func (a Agent) usesModel() bool { return a != Oracle && a != Nop }
 
 // quoted writes JSON, which YAML reads as it is.
 func quoted[T string | []string](value T) string {

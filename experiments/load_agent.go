@@ -93,7 +93,7 @@ func (f *File) readProgram(spec agentSpec, agent Agent, at yamlfile.Path) (progr
 	}
 	if spec.Folder != "" {
 		program.Where.Folder = f.doc.Absolute(spec.Folder)
-		if hostpath.Holds(program.Where.Folder, f.Sandbox.Hidden[0]) {
+		if hostpath.Holds(program.Where.Folder, f.Source()) {
 			return program, f.doc.Errorf(at.Key("folder"), "this folder holds the experiment, which the agent must not read; give the agent a folder of its own")
 		}
 	}
@@ -127,20 +127,24 @@ func (f *File) checkProgram(program Program, at yamlfile.Path) error {
 	if found := agents.Placeholders(program.Line); len(found) > 0 {
 		return f.doc.Errorf(at.Key("command"), `bash would read %s as code; write the command as a list of arguments, or use a variable such as "$NIGHTLAB_PROMPT_FILE"`, found[0])
 	}
-	for _, name := range slices.Sorted(maps.Keys(program.Env)) {
-		if name == "" || !variableName.MatchString(name) {
-			return f.doc.Errorf(at.Key("env", name), "%.60q cannot name a variable; use letters, digits and _", name)
-		}
-		if err := agents.CheckPlaceholders(program.Env[name]); err != nil {
-			return f.doc.Errorf(at.Key("env", name), "%w", err)
-		}
-	}
-	if err := cmp.Or(f.checkArguments(program.Command, at.Key("command")), f.checkArguments(program.Args, at.Key("args"))); err != nil {
+	if err := cmp.Or(f.checkEnv(program.Env, at), f.checkArguments(program.Command, at.Key("command")), f.checkArguments(program.Args, at.Key("args"))); err != nil {
 		return err
 	}
 	for i, written := range program.Forget {
 		if local := strings.TrimPrefix(written, "~/"); !filepath.IsLocal(local) || path.Clean(local) == "." || local == "~" {
 			return f.doc.Errorf(at.Key("forget").Index(i), "cannot forget %q; name a path inside the workspace, or after ~/ inside the sandbox's home", written)
+		}
+	}
+	return nil
+}
+
+func (f *File) checkEnv(env map[string]string, at yamlfile.Path) error {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if name == "" || !variableName.MatchString(name) {
+			return f.doc.Errorf(at.Key("env", name), "%.60q cannot name a variable; use letters, digits and _", name)
+		}
+		if err := agents.CheckPlaceholders(env[name]); err != nil {
+			return f.doc.Errorf(at.Key("env", name), "%w", err)
 		}
 	}
 	return nil

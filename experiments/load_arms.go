@@ -176,7 +176,7 @@ func (f *File) finishArm(name string) (Arm, error) {
 	draft := f.drafts[name]
 	arm := draft.arm
 	arm.Name = name
-	if arm.Agent == Oracle || arm.Agent == Nop {
+	if !arm.Agent.UsesModel() {
 		arm.Tools, arm.Toolbox = nil, Toolbox{}
 		return arm, nil
 	}

@@ -77,7 +77,7 @@ func (f *File) storeSkill(dir string) (filetree.ID, error) {
 	if err != nil {
 		return "", err
 	}
-	if hostpath.Holds(absolute, f.Sandbox.Hidden[0]) {
+	if hostpath.Holds(absolute, f.Source()) {
 		return "", fmt.Errorf("its folder holds the experiment, which the agent must not read; give %s a folder of its own", SkillFile)
 	}
 	f.named = append(f.named, absolute)

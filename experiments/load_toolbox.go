@@ -168,7 +168,7 @@ func (f *File) readServers(written map[string]serverSpec, at yamlfile.Path) (ser
 		if !f.doc.Has(at.Key("command").Index(0)) {
 			server.Command = []string{"bash", "-c", server.Command[0]}
 		}
-		if err := f.checkProgram(Program{Env: server.Env}, at); err != nil {
+		if err := f.checkEnv(server.Env, at); err != nil {
 			return nil, err
 		}
 		servers = append(servers, server)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
-	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -17,7 +16,7 @@ func (f *File) screenTasks(history History) error {
 	if err := f.recall(history); err != nil {
 		return err
 	}
-	listed := f.taskNames()
+	listed := f.TaskNames()
 	if f.Screening.Where != "" {
 		if err := f.selectTasks(" (`nightlab tasks` shows their history)"); err != nil {
 			return err
@@ -28,7 +27,7 @@ func (f *File) screenTasks(history History) error {
 			return err
 		}
 	}
-	kept := f.taskNames()
+	kept := f.TaskNames()
 	for _, name := range listed {
 		if _, found := slices.BinarySearch(kept, name); !found {
 			f.Screening.LeftOut = append(f.Screening.LeftOut, name)
@@ -73,8 +72,4 @@ func (f *File) dropUninformative() error {
 	}
 	f.Tasks = kept
 	return nil
-}
-
-func (f *File) taskNames() []string {
-	return lists.Map(f.Tasks, func(task tasks.Task) string { return task.Name })
 }

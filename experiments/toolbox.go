@@ -155,7 +155,7 @@ func (a Arm) Uses(done *transcript.Transcript) map[string]int {
 	}
 	for _, turn := range done.Turns {
 		for _, call := range turn.Calls {
-			if call.Result == nil || call.Malformed || call.Denied {
+			if !call.Ran() {
 				continue
 			}
 			if items[ToolItem+call.Tool] != "" {

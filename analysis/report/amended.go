@@ -48,7 +48,7 @@ func FirstRecorded(plan notebook.Plan) string {
 	return fmt.Sprintf("First recorded %s: a %s design of %s (%s on %s), compared with %s; effect %s, pass mark %s, budget %s.",
 		view.Moment(plan.Recorded), e.Design.Kind, view.Plural(e.BlockCount()*len(e.Arms), "trial"), view.Plural(len(e.Arms), "arm"),
 		view.Plural(len(e.Tasks), "task"), e.Control, view.Score(cmp.Or(e.Design.Effect, analysis.DefaultEffect)),
-		view.Number(cmp.Or(e.Design.Pass, 1)), e.Budget.Words())
+		view.Number(e.Design.PassScore()), e.Budget.Words())
 }
 
 // judgeAsPlanned gives each comparison that was planned the verdict of that plan, by today's grades.

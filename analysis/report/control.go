@@ -8,7 +8,6 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
-	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // WithControl gives imported results another control. An experiment that was run here declared its own.
@@ -17,8 +16,7 @@ func WithControl(results notebook.Results, control string) (notebook.Results, er
 	i := slices.IndexFunc(e.Arms, func(arm experiments.Arm) bool { return arm.Name == control })
 	switch {
 	case i < 0:
-		names := lists.Map(e.Arms, func(arm experiments.Arm) string { return arm.Name })
-		return results, badinput.Errorf("%s has no arm %q; it has %s", e.Name, control, view.Brief(strings.Join(names, ", ")))
+		return results, badinput.Errorf("%s has no arm %q; it has %s", e.Name, control, view.Brief(strings.Join(e.ArmNames(), ", ")))
 	case control != e.Control && !e.Imported:
 		return results, badinput.Errorf("--control is for imported results only: %s was run with the control %s, "+
 			"and choosing another after seeing the scores would inflate its findings", e.Name, e.Control)

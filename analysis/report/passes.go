@@ -15,7 +15,7 @@ import (
 // markPasses decides for each scored trial that does not say whether it passed.
 // It gives the threshold back, unless some trial did say.
 func markPasses(trials []*notebook.Trial, design experiments.Design) *float64 {
-	threshold, said := cmp.Or(design.Pass, 1), false
+	threshold, said := design.PassScore(), false
 	for _, t := range lists.Filter(trials, isScored) {
 		passed := t.Reaches(threshold)
 		t.Passed = cmp.Or(t.Passed, &passed)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -52,7 +51,7 @@ func (a *app) plansMeant(command *cobra.Command, args []string) []*notebook.Expe
 
 func armNames(opened []*notebook.Experiment) (names []string) {
 	for _, experiment := range opened {
-		names = append(names, lists.Map(experiment.Plan.Experiment.Arms, func(arm experiments.Arm) string { return arm.Name })...)
+		names = append(names, experiment.Plan.Experiment.ArmNames()...)
 	}
 	return names
 }

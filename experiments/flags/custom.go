@@ -2,7 +2,6 @@ package flags
 
 import (
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -85,11 +84,7 @@ func compile(when string) (*condition, error) {
 
 func advice(problem string) string {
 	if name, ok := strings.CutPrefix(problem, "unknown name "); ok {
-		var names []string
-		for field := range reflect.TypeFor[facts]().Fields() {
-			names = append(names, field.Tag.Get("expr"))
-		}
-		return yamlfile.Suggest(name, names)
+		return yamlfile.Suggest(name, rules.NamesOf[facts]())
 	}
 	return "write a condition such as: changed(\"app/**\") && !ran(`make\\s+test`)"
 }

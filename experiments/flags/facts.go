@@ -123,7 +123,7 @@ func (s *search) pattern(text string) *regexp.Regexp { return s.condition.patter
 
 func commandsRun(turn transcript.Turn) (commands []string) {
 	for _, call := range turn.Calls {
-		if command := call.Command(); command != "" && call.Result != nil && !call.Malformed && !call.Denied {
+		if command := call.Command(); command != "" && call.Ran() {
 			commands = append(commands, command)
 		}
 	}

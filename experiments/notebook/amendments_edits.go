@@ -1,7 +1,6 @@
 package notebook
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/digest"
-	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // edits words what a plan changed. It names digests and not contents, which may hold a machine's paths.
@@ -25,7 +23,7 @@ func editsBetween(before experiments.Experiment, plan Plan, seen Seen) edits {
 	e.setting("control", before.Control, after.Control, true)
 	e.setting("design.kind", string(before.Design.Kind), string(after.Design.Kind), true)
 	e.setting("design.effect", fmt.Sprint(before.Design.Effect), fmt.Sprint(after.Design.Effect), true)
-	e.setting("design.pass", fmt.Sprint(cmp.Or(before.Design.Pass, 1)), fmt.Sprint(cmp.Or(after.Design.Pass, 1)), true)
+	e.setting("design.pass", fmt.Sprint(before.Design.PassScore()), fmt.Sprint(after.Design.PassScore()), true)
 	e.setting("design.fork", fmt.Sprint(before.Design.Fork), fmt.Sprint(after.Design.Fork), true)
 	// The budget and the order decide which trials count, but only while some are still to run.
 	open := seen.State != Finished && seen.Scored < before.BlockCount()*len(before.Arms)
@@ -104,8 +102,4 @@ func taskDigests(e experiments.Experiment) map[string]string {
 		digests[task.Name] = task.Digest()
 	}
 	return digests
-}
-
-func armNames(e experiments.Experiment) []string {
-	return lists.Map(e.Arms, func(arm experiments.Arm) string { return arm.Name })
 }

@@ -31,9 +31,8 @@ type WhatIf struct {
 func (s *Slot) Branch(ask WhatIf) (derived experiments.Experiment, err error) {
 	arm, found := ask.From.Arm(ask.Arm)
 	if !found {
-		names := lists.Map(ask.From.Arms, func(arm experiments.Arm) string { return arm.Name })
 		return derived, badinput.Errorf("%s has no arm %q; %s\nFor a new arm, write it in an experiment file and name that with --file",
-			ask.From.Name, ask.Arm, yamlfile.Suggest(ask.Arm, names))
+			ask.From.Name, ask.Arm, yamlfile.Suggest(ask.Arm, ask.From.ArmNames()))
 	}
 	if ask.Ticket, err = s.ticketToFork(ask.Ticket); err != nil {
 		return derived, err

@@ -94,7 +94,7 @@ func (e *Experiment) AddClaim(text, arm, direction string) (Claim, error) {
 func (e *Experiment) draftClaim(text, name, direction string) (claim Claim, err error) {
 	planned := e.Plan.Experiment
 	if name == "" && len(planned.Arms) == 2 {
-		name = slices.DeleteFunc(armNames(planned), func(arm string) bool { return arm == planned.Control })[0]
+		name = slices.DeleteFunc(planned.ArmNames(), func(arm string) bool { return arm == planned.Control })[0]
 	}
 	switch {
 	case planned.Branch != nil:
@@ -102,7 +102,7 @@ func (e *Experiment) draftClaim(text, name, direction string) (claim Claim, err 
 	case direction != "better" && direction != "worse":
 		return claim, badinput.Errorf("--direction is better or worse, not %q", direction)
 	case name == "" || name == planned.Control:
-		return claim, badinput.Errorf("use --arm to name an arm of %s other than the control, %s; %s", e.Name(), planned.Control, offer(armNames(planned)))
+		return claim, badinput.Errorf("use --arm to name an arm of %s other than the control, %s; %s", e.Name(), planned.Control, offer(planned.ArmNames()))
 	}
 	arm, err := e.armNamed(name)
 	if err != nil {

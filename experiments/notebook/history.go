@@ -1,7 +1,6 @@
 package notebook
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -118,7 +117,7 @@ func Past(all []Results) []PastTrial {
 		past = slices.Grow(past, len(results.Trials))
 		for i := range results.Trials {
 			trial := &results.Trials[i]
-			one := PastTrial{Trial: trial, Experiment: planned.Name, TaskPlan: plans[trial.Task], ArmPlan: arms[trial.Arm], Pass: cmp.Or(planned.Design.Pass, 1)}
+			one := PastTrial{Trial: trial, Experiment: planned.Name, TaskPlan: plans[trial.Task], ArmPlan: arms[trial.Arm], Pass: planned.Design.PassScore()}
 			if trial.TaskDigest != "" {
 				one.Version = versions[trial.Task]
 			}
@@ -136,7 +135,7 @@ type History map[string][]PastTrial
 func HistoryOf(all []Results) History {
 	history := History{}
 	for _, trial := range Past(all) {
-		if agent := trial.ArmPlan.Agent; agent != experiments.Oracle && agent != experiments.Nop {
+		if trial.ArmPlan.Agent.UsesModel() {
 			history[trial.Task] = append(history[trial.Task], trial)
 		}
 	}

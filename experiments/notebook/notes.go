@@ -76,7 +76,7 @@ func (e *Experiment) AddNote(note Note) (stored Note, err error) {
 func (e *Experiment) armNamed(name string) (experiments.Arm, error) {
 	arm, found := e.Plan.Experiment.Arm(name)
 	if !found {
-		return arm, badinput.Errorf("%s has no arm %q; %s", e.Name(), name, offer(armNames(e.Plan.Experiment)))
+		return arm, badinput.Errorf("%s has no arm %q; %s", e.Name(), name, offer(e.Plan.Experiment.ArmNames()))
 	}
 	return arm, nil
 }

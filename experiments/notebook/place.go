@@ -10,14 +10,6 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
-// sourceOf is the absolute path that an experiment was loaded from, or empty.
-func sourceOf(experiment experiments.Experiment) string {
-	if hidden := experiment.Sandbox.Hidden; len(hidden) > 0 {
-		return hidden[0]
-	}
-	return ""
-}
-
 // relative is empty for an empty path.
 func relative(dir, path string) string {
 	found, err := filepath.Rel(dir, path)
@@ -31,7 +23,7 @@ func (l *Lab) pathTo(experiment experiments.Experiment) string {
 	if l.Bucket != nil {
 		return "" // nothing moves together with a bucket
 	}
-	return relative(l.Dir, sourceOf(experiment))
+	return relative(l.Dir, experiment.Source())
 }
 
 // FileToRegrade finds the experiment's file: where it lay from the lab, since
@@ -43,7 +35,7 @@ func (e *Experiment) FileToRegrade() (string, error) {
 	if branch := e.Plan.Experiment.Branch; branch != nil {
 		return "", badinput.Errorf("%s holds hand-picked forks, which keep the grading that %s had; regrade that trial's experiment, and fork it again", e.Name(), branch.Trial)
 	}
-	was := sourceOf(e.Plan.Experiment)
+	was := e.Plan.Experiment.Source()
 	for _, path := range []string{filepath.Join(e.Lab.Dir, e.Plan.File), was} {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
 			return path, nil
@@ -54,7 +46,7 @@ func (e *Experiment) FileToRegrade() (string, error) {
 
 // sameOrMoved reports whether two experiments differ at most in where their project lies.
 func sameOrMoved(a, b experiments.Experiment) bool {
-	dirA, dirB := filepath.Dir(sourceOf(a)), filepath.Dir(sourceOf(b))
+	dirA, dirB := filepath.Dir(a.Source()), filepath.Dir(b.Source())
 	covers := func(pathsA, pathsB []string) bool {
 		known := map[string]bool{}
 		for _, path := range pathsA {

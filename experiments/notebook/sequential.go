@@ -51,7 +51,7 @@ func redesigned(before, after experiments.Experiment) []string {
 		{"design.effect", func(e experiments.Experiment) string { return fmt.Sprint(e.Design.Effect) }},
 		{"seed", func(e experiments.Experiment) string { return fmt.Sprint(e.Seed) }},
 		{"arms", func(e experiments.Experiment) string {
-			return strings.Join(armNames(e), ", ")
+			return strings.Join(e.ArmNames(), ", ")
 		}},
 		{"tasks and their attempts", func(e experiments.Experiment) string {
 			return strings.Join(lists.Map(e.Tasks, func(task tasks.Task) string { return fmt.Sprintf("%s (%d)", task.Name, task.Attempts) }), ", ")
@@ -71,7 +71,7 @@ func screened(e experiments.Experiment) string {
 	if len(e.Screening.Uninformative) == 0 {
 		return ""
 	}
-	names := append(slices.Clone(e.Screening.Uninformative), lists.Map(e.Tasks, func(task tasks.Task) string { return task.Name })...)
+	names := slices.Concat(e.Screening.Uninformative, e.TaskNames())
 	return strings.Join(lists.Map(names, func(name string) string {
 		seen := e.Screening.Seen[name]
 		return fmt.Sprintf("%s (%s, %g in %d)", name, seen.Label, seen.Sum, seen.Trials)

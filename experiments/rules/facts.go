@@ -54,11 +54,12 @@ var (
 )
 
 var (
-	variables  = namesOf[Facts]()
-	callFields = namesOf[Call]()
+	variables  = NamesOf[Facts]()
+	callFields = NamesOf[Call]()
 )
 
-func namesOf[Struct any]() []string {
+// NamesOf lists what an expression calls the fields of a struct.
+func NamesOf[Struct any]() []string {
 	var names []string
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Struct]()) {
 		names = append(names, field.Tag.Get("expr"))

@@ -86,10 +86,13 @@ func CheckImage(name string) error {
 	return nil
 }
 
+// IsUser reports whether text is a name or a number, perhaps with :GROUP after it.
+func IsUser(text string) bool { return userName.MatchString(text) }
+
 func (f *File) readContainer(spec taskSpec) error {
 	written := spec.Container
 	f.Task.Container = Container{Image: written.Image, User: written.User, Limits: Limits{CPUs: written.Limits.CPUs, PIDs: int64(written.Limits.PIDs)}}
-	if written.User != "" && !userName.MatchString(written.User) {
+	if written.User != "" && !IsUser(written.User) {
 		return f.Doc.Errorf(yamlfile.At("user"), "%q is not a user; write a name or a number, with :GROUP after it if need be", written.User)
 	}
 	return cmp.Or(f.readImage(written), f.readWorkdir(written.Workdir), f.readMemory(written.Limits.Memory))

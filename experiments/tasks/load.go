@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"cmp"
-	"context"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -27,16 +26,6 @@ type File struct {
 	workspace filetree.Source
 	context   filetree.Source // the Dockerfile's folder
 	named     []string        // its ticket and solution files, absolute
-}
-
-// Load reads the native task in dir and stores its folders. The paths in
-// exclude stay out of its workspace, as the task's own files do.
-func Load(ctx context.Context, dir string, store *filetree.Store, exclude []string) (Task, error) {
-	file, err := Read(dir)
-	if err != nil {
-		return Task{}, err
-	}
-	return NewImporter(store, []*File{file}, exclude).Import(ctx, file)
 }
 
 // Read reads and checks the native task in dir.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
@@ -26,7 +27,11 @@ func load(t *testing.T, files map[string]string) (Task, error) {
 	}
 	store, err := filetree.Open(t.TempDir())
 	require.NoError(t, err)
-	return Load(t.Context(), dir, store, nil)
+	file, err := Read(dir)
+	if err != nil {
+		return Task{}, err
+	}
+	return NewImporter(store, []*File{file}, nil).Import(t.Context(), file)
 }
 
 func mustLoad(t *testing.T, files map[string]string) Task {
@@ -145,11 +150,11 @@ func TestDifferencesFollowTheDigest(t *testing.T) {
 	before := mustLoad(t, map[string]string{FileName: oneTicket})
 	relabelled := mustLoad(t, map[string]string{FileName: oneTicket + "tags: [a]\nattempts: 9"})
 	require.Equal(t, before.Digest(), relabelled.Digest())
-	require.Empty(t, Differences(before, relabelled))
+	require.Empty(t, digest.Differences(before.digested(), relabelled.digested()))
 
 	edited := mustLoad(t, map[string]string{FileName: "tickets:\n- prompt: Do it.\n  checks: [{name: done, run: make}]\nsetup: a"})
 	require.NotEqual(t, before.Digest(), edited.Digest())
-	require.Equal(t, []string{`setup: (unset) -> ["a"]`, `tickets[1].checks[1].run: "true" -> "make"`}, Differences(before, edited))
+	require.Equal(t, []string{`setup: (unset) -> ["a"]`, `tickets[1].checks[1].run: "true" -> "make"`}, digest.Differences(before.digested(), edited.digested()))
 }
 
 func TestNames(t *testing.T) {

@@ -127,11 +127,6 @@ func (t Task) met() Task {
 	return t
 }
 
-// Differences names what changed between two tasks, among what Digest covers.
-func Differences(before, after Task) []string {
-	return digest.Differences(before.digested(), after.digested())
-}
-
 func (t Task) digested() Task {
 	t.Name, t.Suite, t.Tags, t.Attempts = "", "", nil, 0
 	t.Test, t.Scope = "", nil // they only drive flags

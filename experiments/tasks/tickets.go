@@ -38,7 +38,7 @@ func (f *File) readTickets(spec taskSpec) error {
 				Name: check.Name, Run: check.Run, Weight: check.Weight, Until: check.Until,
 				Timeout: cmp.Or(check.Timeout, defaultCheckTimeout), Exclusive: check.Exclusive,
 			}
-			if err := f.readReport(check, at, f.Task.Solved() == i && strings.TrimSpace(ticket.Solution) != "", &read); err != nil {
+			if err := f.readReport(check, at, f.Task.Solved() == i && ticket.HasSolution(), &read); err != nil {
 				return err
 			}
 			ticket.Checks = append(ticket.Checks, read)

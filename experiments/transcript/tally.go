@@ -128,7 +128,7 @@ func (w *work) watchRepeats(call [sha256.Size]byte) {
 }
 
 func (w *work) addResult(call *Call) {
-	if call.Result == nil || call.Malformed || call.Denied {
+	if !call.Ran() {
 		return
 	}
 	if len(call.Result.Changed) > 0 {

@@ -87,6 +87,9 @@ type Call struct {
 	Result    *Result         `json:"result,omitempty"`
 }
 
+// Ran reports whether the call was carried out: it has a result, and that is no correction or refusal.
+func (c Call) Ran() bool { return c.Result != nil && !c.Malformed && !c.Denied }
+
 // Result is how a call ended.
 type Result struct {
 	Output      string        `json:"output"` // exactly what the model is shown

@@ -67,11 +67,10 @@ func pastOf(arm experiments.Arm, history notebook.History, all []notebook.PastTr
 }
 
 func kinship(arm, other experiments.Arm) Source {
-	modelless := func(a experiments.Arm) bool { return a.Agent == experiments.Oracle || a.Agent == experiments.Nop }
 	switch {
 	case arm.Digest() == other.Digest():
 		return SameArm
-	case modelless(arm) || modelless(other):
+	case !arm.Agent.UsesModel() || !other.Agent.UsesModel():
 		return Unknown
 	case arm.Model.ID == other.Model.ID && arm.Model.Script == other.Model.Script:
 		return SameModel

@@ -120,8 +120,8 @@ func harborReward(result gjson.Result) (score *float64, cause string) {
 func harborTicket(f *file, result gjson.Result, dir string) ticket {
 	used := result.Get("agent_result")
 	one := ticket{outcome: transcript.Finished, totals: transcript.Measures{
-		InputTokens: count(used.Get("n_input_tokens")), OutputTokens: count(used.Get("n_output_tokens")),
-		CacheReadTokens: loosejson.CountOrZero(used.Get("n_cache_tokens")), Cost: amount(used.Get("cost_usd")),
+		InputTokens: loosejson.Count(used.Get("n_input_tokens")), OutputTokens: loosejson.Count(used.Get("n_output_tokens")),
+		CacheReadTokens: loosejson.CountOrZero(used.Get("n_cache_tokens")), Cost: loosejson.Amount(used.Get("cost_usd")),
 		Seconds: secondsOf(result.Get("agent_execution")),
 	}.WithCachedInput()}
 	if failure := result.Get("exception_info"); failure.IsObject() {

@@ -12,6 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/loosejson"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
@@ -115,7 +116,7 @@ func (s inspectSample) outcome() transcript.Outcome {
 }
 
 func (l *inspectLog) hand(sample inspectSample, add func(trial)) error {
-	id, epoch := sample.fields["id"].String(), count(sample.fields["epoch"])
+	id, epoch := sample.fields["id"].String(), loosejson.Count(sample.fields["epoch"])
 	if id == "" || epoch == nil || *epoch < 1 || *epoch > notebook.MaxImportedTrials {
 		return errors.New("it lacks an id or an epoch; restore the file")
 	}
@@ -140,7 +141,7 @@ func (l *inspectLog) hand(sample inspectSample, add func(trial)) error {
 
 // totals covers every model that the sample used.
 func (s inspectSample) totals() transcript.Measures {
-	totals := transcript.Measures{Seconds: cmp.Or(amount(s.fields["working_time"]), amount(s.fields["total_time"]))}
+	totals := transcript.Measures{Seconds: cmp.Or(loosejson.Amount(s.fields["working_time"]), loosejson.Amount(s.fields["total_time"]))}
 	var input, output int
 	var dollars float64
 	models := 0
@@ -167,7 +168,7 @@ func (s inspectSample) totals() transcript.Measures {
 
 func inspectCharge(used gjson.Result) transcript.Charge {
 	charge := transcript.Charge{
-		Cost: amount(used.Get("total_cost")),
+		Cost: loosejson.Amount(used.Get("total_cost")),
 		Usage: usageFrom(used.Get("input_tokens"), used.Get("output_tokens"),
 			used.Get("input_tokens_cache_read"), used.Get("input_tokens_cache_write")),
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/loosejson"
 )
 
 // inspectTalk turns a sample into a transcript.
@@ -92,7 +93,7 @@ func isAgentReply(event map[string]gjson.Result) bool {
 
 // ended is the sample's working time at the end of an event.
 func (t *inspectTalk) ended(event map[string]gjson.Result) time.Duration {
-	start, took := amount(event["working_start"]), amount(event["working_time"])
+	start, took := loosejson.Amount(event["working_start"]), loosejson.Amount(event["working_time"])
 	if start == nil {
 		t.untimed = true
 		return 0

@@ -107,8 +107,8 @@ func (t *trial) gradeAsLemans(record map[string]gjson.Result, phases phases) {
 
 func lemansUsage(usage gjson.Result) transcript.Measures {
 	return transcript.Measures{
-		Turns: count(usage.Get("steps")), Cost: amount(usage.Get("cost_usd")),
-		InputTokens: count(usage.Get("input_tokens")), OutputTokens: count(usage.Get("output_tokens")),
+		Turns: loosejson.Count(usage.Get("steps")), Cost: loosejson.Amount(usage.Get("cost_usd")),
+		InputTokens: loosejson.Count(usage.Get("input_tokens")), OutputTokens: loosejson.Count(usage.Get("output_tokens")),
 		CacheReadTokens: loosejson.CountOrZero(usage.Get("cached_tokens")),
 	}
 }
@@ -139,7 +139,7 @@ func secondsOf(span gjson.Result) *float64 {
 func lemansTickets(f *file, record map[string]gjson.Result, phases phases, outcome transcript.Outcome) (tickets []ticket) {
 	for _, step := range record["steps"].Array() {
 		one := ticket{outcome: lemansOutcomes[step.Get("outcome.name").Str], totals: lemansUsage(step.Get("usage"))}
-		one.totals.Seconds = amount(step.Get("duration"))
+		one.totals.Seconds = loosejson.Amount(step.Get("duration"))
 		tickets = append(tickets, one)
 	}
 	// The ticket in which a trial broke down has files, but no entry.
@@ -176,7 +176,7 @@ func lemansChecks(report gjson.Result, number int) (checks []notebook.CheckResul
 	var earned, all float64
 	for name, status := range report.Get("checks").ForEach {
 		check := notebook.CheckResult{Name: name.Str, Ticket: number, Passed: status.Str == "pass", Output: messages[name.Str].Str}
-		if weight := amount(points[name.Str]); weight != nil {
+		if weight := loosejson.Amount(points[name.Str]); weight != nil {
 			check.Weight, check.Weightless = *weight, *weight == 0
 		}
 		if all += check.Weight; check.Passed {
@@ -184,7 +184,7 @@ func lemansChecks(report gjson.Result, number int) (checks []notebook.CheckResul
 		}
 		checks = append(checks, check)
 	}
-	if base := amount(report.Get("grading.base_credit")); base != nil && all > 0 {
+	if base := loosejson.Amount(report.Get("grading.base_credit")); base != nil && all > 0 {
 		credit = fmt.Sprintf("base %g, %g of %g points", *base, earned, all)
 	}
 	return checks, credit

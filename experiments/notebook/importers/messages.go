@@ -1,13 +1,13 @@
 package importers
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/loosejson"
 )
 
 // messageText reads content that is a string or a list of parts. Media is named, and reasoning is left out.
@@ -28,11 +28,11 @@ func messageText(content gjson.Result) string {
 
 // usageFrom is nil unless both the input and the output were counted.
 func usageFrom(input, output, cacheRead, cacheWrite gjson.Result) *transcript.Usage {
-	in, out, none := count(input), count(output), new(0)
+	in, out := loosejson.Count(input), loosejson.Count(output)
 	if in == nil || out == nil {
 		return nil
 	}
-	return &transcript.Usage{Input: *in, Output: *out, CacheRead: *cmp.Or(count(cacheRead), none), CacheWrite: *cmp.Or(count(cacheWrite), none)}
+	return &transcript.Usage{Input: *in, Output: *out, CacheRead: loosejson.CountOrZero(cacheRead), CacheWrite: loosejson.CountOrZero(cacheWrite)}
 }
 
 // agentTime keeps a wild figure from overflowing.

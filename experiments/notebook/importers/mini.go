@@ -12,6 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/loosejson"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
@@ -60,7 +61,7 @@ func readMini(f *file, add func(trial)) error {
 	if talk.began != nil {
 		t.started = time.Unix(int64(*talk.began), 0)
 	}
-	if patch := strings.TrimLeft(info.Get("submission").Str, "\n"); strings.HasPrefix(patch, "diff --git ") {
+	if patch := strings.TrimLeft(info.Get("submission").Str, "\n"); strings.HasPrefix(patch, patchStart) {
 		t.tickets[0].patch = &patch
 	}
 	add(t)
@@ -72,7 +73,7 @@ func miniCost(value gjson.Result) *float64 {
 	if value.Num == 0 {
 		return nil
 	}
-	return amount(value)
+	return loosejson.Amount(value)
 }
 
 // miniOutcome is empty for a run that is unfinished.

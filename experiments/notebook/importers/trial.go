@@ -13,7 +13,6 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
-	"github.com/nightlab-dev/nightlab/internal/loosejson"
 )
 
 // trial is what a reader hands over. Whatever its source does not say is left zero.
@@ -51,9 +50,6 @@ func armName(agent, model string) string {
 	}
 	return agent + ":" + model
 }
-
-// These are nil for a value that no cost, time or count can be.
-var amount, count = loosejson.Amount, loosejson.Count
 
 // scoreIn is NaN for a value that is not a number.
 func scoreIn(value gjson.Result) float64 {

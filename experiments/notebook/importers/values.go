@@ -15,10 +15,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
-const (
-	maxNameBytes = 1000
-	maxFigure    = loosejson.MaxFigure
-)
+const maxNameBytes = 1000
 
 var (
 	errAbsent         = errors.New("is not given")
@@ -146,8 +143,8 @@ func (v value) count() (int, error) {
 
 func (v value) quantity(inDoubt tieBreak) (float64, error) {
 	n, err := v.notation.parse(v.text, inDoubt)
-	if err == nil && (n < 0 || n > maxFigure) {
-		return 0, fmt.Errorf("is not from 0 to %g; mend it, or leave the cell empty", maxFigure)
+	if err == nil && (n < 0 || n > loosejson.MaxFigure) {
+		return 0, fmt.Errorf("is not from 0 to %g; mend it, or leave the cell empty", loosejson.MaxFigure)
 	}
 	return n, err
 }

@@ -20,7 +20,6 @@ const (
 )
 
 var (
-	userName     = regexp.MustCompile(`^\w[\w.-]*(:\w[\w.-]*)?$`)
 	variableName = regexp.MustCompile(`^[^=\x00]+$`)
 	hostVariable = regexp.MustCompile(`^\$\{([^}:]+)(:-(.*))?\}$`)
 	sizeWithUnit = regexp.MustCompile(`^(\d+\.?\d*|\.\d+) *([GMK])$`)
@@ -98,7 +97,7 @@ func user(t *table) string {
 		return ""
 	}
 	name := fmt.Sprint(t.values["user"])
-	if !userName.MatchString(name) {
+	if !tasks.IsUser(name) {
 		t.fail("user", "must be a user's name or number")
 	}
 	return name
