@@ -25,14 +25,9 @@ const (
 	forYouth
 )
 
-// These memos stay for as long as their trees do. Every other kind keeps its trees.
-const (
-	readiedMemos = "readied"
-	imageMemos   = "images"
-)
-
+// followsSnapshots holds for a memo that stays for as long as its trees do. Every other kind keeps its trees.
 func followsSnapshots(memo *notebook.StoredMemo) bool {
-	return memo.Kind == readiedMemos || memo.Kind == imageMemos
+	return memo.Kind == notebook.ReadiedMemos || memo.Kind == notebook.ImageMemos
 }
 
 func rankAt(moment time.Time) filetree.Rank { return filetree.Rank(moment.UnixMicro()) }
@@ -58,7 +53,7 @@ type candidate struct {
 
 // rank gives every object the rank of whatever needs it most.
 func (c *collection) rank(ctx context.Context, settled time.Time) (err error) {
-	if c.census, err = filetree.Count(ctx, c.stock.Objects(), settled, workspace.IsImageLink, c.treesByKey(imageMemos)); err != nil {
+	if c.census, err = filetree.Count(ctx, c.stock.Objects(), settled, workspace.IsImageLink, c.treesByKey(notebook.ImageMemos)); err != nil {
 		return err
 	}
 	c.census.Claim(forTasks, filetree.IDsIn(c.stock.Plans)...)
@@ -117,7 +112,7 @@ func (c *collection) treesByKey(kind string) map[string]filetree.ID {
 // readiedFrom finds what any ticket's own steps made of these snapshots. Until
 // that ticket is graded, only a memo names it.
 func (c *collection) readiedFrom(snapshots []filetree.ID) (found []filetree.ID) {
-	readied, steps := c.treesByKey(readiedMemos), map[string]bool{}
+	readied, steps := c.treesByKey(notebook.ReadiedMemos), map[string]bool{}
 	for _, plan := range c.stock.Plans {
 		for _, task := range plan.Experiment.Tasks {
 			for _, ticket := range task.Tickets {
@@ -129,7 +124,7 @@ func (c *collection) readiedFrom(snapshots []filetree.ID) (found []filetree.ID) 
 	}
 	for step := range steps {
 		for _, before := range snapshots {
-			if tree, known := readied[digest.Of([]string{string(before), step})]; known && c.census.Has(tree) {
+			if tree, known := readied[notebook.ReadiedKey(before, step)]; known && c.census.Has(tree) {
 				found = append(found, tree)
 			}
 		}

@@ -17,7 +17,7 @@ const restFactor = 9
 
 // images maps the id of each image in a bucket lab to the folder that holds it.
 func (h *Host) images() notebook.Memo[filetree.ID] {
-	return notebook.MemoOf[filetree.ID](h.lab, "images")
+	return notebook.MemoOf[filetree.ID](h.lab, notebook.ImageMemos)
 }
 
 // send puts the image that a snapshot names in the bucket, for workers with other engines.

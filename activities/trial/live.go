@@ -119,6 +119,6 @@ func (t *ticket) readied(take func() (filetree.ID, error)) (filetree.ID, error) 
 	if len(t.planned().Prepare) == 0 {
 		return "", nil
 	}
-	key := digest.Of([]string{string(t.before), digest.Of(t.planned().Prepare)})
-	return notebook.MemoOf[filetree.ID](t.Host.Lab(), "readied").Get(key, take)
+	key := notebook.ReadiedKey(t.before, digest.Of(t.planned().Prepare))
+	return notebook.MemoOf[filetree.ID](t.Host.Lab(), notebook.ReadiedMemos).Get(key, take)
 }

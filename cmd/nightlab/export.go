@@ -9,7 +9,6 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/analysis/report/export"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
-	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -41,7 +40,7 @@ func (a *app) export(ctx context.Context, experiment *notebook.Experiment, archi
 		if experiment.Imported() {
 			return archive.Tickets(trial.ID)
 		}
-		slot, err := experiment.Slot(experiments.TrialID{Experiment: experiment.Name(), Task: trial.Task, Arm: trial.Arm, Attempt: trial.Attempt})
+		slot, err := experiment.SlotOf(trial)
 		if err != nil {
 			return nil, err
 		}

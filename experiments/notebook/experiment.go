@@ -102,7 +102,7 @@ func (e *Experiment) Planned() int { return e.Plan.Experiment.BlockCount() * len
 // TrialIDs lists the ids of the plan's trials, run or not, without the index.
 func (e *Experiment) TrialIDs() ([]string, error) {
 	if e.Imported() {
-		trials, _, err := e.Lab.importedTrials(e.Name(), lean)
+		trials, err := e.Trials()
 		return lists.Map(trials, func(trial Trial) string { return trial.ID }), err
 	}
 	var ids []string
@@ -116,8 +116,8 @@ func (e *Experiment) TrialIDs() ([]string, error) {
 	return ids, nil
 }
 
-// plans reports whether trial is one that the plan asks for.
-func (e *Experiment) plans(trial Trial) bool {
+// asksFor reports whether trial is one that the plan asks for.
+func (e *Experiment) asksFor(trial Trial) bool {
 	task, hasTask := e.tasks[trial.Task]
 	arm, hasArm := e.arms[trial.Arm]
 	return hasTask && hasArm && trial.Attempt <= task.value.Attempts &&
@@ -168,7 +168,7 @@ func (e *Experiment) current(rows []Trial) []Trial {
 	trials := rows[:0]
 	place := make(map[string]int, len(rows))
 	for _, row := range rows {
-		if !e.plans(row) {
+		if !e.asksFor(row) {
 			continue
 		}
 		i, seen := place[row.ID]
@@ -188,7 +188,7 @@ func (e *Experiment) spend(rows listing) (accounts, error) {
 	scored := make(map[string]bool, len(rows.files))
 	for i, row := range rows.trials {
 		if row.Score != nil && e.counts(row.Task, row.Grading) {
-			scored[strings.TrimSuffix(rows.files[i], "."+gradeMark(row.Grading)+"json")] = true
+			scored[strings.TrimSuffix(rows.files[i], resultEnding(row.Grading))] = true
 			spend.add(row.Cost, row.Fork)
 		}
 	}

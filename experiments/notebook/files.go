@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/nightlab-dev/nightlab/internal/parallel"
 )
 
 // unless drops an error that is expected.
@@ -65,24 +65,20 @@ func read[T any](path address) (T, bool, error) {
 	return value, true, nil
 }
 
-// parallelReads hides a bucket's latency.
-const parallelReads = 16
-
 // readEach reads files that a listing of dir has named, several at once.
 func readEach[T any](dir address, names []string, read func(address) (T, bool, error)) ([]T, error) {
 	values := make([]T, len(names))
-	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(parallelReads)
-	for i := 0; i < len(names) && failed.Err() == nil; i++ {
-		group.Go(func() error {
-			value, found, err := read(dir.join(names[i]))
-			if values[i] = value; !found && err == nil {
-				return fmt.Errorf("%s was removed while it was being read; try again", dir.join(names[i]))
-			}
-			return err
-		})
+	places := make([]int, len(names))
+	for i := range places {
+		places[i] = i
 	}
-	return values, group.Wait()
+	return values, parallel.Each(context.Background(), places, func(i int) error {
+		value, found, err := read(dir.join(names[i]))
+		if values[i] = value; !found && err == nil {
+			return fmt.Errorf("%s was removed while it was being read; try again", dir.join(names[i]))
+		}
+		return err
+	})
 }
 
 func damaged(path string, cause error) error {

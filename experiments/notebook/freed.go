@@ -62,7 +62,7 @@ func (e *Experiment) refuseFreedControls(arm string) error {
 		if trial.Arm != e.Plan.Experiment.Control || done[experiments.Block{Task: trial.Task, Attempt: trial.Attempt}] {
 			continue
 		}
-		control, err := e.Slot(experiments.TrialID{Experiment: e.Name(), Task: trial.Task, Arm: trial.Arm, Attempt: trial.Attempt})
+		control, err := e.SlotOf(trial)
 		if err == nil {
 			err = control.RefuseFreed("the arm " + arm + " cannot be forked from it.\nLeave that arm out, or change `name:` to start a new experiment")
 		}

@@ -27,6 +27,9 @@ func gradeMark(grading string) string {
 	return "grade-" + grading + "."
 }
 
+// resultEnding follows a slot's Key in the name of its scored record.
+func resultEnding(grading string) string { return "." + gradeMark(grading) + "json" }
+
 // counts reports whether grading is the one that the plan has for a task.
 func (e *Experiment) counts(task, grading string) bool { return e.Plan.Gradings[task] == grading }
 

@@ -116,11 +116,10 @@ func (l *Lab) storeImport(request Import, merged *merger, newPlan bool, batch in
 
 // importedPlan gives the zero plan for a name that is free.
 func (l *Lab) importedPlan(name string) (Plan, error) {
-	plans, err := l.plans(name).all()
-	if err != nil || len(plans) == 0 {
+	latest, found, err := l.latestPlan(name)
+	if !found {
 		return Plan{}, err
 	}
-	latest := plans[len(plans)-1]
 	if !latest.Experiment.Imported {
 		return Plan{}, badinput.Errorf("%s is an experiment that nightlab ran, and imported trials cannot join it; choose another name with --as", name)
 	}

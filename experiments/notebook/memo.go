@@ -1,5 +1,10 @@
 package notebook
 
+import (
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
 // Memo keeps the result of slow work that is done once per key.
 type Memo[T any] struct{ dir address }
 
@@ -41,4 +46,15 @@ func (m Memo[T]) Get(key string, compute func() (T, error)) (T, error) {
 		return first, err
 	}
 	return value, nil // forgotten meanwhile
+}
+
+// The kinds of memo that gc keeps only for as long as their trees stay.
+const (
+	ReadiedMemos = "readied" // a snapshot after a ticket's own steps, by ReadiedKey
+	ImageMemos   = "images"  // the folder that holds an image, by its id
+)
+
+// ReadiedKey names what the steps with this digest made of a snapshot.
+func ReadiedKey(before filetree.ID, steps string) string {
+	return digest.Of([]string{string(before), steps})
 }

@@ -28,7 +28,7 @@ func (e *Experiment) resultIn(file string) (key string, scored bool) {
 		if _, planned := e.tasks[task]; file[i] != '.' || !planned {
 			continue
 		}
-		key, ok := strings.CutSuffix(file, "."+gradeMark(e.Plan.Gradings[task])+"json")
+		key, ok := strings.CutSuffix(file, resultEnding(e.Plan.Gradings[task]))
 		if ok && len(key) > i && e.isKeyEnding(key[i+1:]) {
 			return key, true
 		}

@@ -49,6 +49,11 @@ func (e *Experiment) Slot(id experiments.TrialID) (*Slot, error) {
 	return &Slot{ID: id, Task: task.value, Arm: arm.value, Key: key, grading: e.Plan.Gradings[id.Task], experiment: e}, nil
 }
 
+// SlotOf finds the place of one of the experiment's results.
+func (e *Experiment) SlotOf(trial Trial) (*Slot, error) {
+	return e.Slot(experiments.TrialID{Experiment: e.Name(), Task: trial.Task, Arm: trial.Arm, Attempt: trial.Attempt})
+}
+
 // FindSlot finds a trial by the id that users type.
 func (l *Lab) FindSlot(text string) (*Slot, error) {
 	id, err := parseTrialID(text)
@@ -131,14 +136,12 @@ func (s *Slot) SaveTicket(ticket Ticket) error {
 	return writeFirst(s.tickets().path(ticket.Number), ticket)
 }
 
-func (s *Slot) recordPath(ending string) address {
-	return s.experiment.dir.join("trials", s.Key+"."+gradeMark(s.grading)+ending)
+func (s *Slot) resultPath() address {
+	return s.experiment.dir.join("trials", s.Key+resultEnding(s.grading))
 }
 
-func (s *Slot) resultPath() address { return s.recordPath("json") }
-
 func (s *Slot) invalids() series[Record] {
-	return series[Record]{prefix: s.recordPath("invalid-")}
+	return series[Record]{prefix: s.experiment.dir.join("trials", s.Key+"."+gradeMark(s.grading)+"invalid-")}
 }
 
 // Save fills in whose record it is, and stores it. A grading has one scored
@@ -202,7 +205,7 @@ func (e *Experiment) ScoredSlots(arm string) ([]ScoredSlot, error) {
 		if trial.Score == nil {
 			continue
 		}
-		slot, err := e.Slot(experiments.TrialID{Experiment: e.Name(), Task: trial.Task, Arm: trial.Arm, Attempt: trial.Attempt})
+		slot, err := e.SlotOf(trial)
 		if err != nil {
 			return nil, err
 		}

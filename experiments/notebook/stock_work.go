@@ -89,7 +89,7 @@ func (s *Stock) readResults(ctx context.Context) error {
 		}
 		adding.Lock()
 		defer adding.Unlock()
-		work := s.workAt(e.Name(), strings.TrimSuffix(names[3], "."+gradeMark(record.Grading)+"json"))
+		work := s.workAt(e.Name(), strings.TrimSuffix(names[3], resultEnding(record.Grading)))
 		work.ID = experiments.TrialID{Experiment: e.Name(), Task: record.Task, Arm: record.Arm, Attempt: record.Attempt}
 		work.Scored = record.Ended
 		return nil
