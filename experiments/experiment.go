@@ -3,6 +3,9 @@ package experiments
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/flags"
@@ -40,6 +43,15 @@ type Experiment struct {
 	Imported bool `json:"imported,omitempty"` // its trials came from elsewhere, and its arms and tasks are only names
 }
 
+// Arm finds an arm by name.
+func (e Experiment) Arm(name string) (arm Arm, found bool) {
+	i := slices.IndexFunc(e.Arms, func(arm Arm) bool { return arm.Name == name })
+	if i < 0 {
+		return Arm{}, false
+	}
+	return e.Arms[i], true
+}
+
 // ArmNames lists the arms in their order.
 func (e Experiment) ArmNames() []string {
 	return lists.Map(e.Arms, func(arm Arm) string { return arm.Name })
@@ -62,6 +74,18 @@ func (e Experiment) Source() string {
 type Budget struct {
 	Cost float64       `json:"cost,omitempty"`
 	Time time.Duration `json:"time_ns,omitempty"`
+}
+
+// Words names the limits that are set.
+func (b Budget) Words() string {
+	var limits []string
+	if b.Cost > 0 {
+		limits = append(limits, fmt.Sprintf("$%g", b.Cost))
+	}
+	if b.Time > 0 {
+		limits = append(limits, b.Time.String())
+	}
+	return cmp.Or(strings.Join(limits, " and "), "no limit")
 }
 
 // Design says how trials become a verdict.
@@ -95,3 +119,9 @@ type Sandbox struct {
 	ReadOnly []string `json:"read_only,omitempty"` // absolute host folders that commands may read
 	Hidden   []string `json:"hidden,omitempty"`    // absolute host paths never shown: the experiment file, then task files
 }
+
+// Snapshots says when a ticket's workspace is stored while it is worked.
+type Snapshots string
+
+// EveryEdit stores the workspace after each turn that may have written a file.
+const EveryEdit Snapshots = "every_edit"

@@ -30,15 +30,6 @@ func (a Agent) WhyNoFork() string {
 	return fmt.Sprintf("its agent (%s) keeps the conversation in a process of its own, which cannot be copied in mid-ticket", a)
 }
 
-// Arm finds an arm by name.
-func (e Experiment) Arm(name string) (arm Arm, found bool) {
-	i := slices.IndexFunc(e.Arms, func(arm Arm) bool { return arm.Name == name })
-	if i < 0 {
-		return Arm{}, false
-	}
-	return e.Arms[i], true
-}
-
 // At gives the settings with which the arm works a ticket, counted from 1.
 func (a Arm) At(ticket int) Arm {
 	if ticket < a.FromTicket && a.Earlier != nil {
@@ -85,12 +76,6 @@ func (e *Experiment) LinkToControl() {
 		}
 	}
 }
-
-// Snapshots says when a ticket's workspace is stored while it is worked.
-type Snapshots string
-
-// EveryEdit stores the workspace after each turn that may have written a file.
-const EveryEdit Snapshots = "every_edit"
 
 // Branch is a hand-picked point in a stored trial.
 type Branch struct {

@@ -7,22 +7,11 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/lists"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // ParseLabel reads the label of a worker or an arm. Letter case does not count.
 func ParseLabel(text string) (string, error) {
 	return strings.ToLower(text), tasks.CheckName(text)
-}
-
-func (f *File) applyLabel(label, written *string, at yamlfile.Path) (err error) {
-	if written == nil {
-		return nil
-	}
-	if *label, err = ParseLabel(*written); err != nil && *written != "" {
-		return f.doc.Errorf(at, "%w", err)
-	}
-	return nil
 }
 
 // WorkerLabel is what a worker must have to take the arm's trials; empty for any worker.

@@ -82,26 +82,6 @@ func (f *File) readSettings(spec experimentSpec) error {
 	return nil
 }
 
-// ModelError places err at the line that says where an arm's model is. An
-// error that mentions the arm's key variable goes to the key_env line instead.
-func (f *File) ModelError(arm string, err error) error {
-	model := f.drafts[arm].model
-	at := model.serverAt
-	if model.KeyEnv != "" && strings.Contains(err.Error(), model.KeyEnv) {
-		at = model.keyAt
-	}
-	return f.doc.Errorf(at, "%w", err)
-}
-
-// TaskError places err at a path in a task's file.
-func (f *File) TaskError(task string, at yamlfile.Path, err error) error {
-	file, ok := f.files[task]
-	if !ok {
-		return f.doc.Errorf(yamlfile.At("tasks"), "task %s: %w", task, err)
-	}
-	return file.Doc.Errorf(at, "%w", err)
-}
-
 func (f *File) readSandbox(spec experimentSpec) error {
 	for i, written := range spec.Sandbox.ReadOnly {
 		dir := f.doc.Absolute(written)

@@ -187,8 +187,3 @@ func (f *File) dropUnusedInstalls(experimentSpec) error {
 	}
 	return nil
 }
-
-// AgentError places err at the line that names an arm's agent.
-func (f *File) AgentError(arm string, err error) error {
-	return f.doc.Errorf(f.drafts[arm].agent.at, "%w", err)
-}

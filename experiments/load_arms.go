@@ -136,6 +136,29 @@ func (f *File) applyTools(tools *[]string, written, known []string, at yamlfile.
 	return nil
 }
 
+func (f *File) applyLabel(label, written *string, at yamlfile.Path) (err error) {
+	if written == nil {
+		return nil
+	}
+	if *label, err = ParseLabel(*written); err != nil && *written != "" {
+		return f.doc.Errorf(at, "%w", err)
+	}
+	return nil
+}
+
+func (f *File) applyVerify(draft *armDraft, written []string, at yamlfile.Path) error {
+	if written == nil {
+		return nil
+	}
+	for i, command := range written {
+		if strings.TrimSpace(command) == "" {
+			return f.doc.Errorf(at.Index(i), "the verify command is empty, so it always passes; write one that exits 0 only if the sandbox is fit")
+		}
+	}
+	draft.arm.Verify, draft.verifyAt = written, at
+	return nil
+}
+
 func (f *File) applyNotes(notes, written *string, at yamlfile.Path) error {
 	switch {
 	case written == nil:

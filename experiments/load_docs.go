@@ -161,17 +161,3 @@ func (f *File) importDocs(ctx context.Context, store *filetree.Store, exclude []
 	}
 	return nil
 }
-
-// DocsError places err at an arm's docs.
-func (f *File) DocsError(arm string, err error) error {
-	return f.doc.Errorf(f.drafts[arm].docs.at, "%w", err)
-}
-
-// RelevantError places err at the references of a task's ticket, counted from 1.
-func (f *File) RelevantError(task string, ticket int, err error) error {
-	at := yamlfile.At("tickets").Index(ticket - 1).Key("relevant")
-	if !f.files[task].Doc.Has(at) {
-		at = yamlfile.At("relevant")
-	}
-	return f.TaskError(task, at, err)
-}

@@ -194,25 +194,9 @@ func (f *File) checkToolbox(arm Arm, at toolboxDraft) error {
 	return nil
 }
 
-// hasTool takes on trust any name under one of the arm's servers, which is tried before a run.
-func (a Arm) hasTool(name string) bool {
-	return slices.Contains(a.toolNames(), name) || slices.ContainsFunc(a.Toolbox.Servers, func(s Server) bool { return s.Has(name) })
-}
-
 // inToolOrder gives tools one order, so that reordering a list changes no digest.
 func inToolOrder(written []string) []string {
 	own := slices.DeleteFunc(slices.Clone(choosableTools), func(tool string) bool { return !slices.Contains(written, tool) })
 	others := slices.DeleteFunc(slices.Sorted(slices.Values(written)), func(tool string) bool { return slices.Contains(own, tool) })
 	return append(own, slices.Compact(others)...)
-}
-
-// ToolboxError places err at the lines that give an arm its servers, or else its files or skills.
-func (f *File) ToolboxError(arm string, err error) error {
-	at := f.drafts[arm].toolbox
-	for _, place := range []yamlfile.Path{at.servers, at.files, at.skills} {
-		if place != nil {
-			return f.doc.Errorf(place, "%w", err)
-		}
-	}
-	return f.ArmError(arm, err)
 }

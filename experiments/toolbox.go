@@ -146,6 +146,11 @@ func (a Arm) toolNames() []string {
 	return names
 }
 
+// hasTool takes on trust any name under one of the arm's servers, which is tried before a run.
+func (a Arm) hasTool(name string) bool {
+	return slices.Contains(a.toolNames(), name) || slices.ContainsFunc(a.Toolbox.Servers, func(s Server) bool { return s.Has(name) })
+}
+
 // Uses counts the calls that used each of the arm's Items, and each tool of its servers.
 // A call that was malformed, denied or never reached used nothing.
 func (a Arm) Uses(done *transcript.Transcript) map[string]int {

@@ -157,5 +157,5 @@ func (r *relay) added(text string) bool {
 }
 
 func (r *relay) offersOnly(names []string) bool {
-	return !slices.ContainsFunc(r.sent.Tools, func(tool string) bool { return !transcript.Names(names, tool) })
+	return !slices.ContainsFunc(r.sent.Tools, func(tool string) bool { return !transcript.NamesTool(names, tool) })
 }

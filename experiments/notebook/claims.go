@@ -163,19 +163,3 @@ func (l *Lab) Withdraw(number int, reason string) error {
 func (l *Lab) Announce(claim int, standing string) error {
 	return entries[Announcement](l, "announcement").add(Announcement{Claim: claim, Standing: standing, Recorded: time.Now().UTC()})
 }
-
-// Opened opens every experiment that has stored a plan, by name.
-func (l *Lab) Opened() ([]*Experiment, error) {
-	names, err := l.Names()
-	var all []*Experiment
-	for _, name := range names {
-		plan, found, err := l.latestPlan(name)
-		if err != nil {
-			return nil, err
-		}
-		if found {
-			all = append(all, l.view(plan))
-		}
-	}
-	return all, err
-}

@@ -1,8 +1,6 @@
 package notebook
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -62,6 +60,22 @@ func (l *Lab) OnlyExperiment() (*Experiment, error) {
 	return l.Experiment(names[0])
 }
 
+// Opened opens every experiment that has stored a plan, by name.
+func (l *Lab) Opened() ([]*Experiment, error) {
+	names, err := l.Names()
+	var all []*Experiment
+	for _, name := range names {
+		plan, found, err := l.latestPlan(name)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			all = append(all, l.view(plan))
+		}
+	}
+	return all, err
+}
+
 func offer(names []string) string {
 	if len(names) == 0 {
 		return "it has none yet"
@@ -73,6 +87,14 @@ func (l *Lab) experimentDir(name string) address { return l.at("experiments", na
 
 func (l *Lab) plans(name string) series[Plan] {
 	return series[Plan]{prefix: l.experimentDir(name).join("plan-")}
+}
+
+func (l *Lab) latestPlan(name string) (Plan, bool, error) {
+	plans, err := l.plans(name).all()
+	if err != nil || len(plans) == 0 {
+		return Plan{}, false, err
+	}
+	return plans[len(plans)-1], true, nil
 }
 
 func (l *Lab) view(plan Plan) *Experiment {
@@ -114,101 +136,4 @@ func (e *Experiment) TrialIDs() ([]string, error) {
 		}
 	}
 	return ids, nil
-}
-
-// asksFor reports whether trial is one that the plan asks for.
-func (e *Experiment) asksFor(trial Trial) bool {
-	task, hasTask := e.tasks[trial.Task]
-	arm, hasArm := e.arms[trial.Arm]
-	return hasTask && hasArm && trial.Attempt <= task.value.Attempts &&
-		e.counts(trial.Task, trial.Grading) && trial.TaskDigest == task.digest && trial.ArmDigest == arm.digest
-}
-
-// Results gathers the plan's trials, without opening a finished trial's journal.
-func (e *Experiment) Results() (Results, error) { return e.results(whole) }
-
-// LeanResults is Results without the calls per tool, in less time and memory.
-func (e *Experiment) LeanResults() (Results, error) { return e.results(lean) }
-
-func (e *Experiment) results(into decoding) (Results, error) {
-	gather := e.ownResults
-	if e.Imported() {
-		gather = e.importedResults
-	}
-	results, err := gather(into)
-	if err == nil {
-		results.Protocol, err = e.protocol(results.Trials)
-	}
-	return results, err
-}
-
-func (e *Experiment) ownResults(into decoding) (Results, error) {
-	status, err := e.Status()
-	if err != nil {
-		return Results{}, err
-	}
-	rows, err := e.Lab.indexed(e.Name(), into)
-	if err != nil {
-		return Results{}, err
-	}
-	spend, err := e.spend(rows)
-	if err != nil {
-		return Results{}, err
-	}
-	results := Results{Plan: e.Plan, State: status.State, Cause: status.Cause, Trials: e.current(rows.trials)}
-	results.Unproven = slices.DeleteFunc(status.Unproven, func(name string) bool { return e.tasks[name].digest == "" })
-	if results.setSpend(spend.spent); spend.forked {
-		results.Saved = spend.saved.known()
-	}
-	return results, nil
-}
-
-// current picks each planned trial's result, or else its latest invalid record. It overwrites rows.
-func (e *Experiment) current(rows []Trial) []Trial {
-	trials := rows[:0]
-	place := make(map[string]int, len(rows))
-	for _, row := range rows {
-		if !e.asksFor(row) {
-			continue
-		}
-		i, seen := place[row.ID]
-		switch {
-		case !seen:
-			place[row.ID] = len(trials)
-			trials = append(trials, row)
-		case trials[i].Score == nil && (row.Score != nil || row.Ended.After(trials[i].Ended)):
-			trials[i] = row
-		}
-	}
-	return trials
-}
-
-func (e *Experiment) spend(rows listing) (accounts, error) {
-	var spend accounts
-	scored := make(map[string]bool, len(rows.files))
-	for i, row := range rows.trials {
-		if row.Score != nil && e.counts(row.Task, row.Grading) {
-			scored[strings.TrimSuffix(rows.files[i], resultEnding(row.Grading))] = true
-			spend.add(row.Cost, row.Fork)
-		}
-	}
-	keys, err := list(e.dir.join("work"))
-	if err != nil {
-		return spend, err
-	}
-	for _, key := range keys {
-		if scored[key] {
-			continue
-		}
-		slot := &Slot{Key: key, experiment: e}
-		measures, err := slot.Measures()
-		fork, forkErr := slot.Fork()
-		if err := errors.Join(err, forkErr); err != nil {
-			return spend, fmt.Errorf("adding up spend: %w", err)
-		}
-		if measures.Turns == nil || *measures.Turns > 0 || measures.Cost != nil {
-			spend.add(measures.Cost, fork)
-		}
-	}
-	return spend, nil
 }

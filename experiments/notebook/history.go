@@ -62,14 +62,6 @@ func (l *Lab) Named(names []string) ([]Results, error) {
 	return all, nil
 }
 
-func (l *Lab) latestPlan(name string) (Plan, bool, error) {
-	plans, err := l.plans(name).all()
-	if err != nil || len(plans) == 0 {
-		return Plan{}, false, err
-	}
-	return plans[len(plans)-1], true, nil
-}
-
 // PastTrial is a trial together with the experiment, task and arm that it belongs to.
 type PastTrial struct {
 	*Trial
@@ -78,20 +70,6 @@ type PastTrial struct {
 	ArmPlan    *experiments.Arm
 	Version    string  // the VersionOf its task; empty for an imported trial
 	Pass       float64 // the lowest score that passes in its experiment
-}
-
-// Passes reports whether a scored trial passed: as its source said, or else by reaching threshold.
-func (t *Trial) Passes(threshold float64) bool {
-	if t.Passed != nil {
-		return *t.Passed
-	}
-	return t.Reaches(threshold)
-}
-
-// Reaches reports whether a scored trial's score is at least threshold.
-func (t *Trial) Reaches(threshold float64) bool {
-	const rounding = 1e-9 // a sum of weights may fall just short of the threshold it equals
-	return *t.Score >= threshold-rounding
 }
 
 // VersionOf is a task's digest without its budget: a new limit does not make a new problem.

@@ -63,6 +63,20 @@ type Trial struct {
 	Source     *Provenance    `json:"source,omitempty"` // nil unless another tool gave it an id
 }
 
+// Passes reports whether a scored trial passed: as its source said, or else by reaching threshold.
+func (t *Trial) Passes(threshold float64) bool {
+	if t.Passed != nil {
+		return *t.Passed
+	}
+	return t.Reaches(threshold)
+}
+
+// Reaches reports whether a scored trial's score is at least threshold.
+func (t *Trial) Reaches(threshold float64) bool {
+	const rounding = 1e-9 // a sum of weights may fall just short of the threshold it equals
+	return *t.Score >= threshold-rounding
+}
+
 // Record is everything kept about a trial, apart from its journals and snapshots.
 type Record struct {
 	Format int `json:"format"`

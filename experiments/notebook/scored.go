@@ -42,13 +42,3 @@ func (e *Experiment) isKeyEnding(text string) bool {
 	match := keyEnding.FindStringSubmatch(text)
 	return match != nil && e.arms[match[1]].digest != ""
 }
-
-// Trials gives the trials of LeanResults. It adds up no spend, and so opens no journal.
-func (e *Experiment) Trials() ([]Trial, error) {
-	if e.Imported() {
-		trials, _, err := e.Lab.importedTrials(e.Name(), lean)
-		return trials, err
-	}
-	rows, err := e.Lab.indexed(e.Name(), lean)
-	return e.current(rows.trials), err
-}

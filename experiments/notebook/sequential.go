@@ -12,15 +12,6 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
-// Evidence is where one arm's sequential test stands.
-type Evidence struct {
-	Arm      string  `json:"arm"`
-	State    string  `json:"state"` // continue, better, worse or not_better
-	Blocks   int     `json:"blocks"`
-	Evidence float64 `json:"evidence"`
-	Goal     float64 `json:"goal"` // the evidence at which the arm is better
-}
-
 // refuseRedesign fails if an experiment that has trials would change what its
 // sequential test had to settle beforehand, or would become or cease to be sequential.
 func (e *Experiment) refuseRedesign(next experiments.Experiment) error {

@@ -1,12 +1,9 @@
 package notebook
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -173,43 +170,4 @@ func (s *Slot) Record() (*Record, error) {
 		return nil, err
 	}
 	return &invalid[len(invalid)-1], err
-}
-
-// TrialsOf lists the trials of one arm, or of all if arm is empty, by task, arm and attempt.
-func (e *Experiment) TrialsOf(arm string) ([]Trial, error) {
-	if _, ok := e.arms[arm]; !ok && arm != "" {
-		return nil, badinput.Errorf("%s has no arm %q; %s", e.Name(), arm, offer(slices.Sorted(maps.Keys(e.arms))))
-	}
-	results, err := e.Results()
-	trials := slices.DeleteFunc(results.Trials, func(trial Trial) bool { return arm != "" && trial.Arm != arm })
-	slices.SortFunc(trials, func(a, b Trial) int {
-		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.Arm, b.Arm), cmp.Compare(a.Attempt, b.Attempt))
-	})
-	return trials, err
-}
-
-// ScoredSlot is a trial's place and its result.
-type ScoredSlot struct {
-	*Slot
-	Trial Trial
-}
-
-// ScoredSlots is TrialsOf for the scored trials, with their places.
-func (e *Experiment) ScoredSlots(arm string) ([]ScoredSlot, error) {
-	trials, err := e.TrialsOf(arm)
-	if err != nil {
-		return nil, err
-	}
-	var slots []ScoredSlot
-	for _, trial := range trials {
-		if trial.Score == nil {
-			continue
-		}
-		slot, err := e.SlotOf(trial)
-		if err != nil {
-			return nil, err
-		}
-		slots = append(slots, ScoredSlot{Slot: slot, Trial: trial})
-	}
-	return slots, nil
 }

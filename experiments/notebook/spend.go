@@ -1,5 +1,11 @@
 package notebook
 
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
 // Spend is a sum of costs, some of which may be unknown.
 type Spend struct {
 	Dollars float64 `json:"dollars"` // the known part
@@ -39,4 +45,34 @@ func (a *accounts) add(cost *float64, fork *Fork) {
 		}
 	}
 	a.spent.Add(cost)
+}
+
+func (e *Experiment) spend(rows listing) (accounts, error) {
+	var spend accounts
+	scored := make(map[string]bool, len(rows.files))
+	for i, row := range rows.trials {
+		if row.Score != nil && e.counts(row.Task, row.Grading) {
+			scored[strings.TrimSuffix(rows.files[i], resultEnding(row.Grading))] = true
+			spend.add(row.Cost, row.Fork)
+		}
+	}
+	keys, err := list(e.dir.join("work"))
+	if err != nil {
+		return spend, err
+	}
+	for _, key := range keys {
+		if scored[key] {
+			continue
+		}
+		slot := &Slot{Key: key, experiment: e}
+		measures, err := slot.Measures()
+		fork, forkErr := slot.Fork()
+		if err := errors.Join(err, forkErr); err != nil {
+			return spend, fmt.Errorf("adding up spend: %w", err)
+		}
+		if measures.Turns == nil || *measures.Turns > 0 || measures.Cost != nil {
+			spend.add(measures.Cost, fork)
+		}
+	}
+	return spend, nil
 }

@@ -50,6 +50,15 @@ type Underway struct {
 	Waiting string `json:"waiting,omitempty"` // why the model server is not answering
 }
 
+// Evidence is where one arm's sequential test stands.
+type Evidence struct {
+	Arm      string  `json:"arm"`
+	State    string  `json:"state"` // continue, better, worse or not_better
+	Blocks   int     `json:"blocks"`
+	Evidence float64 `json:"evidence"`
+	Goal     float64 `json:"goal"` // the evidence at which the arm is better
+}
+
 // Live reports whether a run is working on the experiment, or holding it paused.
 func (s State) Live() bool { return s == Running || s == Paused }
 

@@ -25,16 +25,6 @@ type testSpec struct {
 	Required bool    `yaml:"required" doc:"The test must pass"`
 }
 
-// Solved counts the tickets before the first with no solution.
-func (t Task) Solved() int {
-	for n, ticket := range t.Tickets {
-		if !ticket.HasSolution() {
-			return n
-		}
-	}
-	return len(t.Tickets)
-}
-
 // readReport fills in a check's report and tests. solved says whether its ticket
 // and all before it have solutions.
 func (f *File) readReport(spec checkSpec, at yamlfile.Path, solved bool, check *Check) error {

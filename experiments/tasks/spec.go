@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
@@ -81,13 +80,4 @@ type BudgetSpec struct {
 // Budget gives the limits that were written; the others are zero.
 func (s BudgetSpec) Budget() Budget {
 	return Budget{TicketTime: s.Ticket.Time, TicketTurns: s.Ticket.Turns, TrialCost: s.Trial.Cost}
-}
-
-// Or takes each limit that b lacks from other.
-func (b Budget) Or(other Budget) Budget {
-	return Budget{
-		TicketTime:  cmp.Or(b.TicketTime, other.TicketTime),
-		TicketTurns: cmp.Or(b.TicketTurns, other.TicketTurns),
-		TrialCost:   cmp.Or(b.TrialCost, other.TrialCost),
-	}
 }

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"iter"
 	"path"
 	"slices"
@@ -53,15 +52,6 @@ type Variable struct {
 	Value    string `json:"value,omitempty"`
 	Host     string `json:"host,omitempty"`     // the host's variable that gives the value
 	Optional bool   `json:"optional,omitempty"` // Value serves if the host's is unset, or not passed on
-}
-
-// At gives the task with one ticket's own limits, user and hosts in force.
-func (t Task) At(number int) Task {
-	ticket := t.Tickets[number-1]
-	t.Budget.TicketTime = cmp.Or(ticket.Time, t.Budget.TicketTime)
-	t.Container.User = cmp.Or(ticket.User, t.Container.User)
-	t.Network = ticket.Network.Over(t.Network)
-	return t
 }
 
 // Steps yields every step of the task. They share their memory with it.

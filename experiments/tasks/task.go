@@ -3,6 +3,7 @@
 package tasks
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -41,6 +42,15 @@ type Task struct {
 
 	Test  string   `json:"test,omitempty"`  // runs the project's own suite
 	Scope []string `json:"scope,omitempty"` // globs of the files that the agent is meant to change
+}
+
+// At gives the task with one ticket's own limits, user and hosts in force.
+func (t Task) At(number int) Task {
+	ticket := t.Tickets[number-1]
+	t.Budget.TicketTime = cmp.Or(ticket.Time, t.Budget.TicketTime)
+	t.Container.User = cmp.Or(ticket.User, t.Container.User)
+	t.Network = ticket.Network.Over(t.Network)
+	return t
 }
 
 // Ticket is one prompt, worked in a fresh conversation.
@@ -93,6 +103,15 @@ type Budget struct {
 	TrialCost   float64       `json:"trial_cost,omitempty"`
 }
 
+// Or takes each limit that b lacks from other.
+func (b Budget) Or(other Budget) Budget {
+	return Budget{
+		TicketTime:  cmp.Or(b.TicketTime, other.TicketTime),
+		TicketTurns: cmp.Or(b.TicketTurns, other.TicketTurns),
+		TrialCost:   cmp.Or(b.TrialCost, other.TrialCost),
+	}
+}
+
 // Digest covers everything that can change a trial's result.
 func (t Task) Digest() string { return digest.Of(t.digested()) }
 
@@ -112,6 +131,16 @@ func (t Task) Solutions() []string {
 		}
 		return ticket.Solution
 	})
+}
+
+// Solved counts the tickets before the first with no solution.
+func (t Task) Solved() int {
+	for n, ticket := range t.Tickets {
+		if !ticket.HasSolution() {
+			return n
+		}
+	}
+	return len(t.Tickets)
 }
 
 // met clears what the agent never meets, so that a new field counts as met.

@@ -2,8 +2,6 @@ package transcript
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -26,8 +24,8 @@ func Kind(tool string) string {
 	return cmp.Or(kinds[name], name)
 }
 
-// Names reports whether a list names the tool, or its kind.
-func Names(list []string, tool string) bool {
+// NamesTool reports whether a list names the tool, or its kind.
+func NamesTool(list []string, tool string) bool {
 	return slices.Contains(list, tool) || slices.Contains(list, Kind(tool))
 }
 
@@ -128,23 +126,4 @@ func (c Call) essence() string {
 		}
 	}
 	return arguments
-}
-
-// Ahead shows the transcript as it would stand before each call that is still to
-// run, if those before it gave no result. It changes nothing.
-func (t *Transcript) Ahead() iter.Seq[*Transcript] {
-	return func(yield func(*Transcript) bool) {
-		if t.Pending() == nil {
-			return
-		}
-		view := *t
-		view.work.seen, view.work.perTool = map[[sha256.Size]byte]sighting{}, map[string]int{}
-		for _, call := range t.Turns[len(t.Turns)-1].Calls {
-			key := fingerprint(call)
-			view.work.seen[key] = t.work.seen[key]
-		}
-		for view.Pending() != nil && yield(&view) {
-			view.passCall()
-		}
-	}
 }

@@ -63,7 +63,7 @@ func (t *Transcript) History(rule string) History { return t.rulings.byRule[rule
 
 // Allows reports whether the latest rule to narrow the tools, if any, left this one or its kind.
 func (t *Transcript) Allows(tool string) bool {
-	return t.rulings.tools == nil || Names(t.rulings.tools, tool)
+	return t.rulings.tools == nil || NamesTool(t.rulings.tools, tool)
 }
 
 // RulesFired gives one name for each firing, in order.

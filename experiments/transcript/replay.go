@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"crypto/sha256"
 	"iter"
 	"slices"
 )
@@ -54,6 +55,25 @@ func (t *Transcript) Moments() iter.Seq[*Transcript] {
 func untilUnanswered(last Turn, yield func(*Transcript) bool) func(*Transcript) bool {
 	return func(sofar *Transcript) bool {
 		return yield(sofar) && (sofar.Pending() == nil || last.Calls[sofar.work.answered].Result != nil)
+	}
+}
+
+// Ahead shows the transcript as it would stand before each call that is still to
+// run, if those before it gave no result. It changes nothing.
+func (t *Transcript) Ahead() iter.Seq[*Transcript] {
+	return func(yield func(*Transcript) bool) {
+		if t.Pending() == nil {
+			return
+		}
+		view := *t
+		view.work.seen, view.work.perTool = map[[sha256.Size]byte]sighting{}, map[string]int{}
+		for _, call := range t.Turns[len(t.Turns)-1].Calls {
+			key := fingerprint(call)
+			view.work.seen[key] = t.work.seen[key]
+		}
+		for view.Pending() != nil && yield(&view) {
+			view.passCall()
+		}
 	}
 }
 

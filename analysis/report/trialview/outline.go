@@ -138,7 +138,7 @@ func acts(turn transcript.Turn, idle bool, gaps transcript.Gaps) []Act {
 	var acts []Act
 	for _, call := range turn.Calls {
 		switch {
-		case call.Result != nil && len(call.Result.Changed) > 0, gaps.Edits && transcript.Names([]string{"edit", "write"}, call.Tool):
+		case call.Result != nil && len(call.Result.Changed) > 0, gaps.Edits && transcript.NamesTool([]string{"edit", "write"}, call.Tool):
 			acts = append(acts, Edit)
 		case idle:
 			acts = append(acts, Repeat)

@@ -90,11 +90,3 @@ func (f *file) conversation(name string, t *ticket) {
 	}
 	t.transcript, t.totals = run.Transcript, t.totals.Or(run.Totals)
 }
-
-// patch is nil if the folder has no such file.
-func (f *file) patch(name string) *string {
-	if text, err := f.text(name); f.optional(err) {
-		return &text
-	}
-	return nil
-}

@@ -2,7 +2,6 @@ package importers
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,12 +13,6 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/loosejson"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
-)
-
-const (
-	resultFile = "result.json"
-	maxTickets = 1000
-	causeRunes = 500
 )
 
 var lemansReader = reader{record: resultFile, read: readLemans, claims: func(f *file) bool {
@@ -75,23 +68,6 @@ func readLemans(f *file, add func(trial)) error {
 	return nil
 }
 
-var errTickets = errors.New("a trial may have " + strconv.Itoa(maxTickets) + " tickets")
-
-func causeOf(kind, detail string) string {
-	return safetext.Brief(strings.TrimSuffix(kind+": "+detail, ": "), causeRunes)
-}
-
-// outcomeOf is how the latest ticket that the agent did not finish by itself ended.
-func outcomeOf(tickets []ticket) transcript.Outcome {
-	outcome := transcript.Finished
-	for _, one := range tickets {
-		if one.outcome != transcript.Finished && one.outcome != transcript.Invalid {
-			outcome = cmp.Or(one.outcome, outcome)
-		}
-	}
-	return outcome
-}
-
 func (t *trial) gradeAsLemans(record map[string]gjson.Result, phases phases) {
 	reward := scoreIn(record["reward"])
 	if t.Score, t.Passed = &reward, new(reward == 1); record["credit"].Type != gjson.Null && reward >= 0 && reward <= 1 {
@@ -126,14 +102,6 @@ func lemansPhases(all gjson.Result) phases {
 		p.seconds[p.last] = secondsOf(phase)
 	}
 	return p
-}
-
-func secondsOf(span gjson.Result) *float64 {
-	from, to := loosejson.Time(span.Get("started_at")), loosejson.Time(span.Get("finished_at"))
-	if from.IsZero() || to.Before(from) {
-		return nil
-	}
-	return new(to.Sub(from).Seconds())
 }
 
 func lemansTickets(f *file, record map[string]gjson.Result, phases phases, outcome transcript.Outcome) (tickets []ticket) {

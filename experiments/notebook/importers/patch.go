@@ -11,6 +11,14 @@ import (
 
 const patchStart = "diff --git "
 
+// patch is nil if the folder has no such file.
+func (f *file) patch(name string) *string {
+	if text, err := f.text(name); f.optional(err) {
+		return &text
+	}
+	return nil
+}
+
 // changesIn cuts a git patch into its files, in order of path. It does not count
 // the lines of hunks, since a source may have filtered secrets out of them.
 func changesIn(patch string) (changes []flags.Change) {

@@ -2,9 +2,12 @@ package importers
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -13,6 +16,8 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/loosejson"
+	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 // trial is what a reader hands over. Whatever its source does not say is left zero.
@@ -43,6 +48,14 @@ type ticket struct {
 
 const noScore = "the source has no score"
 
+const (
+	resultFile = "result.json"
+	maxTickets = 1000
+	causeRunes = 500
+)
+
+var errTickets = errors.New("a trial may have " + strconv.Itoa(maxTickets) + " tickets")
+
 // armName names an arm after its agent and its model. Either may be empty.
 func armName(agent, model string) string {
 	if agent == "" || model == "" {
@@ -57,6 +70,29 @@ func scoreIn(value gjson.Result) float64 {
 		return math.NaN()
 	}
 	return value.Num
+}
+
+func causeOf(kind, detail string) string {
+	return safetext.Brief(strings.TrimSuffix(kind+": "+detail, ": "), causeRunes)
+}
+
+// outcomeOf is how the latest ticket that the agent did not finish by itself ended.
+func outcomeOf(tickets []ticket) transcript.Outcome {
+	outcome := transcript.Finished
+	for _, one := range tickets {
+		if one.outcome != transcript.Finished && one.outcome != transcript.Invalid {
+			outcome = cmp.Or(one.outcome, outcome)
+		}
+	}
+	return outcome
+}
+
+func secondsOf(span gjson.Result) *float64 {
+	from, to := loosejson.Time(span.Get("started_at")), loosejson.Time(span.Get("finished_at"))
+	if from.IsZero() || to.Before(from) {
+		return nil
+	}
+	return new(to.Sub(from).Seconds())
 }
 
 // finish measures the trial, and raises its flags.
