@@ -175,7 +175,7 @@ func (a Arm) Uses(done *transcript.Transcript) map[string]int {
 }
 
 func (t Toolbox) usedBy(call transcript.Call) (names []string) {
-	named := call.Path() + "\n" + call.Command()
+	named := call.Path() + "\n" + call.Command() + "\n" + t.commandBehind(call.Tool)
 	for _, skill := range t.Skills {
 		loaded := transcript.Kind(call.Tool) == SkillTool && strings.Contains(call.Arguments, `"`+skill.Name+`"`)
 		if loaded || mentions(named, "skills/"+skill.Name) {
@@ -193,6 +193,21 @@ func (t Toolbox) usedBy(call transcript.Call) (names []string) {
 		}
 	}
 	return names
+}
+
+// commandBehind is the command that serves one of the toolbox's tools. It is empty for any other.
+func (t Toolbox) commandBehind(tool string) string {
+	for _, command := range t.Commands {
+		if command.Name == tool {
+			return command.Run
+		}
+	}
+	for _, server := range t.Servers {
+		if server.Has(tool) {
+			return strings.Join(server.Command, " ")
+		}
+	}
+	return ""
 }
 
 var wordBreaks = strings.NewReplacer(" ", "/", "\n", "/", "\t", "/", `"`, "/", "'", "/", ";", "/", "|", "/", "&", "/", "<", "/", ">", "/", "(", "/", ")", "/", "=", "/")
