@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os/exec"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/agents"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -157,6 +159,38 @@ func (f *File) checkArguments(arguments []string, at yamlfile.Path) error {
 		}
 	}
 	return nil
+}
+
+// folderHint points out an argument that seems to mean a file of the agent's folder, and would be
+// looked for in the workspace. It is no error, since a workspace may have a file of that name too.
+func (f *File) folderHint(program Program) string {
+	folder := program.Where.Folder
+	if folder == "" || len(program.Command) == 0 {
+		return ""
+	}
+	words, inFolder := program.Command[1:], "{{folder}}"
+	if program.Line != "" {
+		words, inFolder = strings.Fields(program.Line), `"$NIGHTLAB_AGENT_DIR"`
+	}
+	for _, word := range lists.Filter(words, filepath.IsLocal) {
+		for _, file := range []string{filepath.Join(folder, word), f.doc.Absolute(word)} {
+			if name, inside := strings.CutPrefix(file, folder+"/"); inside && hostpath.IsFile(file) {
+				return fmt.Sprintf("the agent starts in the workspace, and looks for %s there; for the file in its folder, write %s/%s", word, inFolder, name)
+			}
+		}
+	}
+	return ""
+}
+
+// agentWarnings says once what several arms inherit.
+func (f *File) agentWarnings() (lines []string) {
+	for _, arm := range f.Arms {
+		if hint := f.folderHint(arm.Program); hint != "" {
+			lines = append(lines, f.doc.Errorf(f.drafts[arm.Name].agent.at.Key("command"), "%s", hint).Error())
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
 }
 
 // finishOutside checks an arm with an outside agent against its model.

@@ -55,3 +55,23 @@ func TestARuleMayNarrowAnOutsideAgentsTools(t *testing.T) {
 	arm := mustLoad(t, minimal+"agent: pi\nrules: [{when: 'calls > 3', tools: [edit]}]", nil).Arms[0]
 	require.Equal(t, []string{"edit"}, arm.Rules[0].Tools)
 }
+
+func TestAnArgumentThatMeansAFileOfTheAgentsFolderGetsAHint(t *testing.T) {
+	for command, want := range map[string]string{
+		`[python3, run.py]`:                           "looks for run.py there; for the file in its folder, write {{folder}}/run.py",
+		`[python3, ./mine/run.py]`:                    "write {{folder}}/run.py",
+		`python3 -u run.py`:                           `write "$NIGHTLAB_AGENT_DIR"/run.py`,
+		`[python3, "{{folder}}/run.py", ., exp.yaml]`: "",
+		`python3 "$NIGHTLAB_AGENT_DIR"/run.py`:        "",
+	} {
+		settings := "arms: {control: , other: }\nagent:\n  folder: mine\n  command: " + command
+		warnings := mustLoad(t, someTasks+aModel+settings, files{"mine/run.py": ""}).Warnings()
+		if want == "" {
+			require.Empty(t, warnings, command)
+			continue
+		}
+		require.Len(t, warnings, 1, command)
+		require.Contains(t, warnings[0], "exp.yaml:6")
+		require.Contains(t, warnings[0], want)
+	}
+}

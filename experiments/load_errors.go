@@ -1,6 +1,9 @@
 package experiments
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/rules"
@@ -71,4 +74,22 @@ func (f *File) TaskError(task string, at yamlfile.Path, err error) error {
 func (f *File) expressionError(path yamlfile.Path, subject string, mistake *rules.Error) error {
 	at := f.doc.PositionIn(path, mistake.Offset)
 	return f.doc.ErrorAt(at, "%s, at column %d: %s", subject, at.Column, mistake.Problem)
+}
+
+// Warnings words what the loaders noted. What many tasks share is said once.
+func (f *File) Warnings() (lines []string) {
+	about := map[string][]string{}
+	for _, task := range f.Tasks {
+		for _, warning := range f.files[task.Name].Warnings {
+			about[warning] = append(about[warning], task.Name)
+		}
+	}
+	for _, warning := range slices.Sorted(maps.Keys(about)) {
+		who := "task " + about[warning][0]
+		if others := len(about[warning]) - 1; others > 0 {
+			who += fmt.Sprintf(" and %d more", others)
+		}
+		lines = append(lines, who+": "+warning)
+	}
+	return append(lines, f.agentWarnings()...)
 }

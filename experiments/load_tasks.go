@@ -44,24 +44,6 @@ func (f *File) readTasks(spec experimentSpec) error {
 	return f.readWhere(spec.Where)
 }
 
-// Warnings words what the loaders noted. What many tasks share is said once.
-func (f *File) Warnings() (lines []string) {
-	about := map[string][]string{}
-	for _, task := range f.Tasks {
-		for _, warning := range f.files[task.Name].Warnings {
-			about[warning] = append(about[warning], task.Name)
-		}
-	}
-	for _, warning := range slices.Sorted(maps.Keys(about)) {
-		who := "task " + about[warning][0]
-		if others := len(about[warning]) - 1; others > 0 {
-			who += fmt.Sprintf(" and %d more", others)
-		}
-		lines = append(lines, who+": "+warning)
-	}
-	return lines
-}
-
 func (f *File) readTaskEntry(written string, at yamlfile.Path, seen foldedNames) error {
 	paths, err := f.taskPaths(written)
 	if errors.As(err, new(*yamlfile.Error)) {
