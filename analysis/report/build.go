@@ -42,14 +42,14 @@ func BuildInPlace(results notebook.Results) Report {
 		InvalidRule: invalidRule,
 		Tasks:       buildTasks(experiment, trials),
 		Unproven:    results.Unproven,
-		Invalid: lists.Map(lists.Filter(trials, isInvalid), func(t *notebook.Trial) InvalidTrial {
+		Invalid: lists.Map(lists.Filter(trials, IsInvalid), func(t *notebook.Trial) InvalidTrial {
 			return InvalidTrial{ID: t.ID, Cause: t.Cause}
 		}),
 	}
 	if experiment.Imported {
 		r.Imported, r.Planned = true, len(trials)
 	}
-	if slices.ContainsFunc(trials, func(t *notebook.Trial) bool { return t.Unpaired && isInvalid(t) }) {
+	if slices.ContainsFunc(trials, func(t *notebook.Trial) bool { return t.Unpaired && IsInvalid(t) }) {
 		r.InvalidRule += " An imported row with no attempt has no block, and takes no other trial out."
 	}
 	meter, byArm := newMeter(experiment), lists.GroupBy(trials, armOf)
@@ -148,7 +148,7 @@ func count(trials []*notebook.Trial) Tally {
 	tally := Tally{Trials: len(trials)}
 	for _, t := range trials {
 		switch {
-		case isInvalid(t):
+		case IsInvalid(t):
 			tally.Invalid++
 		case isPassed(t):
 			tally.Passed++
@@ -161,10 +161,14 @@ func count(trials []*notebook.Trial) Tally {
 	return tally
 }
 
-func isInvalid(t *notebook.Trial) bool { return t.Outcome == transcript.Invalid }
-func isScored(t *notebook.Trial) bool  { return !isInvalid(t) }
-func isPassed(t *notebook.Trial) bool  { return isScored(t) && *t.Passed }
-func armOf(t *notebook.Trial) string   { return t.Arm }
+// IsInvalid reports whether a trial has no score that can be used.
+func IsInvalid(t *notebook.Trial) bool {
+	return t.Outcome == transcript.Invalid || !analysis.ValidScore(t.Score)
+}
+
+func isScored(t *notebook.Trial) bool { return !IsInvalid(t) }
+func isPassed(t *notebook.Trial) bool { return isScored(t) && *t.Passed }
+func armOf(t *notebook.Trial) string  { return t.Arm }
 
 func scoreOf(t *notebook.Trial) analysis.Trial { return analysis.Trial{Task: t.Task, Score: t.Score} }
 

@@ -43,7 +43,7 @@ func newMatchup(experiment experiments.Experiment, name string, arm, control []*
 	// Trials that were forked stay pairs, even if the design no longer forks.
 	m.paired, _ = experiment.Forks(name)
 	m.paired = m.paired || slices.ContainsFunc(arm, func(t *notebook.Trial) bool { return t.Fork != nil })
-	for _, t := range lists.Filter(slices.Concat(arm, control), isInvalid) {
+	for _, t := range lists.Filter(slices.Concat(arm, control), IsInvalid) {
 		if !t.Unpaired {
 			m.invalidBlocks[blockOf(t)] = true
 		}

@@ -85,7 +85,7 @@ func TestOverlap(t *testing.T) {
 	trials := func(diffs string) []*notebook.Trial {
 		return lists.Map(strings.Fields(diffs), func(text string) *notebook.Trial {
 			task, digest, _ := strings.Cut(text, ":")
-			return &notebook.Trial{Task: task, Diff: &flags.Diff{Files: len(digest), Digest: digest}}
+			return &notebook.Trial{Task: task, Score: new(1.0), Diff: &flags.Diff{Files: len(digest), Digest: digest}}
 		})
 	}
 	for _, c := range []struct {

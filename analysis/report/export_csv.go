@@ -32,5 +32,5 @@ func WriteExport(w io.Writer, rows []*notebook.Trial, suites map[string]string, 
 		view.Text("faults_recovered", func(t trial) string { return countsText(t.FaultsRecovered) }),
 		view.Text("faults_corrected", func(t trial) string { return countsText(t.FaultsCorrected) }),
 	})
-	return view.Write(w, view.CSV, rows, nil, fields, rows)
+	return view.WriteCSV(w, fields, rows)
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -20,6 +21,11 @@ const (
 
 // InvalidTitle heads the list of invalid trials, to which the summary refers.
 const InvalidTitle = "Invalid trials"
+
+// Write writes the report. As CSV it has one row per arm.
+func (r Report) Write(w io.Writer, format view.Format) error {
+	return view.Write(w, format, r, r.Document, armFields, r.armRows())
+}
 
 // Document puts the report into words and tables.
 func (r Report) Document() view.Document {

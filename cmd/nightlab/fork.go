@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -93,7 +92,7 @@ func (a *app) writeForks(experiment *notebook.Experiment, format view.Format) (n
 	}
 	whatIf, err := trialview.WhatIfOf(experiment, results)
 	if err != nil {
-		return results, fmt.Errorf("finding the original: %w", err)
+		return results, err
 	}
 	return results, whatIf.Write(a.stdout, format)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -130,20 +131,16 @@ func (s study) runningDifference() *canvas {
 
 // runningMeans follows the control's order, over the blocks that both arms scored.
 func runningMeans(arm, control []*notebook.Trial) []point {
-	type block struct {
-		task    string
-		attempt int
-	}
-	scores := map[block]float64{}
+	scores := map[experiments.Block]float64{}
 	for _, t := range arm {
 		if !t.Unpaired {
-			scores[block{t.Task, t.Attempt}] = *t.Score
+			scores[experiments.Block{Task: t.Task, Attempt: t.Attempt}] = *t.Score
 		}
 	}
 	var points []point
 	sum := 0.0
 	for _, t := range control {
-		if score, both := scores[block{t.Task, t.Attempt}]; both {
+		if score, both := scores[experiments.Block{Task: t.Task, Attempt: t.Attempt}]; both {
 			sum += score - *t.Score
 			n := float64(len(points) + 1)
 			points = append(points, point{n, sum / n})

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"html/template"
 
-	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
-	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -53,7 +51,7 @@ func newStudy(r report.Report, trials []notebook.Trial) study {
 	}
 	s.Comparisons = lists.Filter(r.Comparisons, func(c report.Comparison) bool { return s.colour[c.Arm] != "" })
 	for i := range trials {
-		if t := &trials[i]; t.Outcome != transcript.Invalid && analysis.ValidScore(t.Score) {
+		if t := &trials[i]; !report.IsInvalid(t) {
 			s.scored[t.Arm] = append(s.scored[t.Arm], t)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -109,12 +110,7 @@ func rank(s Standing) string {
 	return strconv.Itoa(s.Rank)
 }
 
-func verdict(s Standing) string {
-	if s.Direction == nil {
-		return view.Words(s.Verdict)
-	}
-	return fmt.Sprintf("%s (%s)", view.Words(s.Verdict), *s.Direction)
-}
+func verdict(s Standing) string { return report.VerdictWords(s.Verdict, s.Direction) }
 
 func (m Move) reason() string {
 	switch {

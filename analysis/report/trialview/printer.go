@@ -16,10 +16,9 @@ type printer struct {
 }
 
 func (p printer) line(format string, args ...any) {
-	if p.keep(ownBlock(fmt.Sprintf(format, args...))) {
-		return
+	if text := fmt.Sprintf(format, args...); !p.keep(ownBlock(text)) {
+		_, _ = fmt.Fprintln(p.out, safetext.Terminal(text))
 	}
-	_, _ = fmt.Fprintln(p.out, safetext.Terminal(fmt.Sprintf(format, args...)))
 }
 
 const maxColumns = 400

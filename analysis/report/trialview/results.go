@@ -7,17 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
-func figure[T any](format string, value *T) string {
-	if value == nil {
-		return "unknown"
-	}
-	return fmt.Sprintf(format, *value)
+func orUnknown[Figure int | float64](format string, value *Figure) string {
+	return view.Shown(value, func(known Figure) string { return fmt.Sprintf(format, known) }, "unknown")
 }
 
 func (p printer) header(t Trial) {
@@ -94,20 +92,20 @@ func (p printer) diff(patch string) {
 }
 
 func (p printer) measures(m transcript.Measures) {
-	p.fact("Used", "turns %s, time %s, cost %s, tokens in %s, out %s", figure("%d", m.Turns), figure("%.1f s", m.Seconds),
-		figure("$%.4f", m.Cost), figure("%d", m.InputTokens), figure("%d", m.OutputTokens))
-	calls := figure("%d", m.Calls)
+	p.fact("Used", "turns %s, time %s, cost %s, tokens in %s, out %s", orUnknown("%d", m.Turns), orUnknown("%.1f s", m.Seconds),
+		orUnknown("$%.4f", m.Cost), orUnknown("%d", m.InputTokens), orUnknown("%d", m.OutputTokens))
+	calls := orUnknown("%d", m.Calls)
 	for _, tool := range slices.Sorted(maps.Keys(m.CallsPerTool)) {
 		calls += fmt.Sprintf("; %.40s %d", tool, m.CallsPerTool[tool])
 	}
 	p.fact("Calls", "%s", calls)
-	edits := figure("%d", m.Edits)
+	edits := orUnknown("%d", m.Edits)
 	if m.FirstEditCall != nil {
-		edits += fmt.Sprintf("; the first at call %d; files read before it: %s", *m.FirstEditCall, figure("%d", m.FilesReadBeforeEdit))
+		edits += fmt.Sprintf("; the first at call %d; files read before it: %s", *m.FirstEditCall, orUnknown("%d", m.FilesReadBeforeEdit))
 	}
 	p.fact("Edits", "%s", edits)
 	p.fact("Repeats", "duplicate rate %s, most of one call %s, longest streak %s, idle %s",
-		figure("%.2f", m.DuplicateRate), figure("%d", m.MaxRepeat), figure("%d", m.RepeatStreak), figure("%d", m.IdleRepeats))
+		orUnknown("%.2f", m.DuplicateRate), orUnknown("%d", m.MaxRepeat), orUnknown("%d", m.RepeatStreak), orUnknown("%d", m.IdleRepeats))
 	if m.LostRequests > 0 {
 		p.fact("Lost", "requests whose reply was never stored, and may have been billed: %d", m.LostRequests)
 	}

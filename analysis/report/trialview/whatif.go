@@ -24,20 +24,25 @@ type WhatIf struct {
 
 // WhatIfOf sets the results of an experiment of hand-picked forks beside their original.
 func WhatIfOf(experiment *notebook.Experiment, results notebook.Results) (WhatIf, error) {
-	slot, err := experiment.Original()
+	original, err := originalOf(experiment)
 	if err != nil {
-		return WhatIf{}, err
-	}
-	original, err := slot.Record()
-	if err != nil {
-		return WhatIf{}, err
-	}
-	if original == nil {
-		return WhatIf{}, fmt.Errorf("the record of %s is gone", slot.ID)
+		return WhatIf{}, fmt.Errorf("finding the original: %w", err)
 	}
 	forks := slices.Clone(results.Trials)
 	slices.SortFunc(forks, func(a, b notebook.Trial) int { return cmp.Compare(a.Attempt, b.Attempt) })
 	return WhatIf{Experiment: experiment.Name(), Branch: *results.Plan.Experiment.Branch, Original: original.Trial, Forks: forks, Spent: results.Spent}, nil
+}
+
+func originalOf(experiment *notebook.Experiment) (*notebook.Record, error) {
+	slot, err := experiment.Original()
+	if err != nil {
+		return nil, err
+	}
+	record, err := slot.Record()
+	if err == nil && record == nil {
+		err = fmt.Errorf("the record of %s is gone", slot.ID)
+	}
+	return record, err
 }
 
 // Write prints the original, and then each fork.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/analysis"
-	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 // Shown formats a figure that may be missing.
@@ -64,14 +63,6 @@ func Evidence(evidence, goal float64) string {
 	return fmt.Sprintf("%s of %.0f", Significant(evidence), goal)
 }
 
-// TestState words the state of a sequential test.
-func TestState(state string) string {
-	if state == "continue" {
-		return "undecided"
-	}
-	return Words(state)
-}
-
 // Tenths gives one decimal.
 func Tenths(x float64) string { return fmt.Sprintf("%.1f", x) }
 
@@ -114,25 +105,8 @@ func Duration(seconds float64) string {
 	return (time.Duration(math.Round(seconds)) * time.Second).String()
 }
 
-// Plural counts a regular noun.
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
-
-// Words turns a name such as time_limit into prose.
-func Words[Name ~string](name Name) string { return strings.ReplaceAll(string(name), "_", " ") }
-
-// Brief puts a message on one line, and keeps a pasted log from burying the report.
-func Brief(message string) string { return safetext.Brief(message, 300) }
-
 // Number is a figure for CSV.
 func Number(x float64) string { return strconv.FormatFloat(x, 'g', 12, 64) }
 
 // Optional is a figure for CSV, empty when unknown.
 func Optional(x *float64) string { return Shown(x, Number, "") }
-
-// ScriptedNote goes with every result that comes from a scripted model.
-const ScriptedNote = "Scripted model: the replies came from a script, so these results say nothing about a real model."

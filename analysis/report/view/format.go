@@ -37,7 +37,7 @@ func Write[Value, Row any](w io.Writer, format Format, value Value, document fun
 	case JSON:
 		return WriteJSON(w, value)
 	case CSV:
-		return writeCSV(w, fields, rows)
+		return WriteCSV(w, fields, rows)
 	}
 	return document().Write(w, format)
 }
@@ -49,8 +49,8 @@ func WriteJSON[Value any](w io.Writer, value Value) error {
 	return encoder.Encode(value)
 }
 
-// writeCSV always writes every column. An empty cell is unknown, or does not apply.
-func writeCSV[Row any](w io.Writer, fields []Field[Row], rows []Row) error {
+// WriteCSV always writes every column. An empty cell is unknown, or does not apply.
+func WriteCSV[Row any](w io.Writer, fields []Field[Row], rows []Row) error {
 	header := lists.Map(fields, func(f Field[Row]) string { return f.title })
 	records := lists.Map(rows, func(row Row) []string {
 		return lists.Map(fields, func(f Field[Row]) string {

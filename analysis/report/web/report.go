@@ -48,17 +48,17 @@ func (b *builder) analyse(name string) (a analysed, err error) {
 	} else {
 		whatIf, err := trialview.WhatIfOf(experiment, a.results)
 		if err != nil {
-			return a, fmt.Errorf("finding the original: %w", err)
+			return a, err
 		}
 		a.document = whatIf.Document()
 		a.document.Title = "Forks " + name
 	}
-	isInvalid := func(s view.Section) bool { return s.Title == report.InvalidTitle }
+	listsInvalid := func(s view.Section) bool { return s.Title == report.InvalidTitle }
 	summary, rest := a.document.Sections[0], a.document.Sections[1:]
 	underway, err := underway(experiment, a.results.State)
-	first := slices.Concat([]view.Section{summary}, underway, lists.Filter(rest, isInvalid))
+	first := slices.Concat([]view.Section{summary}, underway, lists.Filter(rest, listsInvalid))
 	a.overview = overview{Tiles: b.tiles(a.results), Sections: lists.Map(first, b.section)}
-	a.document.Sections = slices.DeleteFunc(rest, isInvalid)
+	a.document.Sections = slices.DeleteFunc(rest, listsInvalid)
 	return a, err
 }
 

@@ -3,7 +3,6 @@ package web
 import (
 	"slices"
 
-	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -20,13 +19,9 @@ type trouble struct {
 }
 
 var troubles = []trouble{
-	{"invalid", "Invalid", isInvalid},
-	{"cut-short", "Cut short", func(t notebook.Trial) bool { return !isInvalid(t) && t.Outcome != transcript.Finished }},
+	{"invalid", "Invalid", func(t notebook.Trial) bool { return report.IsInvalid(&t) }},
+	{"cut-short", "Cut short", func(t notebook.Trial) bool { return !report.IsInvalid(&t) && t.Outcome != transcript.Finished }},
 	{"flagged", "Flagged", func(t notebook.Trial) bool { return len(t.Flags) > 0 }},
-}
-
-func isInvalid(t notebook.Trial) bool {
-	return t.Outcome == transcript.Invalid || !analysis.ValidScore(t.Score)
 }
 
 type trialsBody struct {
