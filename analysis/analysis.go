@@ -4,9 +4,7 @@ package analysis
 
 import (
 	"maps"
-	"runtime"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -103,22 +101,6 @@ func stratify(arm, control sample) (strata []stratum, unshared []string) {
 		strata = append(strata, stratum{arm: arm[task], control: control[task]})
 	}
 	return strata, unshared
-}
-
-// eachAtOnce is each for slow conversions, such as permutation tests.
-func eachAtOnce[In, Out any](items []In, convert func(In) Out) []Out {
-	out := make([]Out, len(items))
-	places := make(chan struct{}, runtime.GOMAXPROCS(0))
-	var group sync.WaitGroup
-	for i, item := range items {
-		places <- struct{}{}
-		group.Go(func() {
-			out[i] = convert(item)
-			<-places
-		})
-	}
-	group.Wait()
-	return out
 }
 
 func square(x float64) float64 { return x * x }

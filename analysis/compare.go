@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/parallel"
 )
 
 // Pair holds the trials on which one arm is compared with the control.
@@ -59,7 +60,7 @@ func Compare(pairs []Pair, design Design) []Comparison {
 }
 
 func compareScored(pairs []Pair, design Design) []evidence {
-	all := eachAtOnce(pairs, weigh)
+	all := parallel.Map(pairs, weigh)
 	these := Holm(lists.Map(all, func(e evidence) float64 { return e.These.P }))
 	like := Holm(lists.Map(all, func(e evidence) float64 { return e.Like.P }))
 	for i := range all {

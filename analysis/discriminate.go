@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/parallel"
 )
 
 // Split holds a measure's values among trials that were run alike: one arm on one task.
@@ -29,7 +30,7 @@ type Discriminator struct {
 // Discriminate tests the measures together, within splits only. It leaves out
 // those that never vary inside a split with both passes and failures.
 func Discriminate(measures []Measure) []Discriminator {
-	all := slices.DeleteFunc(eachAtOnce(measures, Measure.examine), func(d Discriminator) bool { return d.Cells == 0 })
+	all := slices.DeleteFunc(parallel.Map(measures, Measure.examine), func(d Discriminator) bool { return d.Cells == 0 })
 	for i, adjusted := range Holm(lists.Map(all, func(d Discriminator) float64 { return d.P })) {
 		all[i].Adjusted, all[i].Verdict = adjusted, NoEvidence
 		if atMost(adjusted, leadP) {

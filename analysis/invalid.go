@@ -6,26 +6,26 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// fill holds the scores given to the arm's and the control's invalid trials.
-type fill struct{ arm, control float64 }
+// Fill holds the scores given to the arm's and the control's invalid trials.
+type Fill struct{ Arm, Control float64 }
 
 // stressInvalid finds the verdicts with invalid trials scored 0. It weakens the findings that
 // do not survive giving each side's a 0 or a 1, since trials may go invalid for a reason.
 func stressInvalid(all []evidence, pairs []Pair, design Design) {
-	var fills []fill
+	var fills []Fill
 	if slices.ContainsFunc(pairs, Pair.hasInvalid) {
-		fills = []fill{{0, 0}}
+		fills = []Fill{{0, 0}}
 	}
 	for i, e := range all {
 		all[i].InvalidAsZero = e.Judgement
 		if e.Verdict.IsFinding() && pairs[i].hasInvalid() {
-			fills = []fill{{0, 1}, {1, 0}, {0, 0}, {1, 1}}
+			fills = []Fill{{0, 1}, {1, 0}, {0, 0}, {1, 1}}
 		}
 	}
 	for _, f := range fills {
 		filled := lists.Map(pairs, func(p Pair) Pair { return p.scoringInvalid(f) })
 		for i, stressed := range compareScored(filled, design) {
-			if f == (fill{}) {
+			if f == (Fill{}) {
 				all[i].InvalidAsZero = stressed.Judgement
 			}
 			if pairs[i].hasInvalid() {
@@ -40,8 +40,8 @@ func (p Pair) hasInvalid() bool {
 	return slices.ContainsFunc(p.Arm, invalid) || slices.ContainsFunc(p.Control, invalid)
 }
 
-func (p Pair) scoringInvalid(f fill) Pair {
-	p.Arm, p.Control = scoringInvalid(p.Arm, f.arm), scoringInvalid(p.Control, f.control)
+func (p Pair) scoringInvalid(f Fill) Pair {
+	p.Arm, p.Control = scoringInvalid(p.Arm, f.Arm), scoringInvalid(p.Control, f.Control)
 	return p
 }
 

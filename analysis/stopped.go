@@ -11,19 +11,19 @@ type Stop struct {
 
 // CompareStopped judges one pair of a sequential design. Rescore runs the test
 // again with the invalid trials given scores, and gives the trials behind that result.
-func CompareStopped(pair Pair, stop Stop, effect float64, rescore func(arm, control float64) (Pair, Stop)) Comparison {
+func CompareStopped(pair Pair, stop Stop, effect float64, rescore func(Fill) (Pair, Stop)) Comparison {
 	e := weighStopped(pair, stop, effect)
 	e.InvalidAsZero = e.Judgement
 	if pair.hasInvalid() {
-		judged := func(f fill) Judgement {
-			pair, stop := rescore(f.arm, f.control)
+		judged := func(f Fill) Judgement {
+			pair, stop := rescore(f)
 			return weighStopped(pair.scoringInvalid(f), stop, effect).Judgement
 		}
-		e.InvalidAsZero = judged(fill{})
+		e.InvalidAsZero = judged(Fill{})
 		if e.Direction == Worse {
-			e.Judgement = e.limitedBy(judged(fill{arm: 1}))
+			e.Judgement = e.limitedBy(judged(Fill{Arm: 1}))
 		} else if e.Verdict.IsFinding() {
-			e.Judgement = e.limitedBy(judged(fill{control: 1}))
+			e.Judgement = e.limitedBy(judged(Fill{Control: 1}))
 		}
 	}
 	e.Remedy = Remedy{Needs: e.needs(stop)}

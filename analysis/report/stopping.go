@@ -54,8 +54,8 @@ func (r *Report) compareSequentially(results notebook.Results, trials []*noteboo
 			return newMatchup(experiment, name, upTo(blocks, name), upTo(blocks, experiment.Control))
 		}
 		m := within(bet.Reached)
-		judged := analysis.CompareStopped(m.pair(), stopOf(bet.Test, spent), r.Effect, func(arm, control float64) (analysis.Pair, analysis.Stop) {
-			test, reached := monitor.Rescored(bet, stopping.Fill{Arm: arm, Control: control})
+		judged := analysis.CompareStopped(m.pair(), stopOf(bet.Test, spent), r.Effect, func(fill analysis.Fill) (analysis.Pair, analysis.Stop) {
+			test, reached := monitor.Rescored(bet, fill)
 			return within(reached).pair(), stopOf(test, spent)
 		})
 		c := m.comparison(experiment, judged, meter)

@@ -5,6 +5,7 @@ package stopping
 import (
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 )
 
@@ -27,7 +28,7 @@ type Bet struct {
 	doubt *sequential.Test
 }
 
-var againstArm = Fill{Arm: 0, Control: 1}
+var againstArm = analysis.Fill{Arm: 0, Control: 1}
 
 // New starts from what a sheet holds.
 func New(sheet Sheet) *Monitor {
@@ -126,7 +127,7 @@ func (m *Monitor) Retries() []Place {
 
 // Rescored runs an arm's test again with its invalid trials given scores. It
 // also gives the number of blocks behind the result.
-func (m *Monitor) Rescored(bet *Bet, fill Fill) (test *sequential.Test, reached int) {
+func (m *Monitor) Rescored(bet *Bet, fill analysis.Fill) (test *sequential.Test, reached int) {
 	test = sequential.New(m.Design)
 	for ; reached < bet.next && test.State() == sequential.Continue; reached++ {
 		m.feed(test, bet.Arm, reached, &fill)

@@ -42,11 +42,8 @@ func (s *Sheet) score(arm, block int) float64 {
 // Ended reports whether a trial has a record, with a score or without.
 func (s *Sheet) Ended(at Place) bool { return s.score(at.Arm, at.Block) != pending }
 
-// Fill holds the scores to give the arm's and the control's invalid trials.
-type Fill struct{ Arm, Control float64 }
-
 // feed gives a test one block. Without a fill, it skips a block that has an invalid trial.
-func (s *Sheet) feed(test *sequential.Test, arm, block int, fill *Fill) {
+func (s *Sheet) feed(test *sequential.Test, arm, block int, fill *analysis.Fill) {
 	own, control := s.score(arm, block), s.score(Control, block)
 	if fill == nil && (own == invalid || control == invalid) {
 		return

@@ -1,4 +1,4 @@
-// Package parallel works on many items at once, to hide a disk's or a bucket's latency.
+// Package parallel works on many items at once.
 package parallel
 
 import (
@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// atOnce is enough to hide a disk's or a bucket's latency.
 const atOnce = 32
 
 // Each calls work for every item, and starts no more after a failure.
