@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/activities/gather"
 	"github.com/nightlab-dev/nightlab/analysis/report/export"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -44,7 +44,7 @@ func (a *app) export(ctx context.Context, experiment *notebook.Experiment, archi
 		if err != nil {
 			return nil, err
 		}
-		return ticketsOf(slot, workspace.WholeDiff)
+		return gather.WholeTickets(slot)
 	}}
 	written, err := request.To(ctx, dir)
 	if err != nil {

@@ -64,11 +64,3 @@ func textOf(command *cobra.Command, arg string) (string, error) {
 	text, err := io.ReadAll(io.LimitReader(command.InOrStdin(), notebook.MaxText+1))
 	return string(text), err
 }
-
-func (a *app) notesOn(trial string) ([]notebook.Note, error) {
-	lab, err := notebook.Open(a.labDir)
-	if err != nil {
-		return nil, err
-	}
-	return lab.NotesOn(trial)
-}

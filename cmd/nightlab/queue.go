@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -80,14 +79,14 @@ func (a *app) clearForQueue(ctx context.Context, lab *notebook.Lab, file *experi
 }
 
 func (a *app) runQueue(ctx context.Context, lab *notebook.Lab, files []*experiments.File, shared runOptions) error {
-	reports, worst, troubled := reportSeries{app: a, format: shared.format.Format}, 0, []string{}
+	reports, worst, troubled := view.Series{Out: a.stdout, Format: shared.format.Format}, 0, []string{}
 	for i, file := range files {
 		a.say("experiment %d of %d: %s", i+1, len(files), file.Name)
 		var report bytes.Buffer
 		one, options := *a, shared
 		one.stdout, options.file, options.queued = &report, file, true
 		code := a.explain(ctx, one.run(ctx, lab, file.Experiment, &options))
-		if err := reports.add(report.Bytes()); err != nil {
+		if err := reports.Add(report.Bytes()); err != nil {
 			return err
 		}
 		if worst = max(worst, slices.Index(bestToWorst, code)); code != exitDone {
@@ -98,42 +97,11 @@ func (a *app) runQueue(ctx context.Context, lab *notebook.Lab, files []*experime
 			break
 		}
 	}
-	if err := reports.close(); err != nil {
+	if err := reports.Close(); err != nil {
 		return err
 	}
 	if len(troubled) == 0 {
 		return &exitError{code: bestToWorst[worst]}
 	}
 	return &exitError{bestToWorst[worst], "not done: " + strings.Join(troubled, ", ")}
-}
-
-// reportSeries writes several reports as one output: an array in JSON, one table in CSV.
-type reportSeries struct {
-	app     *app
-	format  view.Format
-	reports []json.RawMessage // as written, in any format
-}
-
-func (s *reportSeries) add(report []byte) error {
-	if len(report) == 0 {
-		return nil
-	}
-	s.reports = append(s.reports, report)
-	switch later := len(s.reports) > 1; {
-	case s.format == view.JSON:
-		return nil
-	case later && s.format == view.CSV:
-		_, report, _ = bytes.Cut(report, []byte("\n"))
-	case later:
-		report = append([]byte("\n"), report...)
-	}
-	_, err := s.app.stdout.Write(report)
-	return err
-}
-
-func (s *reportSeries) close() error {
-	if s.format != view.JSON {
-		return nil
-	}
-	return view.WriteJSON(s.app.stdout, append([]json.RawMessage{}, s.reports...))
 }

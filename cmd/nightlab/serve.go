@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/nightlab-dev/nightlab/activities/gather"
 	"github.com/nightlab-dev/nightlab/analysis/report/web"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -28,4 +29,4 @@ func newServeCommand(app *app) *cobra.Command {
 	return command
 }
 
-func siteOf(lab *notebook.Lab) web.Site { return web.Site{Lab: lab, Gather: gradedViewOf} }
+func siteOf(lab *notebook.Lab) web.Site { return web.Site{Lab: lab, Gather: gather.WithGrades} }

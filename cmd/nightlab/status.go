@@ -4,12 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/activities/trial"
+	"github.com/nightlab-dev/nightlab/analysis/report/statusview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/worker"
 )
@@ -67,25 +66,7 @@ func (a *app) printStatus(ctx context.Context, lab *notebook.Lab, name string, a
 	if asJSON {
 		return json.NewEncoder(a.stdout).Encode(namedStatus{Experiment: name, Status: status})
 	}
-	state := strings.ReplaceAll(string(status.State), "_", " ")
-	if status.Imported {
-		state = "imported"
-	}
-	text := fmt.Sprintf("%s: %s; %s", name, state, summary(status, experiment.Plan.Experiment.Budget))
-	if status.Cause != "" {
-		text += "\n  " + status.Cause
-	}
-	text += evidence(status, "\n  ")
-	for _, one := range status.Underway {
-		text += fmt.Sprintf("\n  %s: ticket %d, turn %d", one.Trial, one.Ticket, one.Turns)
-		if one.Worker != "" {
-			text += ", on " + one.Worker
-		}
-		if one.Waiting != "" {
-			text += "; waiting for the model server: " + one.Waiting
-		}
-	}
-	return a.print("%s", text)
+	return a.print("%s", statusview.Full(status, experiment.Plan.Experiment))
 }
 
 // askCluster adds what only Temporal knows, if there is an address for it.

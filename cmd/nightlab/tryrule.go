@@ -2,18 +2,13 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/analysis/report/tryrule"
-	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
-	"github.com/nightlab-dev/nightlab/experiments/tasks"
-	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
-	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 func newTryRuleCommand(app *app) *cobra.Command {
@@ -35,7 +30,7 @@ func newTryRuleCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result, err := tryRule(experiment, *arm, *when)
+		result, err := tryrule.On(experiment, *arm, *when)
 		if mistake, ok := errors.AsType[*rules.Error](err); ok {
 			return badinput.Errorf("--when, column %d: %s\n  %s\n  %*s", mistake.Offset+1, mistake.Problem,
 				strings.ReplaceAll(*when, "\n", " "), mistake.Offset+1, "^")
@@ -46,52 +41,4 @@ func newTryRuleCommand(app *app) *cobra.Command {
 		return result.Write(app.stdout, format.Format)
 	}
 	return command
-}
-
-func tryRule(experiment *notebook.Experiment, arm, when string) (*tryrule.Result, error) {
-	condition, err := rules.Compile(when)
-	if err != nil {
-		return nil, err
-	}
-	result := tryrule.New(when)
-	if experiment.Imported() {
-		return result, experiment.WithArchive(func(archive *notebook.Archive) error {
-			return tryOnImported(result, condition, experiment, archive, arm)
-		})
-	}
-	slots, err := experiment.ScoredSlots(arm)
-	if err != nil {
-		return nil, err
-	}
-	for _, scored := range slots {
-		tickets, err := scored.Transcripts()
-		if err == nil {
-			err = result.Try(condition, scored.Trial, tickets, scored.Task.Budget)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", scored.Trial.ID, err)
-		}
-	}
-	return result, nil
-}
-
-// tryOnImported takes trials with no score too, since a trajectory alone never has one.
-func tryOnImported(result *tryrule.Result, condition *rules.Condition, experiment *notebook.Experiment, archive *notebook.Archive, arm string) error {
-	trials, err := experiment.TrialsOf(arm)
-	if err != nil {
-		return err
-	}
-	if archive.Empty() {
-		return experiment.RefuseImported("it has only the transcripts that came with it, and none did")
-	}
-	for _, trial := range trials {
-		tickets, err := archive.Tickets(trial.ID)
-		if err == nil {
-			err = result.Try(condition, trial, lists.Map(tickets, func(d notebook.Detail) *transcript.Transcript { return d.Transcript }), tasks.Budget{})
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", trial.ID, err)
-		}
-	}
-	return nil
 }

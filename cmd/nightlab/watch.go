@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/trial"
+	"github.com/nightlab-dev/nightlab/analysis/report/statusview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/worker"
@@ -77,7 +78,7 @@ func (w *watcher) look(ctx context.Context) error {
 		}
 	}
 	if len(status.Unproven) > 0 {
-		w.noteOnce(unproven(*status))
+		w.noteOnce(statusview.Unproven(*status))
 	}
 	for _, one := range trials {
 		w.progress.recorded(one)
