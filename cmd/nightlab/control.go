@@ -19,7 +19,7 @@ func newPauseCommand(app *app) *cobra.Command {
 		Example: "  nightlab pause demo",
 		Args:    arguments(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return app.control(command.Context(), args, notebook.Paused)
+			return app.steer(command.Context(), args, notebook.Paused)
 		},
 	}
 }
@@ -31,7 +31,7 @@ func newCancelCommand(app *app) *cobra.Command {
 		Example: "  nightlab cancel demo",
 		Args:    arguments(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return app.control(command.Context(), args, notebook.Cancelled)
+			return app.steer(command.Context(), args, notebook.Cancelled)
 		},
 	}
 }
@@ -45,19 +45,20 @@ func newResumeCommand(app *app) *cobra.Command {
 	}
 	options := addRunFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		experiment, status, err := app.status(args)
+		experiment, status, err := app.steerable(args)
 		if err != nil {
 			return err
 		}
 		if status.State.Live() {
-			return app.control(command.Context(), args, notebook.Running)
+			return app.steer(command.Context(), args, notebook.Running)
 		}
 		return app.run(command.Context(), experiment.Lab, experiment.Plan.Experiment, options)
 	}
 	return command
 }
 
-func (a *app) status(args []string) (*notebook.Experiment, notebook.Status, error) {
+// steerable opens an experiment that is not imported, and reads its status.
+func (a *app) steerable(args []string) (*notebook.Experiment, notebook.Status, error) {
 	experiment, err := a.experiment(args)
 	if err != nil {
 		return nil, notebook.Status{}, err
@@ -72,9 +73,9 @@ func (a *app) status(args []string) (*notebook.Experiment, notebook.Status, erro
 // clusterPatience is how long a command waits for a worker to act.
 const clusterPatience = 15 * time.Second
 
-// control asks a live run to enter a state, and waits until it has.
-func (a *app) control(ctx context.Context, args []string, want notebook.State) error {
-	experiment, status, err := a.status(args)
+// steer asks a live run to enter a state, and waits until it has.
+func (a *app) steer(ctx context.Context, args []string, want notebook.State) error {
+	experiment, status, err := a.steerable(args)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (a *app) export(ctx context.Context, experiment *notebook.Experiment, archi
 	if err != nil {
 		return err
 	}
-	request := export.Export{Results: results, Version: build().Main.Version, Tickets: func(trial notebook.Trial) ([]notebook.Detail, error) {
+	request := export.Export{Results: results, Version: buildInfo().Main.Version, Tickets: func(trial notebook.Trial) ([]notebook.Detail, error) {
 		if experiment.Imported() {
 			return archive.Tickets(trial.ID)
 		}

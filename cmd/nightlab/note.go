@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,24 +42,4 @@ func newNoteCommand(app *app) *cobra.Command {
 		return app.print("Noted on %s.", note.Subject())
 	}
 	return command
-}
-
-func addExperimentFlag(command *cobra.Command) *string {
-	return command.Flags().String("experiment", "", "the experiment (default the lab's only one)")
-}
-
-func (a *app) experimentNamed(name string) (*notebook.Experiment, error) {
-	if name == "" {
-		return a.experiment(nil)
-	}
-	return a.experiment([]string{name})
-}
-
-// textOf reads standard input for "-", and no more of it than shows that it is too long.
-func textOf(command *cobra.Command, arg string) (string, error) {
-	if arg != "-" {
-		return arg, nil
-	}
-	text, err := io.ReadAll(io.LimitReader(command.InOrStdin(), notebook.MaxText+1))
-	return string(text), err
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
-	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
 const htmlFormat view.Format = "html"
@@ -76,12 +75,4 @@ func newReportCommand(app *app) *cobra.Command {
 		return gate.exit(app, built)
 	}
 	return command
-}
-
-func (a *app) results(args []string) (notebook.Results, error) {
-	experiment, err := a.experiment(args)
-	if err != nil {
-		return notebook.Results{}, err
-	}
-	return experiment.Results()
 }

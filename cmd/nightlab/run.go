@@ -11,8 +11,6 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/library"
-	"github.com/nightlab-dev/nightlab/activities/machine"
-	"github.com/nightlab-dev/nightlab/activities/preflight"
 	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/analysis/report/tasklist"
@@ -65,21 +63,6 @@ func newRunCommand(app *app) *cobra.Command {
 		return app.runFiles(command.Context(), args, *options)
 	}
 	return command
-}
-
-func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiments.File, error) {
-	lab, err := notebook.Create(a.labDir)
-	if err != nil {
-		return nil, nil, err
-	}
-	file, err := experiments.Load(ctx, path, lab.Files, lab.Dir, tasklist.Screener{Lab: lab})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, warning := range file.Warnings() {
-		a.say("warning: %s", warning)
-	}
-	return lab, file, nil
 }
 
 func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
@@ -198,18 +181,6 @@ func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options
 		return runner, nil
 	}
 	return worker.Run(ctx, worker.Job{Experiment: experiment, Ready: ready, Smoke: options.smoke, Temporal: a.temporal, Log: a.logger()})
-}
-
-func (a *app) inspection(lab *notebook.Lab, planned experiments.Experiment, file *experiments.File, models *gateway.Gateway) preflight.Inspection {
-	return preflight.Inspection{
-		Lab: lab, Experiment: planned, File: file, Gateway: models,
-		NewHost: func() (*machine.Host, error) { return a.host(lab, planned) },
-		OnProof: func(task string) { a.say("proving the task %s", task) },
-	}
-}
-
-func (a *app) host(lab *notebook.Lab, planned experiments.Experiment) (*machine.Host, error) {
-	return machine.NewHost(lab, planned, func(notice string) { a.say("%s", notice) })
 }
 
 func exitFor(results notebook.Results) error {

@@ -71,11 +71,3 @@ func followTrial(ctx context.Context, slot *notebook.Slot, follower *trialview.F
 		}
 	}
 }
-
-func (a *app) slot(id string) (*notebook.Slot, error) {
-	lab, err := notebook.Open(a.labDir)
-	if err != nil {
-		return nil, err
-	}
-	return lab.FindSlot(id)
-}

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/analysis/report/tasklist"
-	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
 func newTasksCommand(app *app) *cobra.Command {
@@ -27,18 +26,4 @@ func newTasksCommand(app *app) *cobra.Command {
 		return list.Write(app.stdout, format.Format)
 	}
 	return command
-}
-
-// survey gathers the results of the named experiments, or else of all, and the lab's retired tasks.
-func (a *app) survey(names []string) ([]notebook.Results, map[string]notebook.Retirement, error) {
-	lab, err := notebook.Open(a.labDir)
-	if err != nil {
-		return nil, nil, err
-	}
-	all, err := lab.Named(names)
-	if err != nil {
-		return nil, nil, err
-	}
-	retired, err := lab.Retired()
-	return all, retired, err
 }

@@ -15,7 +15,11 @@ func newTrialsCommand(app *app) *cobra.Command {
 	}
 	format := addFormatFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		results, err := app.results(args)
+		experiment, err := app.experiment(args)
+		if err != nil {
+			return err
+		}
+		results, err := experiment.Results()
 		if err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 // pseudoVersion is how Go names a commit that has no tag.
 var pseudoVersion = regexp.MustCompile(`[-.]\d{14}-([0-9a-f]{12})$`)
 
-func build() *debug.BuildInfo {
+func buildInfo() *debug.BuildInfo {
 	info, _ := debug.ReadBuildInfo()
 	return info
 }
