@@ -59,7 +59,7 @@ func Trial(slot *notebook.Slot) (trialview.Trial, error) {
 	return trial, err
 }
 
-// WholeTickets gives a trial's tickets with diffs that are not cut short.
+// WholeTickets gives a trial's tickets, with binary patches in place of summaries.
 func WholeTickets(slot *notebook.Slot) ([]trialview.Ticket, error) {
 	return ticketsOf(slot, workspace.WholeDiff)
 }

@@ -90,7 +90,7 @@ func evidence(status notebook.Status, separator string) string {
 	return text
 }
 
-// Unproven names the tasks that nothing has shown to be solvable.
+// Unproven names the tasks whose checks no solution has been seen to pass.
 func Unproven(status notebook.Status) string {
 	return "unproven, since no solution has been seen to pass their checks: " + strings.Join(status.Unproven, ", ")
 }
