@@ -33,7 +33,7 @@ func (p printer) header(t Trial) {
 	if result.TicketsTotal > 0 {
 		p.fact("Tickets", "%d of %d passed", result.TicketsPassed, result.TicketsTotal)
 	}
-	if result.WithUnreached != nil && *result.WithUnreached != *result.Score {
+	if result.Score != nil && result.WithUnreached != nil && *result.WithUnreached != *result.Score {
 		p.fact("Score", "%.2f, counting the tickets it never reached as 0", *result.WithUnreached)
 	}
 	p.measures(result.Measures)

@@ -101,3 +101,11 @@ func TestAForkNamesItsSharedCostOnlyIfKnown(t *testing.T) {
 	trial.Result.Fork.Cost = new(0.25)
 	require.Contains(t, text(t, trial, false), "$0.2500 of the cost")
 }
+
+// An export in which someone emptied the score still has the other figure.
+func TestAnInvalidTrialShowsNoOtherScore(t *testing.T) {
+	trial := Trial{ID: "e/t/a/1", Result: &notebook.Trial{Outcome: transcript.Invalid, WithUnreached: new(0.5)}}
+	shown := text(t, trial, false)
+	require.Contains(t, shown, "e/t/a/1: invalid")
+	require.NotContains(t, shown, "0.50")
+}
