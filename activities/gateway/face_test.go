@@ -78,8 +78,7 @@ func (f *faced) ask(body string, header ...string) string {
 
 func (f *faced) finishes(want transcript.Outcome) *transcript.Transcript {
 	require.NoError(f.t, f.face.Finish(transcript.Finished))
-	stored, err := transcript.Read(f.path)
-	require.NoError(f.t, err)
+	stored := storedAt(f.t, f.path)
 	require.Equal(f.t, want, stored.Outcome)
 	require.Equal(f.t, f.config.Journal.Transcript().Measures(), stored.Measures())
 	return stored

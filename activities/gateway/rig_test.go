@@ -1,11 +1,13 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -105,9 +107,16 @@ func play(ctx context.Context, s *Session) (err error) {
 // ends runs to an outcome, and returns the transcript as stored.
 func (r *rig) ends(want transcript.Outcome) *transcript.Transcript {
 	require.NoError(r.t, r.run(r.t.Context()))
-	stored, err := transcript.Read(r.path)
-	require.NoError(r.t, err)
+	stored := storedAt(r.t, r.path)
 	require.Equal(r.t, want, stored.Outcome)
+	return stored
+}
+
+func storedAt(t require.TestingT, path string) *transcript.Transcript {
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	stored, err := transcript.Source{Name: path, Reader: bytes.NewReader(text)}.Transcript()
+	require.NoError(t, err)
 	return stored
 }
 

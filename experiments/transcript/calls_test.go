@@ -57,7 +57,7 @@ func TestAsidesStayPaidForAfterARewind(t *testing.T) {
 	_, err = j.Rewind()
 	require.NoError(t, err)
 	require.NoError(t, j.Close())
-	stored, err := Read(path)
+	stored, err := readFile(path)
 	require.NoError(t, err)
 	require.Equal(t, j.Transcript().Measures(), stored.Measures())
 	require.Equal(t, []float64{2, 1, 0}, []float64{stored.Spent(), float64(stored.Measures().LostRequests), float64(len(stored.Asides))})

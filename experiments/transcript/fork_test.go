@@ -53,7 +53,7 @@ func TestPointsAreExactAndCanBeInherited(t *testing.T) {
 			var copied bytes.Buffer
 			require.NoError(t, Source{path, bytes.NewReader(text)}.Inherit(&copied, Shared{From: "source", Point: point}))
 			require.NoError(t, os.WriteFile(path+".copy", copied.Bytes(), 0o600))
-			branch, err := Read(path + ".copy")
+			branch, err := readFile(path + ".copy")
 			require.NoError(t, err)
 			require.Equal(t, states[i], branch.Snapshot)
 			require.Len(t, branch.Turns, i+1)

@@ -19,7 +19,7 @@ import (
 const syncInterval = time.Second
 
 // Journal is the append-only record of one ticket, in JSON Lines. It and its
-// transcript belong to one goroutine; others use Read, or Aside.
+// transcript belong to one goroutine; others use a Source, or Aside.
 type Journal struct {
 	*lines
 	fold  fold

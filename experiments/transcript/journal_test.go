@@ -89,13 +89,13 @@ func TestRequestLostToAKillIsCountedOnce(t *testing.T) {
 	require.NoError(t, j.Request())
 	require.NoError(t, j.Rejected("busy"))
 	require.NoError(t, j.Request())
-	live, err := Read(path)
+	live, err := readFile(path)
 	require.NoError(t, err)
 	require.Zero(t, live.Measures().LostRequests, "it may still be in flight")
 
 	j = open(t, path)
 	play(t, j, `{}`)
-	stored, err := Read(path)
+	stored, err := readFile(path)
 	require.NoError(t, err)
 	require.Equal(t, 1, stored.Measures().LostRequests)
 	require.Equal(t, stored, j.Transcript())
@@ -121,7 +121,7 @@ func TestAnyHistoryCutAnywhereResumes(t *testing.T) {
 			}
 		}
 		require.NoError(t, j.Close())
-		stored, err := Read(path)
+		stored, err := readFile(path)
 		require.NoError(t, err)
 		require.Equal(t, j.Transcript(), stored)
 
@@ -138,7 +138,7 @@ func TestAnyHistoryCutAnywhereResumes(t *testing.T) {
 		text, err = os.ReadFile(path)
 		require.NoError(t, err)
 		require.True(t, bytes.HasPrefix(text, whole))
-		stored, err = Read(path)
+		stored, err = readFile(path)
 		require.NoError(t, err)
 		require.Equal(t, j.Transcript(), stored)
 	})
@@ -156,4 +156,12 @@ func TestUnreadableJournalsAreRefused(t *testing.T) {
 		_, err := OpenJournal(path)
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func readFile(path string) (*Transcript, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Source{path, bytes.NewReader(text)}.Transcript()
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -16,16 +15,6 @@ import (
 type Source struct {
 	Name string // for messages
 	io.Reader
-}
-
-// Read returns the transcript in a journal's file.
-func Read(path string) (*Transcript, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	t, err := Source{path, file}.Transcript()
-	return t, errors.Join(err, file.Close())
 }
 
 // Transcript returns the conversation.
