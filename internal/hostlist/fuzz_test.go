@@ -8,7 +8,7 @@ import (
 )
 
 func FuzzAnEntryKeepsItsMeaningWhenCleaned(f *testing.F) {
-	for _, text := range []string{"Example.com.", "*.example.com:8080", "[::ffff:192.0.2.1]:80", "192.0.2.7/24", "*"} {
+	for _, text := range []string{"Example.com.", "*.example.com:8080", "[::ffff:192.0.2.1]:80", "192.0.2.7/24", "*", "all."} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -86,6 +86,9 @@ func parse(text string) (entry, error) {
 	if err == nil && subdomains && target.Name == "" {
 		err = errors.New("an address has no subdomains")
 	}
+	if err == nil && !subdomains && target.String() == All {
+		err = errors.New("it would be stored as all, which allows every host")
+	}
 	return entry{Target: target, subdomains: subdomains}, err
 }
 
