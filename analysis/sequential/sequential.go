@@ -19,10 +19,11 @@ const (
 	NotBetter State = "not_better" // a gain of the design's effect is unlikely
 )
 
-// Test is one arm's running comparison. As JSON it is its design and its
-// blocks, from which everything else is computed again.
+// Test is one arm's running comparison.
 type Test struct {
-	record
+	Design      Design
+	Differences []float64 // by block
+
 	state    State
 	bets     []bet
 	forecast forecast
@@ -31,7 +32,7 @@ type Test struct {
 
 // New starts a test.
 func New(design Design) *Test {
-	t := &Test{record: record{Design: design}, state: Continue, forecast: forecast{tasks: make([]taskRecord, design.Tasks)}, peak: 1}
+	t := &Test{Design: design, state: Continue, forecast: forecast{tasks: make([]taskRecord, design.Tasks)}, peak: 1}
 	for _, s := range design.strategies() {
 		t.bets = append(t.bets, bet{strategy: s})
 	}
@@ -44,7 +45,7 @@ func (t *Test) Add(task int, difference float64) {
 	if t.state != Continue {
 		return
 	}
-	t.Tasks, t.Differences = append(t.Tasks, task), append(t.Differences, difference)
+	t.Differences = append(t.Differences, difference)
 	newSweep := t.forecast.startSweep(task)
 	for i := range t.bets {
 		if newSweep {

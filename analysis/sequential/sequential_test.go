@@ -1,7 +1,6 @@
 package sequential
 
 import (
-	"encoding/json"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -113,30 +112,6 @@ func TestEveryBetIsFairAfterAnyPast(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func TestJSONRestoresEverything(t *testing.T) {
-	for seed := range uint64(20) {
-		wander(seed, func(test *Test) {
-			data, err := json.Marshal(test)
-			require.NoError(t, err)
-			var restored Test
-			require.NoError(t, json.Unmarshal(data, &restored))
-			require.Equal(t, *test, restored)
-		})
-	}
-}
-
-func TestDamagedJSONIsRefused(t *testing.T) {
-	for _, data := range []string{
-		`[]`,
-		`{"design":{"tasks":-1}}`,
-		`{"design":{"tasks":2},"tasks":[0]}`,
-		`{"design":{"tasks":2},"tasks":[2],"differences":[0]}`,
-		`{"design":{"tasks":2},"tasks":[0],"differences":[7]}`,
-	} {
-		require.Error(t, json.Unmarshal([]byte(data), new(Test)), data)
 	}
 }
 
