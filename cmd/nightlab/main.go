@@ -33,7 +33,13 @@ type exitError struct {
 
 func (e *exitError) Error() string { return e.message }
 
+// defaultPath stands in for an unset PATH, as it would in a shell.
+const defaultPath = "/usr/local/bin:/usr/bin:/bin"
+
 func main() {
+	if os.Getenv("PATH") == "" {
+		_ = os.Setenv("PATH", defaultPath) // only a malformed name fails
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second Ctrl-C kills the process, which is safe too.
 	context.AfterFunc(ctx, stop)
