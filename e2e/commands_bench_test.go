@@ -22,7 +22,7 @@ var timedCommands = []string{
 	"/", "/leaderboard", "/tasks", "/notebook", "/report?experiment=one", "/trials?experiment=one",
 	"/trial?id=one/task-1/control/1", "/compare?id=one/task-1/control/1&with=one/task-1/arm-1/1",
 	"check one.yaml", "plan one.yaml", "retrieval one.yaml",
-	"fork one/task-1/control/1 --at-turn 5 --arm arm-1 --attempts 1",
+	"fork one/task-1/control/1 --at-ticket 1 --arm arm-1 --attempts 1",
 	"export one --to exported", "import exported --as again --lab other", "regrade reweighed/one.yaml --no-check --dry-run",
 	"regrade reweighed/one.yaml --no-check", "gc --dry-run", "gc",
 }
