@@ -96,13 +96,13 @@ func (post Post) shift(ctx context.Context, server *link, entries *activities.Cl
 			err = context.Cause(serving)
 		}
 	}
-	post.Log.Info("draining", zap.NamedError("cause", context.Cause(serving)))
 	var stopping sync.WaitGroup
 	for _, poller := range pollers {
 		stopping.Go(poller.Stop)
 	}
 	time.Sleep(pollsClose)
 	activities.Drain(entries, post.Drain)
+	post.Log.Info("draining", zap.NamedError("cause", context.Cause(serving)))
 	stopping.Wait()
 	return err
 }
