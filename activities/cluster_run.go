@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -87,7 +87,7 @@ func (r *servedRun) newRunner() (*trial.Runner, error) {
 	c, planned := r.cluster, r.experiment.Plan.Experiment
 	// A sandbox would start without it, and the lack would pass for the agent's failure.
 	for _, dir := range planned.Sandbox.ReadOnly {
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		if !hostpath.IsDir(dir) {
 			return nil, badinput.Errorf("there is no folder %s, which sandbox.read_only names; every worker needs it at that path", dir)
 		}
 	}

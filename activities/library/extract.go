@@ -23,6 +23,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
@@ -153,10 +154,8 @@ func save(target string, content io.Reader) error {
 // private finds what a sandbox of kind none does not hide. Such a sandbox's own files lie in the lab.
 func (l *Library) private(parent, file string) bool {
 	lab := l.host.Lab()
-	if within(parent, lab.Local("boots")) {
+	if hostpath.Holds(lab.Local("boots"), parent) {
 		return false
 	}
-	return within(file, lab.Dir) || slices.ContainsFunc(l.sandbox.Hidden, func(hidden string) bool { return within(file, hidden) })
+	return hostpath.Holds(lab.Dir, file) || slices.ContainsFunc(l.sandbox.Hidden, func(hidden string) bool { return hostpath.Holds(hidden, file) })
 }
-
-func within(file, dir string) bool { return strings.HasPrefix(file+"/", dir+"/") }

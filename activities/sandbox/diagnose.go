@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // Finding is one thing that Diagnose tried.
@@ -119,7 +121,7 @@ func showFix(program string) string {
 	if prefix := filepath.Dir(dirs[1]); isInstallation(prefix, resolve(program)) {
 		dirs[1] = prefix
 	}
-	if within(dirs[0], dirs[1]) {
+	if hostpath.Holds(dirs[1], dirs[0]) {
 		dirs = dirs[1:]
 	}
 	return "add " + strings.Join(dirs, " and ") + " to sandbox.read_only in the experiment file"

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 var systemFolders = []string{
@@ -64,7 +65,7 @@ func newHost(tools toolchain, configDir string) *host {
 			h.links = append(h.links, supervisor.Mount{Kind: supervisor.Link, Target: dir, Source: source})
 			dir = source
 		}
-		if exists(dir) {
+		if hostpath.Exists(dir) {
 			h.shown = append(h.shown, shown{dir, dir})
 		}
 	}
@@ -88,7 +89,7 @@ func (h *host) uses(variable string) bool {
 // under a system folder needs only the second, as the links are shown already.
 func atOwnPaths(path string) []shown {
 	source := resolve(path)
-	if source == path || slices.ContainsFunc(systemFolders, func(dir string) bool { return within(path, dir) }) {
+	if source == path || slices.ContainsFunc(systemFolders, func(dir string) bool { return hostpath.Holds(dir, path) }) {
 		return []shown{{source, source}}
 	}
 	return []shown{{source, source}, {source, path}}

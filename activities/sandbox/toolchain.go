@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // toolchain is what the host has installed, as found from its PATH.
@@ -67,7 +69,7 @@ func findToolchain(getenv func(string) string) toolchain {
 // add shows a root, unless that would show the whole home.
 func (t *toolchain) add(root string) bool {
 	resolved, err := filepath.EvalSymlinks(root)
-	if err != nil || !filepath.IsAbs(root) || within(resolve(t.home), resolved) {
+	if err != nil || !filepath.IsAbs(root) || hostpath.Holds(resolved, resolve(t.home)) {
 		return false
 	}
 	t.roots = append(t.roots, filepath.Clean(root))
@@ -85,7 +87,7 @@ func (t *toolchain) addManager(m manager, configured string) {
 }
 
 func (m manager) rootOf(dir, configured string) string {
-	if filepath.IsAbs(configured) && within(dir, filepath.Clean(configured)) {
+	if filepath.IsAbs(configured) && hostpath.Holds(filepath.Clean(configured), dir) {
 		return configured
 	}
 	for _, folder := range m.folders {
@@ -113,7 +115,7 @@ func (t *toolchain) addProgram(name string) {
 // isInstallation tells PREFIX/bin/PROGRAM beside PREFIX/lib from a project's
 // checkout, a home and ~/.local, which look alike but hold the user's own files.
 func isInstallation(prefix, program string) bool {
-	has := func(name string) bool { return exists(filepath.Join(prefix, name)) }
+	has := func(name string) bool { return hostpath.Exists(filepath.Join(prefix, name)) }
 	return filepath.Base(filepath.Dir(program)) == "bin" && filepath.Base(prefix) != ".local" &&
 		has("lib") && !has(".git") && !has(".ssh") && !has(".profile")
 }
@@ -124,7 +126,7 @@ func (t *toolchain) addRust(rustupHome string) {
 	if cargo == "" {
 		return
 	}
-	if bin := filepath.Dir(cargo); exists(filepath.Join(bin, "rustup")) && filepath.Base(filepath.Dir(bin)) != ".local" {
+	if bin := filepath.Dir(cargo); hostpath.Exists(filepath.Join(bin, "rustup")) && filepath.Base(filepath.Dir(bin)) != ".local" {
 		t.add(bin)
 	} else {
 		t.addProgram("cargo")
@@ -162,21 +164,10 @@ func lookPath(path []string, name string) string {
 	return ""
 }
 
-// within reports whether path is dir or lies under it. Both must be clean.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
 // resolve follows the links in a path, if it exists.
 func resolve(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
 	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // view is what one native sandbox sees.
@@ -38,7 +39,7 @@ func (h *host) view(spec Spec) (view, error) {
 	}
 	home := resolve(h.tools.home)
 	visible := slices.DeleteFunc(slices.Concat(h.shown, extra), func(s shown) bool {
-		return slices.ContainsFunc(hidden, func(dir string) bool { return within(s.source, dir) })
+		return slices.ContainsFunc(hidden, func(dir string) bool { return hostpath.Holds(dir, s.source) })
 	})
 	visible = outermost(visible, home)
 	programs, err := programFolders(spec)
@@ -67,7 +68,7 @@ func (s Spec) workdir() string { return cmp.Or(s.Workdir, inside.workspace) }
 func checkRoom(spec Spec, system []supervisor.Mount) error {
 	for _, dir := range append(slices.Collect(maps.Keys(spec.Writable)), spec.Workdir) {
 		if dir != "" && dir != inside.tmp && dir != filepath.Dir(inside.home) &&
-			slices.ContainsFunc(system, func(m supervisor.Mount) bool { return within(m.Target, dir) || within(dir, m.Target) }) {
+			slices.ContainsFunc(system, func(m supervisor.Mount) bool { return hostpath.Holds(dir, m.Target) || hostpath.Holds(m.Target, dir) }) {
 			return fmt.Errorf("the task writes to %s, where the native sandbox shows this machine's files; run it on docker", dir)
 		}
 	}
@@ -88,7 +89,7 @@ func ownMounts(spec Spec) ([]supervisor.Mount, error) {
 		mounts = append(mounts, mount)
 	}
 	for target, dir := range spec.Writable {
-		if !slices.ContainsFunc(mounts, func(own supervisor.Mount) bool { return within(own.Target, target) }) {
+		if !slices.ContainsFunc(mounts, func(own supervisor.Mount) bool { return hostpath.Holds(target, own.Target) }) {
 			mounts = append(mounts, supervisor.Mount{Kind: supervisor.Writable, Target: target, Source: dir})
 		}
 	}
@@ -150,7 +151,7 @@ func (h *host) checkShowable(path string) error {
 	}
 	for _, own := range []string{inside.workspace, inside.home, inside.tmp, inside.checks, "/proc", "/dev", "/sys", "/var/tmp", gitConfig} {
 		for _, target := range []string{path, source} {
-			if within(own, target) || (within(target, own) && own != inside.tmp) {
+			if hostpath.Holds(target, own) || (hostpath.Holds(own, target) && own != inside.tmp) {
 				return fmt.Errorf("%s clashes with the sandbox's own %s: name a narrower folder, or move it", path, own)
 			}
 		}
@@ -165,7 +166,7 @@ func outermost(all []shown, home string) []shown {
 	var kept []shown
 	for _, s := range all {
 		if !slices.ContainsFunc(kept, func(outer shown) bool {
-			return within(s.target, outer.target) && (within(outer.source, home) || !within(s.target, home))
+			return hostpath.Holds(outer.target, s.target) && (hostpath.Holds(home, outer.source) || !hostpath.Holds(home, s.target))
 		}) {
 			kept = append(kept, s)
 		}
@@ -186,7 +187,7 @@ func masks(visible []shown, paths []string) []supervisor.Mount {
 	var mounts []supervisor.Mount
 	for _, s := range visible {
 		for _, path := range paths {
-			if within(path, s.source) {
+			if hostpath.Holds(s.source, path) {
 				mounts = append(mounts, supervisor.Mount{Kind: supervisor.Mask, Target: s.target + strings.TrimPrefix(path, s.source)})
 			}
 		}
@@ -197,8 +198,8 @@ func masks(visible []shown, paths []string) []supervisor.Mount {
 // pathIn returns the folders of PATH that are visible, or hold a program that is.
 func (h *host) pathIn(visible []shown) []string {
 	return slices.DeleteFunc(slices.Clone(h.tools.path), func(dir string) bool {
-		return !slices.ContainsFunc(h.links, func(link supervisor.Mount) bool { return within(dir, link.Target) }) &&
-			!slices.ContainsFunc(visible, func(s shown) bool { return within(dir, s.target) || dir == filepath.Dir(s.target) })
+		return !slices.ContainsFunc(h.links, func(link supervisor.Mount) bool { return hostpath.Holds(link.Target, dir) }) &&
+			!slices.ContainsFunc(visible, func(s shown) bool { return hostpath.Holds(s.target, dir) || dir == filepath.Dir(s.target) })
 	})
 }
 

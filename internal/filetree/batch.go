@@ -2,24 +2,24 @@ package filetree
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
+	"maps"
 	"os"
+	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/nightlab-dev/nightlab/internal/parallel"
 	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 const (
 	// Past this many objects, syncing the file system beats syncing each.
 	manyObjects = 128
-	// Syncs that overlap share one commit of the file system's journal.
-	parallelSyncs = 16
-	maxBuffered   = 1 << 20
+	maxBuffered = 1 << 20
 )
 
 // Batch gathers new objects, so that they share the cost of a sync.
@@ -143,12 +143,8 @@ func (b *Batch) syncStaged() error {
 	if len(b.staged) > manyObjects {
 		return SyncAll(b.store.tmp)
 	}
-	var group errgroup.Group
-	group.SetLimit(parallelSyncs)
-	for _, temp := range b.staged {
-		group.Go(func() error { return syncPath(temp) })
-	}
-	return group.Wait()
+	// Syncs that overlap share one commit of the file system's journal.
+	return parallel.Each(context.Background(), slices.Collect(maps.Values(b.staged)), syncPath)
 }
 
 func syncPath(path string) error {

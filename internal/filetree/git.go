@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // Modes in git's listings.
@@ -90,10 +92,7 @@ func gitRows(ctx context.Context, dir string, args ...string) ([]gitRow, error) 
 	return rows, explain(err, "cannot list the files of the repository "+dir)
 }
 
-func isRepository(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
-}
+func isRepository(dir string) bool { return hostpath.Taken(filepath.Join(dir, ".git")) }
 
 func requireCheckedOut(root, submodule string) error {
 	if isRepository(filepath.Join(root, submodule)) {

@@ -9,14 +9,14 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/nightlab-dev/nightlab/internal/parallel"
 )
 
 const (
-	remoteObjects     = "objects/objects/"
-	parallelTransfers = 32
-	maxRemembered     = 250_000
+	remoteObjects = "objects/objects/"
+	maxRemembered = 250_000
 )
 
 // Remote keeps objects for many machines. Its methods are safe for concurrent use.
@@ -117,18 +117,10 @@ func (s *Store) inside(objects []object) ([]object, error) {
 
 // inParallel calls transfer for each object, and starts no more after a failure.
 func inParallel(objects []object, transfer func(object) error) error {
-	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(parallelTransfers)
-	for _, o := range objects {
-		group.Go(func() error {
-			if failed.Err() != nil {
-				return nil
-			}
-			if err := checkRef(o.ref); err != nil {
-				return err
-			}
-			return transfer(o)
-		})
-	}
-	return group.Wait()
+	return parallel.Each(context.Background(), objects, func(o object) error {
+		if err := checkRef(o.ref); err != nil {
+			return err
+		}
+		return transfer(o)
+	})
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 const (
@@ -148,10 +150,7 @@ func (s *Store) read(ref string) ([]byte, error) {
 
 func (s *Store) path(ref string) string { return s.objects + "/" + ref }
 
-func (s *Store) has(ref string) bool {
-	_, err := os.Lstat(s.path(ref))
-	return err == nil
-}
+func (s *Store) has(ref string) bool { return hostpath.Taken(s.path(ref)) }
 
 func (s *Store) damaged(ref string) error {
 	if s.shared != nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
+
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // layer is a container's files outside its volumes.
@@ -48,7 +50,8 @@ func (s *Sandbox) fingerprint(ctx context.Context) (string, error) {
 	}
 	var names []string
 	for _, change := range diff.Changes {
-		if !slices.ContainsFunc(s.layer.mounts, func(m mount.Mount) bool { return within(change.Path, m.Target) }) {
+		// The engine lists the mount points that it made, and the folders above them, but nothing in a volume.
+		if !slices.ContainsFunc(s.layer.mounts, func(m mount.Mount) bool { return hostpath.Holds(change.Path, m.Target) }) {
 			names = append(names, change.Path+"\x00")
 		}
 	}

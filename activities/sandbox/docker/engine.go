@@ -19,6 +19,8 @@ import (
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 // Kind is the name users write in an experiment file.
@@ -114,7 +116,7 @@ func contextOptions(dir, name string) ([]client.Opt, error) {
 	}
 	pem := func(name string) string {
 		path := filepath.Join(dir, "tls", id, "docker", name+".pem")
-		if _, err := os.Stat(path); err != nil {
+		if !hostpath.Exists(path) {
 			return ""
 		}
 		return path

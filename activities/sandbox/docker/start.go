@@ -18,6 +18,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 const (
@@ -59,7 +60,7 @@ func (e *Engine) describe(ctx context.Context, c Container, spec sandbox.Spec) (
 		c.Workdir = defaultWorkdir
 	}
 	s.container, s.mirrors = c, []*mirror{newMirror(s, spec.Workspace.Dir, c.Workdir)}
-	if !within(tmpDir, c.Workdir) {
+	if !hostpath.Holds(tmpDir, c.Workdir) {
 		s.mirrors = append(s.mirrors, newMirror(s, spec.Tmp, tmpDir))
 	}
 	s.env = []string{"TERM=dumb", "PAGER=cat", "GIT_EDITOR=true", "TMPDIR=" + tmpDir}
@@ -68,8 +69,6 @@ func (e *Engine) describe(ctx context.Context, c Container, spec sandbox.Spec) (
 	}
 	return s, nil
 }
-
-func within(dir, name string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 
 func (s *Sandbox) launch(ctx context.Context, spec sandbox.Spec) error {
 	mounts, err := s.mounts(ctx, spec)
