@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -60,18 +59,12 @@ func (f *folder) release() error {
 	return f.lock.Close()
 }
 
-// empty removes what the bucket can give again. Each part is moved first: half of one would pass for the whole.
+// empty removes what the bucket can give again.
 func (f *folder) empty() error {
 	if err := f.claim(); err != nil {
 		return err
 	}
-	trash := f.lab.Local("trash")
-	for _, dir := range []string{filepath.Join(f.lab.Dir, "objects"), f.lab.Local("cache"), f.lab.Local("copies"), f.lab.Local("boots")} {
-		if err := errors.Join(filetree.RemoveAll(trash), os.Rename(dir, trash)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return filetree.RemoveAll(trash)
+	return filetree.RemoveByWayOf(f.lab.Local("trash"), filepath.Join(f.lab.Dir, "objects"), f.lab.Local("cache"), f.lab.Local("copies"), f.lab.Local("boots"))
 }
 
 // room gives the disk's free bytes, and fails if they are fewer than least or the folder has been removed.

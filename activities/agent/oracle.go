@@ -66,22 +66,18 @@ func applyOnce(ctx context.Context, job Job, begun bool) error {
 		return Solve(ctx, job.Machine, job.Ticket)
 	}
 	if begun {
-		if err := gitApply(ctx, job, "--reverse", "--check"); !errors.Is(err, ErrMisfit) {
+		if err := applyPatch(ctx, job.Machine, job.Ticket.Solution, "--reverse", "--check"); !errors.Is(err, ErrMisfit) {
 			return err
 		}
-		return gitApply(ctx, job)
+		return applyPatch(ctx, job.Machine, job.Ticket.Solution)
 	}
-	if err := gitApply(ctx, job, "--check"); err != nil {
+	if err := applyPatch(ctx, job.Machine, job.Ticket.Solution, "--check"); err != nil {
 		return err
 	}
 	if err := job.Config.Journal.BeginCall(); err != nil {
 		return err
 	}
-	return gitApply(ctx, job)
-}
-
-func gitApply(ctx context.Context, job Job, flags ...string) error {
-	return ApplyPatch(ctx, job.Machine.Run, job.Ticket.Solution, flags...)
+	return applyPatch(ctx, job.Machine, job.Ticket.Solution)
 }
 
 // Solver is where a solution can be applied.
@@ -93,7 +89,7 @@ type Solver interface {
 // Solve applies a ticket's solution, be it a patch or a script.
 func Solve(ctx context.Context, place Solver, ticket tasks.Ticket) error {
 	if ticket.Solve == nil {
-		return ApplyPatch(ctx, place.Run, ticket.Solution)
+		return applyPatch(ctx, place, ticket.Solution)
 	}
 	err := place.RunSteps(ctx, "solution", *ticket.Solve)
 	if failure, ok := errors.AsType[*machine.CommandError](err); ok {
@@ -102,9 +98,9 @@ func Solve(ctx context.Context, place Solver, ticket tasks.Ticket) error {
 	return err
 }
 
-// ApplyPatch applies a solution with git, to which it passes the flags.
-func ApplyPatch(ctx context.Context, run func(context.Context, sandbox.Command) (sandbox.Result, error), patch string, flags ...string) error {
-	result, err := run(ctx, sandbox.Command{Script: applyScript, Args: flags, Stdin: []byte(cleanPatch(patch))})
+// applyPatch applies a solution with git, to which it passes the flags.
+func applyPatch(ctx context.Context, place Solver, patch string, flags ...string) error {
+	result, err := place.Run(ctx, sandbox.Command{Script: applyScript, Args: flags, Stdin: []byte(cleanPatch(patch))})
 	if err == nil && result.ExitCode != 0 {
 		return fmt.Errorf("%w: %s", ErrMisfit, strings.TrimSpace(result.Output))
 	}

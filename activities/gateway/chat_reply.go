@@ -43,19 +43,6 @@ func (c *chat) read(body *bufio.Reader) (reply, error) {
 	return r.reply()
 }
 
-// skipSpace returns the next byte that matters, leaving it unread.
-func skipSpace(body *bufio.Reader) (rune, error) {
-	for {
-		next, _, err := body.ReadRune()
-		if err != nil {
-			return 0, err
-		}
-		if !strings.ContainsRune(" \t\r\n\uFEFF", next) {
-			return next, body.UnreadRune()
-		}
-	}
-}
-
 func (r *chatReply) readWhole(body io.Reader) error {
 	text, err := readWholeBody(body)
 	if err != nil {

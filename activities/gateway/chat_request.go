@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/http"
 	"regexp"
@@ -14,10 +13,9 @@ import (
 
 // chat speaks OpenAI's Chat Completions.
 type chat struct {
+	history
 	settings chatSettings
 	extra    json.RawMessage
-	messages []byte // encoded, with commas between; only appended to, until start
-	latest   int    // where in messages the latest turn begins
 }
 
 type chatSettings struct {
@@ -82,16 +80,11 @@ func (c *chat) offersOnly(names []string) bool {
 	return !slices.ContainsFunc(c.settings.Tools, func(tool chatTool) bool { return !slices.Contains(names, tool.Function.Name) })
 }
 
-func (c *chat) added(text string) bool {
-	quoted, err := encodeObject(text, nil)
-	return err == nil && bytes.Contains(c.messages[c.latest:], quoted[1:len(quoted)-1])
-}
-
 func (c *chat) start(system, prompt, cacheKey string) error {
-	if c.messages == nil { // a restart must not bring back a key that the server refused
+	if c.entries == nil { // a restart must not bring back a key that the server refused
 		c.settings.PromptCacheKey = cacheKey
 	}
-	c.messages, c.latest = nil, 0
+	c.history = history{}
 	if err := c.addMessage(chatMessage{Role: "system", Content: system}, nil); err != nil {
 		return err
 	}
@@ -99,7 +92,7 @@ func (c *chat) start(system, prompt, cacheKey string) error {
 }
 
 func (c *chat) add(turn transcript.Turn) error {
-	c.latest = len(c.messages)
+	c.latest = len(c.entries)
 	assistant := chatMessage{Role: "assistant", Content: turn.Text}
 	if len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" {
 		assistant.Content = "[no reply]" // strict servers refuse a message with nothing in it
@@ -143,10 +136,7 @@ func (c *chat) addMessage(message chatMessage, extra json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	if len(c.messages) > 0 {
-		c.messages = append(c.messages, ',')
-	}
-	c.messages = append(c.messages, wire...)
+	c.push(wire)
 	return nil
 }
 
@@ -155,7 +145,7 @@ func (c *chat) request() (string, [][]byte, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	return "/chat/completions", [][]byte{settings, []byte(`,"messages":[`), c.messages, []byte("]}")}, nil
+	return "/chat/completions", [][]byte{settings, []byte(`,"messages":[`), c.entries, []byte("]}")}, nil
 }
 
 // adapt exists because no one request suits all servers: OpenAI's reasoning
@@ -173,20 +163,4 @@ func (c *chat) adapt(complaint string) bool {
 		return false
 	}
 	return true
-}
-
-// encodeObject encodes a struct, followed by the fields of the object extra.
-func encodeObject[T any](value T, extra json.RawMessage) ([]byte, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	object := bytes.TrimSpace(buffer.Bytes())
-	if len(extra) <= len("{}") {
-		return object, nil
-	}
-	object[len(object)-1] = ','
-	return append(object, extra[1:]...), nil
 }

@@ -99,3 +99,16 @@ func parseEvent(text []byte) (gjson.Result, error) {
 	}
 	return event, nil
 }
+
+// skipSpace returns the next byte that matters, leaving it unread.
+func skipSpace(body *bufio.Reader) (rune, error) {
+	for {
+		next, _, err := body.ReadRune()
+		if err != nil {
+			return 0, err
+		}
+		if !strings.ContainsRune(" \t\r\n\uFEFF", next) {
+			return next, body.UnreadRune()
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/tidwall/gjson"
@@ -43,4 +44,20 @@ func openRequest[T any](settings T, extra json.RawMessage) ([]byte, error) {
 		return nil, err
 	}
 	return object[:len(object)-1], nil
+}
+
+// encodeObject encodes a struct, followed by the fields of the object extra.
+func encodeObject[T any](value T, extra json.RawMessage) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	object := bytes.TrimSpace(buffer.Bytes())
+	if len(extra) <= len("{}") {
+		return object, nil
+	}
+	object[len(object)-1] = ','
+	return append(object, extra[1:]...), nil
 }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -14,10 +13,9 @@ import (
 // prefix is what Messages and Responses keep of a conversation. Nothing in it
 // changes once sent, not even the tools, because both cache a request by how it begins.
 type prefix struct {
+	history
 	tools   []Tool
 	allowed []string // the tools that the model was told are left; nil means all
-	entries []byte   // encoded, with commas between
-	latest  int      // where in entries the latest turn begins
 	system  string
 }
 
@@ -39,8 +37,7 @@ func (p *prefix) offersOnly(names []string) bool {
 }
 
 func (p *prefix) added(text string) bool {
-	quoted, err := encodeObject(text, nil)
-	return err == nil && bytes.Contains(p.entries[p.latest:], quoted[1:len(quoted)-1]) || p.latest == 0 && strings.Contains(p.system, text)
+	return p.history.added(text) || p.latest == 0 && strings.Contains(p.system, text)
 }
 
 // answer is the message that follows a turn's results. It names the tools that a rule has left.
@@ -63,10 +60,7 @@ func appendEntry[T any](p *prefix, entry T) error {
 	if err != nil {
 		return err
 	}
-	if len(p.entries) > 0 {
-		p.entries = append(p.entries, ',')
-	}
-	p.entries = append(p.entries, encoded...)
+	p.push(encoded)
 	return nil
 }
 

@@ -45,10 +45,10 @@ func benchmarkTurn(b *testing.B, canned bool, turns int) {
 		turn()
 	}
 	protocol := s.endpoint.protocol.(*chat)
-	history := len(protocol.messages)
+	history := len(protocol.entries)
 	b.ReportAllocs()
 	for b.Loop() {
-		protocol.messages = protocol.messages[:history]
+		protocol.entries = protocol.entries[:history]
 		turn()
 	}
 }

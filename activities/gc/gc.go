@@ -137,7 +137,7 @@ func (c *collection) outcome() freed.Outcome {
 
 // remove takes away what names a thing before the thing itself.
 func (c *collection) remove(ctx context.Context, outcome *freed.Outcome) error {
-	if err := c.local.removeSpare(); err != nil {
+	if err := filetree.RemoveByWayOf(c.local.trash, c.local.spareDirs...); err != nil {
 		return err
 	}
 	if err := parallel.Each(ctx, c.losers(), (*notebook.Work).MarkFreed); err != nil {

@@ -1,9 +1,7 @@
 package gc
 
 import (
-	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/nightlab-dev/nightlab/activities/machine"
@@ -53,17 +51,4 @@ func measure(root string, skip func(dir string) bool) (total filetree.Amount) {
 		return nil
 	})
 	return total
-}
-
-// removeSpare moves each folder first: half of a cached one would pass for the whole.
-func (l localFiles) removeSpare() error {
-	if err := filetree.RemoveAll(l.trash); err != nil {
-		return err
-	}
-	for _, dir := range l.spareDirs {
-		if err := errors.Join(os.Rename(dir, l.trash), filetree.RemoveAll(l.trash)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,10 +87,5 @@ func parseReports(printed sandbox.Result) ([]testreport.Test, error) {
 }
 
 func anyFailed(tests []testreport.Test) bool {
-	for _, test := range tests {
-		if test.Status == testreport.Failed {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(tests, func(test testreport.Test) bool { return test.Status == testreport.Failed })
 }

@@ -30,7 +30,6 @@ type Machine struct {
 	outlet *outlet
 
 	name      string
-	stage     workspace.Stage
 	env       []string // the stage's, with the host's values
 	container tasks.Container
 	adopts    bool  // takes its first files from the image
@@ -44,23 +43,25 @@ type Machine struct {
 
 // Create lays out a snapshot under name, a relative path that nothing else is using.
 func (h *Host) Create(name string, origin workspace.Origin, at filetree.ID) (*Machine, error) {
-	dir := filepath.Join(h.root, name)
-	files, err := h.pool.Create(filepath.Join(dir, "disk"), origin, at)
+	files, err := h.pool.Create(filepath.Join(h.root, name, "disk"), origin, at)
 	if err != nil {
 		return nil, fmt.Errorf("creating a workspace: %w", err)
 	}
-	return &Machine{Workspace: files, host: h, name: name, dir: dir, container: origin.Container, stage: origin.Stage, origin: origin}, nil
+	return h.machineOn(files, name, origin), nil
 }
 
 // Reopen picks up the files left under name on this boot. If there are none,
 // the error is fs.ErrNotExist.
 func (h *Host) Reopen(name string, origin workspace.Origin) (*Machine, error) {
-	dir := filepath.Join(h.root, name)
-	files, err := h.pool.Reopen(filepath.Join(dir, "disk"), origin)
+	files, err := h.pool.Reopen(filepath.Join(h.root, name, "disk"), origin)
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Workspace: files, host: h, name: name, dir: dir, stage: origin.Stage, origin: origin}, nil
+	return h.machineOn(files, name, origin), nil
+}
+
+func (h *Host) machineOn(files *workspace.Workspace, name string, origin workspace.Origin) *Machine {
+	return &Machine{Workspace: files, host: h, name: name, dir: filepath.Join(h.root, name), container: origin.Container, origin: origin}
 }
 
 // Lab is where the host keeps what it makes.
@@ -90,10 +91,10 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 		Programs:     access.Programs,
 		Certificates: len(access.Hosts) > 0,
 		Mirrors:      access.Mirrors,
-		Workdir:      m.stage.Workdir,
+		Workdir:      m.origin.Stage.Workdir,
 	}
 	m.access, m.container.User = access, cmp.Or(access.User, m.container.User)
-	if m.env, err = resolve(m.stage.Env); err != nil {
+	if m.env, err = resolve(m.origin.Stage.Env); err != nil {
 		return err
 	}
 	if spec.Writable, err = m.emptyRoots(); err != nil {
@@ -128,7 +129,7 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 func (m *Machine) emptyRoots() (map[string]string, error) {
 	roots := map[string]string{}
 	err := workspace.RemoveAll(filepath.Join(m.dir, "roots"))
-	for _, root := range m.stage.Roots {
+	for _, root := range m.origin.Stage.Roots {
 		roots[root] = filepath.Join(m.dir, "roots", root)
 		err = errors.Join(err, os.MkdirAll(roots[root], 0o755))
 	}

@@ -20,7 +20,7 @@ const maxPassedOverBytes = 1 << 20
 // workspace. Any other is trouble, and no *CommandError, which could earn a zero.
 func (m *Machine) boot(ctx context.Context) error {
 	m.passedOver = nil
-	if err := m.RunSteps(ctx, "start", m.stage.Boot...); err != nil || len(m.passedOver) == 0 {
+	if err := m.RunSteps(ctx, "start", m.origin.Stage.Boot...); err != nil || len(m.passedOver) == 0 {
 		return err
 	}
 	phase := rerun{m.host, m.origin, m.access}

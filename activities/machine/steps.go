@@ -89,7 +89,7 @@ func (m *Machine) RunScript(ctx context.Context, step tasks.Step) (sandbox.Resul
 		command.Args = box.Entrypoint()
 	}
 	result, err := m.Run(ctx, command)
-	result.Output = redact(result.Output, slices.Concat(step.Env, m.stage.Env))
+	result.Output = redact(result.Output, slices.Concat(step.Env, m.origin.Stage.Env))
 	return result, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -252,11 +253,7 @@ func (p *proof) checkPath(result notebook.CheckResult) yamlfile.Path {
 }
 
 func namedChecks(checks []notebook.CheckResult) string {
-	names := make([]string, len(checks))
-	for n, check := range checks {
-		names[n] = check.Name
-	}
-	return named("check", names)
+	return named("check", lists.Map(checks, func(check notebook.CheckResult) string { return check.Name }))
 }
 
 // shortened keeps both ends of an output, and more of the last, where test runners sum up.

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -65,4 +66,18 @@ func (r *remover) empty(d hostDir, depth int) error {
 		}
 	}
 	return err
+}
+
+// RemoveByWayOf moves each folder to trash before it removes it, so that a kill
+// leaves no half of one to pass for the whole. It is no error if one is absent.
+func RemoveByWayOf(trash string, dirs ...string) error {
+	for _, dir := range dirs {
+		if err := RemoveAll(trash); err != nil {
+			return err
+		}
+		if err := os.Rename(dir, trash); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return RemoveAll(trash)
 }
