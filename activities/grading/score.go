@@ -55,3 +55,46 @@ func score(task tasks.Task, last []notebook.CheckResult) float64 {
 	}
 	return task.Base + (1-task.Base)*earned/all
 }
+
+// ofVerdicts grades the tickets so far of a task that has verifiers.
+func ofVerdicts(task tasks.Task, tickets []notebook.Ticket) Grade {
+	var grade Grade
+	var sum, last float64
+	reached, stopped := 0, false
+	for i, ticket := range tickets {
+		verifier := task.Tickets[i].Verifier
+		if stopped = WasUnready(task, ticket); stopped {
+			grade.FailedTicket = i + 1
+			break
+		}
+		if verifier == nil {
+			grade.TicketsPassed++
+			continue
+		}
+		if len(ticket.Checks) == 0 {
+			return grade
+		}
+		verdict := *ticket.Checks[0].Verdict
+		reached, sum, last = reached+1, sum+verdict.Score, verdict.Score
+		if ticket.Checks[0].Passed {
+			grade.TicketsPassed++
+		} else if grade.FailedTicket == 0 {
+			grade.FailedTicket = i + 1
+		}
+		if stopped = i+1 < len(task.Tickets) && !verifier.Gate.Admits(verdict); stopped {
+			grade.FailedTicket = i + 1
+			break
+		}
+	}
+	if grade.Complete = stopped || len(tickets) == len(task.Tickets); !grade.Complete {
+		return grade
+	}
+	whole := 0.0
+	if grade.Score = last; task.Scoring == tasks.Mean {
+		grade.Score, whole = sum/float64(max(1, reached)), sum/float64(task.Verifiers())
+	}
+	if stopped {
+		grade.WithUnreached = &whole
+	}
+	return grade
+}

@@ -133,3 +133,6 @@ func (h *Host) DiskFull() error {
 	}
 	return nil
 }
+
+// Lab is where the host keeps what it makes.
+func (h *Host) Lab() *notebook.Lab { return h.lab }

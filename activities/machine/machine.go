@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
@@ -63,9 +62,6 @@ func (h *Host) Reopen(name string, origin workspace.Origin) (*Machine, error) {
 func (h *Host) machineOn(files *workspace.Workspace, name string, origin workspace.Origin) *Machine {
 	return &Machine{Workspace: files, host: h, name: name, dir: filepath.Join(h.root, name), container: origin.Container, origin: origin}
 }
-
-// Lab is where the host keeps what it makes.
-func (h *Host) Lab() *notebook.Lab { return h.lab }
 
 // Access is what a sandbox gets beyond its own files.
 type Access struct {
@@ -157,39 +153,6 @@ func (m *Machine) Listen(ctx context.Context, port int) (net.Listener, error) {
 // ProgramDir says where commands find one of Access.Programs.
 func (m *Machine) ProgramDir(name string) string { return m.box.ProgramDir(name) }
 
-// Snapshot stores the files, with any processes paused meanwhile.
-func (m *Machine) Snapshot() (filetree.ID, error) { return m.snapshot(m.host.keepsEverySnapshot) }
-
-// Keep is Snapshot for files that a record will name.
-func (m *Machine) Keep() (filetree.ID, error) { return m.snapshot(true) }
-
-func (m *Machine) snapshot(forGood bool) (filetree.ID, error) {
-	id, err := m.storeFiles(forGood)
-	if err != nil {
-		return "", err
-	}
-	return id, m.sendImage(id) // the processes are running again
-}
-
-func (m *Machine) storeFiles(forGood bool) (id filetree.ID, err error) {
-	if m.unsaved != nil {
-		return "", m.unsaved
-	}
-	if m.box == nil {
-		return m.Workspace.Snapshot()
-	}
-	err = m.box.WhilePaused(func() error {
-		if box, ok := m.box.(*docker.Sandbox); ok {
-			if err := m.checkpoint(box, forGood); err != nil {
-				return err
-			}
-		}
-		id, err = m.Workspace.Snapshot()
-		return err
-	})
-	return id, err
-}
-
 // GiveWay lets a waiting exclusive check run, with this machine's processes
 // paused meanwhile. The caller holds the host's Floor for reading.
 func (m *Machine) GiveWay() error {
@@ -203,14 +166,6 @@ func (m *Machine) GiveWay() error {
 		floor.RLock()
 		return nil
 	})
-}
-
-// Seal ends every process and stores the files that carry forward.
-func (m *Machine) Seal() (filetree.ID, error) {
-	if err := errors.Join(m.Stop(), m.ClearTmp()); err != nil {
-		return "", err
-	}
-	return m.Snapshot()
 }
 
 // Stop ends every process. The files stay.
@@ -234,36 +189,4 @@ func (m *Machine) Discard() {
 	}
 	m.releaseDrafts()
 	_ = workspace.RemoveAll(m.dir)
-}
-
-// CommandError is a task's own command that failed.
-type CommandError struct {
-	Key     string // the key of the task file that holds it
-	Command string
-	Result  sandbox.Result
-	how     string // if set, says more than Result does
-}
-
-func (e *CommandError) Error() string {
-	how := fmt.Sprintf("ended with exit code %d", e.Result.ExitCode)
-	if e.how != "" {
-		how = e.how
-	} else if e.Result.TimedOut {
-		how = "did not end in time; write a server as an entry of start, {run: COMMAND, ready: COMMAND}"
-	}
-	return strings.TrimSpace(fmt.Sprintf("%s command `%s` %s\n%s", e.Key, e.Command, how, e.Result.Output))
-}
-
-// RunAll runs a task's commands in order, until one fails.
-func (m *Machine) RunAll(ctx context.Context, key string, commands []string, timeout time.Duration) error {
-	for _, command := range commands {
-		result, err := m.Run(ctx, sandbox.Command{Script: command, Timeout: timeout, MaxOutput: 4 << 10})
-		if err != nil {
-			return err
-		}
-		if result.ExitCode != 0 || result.TimedOut {
-			return &CommandError{Key: key, Command: command, Result: result}
-		}
-	}
-	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -126,36 +125,34 @@ func (m *Machine) chore(ctx context.Context, command sandbox.Command) error {
 	return err
 }
 
-// HasVariables is an error if the host lacks a variable that a task needs.
-func HasVariables(task tasks.Task) error {
-	for variable := range task.Variables() {
-		if _, err := resolve([]tasks.Variable{*variable}); err != nil {
+// RunAll runs a task's commands in order, until one fails.
+func (m *Machine) RunAll(ctx context.Context, key string, commands []string, timeout time.Duration) error {
+	for _, command := range commands {
+		result, err := m.Run(ctx, sandbox.Command{Script: command, Timeout: timeout, MaxOutput: 4 << 10})
+		if err != nil {
 			return err
+		}
+		if result.ExitCode != 0 || result.TimedOut {
+			return &CommandError{Key: key, Command: command, Result: result}
 		}
 	}
 	return nil
 }
 
-func resolve(variables []tasks.Variable) (env []string, err error) {
-	for _, variable := range variables {
-		if value, set := os.LookupEnv(variable.Host); set {
-			variable.Value = value
-		} else if variable.Host != "" && !variable.Optional {
-			return nil, fmt.Errorf("the task needs the variable %s, which is not set; export it", variable.Host)
-		}
-		env = append(env, variable.Name+"="+variable.Value)
-	}
-	return env, nil
+// CommandError is a task's own command that failed.
+type CommandError struct {
+	Key     string // the key of the task file that holds it
+	Command string
+	Result  sandbox.Result
+	how     string // if set, says more than Result does
 }
 
-// A shorter value is no secret, and would turn up by chance.
-const minSecretBytes = 6
-
-func redact(text string, variables []tasks.Variable) string {
-	for _, variable := range variables {
-		if value := os.Getenv(variable.Host); len(value) >= minSecretBytes {
-			text = strings.ReplaceAll(text, value, "[$"+variable.Host+"]")
-		}
+func (e *CommandError) Error() string {
+	how := fmt.Sprintf("ended with exit code %d", e.Result.ExitCode)
+	if e.how != "" {
+		how = e.how
+	} else if e.Result.TimedOut {
+		how = "did not end in time; write a server as an entry of start, {run: COMMAND, ready: COMMAND}"
 	}
-	return text
+	return strings.TrimSpace(fmt.Sprintf("%s command `%s` %s\n%s", e.Key, e.Command, how, e.Result.Output))
 }

@@ -4,7 +4,6 @@ package sandbox
 import (
 	"context"
 	"net"
-	"time"
 )
 
 // Backend makes sandboxes of one kind. It is safe for concurrent use.
@@ -70,27 +69,4 @@ type Folder struct {
 	Dir   string
 	Lower string // if set, Dir is the upper folder of an overlay (userxattr) on Lower
 	Work  string // that overlay's scratch folder; the backend empties it before mounting
-}
-
-// Command is a bash script.
-type Command struct {
-	Script    string
-	Args      []string // $1, $2, ...
-	Env       []string // NAME=value, for this command and its children; wins over the sandbox's own
-	Stdin     []byte
-	User      string        // in a container, replaces the sandbox's; other kinds have only one
-	Timeout   time.Duration // 0 means none
-	MaxOutput int           // bytes kept, half from each end; 0 means DefaultMaxOutput
-}
-
-// DefaultMaxOutput is how many bytes of a command's output are kept.
-const DefaultMaxOutput = 16 << 10
-
-// Result is how a command ended.
-type Result struct {
-	Output    string // standard output and error, interleaved; says where it was cut
-	Truncated bool
-	Lossy     bool // bytes that were not UTF-8 were replaced in Output
-	ExitCode  int  // 128 plus the signal for a killed command
-	TimedOut  bool
 }

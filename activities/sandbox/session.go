@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -17,9 +16,6 @@ const (
 	maxInlineScript = 16 << 10
 	maxArgs         = 96 << 10
 )
-
-// exitCannotRun is bash's exit code for a command that it cannot start.
-const exitCannotRun = 126
 
 // launch is what it takes to start a session.
 type launch struct {
@@ -110,36 +106,6 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 	}
 	result.ExitCode, result.TimedOut = code, timedOut
 	return result, nil
-}
-
-// Refusal gives the result of a command that no sandbox can start.
-func (c Command) Refusal() (result Result, refused bool) {
-	if reason := whyNotRunnable(c); reason != "" {
-		return Result{Output: "bash: " + reason + "\n", ExitCode: exitCannotRun}, true
-	}
-	return Result{}, false
-}
-
-// Limit gives a context that also ends at the command's timeout.
-func (c Command) Limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	if c.Timeout > 0 {
-		return context.WithTimeout(ctx, c.Timeout)
-	}
-	return context.WithCancel(ctx)
-}
-
-func whyNotRunnable(command Command) string {
-	words := slices.Concat(command.Args, command.Env)
-	args := strings.Join(words, "")
-	const pointerAndNul = 9
-	switch {
-	case strings.ContainsRune(command.Script, 0) || strings.ContainsRune(args, 0):
-		return "a command cannot contain a NUL byte"
-	case len(args)+pointerAndNul*len(words) > maxArgs:
-		return fmt.Sprintf("the arguments are longer than %d bytes", maxArgs)
-	default:
-		return ""
-	}
 }
 
 // invocation returns bash's argument list, and what to feed to standard input

@@ -30,7 +30,7 @@ func (t *ticket) openDocs(ctx context.Context, docs *experiments.Docs) (agent.Se
 
 // docsDelivered is the ticket's record of passages; nil if its arm has no docs.
 func (t *ticket) docsDelivered() *notebook.Docs {
-	if t.slot.Arm.At(t.number).Docs == nil {
+	if t.arm().Docs == nil {
 		return nil
 	}
 	return &notebook.Docs{Passages: t.journal.Transcript().PassagesDelivered(), Relevant: t.planned().Relevant}

@@ -17,11 +17,11 @@ import (
 // ends a ticket lacks them, and so do its diff, its flags and every run of its checks.
 
 func (t *ticket) kit(place *machine.Machine) agent.Kit {
-	return agent.Kit{Arm: t.slot.Arm.At(t.number), Store: t.Host.Lab().Files, Place: &desk{Machine: place, ticket: t}}
+	return agent.Kit{Arm: t.arm(), Store: t.Host.Lab().Files, Place: &desk{Machine: place, ticket: t}}
 }
 
 func (t *ticket) equipped() bool {
-	box := t.slot.Arm.At(t.number).Toolbox
+	box := t.arm().Toolbox
 	return len(box.Files)+len(box.Skills) > 0
 }
 
@@ -47,27 +47,8 @@ func (t *ticket) unequip(ctx context.Context, place *machine.Machine, running bo
 	return kit.Remove(ctx, original)
 }
 
-// Changes leaves out the arm's own files, which are no part of the work.
-func (d *desk) Changes() ([]string, error) {
-	changed, err := d.Machine.Changes()
-	return slices.DeleteFunc(changed, d.ticket.slot.Arm.At(d.ticket.number).Toolbox.Gives), err
-}
-
 // noteUses counts what the agent used as delivered, whether or not its first request showed it.
 func (t *ticket) noteUses(result *notebook.Ticket, done *transcript.Transcript) {
-	result.Used = t.slot.Arm.At(t.number).Uses(done)
+	result.Used = t.arm().Uses(done)
 	result.Delivered = distinct(slices.AppendSeq(result.Delivered, maps.Keys(result.Used)))
-}
-
-// usesOf adds up the tickets' uses. It is nil if there were none.
-func usesOf(tickets []notebook.Ticket) (total map[string]int) {
-	for _, ticket := range tickets {
-		for name, calls := range ticket.Used {
-			if total == nil {
-				total = map[string]int{}
-			}
-			total[name] += calls
-		}
-	}
-	return total
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
-	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
@@ -22,12 +21,6 @@ import (
 type liveVerdict struct {
 	Checks []notebook.CheckResult `json:"checks,omitempty"`
 	Fault  *grading.NoVerdict     `json:"fault,omitempty"`
-}
-
-func (t *ticket) planned() tasks.Ticket { return t.slot.Task.Tickets[t.number-1] }
-
-func (t *ticket) workAt(snapshot filetree.ID) grading.Work {
-	return grading.Work{Task: t.slot.Task, Ticket: t.number, Origin: t.origin, Snapshot: snapshot}
 }
 
 func (t *ticket) verdictOf(snapshot filetree.ID) (notebook.Memo[liveVerdict], string) {
@@ -87,38 +80,4 @@ func (t *ticket) grade(ctx context.Context, snapshot filetree.ID) ([]notebook.Ch
 		return nil, stored.Fault
 	}
 	return stored.Checks, err
-}
-
-// prepare runs the ticket's own steps, unless the agent's files have been through them.
-func (t *ticket) prepare(ctx context.Context, place *machine.Machine) (err error) {
-	if t.planned().IsLive() {
-		if t.booted, err = place.Processes(ctx); err != nil {
-			return err
-		}
-	}
-	if !t.unprepared() {
-		return nil
-	}
-	if err := place.RunSteps(ctx, machine.TicketSetup, t.planned().Prepare...); err != nil {
-		return err
-	}
-	if _, err := t.readied(place.Snapshot); err != nil {
-		return err
-	}
-	_, err = place.Changes() // what the steps wrote is not the first call's edit
-	return err
-}
-
-func (t *ticket) unprepared() bool {
-	return len(t.planned().Prepare) > 0 && !t.journal.Transcript().Started()
-}
-
-// readied gives the files as the ticket's steps left them, for diffs. It is kept
-// by where the ticket starts from, so that a forked trial finds it too.
-func (t *ticket) readied(take func() (filetree.ID, error)) (filetree.ID, error) {
-	if len(t.planned().Prepare) == 0 {
-		return "", nil
-	}
-	key := notebook.ReadiedKey(t.before, digest.Of(t.planned().Prepare))
-	return notebook.MemoOf[filetree.ID](t.Host.Lab(), notebook.ReadiedMemos).Get(key, take)
 }

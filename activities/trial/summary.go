@@ -86,3 +86,16 @@ func summarise(slot *notebook.Slot, record *notebook.Record) (err error) {
 func distinct(names []string) []string {
 	return append([]string{}, slices.Compact(slices.Sorted(slices.Values(names)))...)
 }
+
+// usesOf adds up the tickets' uses. It is nil if there were none.
+func usesOf(tickets []notebook.Ticket) (total map[string]int) {
+	for _, ticket := range tickets {
+		for name, calls := range ticket.Used {
+			if total == nil {
+				total = map[string]int{}
+			}
+			total[name] += calls
+		}
+	}
+	return total
+}

@@ -177,3 +177,17 @@ func (t trackedPaths) add(ctx context.Context, root, prefix string, excluded exc
 	}
 	return nil
 }
+
+// ImportFile stores a folder that holds one file, as Import would.
+func (s *Store) ImportFile(name string, content []byte, executable bool) (ID, error) {
+	return s.Write(func(b *Batch) (_ ID, err error) {
+		file := Entry{Name: name, Kind: File, Size: int64(len(content))}
+		if executable {
+			file.Perm = 0o755
+		}
+		if file.Ref, err = b.addBytes(content); err != nil {
+			return "", err
+		}
+		return b.Folder([]Entry{normalised(file)})
+	})
+}

@@ -6,20 +6,6 @@ import (
 	"fmt"
 )
 
-// ImportFile stores a folder that holds one file, as Import would.
-func (s *Store) ImportFile(name string, content []byte, executable bool) (ID, error) {
-	return s.Write(func(b *Batch) (_ ID, err error) {
-		file := Entry{Name: name, Kind: File, Size: int64(len(content))}
-		if executable {
-			file.Perm = 0o755
-		}
-		if file.Ref, err = b.addBytes(content); err != nil {
-			return "", err
-		}
-		return b.Folder([]Entry{normalised(file)})
-	})
-}
-
 // Tar packs a folder of at most limit bytes. Its entries have no owner and no time.
 func (s *Store) Tar(id ID, limit int64) ([]byte, error) {
 	if err := s.Fetch(id); err != nil {

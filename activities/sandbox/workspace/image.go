@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
@@ -48,4 +49,9 @@ func layOver(store *filetree.Store, batch *filetree.Batch, below, above filetree
 		merged = append(merged, e)
 	}
 	return batch.Folder(merged)
+}
+
+// IsImageLink reports whether an entry is the one by which a snapshot names its image.
+func IsImageLink(e filetree.Entry) bool {
+	return e.Kind == filetree.Link && e.Name == imageName && strings.HasPrefix(e.Ref, "sha256:")
 }

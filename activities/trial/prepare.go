@@ -1,0 +1,62 @@
+package trial
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/digest"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// startServices leaves services that the agent's own work broke for the agent to mend.
+func (t *ticket) startServices(ctx context.Context, place *machine.Machine) error {
+	if len(t.slot.Task.Boot)+len(t.slot.Task.Start) == 0 {
+		return nil
+	}
+	err := place.StartServices(ctx, t.slot.Task.Start)
+	if errors.As(err, new(*machine.CommandError)) {
+		err = t.Host.TryServices(ctx, t.slot.Task, t.origin)
+	}
+	if err != nil {
+		return err
+	}
+	// What the services wrote is not the first call's edit.
+	_, err = place.Changes()
+	return err
+}
+
+// prepare runs the ticket's own steps, unless the agent's files have been through them.
+func (t *ticket) prepare(ctx context.Context, place *machine.Machine) (err error) {
+	if t.planned().IsLive() {
+		if t.booted, err = place.Processes(ctx); err != nil {
+			return err
+		}
+	}
+	if !t.unprepared() {
+		return nil
+	}
+	if err := place.RunSteps(ctx, machine.TicketSetup, t.planned().Prepare...); err != nil {
+		return err
+	}
+	if _, err := t.readied(place.Snapshot); err != nil {
+		return err
+	}
+	_, err = place.Changes() // what the steps wrote is not the first call's edit
+	return err
+}
+
+func (t *ticket) unprepared() bool {
+	return len(t.planned().Prepare) > 0 && !t.journal.Transcript().Started()
+}
+
+// readied gives the files as the ticket's steps left them, for diffs. It is kept
+// by where the ticket starts from, so that a forked trial finds it too.
+func (t *ticket) readied(take func() (filetree.ID, error)) (filetree.ID, error) {
+	if len(t.planned().Prepare) == 0 {
+		return "", nil
+	}
+	key := notebook.ReadiedKey(t.before, digest.Of(t.planned().Prepare))
+	return notebook.MemoOf[filetree.ID](t.Host.Lab(), notebook.ReadiedMemos).Get(key, take)
+}
