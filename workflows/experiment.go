@@ -12,8 +12,8 @@ import (
 // PauseSignal carries true to pause an experiment, and false to resume it.
 const PauseSignal = "pause"
 
-// MaxInvalidInARow is how many invalid trials in a row halt an experiment.
-const MaxInvalidInARow = 5
+// maxInvalidInARow is how many invalid trials in a row halt an experiment.
+const maxInvalidInARow = 5
 
 // A trial adds about nine events to its parent, whose history Temporal wants
 // under 4,096 and limits to 51,200.
@@ -162,7 +162,7 @@ func (r *experimentRun) onRecord(ctx workflow.Context, index int, result TrialRe
 		r.InvalidInARow = 0
 	}
 	switch {
-	case r.InvalidInARow >= MaxInvalidInARow:
+	case r.InvalidInARow >= maxInvalidInARow:
 		cause := fmt.Sprintf("%d trials in a row were invalid; the last: %s", r.InvalidInARow, result.Cause)
 		r.end(ctx, activities.Standing{State: notebook.Halted, Cause: cause})
 	case r.queue.decided():

@@ -183,7 +183,7 @@ func TestRepeatedInvalidTrialsHalt(t *testing.T) {
 	ending := n.run(t, 1)
 	require.Equal(t, notebook.Halted, ending.State)
 	require.Contains(t, ending.Cause, "disk full")
-	require.Len(t, n.invalid, MaxInvalidInARow)
+	require.Len(t, n.invalid, maxInvalidInARow)
 }
 
 func TestASuspendedTrialEndsTheExperimentAndIsNotScored(t *testing.T) {

@@ -89,7 +89,7 @@ func (p *program) converse(ctx context.Context, job Job, listener net.Listener) 
 	if err != nil {
 		abandon()
 	}
-	err = cmp.Or(err, face.Finish(transcript.Finished))
+	err = cmp.Or(err, face.Finish())
 	ended.asked = meter.asked.Load()
 	return ended, err
 }

@@ -71,9 +71,9 @@ func (f *Face) Err() error {
 	return f.err
 }
 
-// Finish is called once the program is gone. It journals the outcome, which is
-// the one given unless the gateway has reached its own, or else returns Err.
-func (f *Face) Finish(outcome transcript.Outcome) error {
+// Finish is called once the program is gone. It journals that the agent
+// finished, unless the gateway has reached its own outcome, or else returns Err.
+func (f *Face) Finish() error {
 	trouble := cmp.Or(f.Err(), f.ctx.Err())
 	f.cancel()
 	f.working.Lock()
@@ -87,7 +87,7 @@ func (f *Face) Finish(outcome transcript.Outcome) error {
 	if trouble != nil {
 		return trouble
 	}
-	return f.main.finish(outcome)
+	return f.main.finish(transcript.Finished)
 }
 
 // onMain does work on the ticket's own conversation, unless that is over.

@@ -77,7 +77,7 @@ func (f *faced) ask(body string, header ...string) string {
 }
 
 func (f *faced) finishes(want transcript.Outcome) *transcript.Transcript {
-	require.NoError(f.t, f.face.Finish(transcript.Finished))
+	require.NoError(f.t, f.face.Finish())
 	stored := storedAt(f.t, f.path)
 	require.Equal(f.t, want, stored.Outcome)
 	require.Equal(f.t, f.config.Journal.Transcript().Measures(), stored.Measures())
@@ -241,7 +241,7 @@ func TestTheFaceAnswersOnlyWhatItShould(t *testing.T) {
 	require.NoError(t, f.face.Err())
 	require.Equal(t, 400, code("POST", "/messages", chats("go")))
 	<-f.face.Done()
-	require.ErrorAs(t, f.face.Finish(transcript.Finished), new(*FatalError))
+	require.ErrorAs(t, f.face.Finish(), new(*FatalError))
 	require.Empty(t, f.requests())
 }
 
@@ -251,7 +251,7 @@ func TestTroubleIsNeverAnOutcome(t *testing.T) {
 	f := serve(r)
 	require.Contains(t, f.ask(chats("go")), lastWords)
 	<-f.face.Done()
-	require.ErrorIs(t, f.face.Finish(transcript.Finished), suspended)
+	require.ErrorIs(t, f.face.Finish(), suspended)
 	require.Empty(t, r.config.Journal.Transcript().Outcome)
 
 	for _, mends := range []bool{false, true} {
@@ -262,7 +262,7 @@ func TestTroubleIsNeverAnOutcome(t *testing.T) {
 		if mends {
 			f.ask(chats("go"))
 		}
-		require.Equal(t, mends, f.face.Finish(transcript.Finished) == nil)
+		require.Equal(t, mends, f.face.Finish() == nil)
 	}
 }
 

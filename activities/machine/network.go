@@ -24,8 +24,8 @@ const (
 	noneCannotStop = `the none sandbox cannot keep commands to allow_hosts; use a sandbox that isolates, or remove the list`
 )
 
-// SetupAccess is what a task's setup gets.
-func SetupAccess(task tasks.Task) Access {
+// setupAccess is what a task's setup gets.
+func setupAccess(task tasks.Task) Access {
 	return Access{Network: task.Network.Setup == nil, Hosts: task.Network.Setup, Mirrors: true}
 }
 

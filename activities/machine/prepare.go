@@ -97,7 +97,7 @@ func (h *Host) setUp(ctx context.Context, task tasks.Task) (filetree.ID, error) 
 		return seed, err
 	}
 	h.say("running the setup of " + task.Name + "; it is cached for later runs")
-	machine, err := h.Scratch(ctx, OriginOf(task, seed), seed, SetupAccess(task))
+	machine, err := h.Scratch(ctx, OriginOf(task, seed), seed, setupAccess(task))
 	if err != nil {
 		return "", err
 	}

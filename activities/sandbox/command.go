@@ -24,10 +24,9 @@ const DefaultMaxOutput = 16 << 10
 
 // Result is how a command ended.
 type Result struct {
-	Output    string // standard output and error, interleaved; says where it was cut
+	Output    string // standard output and error, interleaved, as valid UTF-8; says where it was cut
 	Truncated bool
-	Lossy     bool // bytes that were not UTF-8 were replaced in Output
-	ExitCode  int  // 128 plus the signal for a killed command
+	ExitCode  int // 128 plus the signal for a killed command
 	TimedOut  bool
 }
 

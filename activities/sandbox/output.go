@@ -41,9 +41,7 @@ func (o *Capture) Result() Result {
 	} else {
 		result.Output = string(o.head) + string(o.tail)
 	}
-	if result.Lossy = !utf8.ValidString(result.Output); result.Lossy {
-		result.Output = strings.ToValidUTF8(result.Output, "\uFFFD")
-	}
+	result.Output = strings.ToValidUTF8(result.Output, "\uFFFD")
 	return result
 }
 

@@ -31,7 +31,8 @@ func TestOutputKeepsWholeCharactersFromBothEnds(t *testing.T) {
 			require.Equal(t, Result{Output: text}, result)
 			continue
 		}
-		require.True(t, result.Truncated && !result.Lossy)
+		require.True(t, result.Truncated)
+		require.NotContains(t, result.Output, "\uFFFD")
 		parts := cut.FindStringSubmatch(result.Output)
 		head, tail := parts[1], parts[3]
 		require.True(t, strings.HasPrefix(text, head) && strings.HasSuffix(text, tail))

@@ -30,7 +30,7 @@ func (s Suite) results(t *testing.T) {
 		"no terminal":    {sandbox.Command{Script: "(: </dev/tty) 2>/dev/null"}, sandbox.Result{ExitCode: 1}},
 		"unread input":   {sandbox.Command{Script: "true", Stdin: []byte(large)}, sandbox.Result{}},
 		"exact bytes":    {sandbox.Command{Script: "cat", Stdin: []byte(large), MaxOutput: len(large)}, sandbox.Result{Output: large}},
-		"not UTF-8":      {sandbox.Command{Script: `printf 'a\377b'`}, sandbox.Result{Output: "a\uFFFDb", Lossy: true}},
+		"not UTF-8":      {sandbox.Command{Script: `printf 'a\377b'`}, sandbox.Result{Output: "a\uFFFDb"}},
 		"NUL in script":  {sandbox.Command{Script: "echo \x00"}, sandbox.Result{Output: "bash: a command cannot contain a NUL byte\n", ExitCode: 126}},
 		"long arguments": {sandbox.Command{Args: []string{strings.Repeat("x", 200_000)}}, sandbox.Result{Output: "bash: the arguments are longer than 98304 bytes\n", ExitCode: 126}},
 		"large script": {

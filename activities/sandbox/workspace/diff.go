@@ -29,9 +29,8 @@ const (
 
 // FileChange is how one file differs between two snapshots.
 type FileChange struct {
-	Path           string
-	Status         Status
-	Added, Removed int // lines; 0 in a summary
+	Path   string
+	Status Status
 	// Patch is in git's format. For a huge file, or one that is not UTF-8 text,
 	// it is one line with the content's hash, which git apply passes over.
 	Patch string
@@ -148,16 +147,6 @@ func (f *FileChange) addPatch(before, after version) error {
 	unified, err := udiff.ToUnifiedDiff(from, to, old, udiff.Lines(old, string(after.text)), udiff.DefaultContextLines)
 	if err != nil {
 		return err
-	}
-	for _, hunk := range unified.Hunks {
-		for _, line := range hunk.Lines {
-			switch line.Kind {
-			case udiff.Insert:
-				f.Added++
-			case udiff.Delete:
-				f.Removed++
-			}
-		}
 	}
 	f.Patch += unified.String()
 	return nil

@@ -18,10 +18,10 @@ func TestDiff(t *testing.T) {
 	require.Len(t, files, 4)
 	require.Contains(t, files[1].Patch, "Binary or large file huge: absent -> sha256 ")
 	require.Equal(t, []FileChange{
-		{"blob", Added, 0, 0, "Binary or large file blob: absent -> sha256 6e340b9cffb37a989ca544e6bb780a2c78901d3fb33738768511a30617afa01d (1 bytes, mode 100644)\n"},
-		{"huge", Added, 0, 0, files[1].Patch},
-		{"src/a", Modified, 1, 0, "diff --git a/src/a b/src/a\n--- a/src/a\n+++ b/src/a\n@@ -1 +1,2 @@\n one\n+more\n\\ No newline at end of file\n"},
-		{"test/t", Deleted, 0, 1, "diff --git a/test/t b/test/t\ndeleted file mode 100644\n--- a/test/t\n+++ /dev/null\n@@ -1 +0,0 @@\n-t\n"},
+		{"blob", Added, "Binary or large file blob: absent -> sha256 6e340b9cffb37a989ca544e6bb780a2c78901d3fb33738768511a30617afa01d (1 bytes, mode 100644)\n"},
+		{"huge", Added, files[1].Patch},
+		{"src/a", Modified, "diff --git a/src/a b/src/a\n--- a/src/a\n+++ b/src/a\n@@ -1 +1,2 @@\n one\n+more\n\\ No newline at end of file\n"},
+		{"test/t", Deleted, "diff --git a/test/t b/test/t\ndeleted file mode 100644\n--- a/test/t\n+++ /dev/null\n@@ -1 +0,0 @@\n-t\n"},
 	}, files)
 }
 
