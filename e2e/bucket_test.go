@@ -64,7 +64,7 @@ func TestALabInABucketAnswersAsAFolderDoes(t *testing.T) {
 	t.Parallel()
 	url, env := buckettest.New(t)
 	p := exported(t)
-	inFolder, inBucket := []string{"NIGHTLAB_LAB=folder"}, append(env, "NIGHTLAB_LAB="+url)
+	inFolder, inBucket := []string{"NIGHTLAB_LAB=folder"}, slices.Concat(env, []string{"NIGHTLAB_LAB=" + url})
 	alike := func(ask func(*project) string) {
 		t.Helper()
 		require.Equal(t, timestamp.ReplaceAllString(ask(newcomer(p, inFolder)), ""), timestamp.ReplaceAllString(ask(newcomer(p, inBucket)), ""))

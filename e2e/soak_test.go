@@ -34,7 +34,7 @@ func ordeals(kills int) []ordeal {
 	if kills == 0 {
 		return []ordeal{{"mixed", forkedDesign, afterKill, 10}, alone(fullDisk, 2), alone(longOutage, 1)}
 	}
-	all, share := append(afterKill, killOnFullDisk, killInOutage), (kills+4)/5
+	all, share := append(slices.Clone(afterKill), killOnFullDisk, killInOutage), (kills+4)/5
 	return []ordeal{
 		{"fixed", fixedDesign, []mishap{kill}, share},
 		{"forked", forkedDesign, []mishap{kill}, share},

@@ -127,12 +127,13 @@ func (p printer) grading(ticket Ticket) {
 		p.quote("    | ", program.Output, 20)
 	}
 	p.docs(graded.Docs)
-	if ticket.Diff != "" {
+	switch {
+	case ticket.Diff != "":
 		p.line("\nDiff")
 		p.diff(ticket.Diff)
-	} else if ticket.Freed {
+	case ticket.Freed:
 		p.line("\nNo diff: `nightlab gc` freed the files of this trial.")
-	} else if graded.Diff != nil && graded.Diff.Files == 0 {
+	case graded.Diff != nil && graded.Diff.Files == 0:
 		p.line("\nNo file changed.")
 	}
 	if len(graded.Refused) > 0 {
