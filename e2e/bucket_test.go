@@ -83,14 +83,7 @@ func TestALabInABucketAnswersAsAFolderDoes(t *testing.T) {
 	newcomer(p, inBucket).nightlab("export", "--to", "from-bucket").exits(0)
 	require.Equal(t, textsBelow(t, p.path("from-folder")), textsBelow(t, p.path("from-bucket")))
 
-	// The journals, snapshots and records of a run, with nothing left on the machine that made it.
-	newcomer(p, inBucket).run(0)
 	reader := newcomer(p, inBucket)
-	want, got := p.show("native/chore/nudged/1"), reader.show("native/chore/nudged/1")
-	require.Equal(t, want.Tickets[0].Diff, got.Tickets[0].Diff)
-	require.Len(t, got.Tickets[0].Transcript.Turns, len(want.Tickets[0].Transcript.Turns))
-	require.Equal(t, p.trials().scores(), ask[trials](reader, "trials", "native", "--format", "json").scores())
-
 	require.Contains(t, reader.nightlab("report", "--lab", "s3://absent/lab").exits(2).stderr, `there is no bucket "absent"`)
 	require.Contains(t, reader.nightlab("import", "out", "--as", "past", "--lab", "gs://labs/x").exits(2).stderr, "write s3://BUCKET/PREFIX")
 }

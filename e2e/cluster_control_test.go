@@ -98,6 +98,32 @@ arms:
 	c.requireRealSpend()
 }
 
+func showsForksRegradesAndFreesWhatWorkersStored(t *testing.T, temporal *temporalServer) {
+	c := newCluster(t, temporal, chore.with(files{"model.yaml": "behaviours: [{steps: [bash: echo swept > done]}]"}))
+	c.edit("experiment.yaml", "attempts: 1", "attempts: 1\nsnapshots: every_edit")
+	c.worker("only")
+	c.run(0)
+	const trial = "experiment/chore/control/1"
+	shown := c.show(trial).Tickets[0]
+	require.Contains(t, shown.Diff, "+swept")
+	require.Len(t, shown.Transcript.Turns, 2)
+
+	c.nightlab("fork", trial, "--at-turn", "1", "--arm", "control", "--attempts", "1").exits(0)
+	require.Equal(t, 5, c.model.count(), "the fork pays only for its last turn")
+
+	c.edit("tasks/chore/task.yaml", "test -e done", "grep -q mopped done")
+	c.nightlab("regrade", "experiment").exits(0)
+	require.Equal(t, map[string]float64{"chore/control/1": 0, "chore/polite/1": 0}, c.trials().scores())
+	require.Equal(t, 5, c.model.count())
+
+	// The idle worker still has the freed files in its cache, and must send them again.
+	c.nightlab("gc", "--max-size", "1B", "--grace", "0s").exits(0)
+	require.Empty(t, c.show(trial).Tickets[0].Diff)
+	c.edit("experiment.yaml", "attempts: 1", "attempts: 2")
+	c.run(0)
+	require.Contains(t, newcomer(c.project, nil).show("experiment/chore/control/2").Tickets[0].Diff, "+swept")
+}
+
 func refusesABrokenTaskBeforeAnySpend(t *testing.T, temporal *temporalServer) {
 	c := newCluster(t, temporal, soundProject.with(provable("broken", "start: [touch /tmp/service]", "echo no tests ran; exit 1")))
 	c.worker("only")

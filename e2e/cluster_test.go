@@ -37,6 +37,7 @@ func TestCluster(t *testing.T) {
 		"pause and cancel":         pausesResumesAndCancels,
 		"sequential":               stopsASequentialDesign,
 		"fork":                     forksFromAnotherWorkersControl,
+		"stored work":              showsForksRegradesAndFreesWhatWorkersStored,
 		"broken task":              refusesABrokenTaskBeforeAnySpend,
 		"missing key":              namesTheWorkerThatLacksAKey,
 		"secrets and TLS":          keepsSecretsOnTheWorkersBehindTLS,
