@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
@@ -88,15 +89,29 @@ func (l *consoleLink) openTerminal(terminal *os.File, out io.Writer) error {
 	}
 	l.theirs = []*os.File{theirs, theirs, theirs}
 	l.show(out, ours)
-	if err := pty.InheritSize(terminal, ours); err != nil {
+	if err := copySize(terminal, ours); err != nil {
 		return err
 	}
 	// A resize fails only once the program has gone.
-	if l.restore, err = TakeTerminal(terminal, func() { _ = pty.InheritSize(terminal, ours) }); err != nil {
+	if l.restore, err = TakeTerminal(terminal, func() { _ = copySize(terminal, ours) }); err != nil {
 		return err
 	}
 	go func() { _, _ = io.Copy(ours, terminal) }()
 	return nil
+}
+
+// copySize is pty.InheritSize for a terminal that may be closed meanwhile.
+func copySize(from, to *os.File) error {
+	size, err := unix.IoctlGetWinsize(int(from.Fd()), unix.TIOCGWINSZ)
+	if err != nil {
+		return err
+	}
+	held, err := to.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := held.Control(func(fd uintptr) { err = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, size) })
+	return errors.Join(closed, err)
 }
 
 // TakeTerminal makes a terminal raw, so that Ctrl-C and Ctrl-Z reach a program as
