@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // cgroup holds a contender and all that it starts. wait4 would not do: the kernel
@@ -85,13 +86,24 @@ func (g *cgroup) memory() (bytes uint64, err error) {
 			return 0, err
 		}
 		// A member may end at any moment, and then holds nothing.
-		if member, err := procfs.NewProc(id); err == nil {
+		if member, err := procfs.NewProc(id); err == nil && !borrowsMemory(member) {
 			if maps, err := member.ProcSMapsRollup(); err == nil {
 				bytes += maps.Pss
 			}
 		}
 	}
 	return bytes, err
+}
+
+// borrowsMemory reports a child between vfork and exec, which shows all its parent's pages as its own.
+func borrowsMemory(member procfs.Proc) bool {
+	const addressSpace = 1 // KCMP_VM
+	stat, err := member.Stat()
+	if err != nil {
+		return false
+	}
+	order, _, errno := unix.Syscall(unix.SYS_KCMP, uintptr(member.PID), uintptr(stat.PPID), addressSpace)
+	return errno == 0 && order == 0
 }
 
 // kill sends SIGKILL to every member, and waits until none is left.
