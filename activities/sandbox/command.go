@@ -28,6 +28,7 @@ type Result struct {
 	Truncated bool
 	ExitCode  int // 128 plus the signal for a killed command
 	TimedOut  bool
+	Exceeded  string // the sandbox's limit that the command was stopped for passing; empty for none
 }
 
 // exitCannotRun is bash's exit code for a command that it cannot start.
