@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
@@ -72,7 +73,7 @@ func (j *junit) take(token xml.Token) error {
 		ended := j.open[len(j.open)-1]
 		j.open = j.open[:len(j.open)-1]
 		if ended.Name.Local == "testcase" {
-			j.test.Message = string(j.message)
+			j.test.Message, j.test.Suites = string(j.message), j.suites()
 			class := cmp.Or(attribute(ended, "classname"), attribute(j.open[len(j.open)-1], "name"))
 			return j.tests.add(j.test, class, attribute(ended, "name"))
 		}
@@ -99,6 +100,16 @@ func (j *junit) enter(element xml.StartElement) error {
 		j.message = append(j.message, attribute(element, "message")+"\n"...)
 	}
 	return nil
+}
+
+func (j *junit) suites() string {
+	var names []string
+	for _, element := range j.open {
+		if name := attribute(element, "name"); element.Name.Local == "testsuite" && name != "" {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, "::")
 }
 
 // inVerdict reports whether the open element says that a test did not pass.

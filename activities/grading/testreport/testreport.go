@@ -36,6 +36,7 @@ const (
 // Test is one entry of a report.
 type Test struct {
 	Name    string // its class or suites, then its own name, joined by "::"
+	Suites  string // the JUnit suites around it, which tell tests of one name apart
 	Status  Status
 	Seconds float64
 	Message string // why it did not pass
@@ -80,13 +81,13 @@ func (c *collection) add(test Test, names ...string) error {
 	switch {
 	case len(*c) == MaxTests:
 		return fmt.Errorf("it has more than %d tests", MaxTests)
-	case test.Name == "" || len(test.Name) > maxName:
+	case test.Name == "" || len(test.Name)+len(test.Suites) > maxName:
 		return fmt.Errorf("a test's name is empty or longer than %d bytes", maxName)
 	}
 	if !(test.Seconds > 0 && test.Seconds < 1e9) { // NaN too, which JSON cannot hold
 		test.Seconds = 0
 	}
-	test.Name = strings.ToValidUTF8(test.Name, "\uFFFD")
+	test.Name, test.Suites = strings.ToValidUTF8(test.Name, "\uFFFD"), strings.ToValidUTF8(test.Suites, "\uFFFD")
 	test.Message = strings.TrimSpace(strings.ToValidUTF8(test.Message[:min(len(test.Message), maxMessage)], ""))
 	*c = append(*c, test)
 	return nil

@@ -23,8 +23,14 @@ const (
 )
 
 func TestBothFormatsHoweverSaved(t *testing.T) {
-	want := []Test{{Name: "cart::adds", Seconds: 1.5}, {Name: "cart::café", Status: Failed, Message: "no"}, {Name: "cart::later", Status: Skipped}}
-	for _, text := range []string{junitSample, ctrfSample} {
+	within := func(suites string) []Test {
+		return []Test{
+			{Name: "cart::adds", Suites: suites, Seconds: 1.5},
+			{Name: "cart::café", Suites: suites, Status: Failed, Message: "no"},
+			{Name: "cart::later", Suites: suites, Status: Skipped},
+		}
+	}
+	for text, want := range map[string][]Test{junitSample: within("outer::cart"), ctrfSample: within("")} {
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.Replace(text, "UTF-8", "UTF-16", 1))
 		require.NoError(t, err)
 		for _, saved := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), wide} {
@@ -35,7 +41,7 @@ func TestBothFormatsHoweverSaved(t *testing.T) {
 	}
 	got, err := Parse([]byte(strings.NewReplacer("UTF-8", "ISO-8859-1", "é", "\xe9").Replace(junitSample)))
 	require.NoError(t, err)
-	require.Equal(t, want, got)
+	require.Equal(t, within("outer::cart"), got)
 }
 
 func TestBadReportsAreRefused(t *testing.T) {
