@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/awake"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -95,13 +96,13 @@ func (b builtin) run(ctx context.Context, call transcript.Call) error {
 	if allowed, err := b.session.BeginCall(); !allowed {
 		return err
 	}
-	began := time.Now()
+	began := awake.Now()
 	timeout := b.session.Within(b.Arm.CommandTimeout)
 	ran, err := tool.run(ctx, shell{b.Machine, timeout}, gjson.Parse(call.Arguments))
 	if err != nil {
 		return err
 	}
-	result, took := present(ran, timeout), time.Since(began)
+	result, took := present(ran, timeout), awake.Since(began)
 	if tool.readOnly {
 		return b.session.FinishCall(result, took)
 	}

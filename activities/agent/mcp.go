@@ -18,6 +18,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/awake"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -97,7 +98,7 @@ func (s *server) launch(ctx context.Context, place Machine) (net.Listener, error
 
 // greet connects and lists the tools. A server that is too slow is ended, which ends the wait.
 func (s *server) greet(ctx context.Context, listener net.Listener, timeout time.Duration) (offered []tool, err error) {
-	timer := time.AfterFunc(timeout, s.end)
+	timer := awake.AfterFunc(timeout, s.end)
 	defer func() {
 		if !timer.Stop() {
 			err = fmt.Errorf("it gave no answer within command_timeout (%s)", timeout)
@@ -156,7 +157,7 @@ func (s *server) tool(described *mcp.Tool) (tool, error) {
 var closingCodes = []int64{-32003, -32004, -32005}
 
 func (s *server) call(ctx context.Context, timeout time.Duration, params *mcp.CallToolParams) (sandbox.Result, error) {
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	limited, cancel := awake.WithTimeout(ctx, timeout)
 	defer cancel()
 	answer, err := s.session.CallTool(limited, params)
 	refused, answered := errors.AsType[*jsonrpc.Error](err)

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/awake"
 )
 
 // Without the ceiling, git would find a repository above the workspace and skip the patch in silence.
@@ -43,11 +43,11 @@ func workOracle(ctx context.Context, job Job) error {
 }
 
 func applySolution(ctx context.Context, job Job, begun bool) error {
-	began := time.Now()
+	began := awake.Now()
 	if err := applyOnce(ctx, job, begun); err != nil {
 		return err
 	}
-	took := time.Since(began)
+	took := awake.Since(began)
 	changed, err := job.Machine.Changes()
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/awake"
 )
 
 const (
@@ -35,9 +36,9 @@ func (e *endpoint) exchange(ctx context.Context, limit, stall time.Duration) (re
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if limit > 0 {
-		defer time.AfterFunc(limit, func() { cancel(errDeadline) }).Stop()
+		defer awake.AfterFunc(limit, func() { cancel(errDeadline) }).Stop()
 	}
-	watchdog := time.AfterFunc(stall, func() { cancel(errStalled) })
+	watchdog := awake.AfterFunc(stall, func() { cancel(errStalled) })
 	defer watchdog.Stop()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
@@ -71,7 +72,7 @@ func (e *endpoint) inProcess() bool {
 	return ok
 }
 
-func (e *endpoint) post(ctx context.Context, watchdog *time.Timer, stall time.Duration) (reply, error) {
+func (e *endpoint) post(ctx context.Context, watchdog *awake.Timer, stall time.Duration) (reply, error) {
 	path, pieces, err := e.protocol.request()
 	if err != nil {
 		return reply{}, err
@@ -143,7 +144,7 @@ func closeBody(response *http.Response) { _ = response.Body.Close() }
 // watched puts off a watchdog for as long as bytes keep coming.
 type watched struct {
 	body     io.Reader
-	watchdog *time.Timer
+	watchdog *awake.Timer
 	stall    time.Duration
 }
 

@@ -3,13 +3,15 @@ package gateway
 import (
 	"sync"
 	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/awake"
 )
 
-// stopwatch is an outside agent's time: the wall clock, less waits for the model's server.
+// stopwatch is an outside agent's time, less waits for the model's server.
 type stopwatch struct {
 	mu      sync.Mutex
 	counted time.Duration
-	since   time.Time
+	since   awake.Time
 	pauses  int
 }
 
@@ -19,18 +21,17 @@ func (w *stopwatch) read() time.Duration { return w.pause(0) }
 func (w *stopwatch) pause(change int) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	now := time.Now()
 	if w.pauses == 0 {
-		w.counted += now.Sub(w.since)
+		w.counted += awake.Since(w.since)
 	}
-	w.since, w.pauses = now, w.pauses+change
+	w.since, w.pauses = awake.Now(), w.pauses+change
 	return w.counted
 }
 
 func (w *stopwatch) set(elapsed time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.counted, w.since = elapsed, time.Now()
+	w.counted, w.since = elapsed, awake.Now()
 }
 
 // faceMeter lets the conversations of one ticket share its meter, and totals their spend.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/awake"
 )
 
 const (
@@ -95,12 +96,12 @@ func (s *Session) attempt(ctx context.Context, t *tries) error {
 	if err := s.config.Journal.Request(); err != nil {
 		return err
 	}
-	began := time.Now()
+	sent, began := time.Now(), awake.Now()
 	answer, failed := s.endpoint.exchange(ctx, s.Within(0), s.gateway.stall)
-	took := time.Since(began)
+	took := awake.Since(began)
 	switch {
 	case failed == nil:
-		s.endpoint.server.answered(began)
+		s.endpoint.server.answered(sent)
 		return s.accept(answer, took, t)
 	case ctx.Err() != nil:
 		if err := s.config.Journal.Lost("interrupted"); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/awake"
 )
 
 const (
@@ -58,9 +59,9 @@ func (m *Machine) serve(ctx context.Context, service tasks.Service, args []strin
 	if failure.Result, err = own(launchService); err != nil || failure.Result.ExitCode != 0 {
 		return cmp.Or(err, error(failure))
 	}
-	deadline := time.Now().Add(service.Timeout)
+	began := awake.Now()
 	for wait := firstPoll; failure.how == ""; wait = min(2*wait, longestPoll) {
-		probe, err := m.Run(ctx, sandbox.Command{Script: service.Ready, Timeout: max(time.Until(deadline), time.Second), MaxOutput: 1 << 10})
+		probe, err := m.Run(ctx, sandbox.Command{Script: service.Ready, Timeout: max(service.Timeout-awake.Since(began), time.Second), MaxOutput: 1 << 10})
 		if err != nil || probe.ExitCode == 0 {
 			return err
 		}
@@ -70,7 +71,7 @@ func (m *Machine) serve(ctx context.Context, service tasks.Service, args []strin
 			return err
 		case ended.ExitCode != 0:
 			failure.how = fmt.Sprintf("ended with exit code %d before it was ready", ended.ExitCode)
-		case time.Now().After(deadline):
+		case awake.Since(began) > service.Timeout:
 			failure.how = strings.TrimSpace(fmt.Sprintf("was not ready in %s: `%s` still fails\n%s", service.Timeout, service.Ready, probe.Output))
 		default:
 			time.Sleep(wait)

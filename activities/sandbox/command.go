@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/awake"
 )
 
 // Command is a bash script.
@@ -59,7 +61,7 @@ func whyNotRunnable(command Command) string {
 // Limit gives a context that also ends at the command's timeout.
 func (c Command) Limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	if c.Timeout > 0 {
-		return context.WithTimeout(ctx, c.Timeout)
+		return awake.WithTimeout(ctx, c.Timeout)
 	}
 	return context.WithCancel(ctx)
 }
