@@ -68,7 +68,7 @@ func inherit(slot *notebook.Slot, graded []notebook.Ticket) (whole *notebook.Tic
 		return nil, err
 	}
 	whole = &theirs[number-1]
-	whole.Fork = notebook.ForkAt(graded, copied)
+	whole.Fork, whole.Discarded = notebook.ForkAt(graded, copied), transcript.Discarded{}
 	return whole, nil
 }
 

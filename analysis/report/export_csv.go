@@ -31,6 +31,9 @@ func WriteExport(w io.Writer, rows []*notebook.Trial, suites map[string]string, 
 		view.Figure("context_trims", func(t trial) string { return unlessZero(t.ContextTrims) }),
 		view.Text("faults_recovered", func(t trial) string { return countsText(t.FaultsRecovered) }),
 		view.Text("faults_corrected", func(t trial) string { return countsText(t.FaultsCorrected) }),
+		view.Figure("discarded_usd", func(t trial) string { return view.Optional(when(&t.Discarded.Cost, t.Discarded.Cost > 0)) }),
+		view.Figure("discarded_input_tokens", func(t trial) string { return unlessZero(t.Discarded.InputTokens) }),
+		view.Figure("discarded_output_tokens", func(t trial) string { return unlessZero(t.Discarded.OutputTokens) }),
 	})
 	return view.WriteCSV(w, fields, rows)
 }

@@ -38,7 +38,7 @@ func (l *Lab) indexed(name string, into decoding) (listing, error) {
 }
 
 // The name changes with the shape of Trial, so that an old index is never misread.
-func (l *Lab) indexPath() string { return l.Local("index-3.db") }
+func (l *Lab) indexPath() string { return l.Local("index-4.db") }
 
 // The index is never synced, so a power cut can leave holes, and SQLite does not notice one inside a value.
 var errBadEntry = errors.New("the index is damaged")

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
 // Spend is a sum of costs, some of which may be unknown.
@@ -37,7 +39,8 @@ type accounts struct {
 	forked       bool
 }
 
-func (a *accounts) add(cost *float64, fork *Fork) {
+func (a *accounts) add(used transcript.Measures, fork *Fork) {
+	cost := used.Cost
 	if fork != nil {
 		a.forked = true
 		if a.saved.Add(fork.Cost); cost != nil && fork.Cost != nil {
@@ -45,6 +48,7 @@ func (a *accounts) add(cost *float64, fork *Fork) {
 		}
 	}
 	a.spent.Add(cost)
+	a.spent.Dollars += used.Discarded.Cost
 }
 
 func (e *Experiment) spend(rows listing) (accounts, error) {
@@ -53,7 +57,7 @@ func (e *Experiment) spend(rows listing) (accounts, error) {
 	for i, row := range rows.trials {
 		if row.Score != nil && e.counts(row.Task, row.Grading) {
 			scored[strings.TrimSuffix(rows.files[i], resultEnding(row.Grading))] = true
-			spend.add(row.Cost, row.Fork)
+			spend.add(row.Measures, row.Fork)
 		}
 	}
 	keys, err := list(e.dir.join("work"))
@@ -70,8 +74,8 @@ func (e *Experiment) spend(rows listing) (accounts, error) {
 		if err := errors.Join(err, forkErr); err != nil {
 			return spend, fmt.Errorf("adding up spend: %w", err)
 		}
-		if measures.Turns == nil || *measures.Turns > 0 || measures.Cost != nil {
-			spend.add(measures.Cost, fork)
+		if measures.Turns == nil || *measures.Turns > 0 || measures.Cost != nil || measures.Discarded != (transcript.Discarded{}) {
+			spend.add(measures, fork)
 		}
 	}
 	return spend, nil

@@ -60,5 +60,5 @@ func TestAsidesStayPaidForAfterARewind(t *testing.T) {
 	stored, err := readFile(path)
 	require.NoError(t, err)
 	require.Equal(t, j.Transcript().Measures(), stored.Measures())
-	require.Equal(t, []float64{2, 1, 0}, []float64{stored.Spent(), float64(stored.Measures().LostRequests), float64(len(stored.Asides))})
+	require.Equal(t, []float64{2, 1, 0}, []float64{stored.Measures().Discarded.Cost, float64(stored.Measures().LostRequests), float64(len(stored.Asides))})
 }

@@ -112,7 +112,6 @@ func (f *fold) add(e event) {
 	}
 	f.transcript.bill.apply(e)
 	if e.Kind == kindRewind {
-		f.transcript.bill.abandonAsides()
 		f.kept = f.kept[:f.stored]
 		f.transcript = Transcript{bill: f.transcript.bill}
 		for _, kept := range f.kept {
@@ -134,12 +133,19 @@ func (b *bill) apply(e event) {
 	case kindEmpty:
 		b.spend.add(e.Charge)
 	case kindInherited:
-		b.inherited = b.spend
+		b.inherited, b.discarded = b.spend, Discarded{}
+	case kindRewind:
+		b.abandon()
+		b.abandonAsides()
+		b.discard()
 	case kindRejected:
 	default:
 		b.abandon()
 	}
 	b.inFlight = e.Kind == kindRequest
+	if e.Snapshot != "" {
+		b.stored = b.spend
+	}
 }
 
 func (t *Transcript) apply(e event) {

@@ -149,7 +149,7 @@ func (j *Journal) Snapshot(id filetree.ID) error {
 }
 
 // Rewind takes the conversation back to the last snapshot and returns it, or
-// to the start and returns "". Tokens and dollars of dropped turns still count.
+// to the start and returns "". What the dropped turns used becomes Measures.Discarded.
 func (j *Journal) Rewind() (filetree.ID, error) {
 	if err := j.commit(event{Kind: kindRewind}, 0); err != nil {
 		return "", err

@@ -62,7 +62,7 @@ func TestMeasures(t *testing.T) {
 	require.Nil(t, Sum([]Measures{j.Transcript().Measures(), first}).Cost)
 }
 
-func TestRewindKeepsSpendButNotTurnsOrTime(t *testing.T) {
+func TestRewindChargesTheTrialOnlyForWhatItKeeps(t *testing.T) {
 	j, _ := started(t)
 	play(t, j, `{}`)
 	id, err := j.Rewind()
@@ -80,8 +80,10 @@ func TestRewindKeepsSpendButNotTurnsOrTime(t *testing.T) {
 	require.Equal(t, filetree.ID("one"), id)
 	require.Empty(t, j.Transcript().Outcome)
 	m := j.Transcript().Measures()
-	require.Equal(t, []int{1, 1, 0, 300, 30}, []int{*m.Turns, *m.Calls, *m.Edits, *m.InputTokens, *m.OutputTokens})
-	require.Equal(t, []float64{3, 2}, []float64{*m.Cost, *m.Seconds})
+	require.Equal(t, []int{1, 1, 0, 100, 10}, []int{*m.Turns, *m.Calls, *m.Edits, *m.InputTokens, *m.OutputTokens})
+	require.Equal(t, []float64{1, 1, 2}, []float64{*m.Cost, j.Transcript().Spent(), *m.Seconds})
+	require.Equal(t, Discarded{InputTokens: 200, OutputTokens: 20, Cost: 2}, m.Discarded)
+	require.Equal(t, Discarded{InputTokens: 400, OutputTokens: 40, Cost: 4}, Sum([]Measures{m, m}).Discarded)
 }
 
 func TestRequestLostToAKillIsCountedOnce(t *testing.T) {

@@ -28,6 +28,8 @@ type Measures struct {
 	CacheReadTokens  int `json:"cache_read_tokens,omitempty"`  // of the input tokens
 	CacheWriteTokens int `json:"cache_write_tokens,omitempty"` // likewise
 
+	Discarded Discarded `json:"discarded,omitzero"`
+
 	FormatFaults int `json:"format_faults,omitempty"`
 	LostRequests int `json:"lost_requests,omitempty"` // sent, but cut off before a reply was stored
 	ContextTrims int `json:"context_trims,omitempty"`
@@ -37,6 +39,18 @@ type Measures struct {
 
 	// SilentTruncation says that reported prompt tokens stopped growing while the conversation grew.
 	SilentTruncation bool `json:"silent_truncation,omitempty"`
+}
+
+// Discarded is what went into work that a restart threw away. The experiment pays
+// for it, but it is in none of the trial's other measures, and uses none of its budget.
+type Discarded struct {
+	InputTokens  int     `json:"input_tokens"`
+	OutputTokens int     `json:"output_tokens"`
+	Cost         float64 `json:"cost_usd"` // the known part
+}
+
+func (d Discarded) plus(more Discarded) Discarded {
+	return Discarded{d.InputTokens + more.InputTokens, d.OutputTokens + more.OutputTokens, d.Cost + more.Cost}
 }
 
 // Measures sums up the ticket so far, without going over its turns again.
@@ -66,6 +80,7 @@ func (t *Transcript) Measures() Measures {
 		StoppedByItself:     known(t.Outcome == Finished, t.Outcome != "" && t.Outcome != Invalid),
 		CacheReadTokens:     paid.CacheRead,
 		CacheWriteTokens:    paid.CacheWrite,
+		Discarded:           t.bill.discarded,
 		FormatFaults:        w.faults.total,
 		FaultsRecovered:     w.faults.recovered,
 		FaultsCorrected:     w.faults.corrected,
@@ -129,6 +144,7 @@ func (m Measures) followedBy(next Measures) Measures {
 		StoppedByItself:     combine(m.StoppedByItself, next.StoppedByItself, func(a, b bool) bool { return a && b }),
 		CacheReadTokens:     m.CacheReadTokens + next.CacheReadTokens,
 		CacheWriteTokens:    m.CacheWriteTokens + next.CacheWriteTokens,
+		Discarded:           m.Discarded.plus(next.Discarded),
 		FormatFaults:        m.FormatFaults + next.FormatFaults,
 		FaultsRecovered:     m.FaultsRecovered.Plus(next.FaultsRecovered),
 		FaultsCorrected:     m.FaultsCorrected.Plus(next.FaultsCorrected),

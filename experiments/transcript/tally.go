@@ -23,7 +23,7 @@ type Counts struct {
 	RepeatStreak   int   // how many times in a row the latest call was made
 	IdleRepeats    int   // calls made before, with no edit since
 	IdleStreak     int   // how many of the latest calls in a row are idle repeats
-	Used           Spend // by the turns: without empty replies, and those that a rewind dropped
+	Used           Spend // by the turns: without empty replies
 	Last           *Call // the latest call counted, or nil
 }
 
@@ -73,10 +73,12 @@ type sighting struct {
 	edits int // the ticket's, when the call was last made
 }
 
-// bill tallies what was paid for. Nothing takes it back.
+// bill tallies what was paid for.
 type bill struct {
 	spend     Spend
 	inherited Spend // the part that another trial paid
+	stored    Spend // the part that the last snapshot covers
+	discarded Discarded
 	lost      int
 	inFlight  bool
 
@@ -174,6 +176,15 @@ func (s *Spend) add(charge Charge) {
 	} else {
 		s.Dollars += *charge.Cost
 	}
+}
+
+// discard takes what was spent since the last snapshot off the trial's bill.
+// A total that was unknown stays so, or the experiment's would look complete.
+func (b *bill) discard() {
+	b.discarded = b.discarded.plus(Discarded{
+		InputTokens: b.spend.Input - b.stored.Input, OutputTokens: b.spend.Output - b.stored.Output, Cost: b.spend.Dollars - b.stored.Dollars,
+	})
+	b.spend.Usage, b.spend.Dollars = b.stored.Usage, b.stored.Dollars
 }
 
 // abandon counts a request that will never get its reply.

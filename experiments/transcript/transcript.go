@@ -108,7 +108,7 @@ func (t *Transcript) Started() bool { return t.started }
 // Elapsed is the agent time so far.
 func (t *Transcript) Elapsed() time.Duration { return t.work.elapsed }
 
-// Spent is the dollars known to be spent: a lower bound when the cost is unknown.
+// Spent is the dollars known to be spent on the work that is kept: a lower bound when the cost is unknown.
 func (t *Transcript) Spent() float64 { return t.bill.spend.Dollars }
 
 // Pending returns the first call that has no result yet, or nil.

@@ -70,6 +70,9 @@ var known = []*column{
 	figure("context_trims", value.count, func(e *entry, v int) { e.ContextTrims = v }),
 	list("faults_recovered", value.faults, func(e *entry, v transcript.Faults) { e.FaultsRecovered = v }),
 	list("faults_corrected", value.faults, func(e *entry, v transcript.Faults) { e.FaultsCorrected = v }),
+	figure("discarded_usd", value.dollars, func(e *entry, v float64) { e.Discarded.Cost = v }),
+	figure("discarded_input_tokens", value.count, func(e *entry, v int) { e.Discarded.InputTokens = v }),
+	figure("discarded_output_tokens", value.count, func(e *entry, v int) { e.Discarded.OutputTokens = v }),
 }
 
 func diffOf(e *entry) *flags.Diff {
