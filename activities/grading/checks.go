@@ -3,16 +3,15 @@ package grading
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"time"
+	"strconv"
 
 	"github.com/nightlab-dev/nightlab/activities/machine"
-	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
@@ -24,6 +23,17 @@ type Work struct {
 	Snapshot filetree.ID
 }
 
+// Graded is what came of a ticket's checks.
+type Graded struct {
+	Checks  []notebook.CheckResult `json:"checks,omitempty"`
+	Tooling []flags.Tooling        `json:"tooling,omitempty"`
+}
+
+// Fill gives a ticket these results.
+func (g Graded) Fill(ticket *notebook.Ticket) {
+	ticket.Checks, ticket.Tooling, ticket.GradingRules = g.Checks, g.Tooling, notebook.GradingRules
+}
+
 // due is a check that holds after some ticket.
 type due struct {
 	tasks.Check
@@ -32,8 +42,11 @@ type due struct {
 
 func (d due) hasReport() bool { return d.Report != "" }
 
-// dueAfter lists a ticket's own checks, and earlier ones that have not ended.
+// dueAfter lists a ticket's own checks and earlier ones that have not ended, or else its verifier.
 func dueAfter(task tasks.Task, ticket int) []due {
+	if ticket > 0 && task.Tickets[ticket-1].Verifier != nil {
+		return []due{{Check: tasks.Check{Name: verifierName}, ticket: ticket}}
+	}
 	var checks []due
 	for i, earlier := range task.Tickets[:ticket] {
 		for _, check := range earlier.Checks {
@@ -45,105 +58,73 @@ func dueAfter(task tasks.Task, ticket int) []due {
 	return checks
 }
 
-// Check runs the checks that are due, on a throwaway copy of the work. A failed
-// check is a result; an error means that there is no verdict.
-func Check(ctx context.Context, host *machine.Host, work Work) ([]notebook.CheckResult, error) {
-	if work.Task.Tickets[work.Ticket-1].Verifier != nil {
-		return verifyCopy(ctx, host, work)
-	}
-	solution, err := solutionRosters(ctx, host, work)
-	if err != nil {
-		return nil, err
-	}
-	results := []notebook.CheckResult{}
-	err = runDue(ctx, host, work, func(check due, suite suiteRun) error {
-		own := []notebook.CheckResult{{
-			Name: check.Name, Ticket: check.ticket, Weight: check.Weight,
-			Passed: suite.broken == "", TimedOut: suite.timedOut, Seconds: suite.seconds, Output: suite.output,
-		}}
-		if check.hasReport() {
-			own = perTest(check, rosterOf(check, solution), suite)
-		}
-		results = append(results, own...)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return results, nil
+// grader runs one ticket's checks. Whoever makes one holds the host's Floor.
+type grader struct {
+	Work
+	host    *machine.Host
+	checks  []due
+	rosters rosters
 }
 
-// runDue runs the checks in order on one copy, and hands take what came of each.
-func runDue(ctx context.Context, host *machine.Host, work Work, take func(due, suiteRun) error) error {
-	checks := dueAfter(work.Task, work.Ticket)
-	if len(checks) == 0 {
-		return nil
+func newGrader(host *machine.Host, work Work) grader {
+	return grader{Work: work, host: host, checks: dueAfter(work.Task, work.Ticket)}
+}
+
+// at is the grader of another of the task's tickets.
+func (g grader) at(ticket int) grader {
+	g.Ticket = ticket
+	return newGrader(g.host, g.Work)
+}
+
+func (g grader) planned() tasks.Ticket { return g.Task.Tickets[g.Ticket-1] }
+
+// key names what is the same for every trial of this ticket.
+func (g grader) key() string {
+	return digest.Of([]string{
+		g.host.Lab().ID, g.host.Kind(g.Task), g.Task.Digest(), string(g.Origin.Prepared), strconv.Itoa(g.Ticket), strconv.Itoa(notebook.GradingRules),
+	})
+}
+
+// grade gives use a grader that knows which tests count.
+func grade(ctx context.Context, host *machine.Host, work Work, use func(grader) (Graded, error)) (_ Graded, err error) {
+	g := newGrader(host, work)
+	if len(g.checks) == 0 {
+		return Graded{Checks: []notebook.CheckResult{}}, nil
 	}
-	if slices.ContainsFunc(checks, func(check due) bool { return check.Exclusive }) {
+	if slices.ContainsFunc(g.checks, func(check due) bool { return check.Exclusive }) {
 		host.Floor.Lock()
 		defer host.Floor.Unlock()
 	} else {
 		host.Floor.RLock()
 		defer host.Floor.RUnlock()
 	}
-	copied, err := host.Create(host.ScratchName(), work.Origin, work.Snapshot)
-	if err != nil {
-		return err
+	if g.rosters, err = g.solutionRosters(ctx); err != nil {
+		return Graded{}, err
 	}
-	defer copied.Discard()
-	broken, err := start(ctx, host, copied, work)
-	if err != nil {
-		return err
-	}
-	for _, check := range checks {
-		suite := suiteRun{broken: "the services did not start", output: broken}
-		if broken == "" {
-			suite, err = run(ctx, copied, check)
-		}
-		if err == nil {
-			err = take(check, suite)
-		}
+	return use(g)
+}
+
+// Check grades an agent's work, on throwaway copies. Whatever the agent's files
+// cause is a result; an error means that something else kept it from a verdict.
+func Check(ctx context.Context, host *machine.Host, work Work) (Graded, error) {
+	return grade(ctx, host, work, func(g grader) (Graded, error) {
+		plan, err := g.plan(ctx, false)
 		if err != nil {
-			return fmt.Errorf("check %s: %w", check.Name, err)
+			return Graded{}, err
 		}
-	}
-	return nil
+		return g.checkCopy(ctx, plan)
+	})
 }
 
-// start readies the copy. If the services start on the untouched workspace but
-// not on this one, the agent broke them, and start says how.
-func start(ctx context.Context, host *machine.Host, copied *machine.Machine, work Work) (broken string, err error) {
-	if err := copied.Restore(work.Task.Restore); err != nil {
-		return "", fmt.Errorf("restoring files before the checks: %w", err)
-	}
-	if err := copied.Start(ctx, machine.ChecksAccess(work.Task.At(work.Ticket))); err != nil {
-		return "", err
-	}
-	err = copied.StartServices(ctx, work.Task.Start)
-	if failure := new(machine.CommandError); errors.As(err, &failure) {
-		return failure.Error(), errors.Join(copied.Stop(), startsUntouched(ctx, host, work))
-	}
-	return "", err
-}
-
-func startsUntouched(ctx context.Context, host *machine.Host, work Work) error {
-	untouched, err := host.Scratch(ctx, work.Origin, work.Origin.Prepared, machine.ChecksAccess(work.Task.At(work.Ticket)))
-	if err != nil {
-		return err
-	}
-	defer untouched.Discard()
-	return untouched.StartServices(ctx, work.Task.Start)
-}
-
-func run(ctx context.Context, copied *machine.Machine, check due) (suiteRun, error) {
-	if check.hasReport() {
-		return runReporting(ctx, copied, check.Check)
-	}
-	began := time.Now()
-	ran, err := copied.Run(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout})
-	suite := suiteRun{output: ran.Output, timedOut: ran.TimedOut, seconds: time.Since(began).Seconds()}
-	if ran.ExitCode != 0 || ran.TimedOut {
-		suite.broken = "the command failed"
-	}
-	return suite, err
+// CheckOnce runs the checks once on files that no agent has touched, so a check
+// that gives no verdict is a *NoVerdict.
+func CheckOnce(ctx context.Context, host *machine.Host, work Work) ([]notebook.CheckResult, error) {
+	graded, err := grade(ctx, host, work, func(g grader) (Graded, error) {
+		ran, err := g.onCopy(work.Snapshot, nil)(ctx)
+		if err != nil {
+			return Graded{}, err
+		}
+		return Graded{Checks: g.results(ran)}, ran.noVerdict()
+	})
+	return graded.Checks, err
 }

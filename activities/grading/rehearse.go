@@ -13,15 +13,29 @@ import (
 // agent would: by its solution, or else by doing nothing. It gives what is left,
 // and the results if the ticket is graded live.
 func Rehearse(ctx context.Context, host *machine.Host, work Work, solve bool) (after filetree.ID, live []notebook.CheckResult, err error) {
-	task, ticket := work.Task.At(work.Ticket), work.Task.Tickets[work.Ticket-1]
-	if !solve && !ticket.IsLive() && len(ticket.Prepare) == 0 {
-		return work.Snapshot, nil, nil
-	}
 	host.Floor.RLock()
 	defer host.Floor.RUnlock()
-	place, err := host.Scratch(ctx, work.Origin, work.Snapshot, machine.AgentAccess(task))
+	g := newGrader(host, work)
+	after, err = g.rehearse(ctx, work.Snapshot, solve, func(place *machine.Machine) error {
+		ran, err := g.inPlace(place, "")(ctx)
+		if err != nil {
+			return err
+		}
+		live = g.results(ran)
+		return ran.noVerdict()
+	})
+	return after, live, err
+}
+
+// rehearse calls whileLive, if it is set and the ticket is graded live, before the processes end.
+func (g grader) rehearse(ctx context.Context, from filetree.ID, solve bool, whileLive func(*machine.Machine) error) (filetree.ID, error) {
+	task, ticket := g.Task.At(g.Ticket), g.planned()
+	if !solve && !ticket.IsLive() && len(ticket.Prepare) == 0 {
+		return from, nil
+	}
+	place, err := g.host.Scratch(ctx, g.Origin, from, machine.AgentAccess(task))
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	defer place.Discard()
 	if err = place.StartServices(ctx, task.Start); err == nil {
@@ -31,14 +45,14 @@ func Rehearse(ctx context.Context, host *machine.Host, work Work, solve bool) (a
 		err = agent.Solve(ctx, place, ticket)
 	}
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	if !ticket.IsLive() {
-		after, err = place.Seal()
-		return after, nil, err
+		return place.Seal()
 	}
-	if after, err = place.Keep(); err == nil {
-		live, err = VerifyLive(ctx, place, work)
+	after, err := place.Keep()
+	if err == nil && whileLive != nil {
+		err = whileLive(place)
 	}
-	return after, live, err
+	return after, err
 }

@@ -1,6 +1,7 @@
 package grading
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/blame"
 	"github.com/nightlab-dev/nightlab/activities/grading/testreport"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
@@ -24,42 +26,39 @@ const (
 	printReports  = eachReport + `[ ! -f "$file" ] || { command -p head -c "$2" "$file" | command -p base64 && echo ,; } || exit; done`
 )
 
-// suiteRun is what came of a check.
-type suiteRun struct {
-	tests    []testreport.Test
-	output   string
-	timedOut bool
-	seconds  float64
-	broken   string // if set, why nothing in the check passes
-}
-
 // runReporting runs a check and reads its report. A command that claims success
 // and leaves no tests to show for it gives no verdict.
-func runReporting(ctx context.Context, copied *machine.Machine, check tasks.Check) (suiteRun, error) {
+func runReporting(ctx context.Context, copied *machine.Machine, check tasks.Check) (checkRun, error) {
 	removed, err := copied.Run(ctx, sandbox.Command{Script: removeReports, Args: []string{check.Report}, Timeout: time.Minute})
 	if err != nil || removed.ExitCode != 0 {
-		return suiteRun{output: removed.Output, broken: "what lay at " + check.Report + " before the check could not be removed"}, err
+		return checkRun{output: removed.Output, broken: "what lay at " + check.Report + " before the check could not be removed", cause: blame.NoVerdict}, err
 	}
+	watch := blame.StartWatch()
 	ran, err := copied.Run(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout})
 	if err != nil || ran.TimedOut {
-		return suiteRun{output: ran.Output, timedOut: true, broken: "the check ran out of time"}, err
+		return checkRun{output: ran.Output, timedOut: true, broken: "the check ran out of time", cause: blame.TimedOut}, err
 	}
 	printed, err := copied.Run(ctx, sandbox.Command{
 		Script: printReports, Args: []string{check.Report, strconv.Itoa(testreport.MaxBytes + 1)}, Timeout: time.Minute, MaxOutput: 2 * testreport.MaxBytes,
 	})
 	if err != nil {
-		return suiteRun{}, err
+		return checkRun{}, err
 	}
-	suite := suiteRun{output: ran.Output}
-	switch suite.tests, err = parseReports(printed); {
+	result := checkRun{output: ran.Output}
+	switch result.tests, err = parseReports(printed); {
 	case err != nil && ran.ExitCode == 0:
-		return suite, fmt.Errorf("the command succeeded, but its report %s gives no verdict: %w\n%s", check.Report, err, ran.Output)
+		result.broken, result.cause = fmt.Sprintf("the command succeeded, but its report %s gives no verdict: %v", check.Report, err), blame.NoVerdict
+		return result, nil
 	case err != nil:
-		suite.broken = fmt.Sprintf("the check ended with exit code %d, and its report %s is of no use: %v", ran.ExitCode, check.Report, err)
-	case ran.ExitCode != 0 && !anyFailed(suite.tests):
-		suite.broken = fmt.Sprintf("the check ended with exit code %d, though no test in its report failed", ran.ExitCode)
+		result.broken = fmt.Sprintf("the check ended with exit code %d, and its report %s is of no use: %v", ran.ExitCode, check.Report, err)
+	case ran.ExitCode != 0 && !anyFailed(result.tests):
+		result.broken = fmt.Sprintf("the check ended with exit code %d, though no test in its report failed", ran.ExitCode)
+	case !anyFailed(result.tests):
+		return result, nil
 	}
-	return suite, nil
+	printed.Output = "" // it is encoded, but reading it may have been killed too
+	result.cause = cmp.Or(watch.OfFailure(ran), watch.OfFailure(printed))
+	return result, nil
 }
 
 func parseReports(printed sandbox.Result) ([]testreport.Test, error) {

@@ -20,7 +20,8 @@ func Covers(old, task tasks.Task) bool {
 }
 
 func coversTicket(old, task tasks.Task, ticket int) bool {
-	if old.CheckFiles != task.CheckFiles || !slices.Equal(old.Restore, task.Restore) || !slices.Equal(old.Network.Checks, task.Network.Checks) {
+	if old.CheckFiles != task.CheckFiles || !slices.Equal(old.Restore, task.Restore) || !slices.Equal(old.Keep, task.Keep) ||
+		!slices.Equal(old.Network.Checks, task.Network.Checks) {
 		return false
 	}
 	if ungated(old, ticket) != ungated(task, ticket) {
@@ -55,22 +56,20 @@ func (d due) unscored() string {
 	return digest.Of(d.Check)
 }
 
-// Recall gives a ticket's check results from the newest grade that has them all.
-// It never mixes grades: the checks share one copy, so one may prepare for the next.
-func Recall(task tasks.Task, ticket int, grades []notebook.Grade) ([]notebook.CheckResult, bool) {
+// Recall gives a ticket as the newest grade that has all its check results left it, with
+// only those. It never mixes grades: the checks share one copy, so one may prepare for the next.
+func Recall(task tasks.Task, ticket int, grades []notebook.Grade) (_ notebook.Ticket, found bool) {
 	checks := dueAfter(task, ticket)
-	if task.Tickets[ticket-1].Verifier != nil {
-		checks = []due{{Check: tasks.Check{Name: verifierName}, ticket: ticket}}
-	}
 	for _, grade := range slices.Backward(grades) {
 		if len(grade.Tickets) < ticket || !coversTicket(grade.Task, task, ticket) {
 			continue
 		}
-		if results, whole := pick(grade.Tickets[ticket-1].Checks, checks); whole {
-			return results, true
+		stored := grade.Tickets[ticket-1]
+		if stored.Checks, found = pick(stored.Checks, checks); found {
+			return stored, true
 		}
 	}
-	return []notebook.CheckResult{}, len(checks) == 0
+	return notebook.Ticket{Checks: []notebook.CheckResult{}, GradingRules: notebook.GradingRules}, len(checks) == 0
 }
 
 func pick(stored []notebook.CheckResult, checks []due) (results []notebook.CheckResult, whole bool) {

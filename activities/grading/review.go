@@ -50,7 +50,7 @@ func (r Review) Ticket(ctx context.Context, ticket *notebook.Ticket, conversatio
 		}
 	}
 	work := flags.Work{
-		Ticket: ticket.Number, Transcript: conversation, Changes: changes, DiffKnown: true, Suite: ticket.Suite,
+		Ticket: ticket.Number, Transcript: conversation, Changes: changes, DiffKnown: true, Suite: ticket.Suite, Tooling: ticket.Tooling,
 		Scope: r.task.Scope, Tests: r.task.Restore, Hidden: r.hidden,
 	}
 	for _, check := range ticket.Checks {

@@ -63,7 +63,10 @@ func ofVerdicts(task tasks.Task, tickets []notebook.Ticket) Grade {
 	reached, stopped := 0, false
 	for i, ticket := range tickets {
 		verifier := task.Tickets[i].Verifier
-		if stopped = WasUnready(task, ticket); stopped {
+		if ticket.Unstored {
+			reached, last = reached+1, 0
+		}
+		if stopped = NeverChecked(task, ticket); stopped {
 			grade.FailedTicket = i + 1
 			break
 		}

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/blame"
 	"github.com/nightlab-dev/nightlab/activities/grading/testreport"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
-	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 const (
@@ -20,75 +21,53 @@ const (
 	maxRewardBytes = 1 << 20
 )
 
-// NoVerdict is a verifier that gave no reward that can be trusted.
-type NoVerdict struct {
-	Why    string `json:"why"`
-	Output string `json:"output,omitempty"`
-}
-
-func (e *NoVerdict) Error() string {
-	return strings.TrimSpace("grader error: " + e.Why + "\n" + e.Output)
-}
-
-// verifyCopy runs a ticket's verifier on a throwaway copy of the work.
-func verifyCopy(ctx context.Context, host *machine.Host, work Work) ([]notebook.CheckResult, error) {
-	host.Floor.RLock()
-	defer host.Floor.RUnlock()
-	copied, err := host.Create(host.ScratchName(), work.Origin, work.Snapshot)
-	if err != nil {
-		return nil, err
+// verify runs a verifier. If rewardFolder is set, it takes the place of the usual
+// one in the verifier's script and files.
+func verify(ctx context.Context, place *machine.Machine, verifier tasks.Verifier, rewardFolder string) (checkRun, error) {
+	var edit *strings.Replacer
+	if rewardFolder != "" {
+		edit = strings.NewReplacer(rewardFolderOf(verifier), rewardFolder)
+		verifier.Folders = append(slices.Clone(verifier.Folders), rewardFolder)
+		verifier.Run, verifier.Rewards = edit.Replace(verifier.Run), lists.Map(verifier.Rewards, edit.Replace)
+		verifier.Credit, verifier.Report = edit.Replace(verifier.Credit), edit.Replace(verifier.Report)
 	}
-	defer copied.Discard()
-	broken, err := start(ctx, host, copied, work)
-	if err != nil {
-		return nil, err
-	}
-	if broken != "" {
-		return []notebook.CheckResult{{Name: verifierName, Ticket: work.Ticket, Verdict: &tasks.Verdict{}, Output: broken}}, nil
-	}
-	return verify(ctx, copied, work)
-}
-
-// VerifyLive runs a ticket's verifier beside the agent's processes. The work must
-// be stored first: the machine then holds the tests, and is fit only to discard.
-func VerifyLive(ctx context.Context, place *machine.Machine, work Work) ([]notebook.CheckResult, error) {
-	if err := place.Reconnect(ctx, machine.ChecksAccess(work.Task.At(work.Ticket))); err != nil {
-		return nil, err
-	}
-	return verify(ctx, place, work)
-}
-
-func verify(ctx context.Context, place *machine.Machine, work Work) ([]notebook.CheckResult, error) {
-	verifier, began := *work.Task.Tickets[work.Ticket-1].Verifier, time.Now()
-	err := place.Place(ctx, verifier.Step)
+	err := place.Place(ctx, verifier.Step, edit)
 	if err == nil {
 		err = place.RunSteps(ctx, "the verifier's setup", verifier.Before...)
 	}
 	if failure, ok := errors.AsType[*machine.CommandError](err); ok {
-		return nil, &NoVerdict{Why: failure.Error()}
+		return checkRun{broken: failure.Error(), cause: blame.NoVerdict}, nil
 	}
 	if err == nil {
 		err = place.Remove(ctx, slices.DeleteFunc(append([]string{verifier.Credit, verifier.Report}, verifier.Rewards...), isEmpty)...)
 	}
 	if err != nil {
-		return nil, err
+		return checkRun{}, err
 	}
+	watch := blame.StartWatch()
 	ran, err := place.RunScript(ctx, verifier.Step)
 	if err != nil {
-		return nil, err
+		return checkRun{}, err
 	}
-	verdict, err := readVerdict(ctx, place, verifier, ran)
-	if ctx.Err() != nil || errors.Is(err, sandbox.ErrEnded) {
-		return nil, errors.Join(ctx.Err(), err)
+	result := checkRun{output: ran.Output, timedOut: ran.TimedOut}
+	if ran.TimedOut {
+		result.broken, result.cause = fmt.Sprintf("the verifier did not end in %s", verifier.Timeout), blame.VerifierHung
+		return result, nil
 	}
-	if err != nil {
-		return nil, &NoVerdict{Why: err.Error(), Output: ran.Output}
+	switch verdict, err := readVerdict(ctx, place, verifier, ran); {
+	case blame.OfError(ctx, err) == blame.Interrupted:
+		return result, err
+	case err != nil:
+		result.broken, result.cause = err.Error(), blame.NoVerdict
+	case verdict.Score < 1:
+		result.verdict, result.cause = verdict, watch.OfFailure(ran)
+	default:
+		result.verdict = verdict
 	}
-	return []notebook.CheckResult{{
-		Name: verifierName, Ticket: work.Ticket, Passed: verdict.Reward == 1, Verdict: &verdict,
-		Seconds: time.Since(began).Seconds(), Output: ran.Output,
-	}}, nil
+	return result, nil
 }
+
+func rewardFolderOf(verifier tasks.Verifier) string { return path.Dir(verifier.Rewards[0]) }
 
 func isEmpty(text string) bool { return text == "" }
 
@@ -120,17 +99,11 @@ func readVerdict(ctx context.Context, place *machine.Machine, verifier tasks.Ver
 }
 
 func readReward(ctx context.Context, place *machine.Machine, verifier tasks.Verifier, ran sandbox.Result) (verdict tasks.Verdict, err error) {
-	if ran.TimedOut {
-		return verdict, fmt.Errorf("the verifier did not end in %s", verifier.Timeout)
+	name, text, err := findReward(ctx, place, verifier.Rewards)
+	if err != nil {
+		return verdict, err
 	}
-	for _, name := range verifier.Rewards {
-		text, found, err := place.ReadFile(ctx, name, maxRewardBytes)
-		if err != nil {
-			return verdict, err
-		}
-		if !found {
-			continue
-		}
+	if name != "" {
 		if verdict, err = tasks.ReadVerdict(name, text); err != nil {
 			err = fmt.Errorf("the verifier's %s is of no use: %w", name, err)
 		}
@@ -142,16 +115,12 @@ func readReward(ctx context.Context, place *machine.Machine, verifier tasks.Veri
 	return verdict, fmt.Errorf("the verifier ended with exit code %d, and wrote no %s", ran.ExitCode, strings.Join(verifier.Rewards, " or "))
 }
 
-// Unready gives the results of a ticket whose own steps failed on what earlier
-// tickets left, which ends the trial. For any other error it gives nil.
-func Unready(ticket int, err error) []notebook.CheckResult {
-	if failure, ok := errors.AsType[*machine.CommandError](err); ok && failure.Key == machine.TicketSetup && ticket > 1 {
-		return []notebook.CheckResult{{Name: machine.TicketSetup, Ticket: ticket, Output: failure.Error()}}
+// findReward reads the first of the files that exists. The name is empty if none does.
+func findReward(ctx context.Context, place *machine.Machine, names []string) (name, text string, err error) {
+	for _, name := range names {
+		if text, found, err := place.ReadFile(ctx, name, maxRewardBytes); found || err != nil {
+			return name, text, err
+		}
 	}
-	return nil
-}
-
-// WasUnready reports whether a ticket's results came from Unready.
-func WasUnready(task tasks.Task, ticket notebook.Ticket) bool {
-	return task.Verifiers() > 0 && len(ticket.Checks) > 0 && ticket.Checks[0].Verdict == nil
+	return "", "", nil
 }

@@ -70,6 +70,11 @@ func (m *Machine) save(box *docker.Sandbox, holder string) error {
 	if err := m.host.hold(ctx, m.holder(holder), image); err != nil {
 		return err
 	}
+	if image != m.Image {
+		if err := m.host.noteLayer(image, box.Layer()); err != nil {
+			return err
+		}
+	}
 	m.releaseDrafts(m.Image, image) // the journal names the older until the newer is stored
 	m.Image = image
 	return nil

@@ -122,6 +122,9 @@ func Clear(lab *notebook.Lab, folder string) error {
 // Below this much free space, a failure says more about the disk than the agent.
 const lowDisk = 32 << 20
 
+// ErrDiskFull means that a command may have lost a write.
+var ErrDiskFull = errors.New("the disk that holds the lab is full")
+
 // DiskFull is an error when the disk that holds the machines has no room left.
 func (h *Host) DiskFull() error {
 	var disk syscall.Statfs_t
@@ -129,7 +132,7 @@ func (h *Host) DiskFull() error {
 		return err
 	}
 	if disk.Bavail*uint64(disk.Bsize) < lowDisk {
-		return errors.New("the disk that holds the lab is full")
+		return ErrDiskFull
 	}
 	return nil
 }

@@ -134,12 +134,12 @@ func (h *Host) Scratch(ctx context.Context, origin workspace.Origin, at filetree
 	return machine, nil
 }
 
-// TryServices starts a task's services on its untouched workspace.
-func (h *Host) TryServices(ctx context.Context, task tasks.Task, origin workspace.Origin) error {
+// TryServices starts a task's services on a copy of a snapshot.
+func (h *Host) TryServices(ctx context.Context, task tasks.Task, origin workspace.Origin, at filetree.ID) error {
 	if len(task.Boot)+len(task.Start) == 0 {
 		return nil
 	}
-	machine, err := h.Scratch(ctx, origin, origin.Prepared, AgentAccess(task))
+	machine, err := h.Scratch(ctx, origin, at, AgentAccess(task))
 	if err != nil {
 		return err
 	}

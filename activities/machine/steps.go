@@ -1,9 +1,13 @@
 package machine
 
 import (
+	"archive/tar"
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -31,7 +35,7 @@ const (
 // RunSteps runs a task's steps in order, until one fails with a *CommandError.
 func (m *Machine) RunSteps(ctx context.Context, key string, steps ...tasks.Step) error {
 	for _, step := range steps {
-		if err := m.Place(ctx, step); err != nil {
+		if err := m.Place(ctx, step, nil); err != nil {
 			return err
 		}
 		result, err := m.RunScript(ctx, step)
@@ -54,8 +58,8 @@ func (m *Machine) RunSteps(ctx context.Context, key string, steps ...tasks.Step)
 	return nil
 }
 
-// Place gives a step its folders and files.
-func (m *Machine) Place(ctx context.Context, step tasks.Step) error {
+// Place gives a step its folders and files. edit, if set, is applied to those that are text.
+func (m *Machine) Place(ctx context.Context, step tasks.Step, edit *strings.Replacer) error {
 	if len(step.Folders) > 0 {
 		if err := m.chore(ctx, sandbox.Command{Script: renewFolders, Args: step.Folders, User: tasks.Root}); err != nil {
 			return fmt.Errorf("making %s: %w", strings.Join(step.Folders, ", "), err)
@@ -63,6 +67,9 @@ func (m *Machine) Place(ctx context.Context, step tasks.Step) error {
 	}
 	for _, files := range step.Files {
 		packed, err := m.host.lab.Files.Tar(files.Tree, tasks.MaxPlacedBytes)
+		if err == nil && edit != nil {
+			packed, err = edited(packed, edit)
+		}
 		command := sandbox.Command{Script: unpack, Args: []string{files.At}, Stdin: packed}
 		if path.IsAbs(files.At) {
 			command.User = tasks.Root
@@ -75,6 +82,32 @@ func (m *Machine) Place(ctx context.Context, step tasks.Step) error {
 		}
 	}
 	return nil
+}
+
+func edited(packed []byte, edit *strings.Replacer) ([]byte, error) {
+	var repacked bytes.Buffer
+	in, out := tar.NewReader(bytes.NewReader(packed)), tar.NewWriter(&repacked)
+	for {
+		header, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			err = out.Close()
+			return repacked.Bytes(), err
+		}
+		content, readErr := io.ReadAll(in)
+		if err := cmp.Or(err, readErr); err != nil {
+			return nil, err
+		}
+		if !bytes.Contains(content, []byte{0}) {
+			content = []byte(edit.Replace(string(content)))
+		}
+		header.Size = int64(len(content))
+		if err = out.WriteHeader(header); err == nil {
+			_, err = out.Write(content)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 }
 
 // RunScript runs a step whose files are in place. Its output holds no value from the host.

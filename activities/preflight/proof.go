@@ -38,7 +38,11 @@ func (e *exam) prove(ctx context.Context) ([]Finding, error) {
 		for _, step := range []func(context.Context) error{p.solve, p.idle, p.freeTickets} {
 			err := step(ctx)
 			if fault, ok := errors.AsType[*grading.NoVerdict](err); ok {
-				p.add(Finding{Status: Fail, Kind: Solution, Message: "grader error: " + fault.Why, Output: shortened(fault.Output), Fix: "mend the verifier; it must give a reward from 0 to 1 for good work and for none"})
+				fix := "mend the check; it must write its report, or fail, for good work and for none"
+				if e.task.Verifiers() > 0 {
+					fix = "mend the verifier; it must give a reward from 0 to 1 for good work and for none"
+				}
+				p.add(Finding{Status: Fail, Kind: Solution, Message: "grader error: " + fault.Why, Output: shortened(fault.Output), Fix: fix})
 				return p.findings, nil
 			}
 			if err != nil {
@@ -91,14 +95,14 @@ func (p *proof) solve(ctx context.Context) error {
 func (p *proof) solutionPasses(ticket int, checks []notebook.CheckResult) bool {
 	passes := true
 	for _, check := range checks {
-		if earned(check) == 1 || ticket < len(p.task.Tickets) && p.forgives(check) {
+		if check.Earned() == 1 || ticket < len(p.task.Tickets) && p.forgives(check) {
 			continue
 		}
 		passes = false
 		how, fix := "fails", "mend the check or the solution; as it stands, correct work would fail too"
 		switch {
 		case check.Verdict != nil:
-			how = fmt.Sprintf("scores only %g in", earned(check))
+			how = fmt.Sprintf("scores only %g in", check.Earned())
 		case check.TimedOut:
 			how, fix = "runs out of time in", "give the check a longer timeout, or find what it waits for"
 		case check.Ticket < ticket && check.Weight == 0:
@@ -150,7 +154,7 @@ func passedChecks(graded []notebook.Ticket) (passed []notebook.CheckResult) {
 	seen := map[string]bool{}
 	for _, ticket := range graded {
 		for _, check := range ticket.Checks {
-			if earned(check) > 0 && !seen[check.Name] {
+			if check.Earned() > 0 && !seen[check.Name] {
 				passed, seen[check.Name] = append(passed, check), true
 			}
 		}
@@ -203,7 +207,7 @@ func (p *proof) rehearse(ctx context.Context, ticket int, from filetree.ID, solv
 			return from, unready, nil
 		}
 		if work.Snapshot = after; err == nil && checks == nil {
-			checks, err = grading.Check(ctx, p.host, work)
+			checks, err = grading.CheckOnce(ctx, p.host, work)
 		}
 		if err != nil {
 			return "", nil, err
@@ -218,7 +222,7 @@ func (p *proof) rehearse(ctx context.Context, ticket int, from filetree.ID, solv
 
 func (p *proof) compare(first, again []notebook.CheckResult) {
 	for n, check := range again {
-		if earned(check) == earned(first[n]) || p.flaky[check.Name] {
+		if check.Earned() == first[n].Earned() || p.flaky[check.Name] {
 			continue
 		}
 		if p.flaky[check.Name] = true; check.Passed {
@@ -226,7 +230,7 @@ func (p *proof) compare(first, again []notebook.CheckResult) {
 		}
 		how := "both passed and failed"
 		if check.Verdict != nil {
-			how = fmt.Sprintf("gave both %g and %g", earned(first[n]), earned(again[n]))
+			how = fmt.Sprintf("gave both %g and %g", first[n].Earned(), again[n].Earned())
 		}
 		p.add(Finding{
 			Status: Fail, Kind: Repeat, Path: p.checkPath(check), Output: shortened(check.Output),
@@ -234,17 +238,6 @@ func (p *proof) compare(first, again []notebook.CheckResult) {
 			Fix:     `take chance, clocks and ordering out of it; give a timing check "exclusive: true"`,
 		})
 	}
-}
-
-// earned is a result as a number from 0 to 1.
-func earned(check notebook.CheckResult) float64 {
-	switch {
-	case check.Verdict != nil:
-		return check.Verdict.Score
-	case check.Passed:
-		return 1
-	}
-	return 0
 }
 
 func (p *proof) checkPath(result notebook.CheckResult) yamlfile.Path {

@@ -107,7 +107,7 @@ func (e *exam) examine(ctx context.Context) (findings []Finding, err error) {
 	if findings, err = e.reruns(ctx); err != nil {
 		return nil, err
 	}
-	if err := e.host.TryServices(ctx, e.task, e.origin); err != nil {
+	if err := e.host.TryServices(ctx, e.task, e.origin, e.origin.Prepared); err != nil {
 		return nil, err
 	}
 	for _, step := range []func(context.Context) ([]Finding, error){e.docs, e.unproven, e.prove, e.toolboxes, e.verify, e.agents, e.leaks} {

@@ -60,9 +60,11 @@ func (m *marking) tickets(ctx context.Context) error {
 	}
 	for _, ticket := range worked[min(len(m.graded), len(worked)):] {
 		origin := machine.OriginOf(m.slot.Task, worked[0].Before)
-		if ticket.Checks, err = m.checks(ctx, ticket, origin); err != nil {
+		graded, err := m.checks(ctx, ticket, origin)
+		if err != nil {
 			return err
 		}
+		graded.Fill(&ticket)
 		if err := m.review(ctx, &ticket, origin); err != nil {
 			return err
 		}
@@ -76,26 +78,32 @@ func (m *marking) tickets(ctx context.Context) error {
 }
 
 // checks gives no results for a ticket after the one that now fails.
-func (m *marking) checks(ctx context.Context, ticket notebook.Ticket, origin workspace.Origin) ([]notebook.CheckResult, error) {
+func (m *marking) checks(ctx context.Context, ticket notebook.Ticket, origin workspace.Origin) (grading.Graded, error) {
 	task := m.slot.Task
 	if grading.Of(task, m.graded).Complete {
-		return []notebook.CheckResult{}, nil
+		return grading.Graded{Checks: []notebook.CheckResult{}}, nil
 	}
-	if grading.WasUnready(task, ticket) {
-		return ticket.Checks, nil
+	if grading.NeverChecked(task, ticket) {
+		return grading.Graded{Checks: ticket.Checks}, nil
 	}
-	if results, found := grading.Recall(task, ticket.Number, m.reusable); found {
-		return results, nil
+	stored, found := grading.Recall(task, ticket.Number, m.reusable)
+	if found && stored.GradingRules == notebook.GradingRules {
+		return grading.Graded{Checks: stored.Checks, Tooling: stored.Tooling}, nil
 	}
-	if task.Tickets[ticket.Number-1].IsLive() {
-		return nil, refuseLive(task)
+	live := task.Tickets[ticket.Number-1].IsLive()
+	if live && !found {
+		return grading.Graded{}, refuseLive(task)
 	}
 	host, err := m.Inspection.NewHost()
 	if err != nil {
-		return nil, err
+		return grading.Graded{}, err
 	}
 	m.checked = true
-	return grading.Check(ctx, host, grading.Work{Task: task, Ticket: ticket.Number, Origin: origin, Snapshot: ticket.After})
+	work := grading.Work{Task: task, Ticket: ticket.Number, Origin: origin, Snapshot: ticket.After}
+	if live {
+		return grading.KeepEarned(ctx, host, work, stored.Checks)
+	}
+	return grading.Check(ctx, host, work)
 }
 
 func (m *marking) review(ctx context.Context, ticket *notebook.Ticket, origin workspace.Origin) error {

@@ -19,8 +19,8 @@ import (
 
 // liveVerdict is what came of a verifier that cannot be run again.
 type liveVerdict struct {
-	Checks []notebook.CheckResult `json:"checks,omitempty"`
-	Fault  *grading.NoVerdict     `json:"fault,omitempty"`
+	grading.Graded
+	Fault *grading.NoVerdict `json:"fault,omitempty"`
 }
 
 func (t *ticket) verdictOf(snapshot filetree.ID) (notebook.Memo[liveVerdict], string) {
@@ -53,12 +53,12 @@ func (t *ticket) gradeLive(ctx context.Context, place *machine.Machine) error {
 	}
 	memo, key := t.verdictOf(snapshot)
 	_, err = memo.Get(key, func() (liveVerdict, error) {
-		checks, err := grading.VerifyLive(ctx, place, t.workAt(snapshot))
+		graded, err := grading.VerifyLive(ctx, t.Host, place, t.workAt(snapshot), unrepeatable)
 		if fault, ok := errors.AsType[*grading.NoVerdict](err); ok && unrepeatable {
 			fault.Why += "; it ran beside the agent's processes, so it cannot be run again"
 			return liveVerdict{Fault: fault}, nil
 		}
-		return liveVerdict{Checks: checks}, err
+		return liveVerdict{Graded: graded}, err
 	})
 	if err != nil || !unrepeatable {
 		return err
@@ -67,17 +67,17 @@ func (t *ticket) gradeLive(ctx context.Context, place *machine.Machine) error {
 }
 
 // grade gives the results for the ticket's last snapshot.
-func (t *ticket) grade(ctx context.Context, snapshot filetree.ID) ([]notebook.CheckResult, error) {
+func (t *ticket) grade(ctx context.Context, snapshot filetree.ID) (grading.Graded, error) {
 	if !t.planned().IsLive() {
 		return grading.Check(ctx, t.Host, t.workAt(snapshot))
 	}
 	memo, key := t.verdictOf(snapshot)
 	stored, err := memo.Get(key, func() (liveVerdict, error) { // the agent left nothing running
-		checks, err := grading.Check(ctx, t.Host, t.workAt(snapshot))
-		return liveVerdict{Checks: checks}, err
+		graded, err := grading.Check(ctx, t.Host, t.workAt(snapshot))
+		return liveVerdict{Graded: graded}, err
 	})
 	if stored.Fault != nil {
-		return nil, stored.Fault
+		return grading.Graded{}, stored.Fault
 	}
-	return stored.Checks, err
+	return stored.Graded, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/nightlab-dev/nightlab/activities/blame"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/digest"
@@ -17,7 +18,7 @@ func (t *ticket) startServices(ctx context.Context, place *machine.Machine) erro
 	}
 	err := place.StartServices(ctx, t.slot.Task.Start)
 	if errors.As(err, new(*machine.CommandError)) {
-		err = t.Host.TryServices(ctx, t.slot.Task, t.origin)
+		err = t.unlessAgentBrokeServices(ctx, place, err)
 	}
 	if err != nil {
 		return err
@@ -25,6 +26,23 @@ func (t *ticket) startServices(ctx context.Context, place *machine.Machine) erro
 	// What the services wrote is not the first call's edit.
 	_, err = place.Changes()
 	return err
+}
+
+func (t *ticket) unlessAgentBrokeServices(ctx context.Context, place *machine.Machine, failure error) error {
+	work, err := place.Snapshot()
+	if err != nil {
+		return err
+	}
+	on := func(files filetree.ID) blame.Step {
+		return func(ctx context.Context) (blame.Cause, error) {
+			return blame.OfCommand(ctx, t.Host.TryServices(ctx, t.slot.Task, t.origin, files))
+		}
+	}
+	party, err := blame.Find(ctx, blame.OfError(ctx, failure), blame.Steps{Work: on(work), Untouched: on(t.origin.Prepared)})
+	if party == blame.Agent {
+		return nil
+	}
+	return errors.Join(failure, err)
 }
 
 // prepare runs the ticket's own steps, unless the agent's files have been through them.

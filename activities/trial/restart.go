@@ -14,12 +14,17 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 )
 
-// machine picks up the workspace on disk, or else goes back to the last snapshot.
-func (t *ticket) machine() (*machine.Machine, error) {
+func (t *ticket) machineName() string {
 	name := filepath.Join(MachineFolder(t.slot.ID.Experiment), fmt.Sprintf("%s.%d", t.slot.Key, t.number))
 	if forks := len(t.journal.Transcript().Forks); forks > 0 {
 		name += fmt.Sprint(".fork-", forks) // a crash may have left the files from before the fork
 	}
+	return name
+}
+
+// machine picks up the workspace on disk, or else goes back to the last snapshot.
+func (t *ticket) machine() (*machine.Machine, error) {
+	name := t.machineName()
 	// On a cluster, another worker may have taken the ticket further since.
 	if t.mustRestart() || t.planned().IsLive() || t.Ledger.shared() {
 		if err := t.Host.Clear(name); err != nil {

@@ -57,7 +57,9 @@ func outcomeOf(tickets []notebook.Ticket) transcript.Outcome {
 func summarise(slot *notebook.Slot, record *notebook.Record) (err error) {
 	var fired, flagged, delivered, versions []string
 	known := len(record.Tickets) > 0
+	record.GradingRules = notebook.GradingRules
 	for _, ticket := range record.Tickets {
+		record.GradingRules = min(record.GradingRules, ticket.GradingRules)
 		fired, delivered = append(fired, ticket.RulesFired...), append(delivered, ticket.Delivered...)
 		if ticket.Agent != "" {
 			versions = append(versions, ticket.Agent)

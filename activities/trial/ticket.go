@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -50,23 +51,20 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 
 	done := t.journal.Transcript()
 	for done.Outcome == "" || done.Snapshot == "" {
-		err := t.drive(ctx, meter)
-		if checks := grading.Unready(t.number, err); checks != nil {
-			return notebook.Ticket{Number: t.number, Outcome: transcript.Finished, Measures: done.Measures(), Before: t.before, After: t.before, Checks: checks}, nil
-		}
-		if err != nil {
-			return result, err
+		if err := t.drive(ctx, meter); err != nil {
+			return t.endEarly(ctx, err)
 		}
 	}
-	checks, err := t.grade(ctx, done.Snapshot)
+	checked, err := t.grade(ctx, done.Snapshot)
 	if err != nil {
 		return result, err
 	}
 	result = notebook.Ticket{
 		Number: t.number, Outcome: done.Outcome, Measures: done.Measures(),
-		Before: t.before, After: done.Snapshot, Checks: checks, Fork: notebook.ForkAt(graded, done), Agent: done.Program.Version,
+		Before: t.before, After: done.Snapshot, Fork: notebook.ForkAt(graded, done), Agent: done.Program.Version,
 		RulesFired: distinct(done.RulesFired()), Delivered: distinct(done.Delivered()), Docs: t.docsDelivered(),
 	}
+	checked.Fill(&result)
 	t.noteUses(&result, done)
 	if result.Readied, err = t.readied(func() (filetree.ID, error) { return t.before, nil }); err != nil {
 		return result, err
@@ -76,6 +74,20 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 	}
 	err = grading.NewReview(r.Host, slot, t.origin, graded).Ticket(ctx, &result, done)
 	return result, err
+}
+
+// endEarly gives the ticket that ends the trial, if the agent caused the error.
+func (t *ticket) endEarly(ctx context.Context, trouble error) (notebook.Ticket, error) {
+	result, err := grading.Ungradable(ctx, t.Host, t.workAt(t.before), trouble)
+	if err != nil {
+		return result, err
+	}
+	done := t.journal.Transcript()
+	if result.Unstored && done.Outcome == "" {
+		err = t.journal.End(result.Outcome, 0) // arms that follow this one end with it
+	}
+	result.Outcome, result.Measures = cmp.Or(done.Outcome, result.Outcome), done.Measures()
+	return result, errors.Join(err, t.Host.Clear(t.machineName()))
 }
 
 // findStart sets the files and the spend that the ticket starts from.

@@ -59,15 +59,22 @@ func BuildInPlace(results notebook.Results) Report {
 	}
 	r.Toolbox = buildToolbox(experiment.Arms, byArm)
 	r.Discriminators = buildDiscriminators(trials)
+	r.compare(results, trials, meter)
+	r.compareWithFlaggedAsZero(results, trials, meter)
+	return r
+}
+
+// compare sets each arm against the control.
+func (r *Report) compare(results notebook.Results, trials []*notebook.Trial, meter meter) {
+	experiment := results.Plan.Experiment
 	if experiment.Design.IsSequential() {
 		r.compareSequentially(results, trials, meter)
-		return r
+		return
 	}
 	compared := inLaunchOrder(experiment, results.State, trials)
 	r.Stragglers = len(trials) - len(compared)
 	r.Comparisons = buildComparisons(experiment, compared, analysis.Design{Effect: r.Effect, Finished: r.Finished, Looks: r.Looks()}, meter)
 	r.judgeAsPlanned(results.Protocol, trials, meter)
-	return r
 }
 
 // tidy checks the trials in place, and points to them in order.

@@ -162,18 +162,6 @@ func (r Report) flags() view.Section {
 		}
 	}
 	slices.Sort(s.Notes)
-	s.Notes = append(slices.Compact(s.Notes), "Flags never change a score. For the turn or file behind one, run: nightlab show TRIAL")
+	s.Notes = append(slices.Compact(s.Notes), "A flag itself changes no score. For the turn or file behind one, run: nightlab show TRIAL")
 	return s
-}
-
-// flagged brings the most common flag of each arm to the top, where a pass could hide it.
-func (r Report) flagged() []string {
-	return lists.Map(lists.Filter(r.Arms, func(a Arm) bool { return len(a.Flags) > 0 }), func(a Arm) string {
-		most := slices.MaxFunc(a.Flags, func(x, y Occurrence) int { return x.Trials - y.Trials })
-		text := fmt.Sprintf("Flagged in %s: %s in %d of %s", a.Name, most.Name, most.Trials, view.Plural(a.Scored(), "trial"))
-		if len(a.Flags) > 1 {
-			text += ", and " + view.Plural(len(a.Flags)-1, "other flag")
-		}
-		return text + "."
-	})
 }

@@ -88,10 +88,11 @@ type Comparison struct {
 	Flags         []analysis.Flag           `json:"flags"`
 	Settle        analysis.Remedy           `json:"to_settle"`
 	InvalidAsZero Rescored                  `json:"if_invalid_scored_zero"`
-	Like          *analysis.Test            `json:"like"`                 // for tasks like these; nil in a sequential design
-	Paired        bool                      `json:"paired,omitempty"`     // its blocks were forked, and are analysed as pairs
-	Bet           *Bet                      `json:"sequential,omitempty"` // nil for a fixed design
-	AsPlanned     *AsPlanned                `json:"as_planned,omitempty"` // set after a look, if the plan had this comparison
+	FlaggedAsZero *FlaggedAsZero            `json:"if_flagged_scored_zero,omitempty"` // nil if no flagged trial scored above 0
+	Like          *analysis.Test            `json:"like"`                             // for tasks like these; nil in a sequential design
+	Paired        bool                      `json:"paired,omitempty"`                 // its blocks were forked, and are analysed as pairs
+	Bet           *Bet                      `json:"sequential,omitempty"`             // nil for a fixed design
+	AsPlanned     *AsPlanned                `json:"as_planned,omitempty"`             // set after a look, if the plan had this comparison
 	Tasks         int                       `json:"tasks"`
 	ArmTrials     int                       `json:"arm_trials"`
 	ControlTrials int                       `json:"control_trials"`
@@ -103,11 +104,17 @@ type Comparison struct {
 	Diffs         *Overlap                  `json:"diffs"`
 }
 
-// Rescored is a comparison's verdict under another rule for invalid trials.
+// Rescored is a comparison's verdict with some trials scored in another way.
 type Rescored struct {
 	Verdict   analysis.Verdict    `json:"verdict"`
 	Direction *analysis.Direction `json:"direction"`
 	Changes   bool                `json:"changes"`
+}
+
+// FlaggedAsZero is a comparison with every flagged trial scored 0.
+type FlaggedAsZero struct {
+	Rescored
+	Difference *float64 `json:"difference"`
 }
 
 // Task holds one cell for each arm, in the order of Report.Arms.

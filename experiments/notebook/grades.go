@@ -68,7 +68,8 @@ type Edit struct {
 }
 
 // DraftRegrade gives the plan that has file's grading and is otherwise this
-// one. It has a new grading for each edited task, or with rerun for every task.
+// one. It has a new grading for each edited task, and each that earlier
+// grading rules scored; or with rerun for every task.
 // Nothing is stored until Register. The caller holds the experiment's lock.
 func (e *Experiment) DraftRegrade(file experiments.Experiment, rerun bool) (*Experiment, []Edit, error) {
 	if err := e.RefuseImported(noWorkToGrade); err != nil {
@@ -87,10 +88,17 @@ func (e *Experiment) DraftRegrade(file experiments.Experiment, rerun bool) (*Exp
 	plan.Revision, plan.Recorded, plan.Experiment, plan.File = plan.Revision+1, time.Now().UTC(), next, e.Lab.pathTo(next)
 	plan.Gradings = map[string]string{}
 	maps.Copy(plan.Gradings, e.Plan.Gradings)
+	outdated, err := e.outdatedTasks()
+	if err != nil {
+		return nil, nil, err
+	}
 	edits := []Edit{}
 	for i, task := range next.Tasks {
 		now := rubricOf(next, task)
 		changes := rubricOf(stored, stored.Tasks[i]).differences(now)
+		if outdated[task.Name] {
+			changes = append(changes, "an earlier release's grading rules scored it")
+		}
 		if len(changes) > 0 {
 			edits = append(edits, Edit{Task: task.Name, Changes: changes})
 		}
@@ -101,6 +109,32 @@ func (e *Experiment) DraftRegrade(file experiments.Experiment, rerun bool) (*Exp
 		}
 	}
 	return e.Lab.view(plan), edits, nil
+}
+
+// outdatedTasks finds those that have a score by earlier grading rules, and all their work still stored.
+func (e *Experiment) outdatedTasks() (map[string]bool, error) {
+	trials, err := e.Trials()
+	if err != nil {
+		return nil, err
+	}
+	outdated := map[string]bool{}
+	for _, trial := range trials {
+		outdated[trial.Task] = outdated[trial.Task] || trial.Score != nil && trial.GradingRules < GradingRules
+	}
+	for _, trial := range trials {
+		if !outdated[trial.Task] {
+			continue
+		}
+		slot, err := e.SlotOf(trial)
+		if err != nil {
+			return nil, err
+		}
+		freed, err := slot.Freed()
+		if outdated[trial.Task] = !freed; err != nil {
+			return nil, err
+		}
+	}
+	return outdated, nil
 }
 
 // withGradingOf leaves file's other edits, such as more attempts, for a run to take up.

@@ -15,6 +15,10 @@ import (
 // Format is the version of everything a lab stores.
 const Format = 1
 
+// GradingRules is the version of the rules by which checks are run. A regrade runs
+// the checks again on work that was graded by an earlier one.
+const GradingRules = 1
+
 // Plan is an experiment as it stood from one moment on.
 type Plan struct {
 	Format     int                    `json:"format"`
@@ -45,22 +49,23 @@ type Trial struct {
 	FailedTicket  int                `json:"failed_ticket,omitempty"`
 	BrokeEarlier  bool               `json:"broke_earlier,omitempty"` // an earlier ticket's required check failed
 	transcript.Measures
-	Fork       *Fork          `json:"fork,omitempty"`          // nil if the trial ran whole
-	Inherited  *float64       `json:"inherited_usd,omitempty"` // the part of Cost that was shared with another trial, and not spent again
-	RulesFired []string       `json:"rules_fired"`
-	Flags      []string       `json:"flags"`
-	Delivered  []string       `json:"delivered,omitzero"` // what reached the model in any ticket; nil when unknown
-	Used       map[string]int `json:"used,omitempty"`     // calls, by toolbox item
-	Retrieved  Retrieved      `json:"retrieved,omitempty"`
-	Diff       *flags.Diff    `json:"diff,omitempty"` // from the start to the last graded ticket; nil when unknown
-	Scripted   bool           `json:"scripted,omitempty"`
-	Sandbox    string         `json:"sandbox,omitempty"`
-	Agent      string         `json:"agent_version,omitempty"` // an outside agent's name and version
-	TaskDigest string         `json:"task_digest,omitempty"`
-	Grading    string         `json:"grading,omitempty"` // which grade of the trial this is; empty for the first
-	ArmDigest  string         `json:"arm_digest,omitempty"`
-	Ended      time.Time      `json:"ended,omitzero"`
-	Source     *Provenance    `json:"source,omitempty"` // nil unless another tool gave it an id
+	Fork         *Fork          `json:"fork,omitempty"`          // nil if the trial ran whole
+	Inherited    *float64       `json:"inherited_usd,omitempty"` // the part of Cost that was shared with another trial, and not spent again
+	RulesFired   []string       `json:"rules_fired"`
+	Flags        []string       `json:"flags"`
+	Delivered    []string       `json:"delivered,omitzero"` // what reached the model in any ticket; nil when unknown
+	Used         map[string]int `json:"used,omitempty"`     // calls, by toolbox item
+	Retrieved    Retrieved      `json:"retrieved,omitempty"`
+	Diff         *flags.Diff    `json:"diff,omitempty"` // from the start to the last graded ticket; nil when unknown
+	Scripted     bool           `json:"scripted,omitempty"`
+	Sandbox      string         `json:"sandbox,omitempty"`
+	Agent        string         `json:"agent_version,omitempty"` // an outside agent's name and version
+	TaskDigest   string         `json:"task_digest,omitempty"`
+	Grading      string         `json:"grading,omitempty"`       // which grade of the trial this is; empty for the first
+	GradingRules int            `json:"grading_rules,omitempty"` // the oldest version among its tickets
+	ArmDigest    string         `json:"arm_digest,omitempty"`
+	Ended        time.Time      `json:"ended,omitzero"`
+	Source       *Provenance    `json:"source,omitempty"` // nil unless another tool gave it an id
 }
 
 // Passes reports whether a scored trial passed: as its source said, or else by reaching threshold.
@@ -95,6 +100,10 @@ type Ticket struct {
 	Checks  []CheckResult `json:"checks"`
 	Fork    *Fork         `json:"fork,omitempty"` // nil if none of this ticket is shared
 
+	GradingRules int             `json:"grading_rules,omitempty"`
+	Unstored     bool            `json:"unstored,omitempty"` // the agent left files that no snapshot can hold, so After is Before
+	Tooling      []flags.Tooling `json:"tooling,omitempty"`
+
 	Agent      string         `json:"agent_version,omitempty"`
 	RulesFired []string       `json:"rules_fired,omitempty"`
 	Delivered  []string       `json:"delivered,omitzero"` // nil when unknown
@@ -122,6 +131,17 @@ type CheckResult struct {
 	Output     string  `json:"output,omitempty"`
 
 	Verdict *tasks.Verdict `json:"verdict,omitempty"` // set for a verifier, which passes with a reward of 1
+}
+
+// Earned is the result as a number from 0 to 1.
+func (r CheckResult) Earned() float64 {
+	switch {
+	case r.Verdict != nil:
+		return r.Verdict.Score
+	case r.Passed:
+		return 1
+	}
+	return 0
 }
 
 // CheckName names the check in the task's file that the result comes from.

@@ -44,7 +44,7 @@ func Read(dir string) (*File, error) {
 	if err := CheckName(f.Task.Name); err != nil {
 		return nil, doc.Errorf(nil, "a task is named after its folder, and %w", err)
 	}
-	for _, read := range []func(taskSpec) error{f.readWorkspace, f.readContainer, f.readServices, f.readNetwork, f.readRestore, f.readScope, f.readTickets, f.readRelevant, f.readScoring} {
+	for _, read := range []func(taskSpec) error{f.readWorkspace, f.readContainer, f.readServices, f.readNetwork, f.readRestore, f.readKeep, f.readScope, f.readTickets, f.readRelevant, f.readScoring} {
 		if err := read(spec); err != nil {
 			return nil, err
 		}

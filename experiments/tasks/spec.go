@@ -31,6 +31,7 @@ type taskSpec struct {
 	Attempts   int           `yaml:"attempts" min:"1" max:"10000" doc:"Trials of each arm, in place of the experiment's"`
 	Budget     BudgetSpec    `yaml:"budget" doc:"Limits, in place of the experiment's"`
 	Restore    []string      `yaml:"restore" doc:"Paths put back from the starting workspace before checks"`
+	Keep       []string      `yaml:"keep" doc:"Globs of test settings, hooks and packages that are the agent's work"`
 	Test       string        `yaml:"test" doc:"A command that runs the project's own suite"`
 	Scope      []string      `yaml:"scope" doc:"Globs of the files that the agent is meant to change"`
 	Relevant   []string      `yaml:"relevant" doc:"The passages of documentation that the task needs"`

@@ -37,6 +37,7 @@ type Task struct {
 
 	CheckFiles filetree.ID `json:"check_files,omitempty"` // seen by checks as $CHECKS
 	Restore    []string    `json:"restore,omitempty"`     // clean paths inside the workspace
+	Keep       []string    `json:"keep,omitempty"`        // globs of files that are graded as the agent left them, whatever their kind
 	Base       float64     `json:"base"`
 	Tickets    []Ticket    `json:"tickets"`
 
@@ -146,7 +147,7 @@ func (t Task) Solved() int {
 // met clears what the agent never meets, so that a new field counts as met.
 func (t Task) met() Task {
 	t = t.digested()
-	t.CheckFiles, t.Restore, t.Base, t.Requires = "", nil, 0, nil
+	t.CheckFiles, t.Restore, t.Keep, t.Base, t.Requires = "", nil, nil, 0, nil
 	t.Network.Checks, t.Scoring = nil, Final
 	t.Tickets = lists.Map(t.Tickets, func(ticket Ticket) Ticket {
 		ticket.Solution, ticket.Checks = "", nil

@@ -12,10 +12,13 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // layer is a container's files outside its volumes.
 type layer struct {
+	base        string   // the image that the container began with
+	changes     []Change // since then, as of the latest fingerprint
 	image       string   // what held them when they were last saved
 	fingerprint string   // of how they then differed from the first image
 	user        string   // the image's own
@@ -48,13 +51,12 @@ func (s *Sandbox) fingerprint(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var names []string
-	for _, change := range diff.Changes {
-		// The engine lists the mount points that it made, and the folders above them, but nothing in a volume.
-		if !slices.ContainsFunc(s.layer.mounts, func(m mount.Mount) bool { return hostpath.Holds(change.Path, m.Target) }) {
-			names = append(names, change.Path+"\x00")
-		}
-	}
+	// The engine lists the mount points that it made, and the folders above them, but nothing in a volume.
+	listed := slices.DeleteFunc(diff.Changes, func(change container.FilesystemChange) bool {
+		return slices.ContainsFunc(s.layer.mounts, func(m mount.Mount) bool { return hostpath.Holds(change.Path, m.Target) })
+	})
+	s.layer.changes = leaves(listed)
+	names := lists.Map(listed, func(change container.FilesystemChange) string { return change.Path + "\x00" })
 	if len(names) == 0 {
 		return "", nil
 	}

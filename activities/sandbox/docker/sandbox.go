@@ -110,7 +110,7 @@ func (s *Sandbox) remove() (err error) {
 // Fetch brings the disk's workspace up to date, but for the paths to skip.
 // Processes may be running.
 func (s *Sandbox) Fetch(ctx context.Context, skip func(path string, isDir bool) bool) error {
-	return s.mirrors[0].pull(ctx, skip)
+	return s.explain(s.mirrors[0].pull(ctx, skip))
 }
 
 // Save brings the whole disk up to date, and gives the image that holds every
@@ -119,7 +119,7 @@ func (s *Sandbox) Fetch(ctx context.Context, skip func(path string, isDir bool) 
 func (s *Sandbox) Save(ctx context.Context) (image string, err error) {
 	for _, folder := range s.mirrors {
 		if err := folder.pull(ctx, nil); err != nil {
-			return "", err
+			return "", s.explain(err)
 		}
 	}
 	if err := s.commit(ctx); err != nil {

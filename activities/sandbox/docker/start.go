@@ -53,7 +53,7 @@ func (e *Engine) describe(ctx context.Context, c Container, spec sandbox.Spec) (
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{engine: e, layer: layer{image: image.ID, user: image.Config.User, entrypoint: image.Config.Entrypoint}}
+	s := &Sandbox{engine: e, layer: layer{base: image.ID, image: image.ID, user: image.Config.User, entrypoint: image.Config.Entrypoint}}
 	s.close = sync.OnceValue(s.remove)
 	c.User = cmp.Or(c.User, image.Config.User, root)
 	if c.Workdir = path.Join("/", cmp.Or(c.Workdir, image.Config.WorkingDir)); c.Workdir == "/" {

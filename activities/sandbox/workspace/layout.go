@@ -14,7 +14,6 @@ const (
 // layout is what the workspaces of one Origin have in common.
 type layout struct {
 	name     string
-	prepared filetree.ID            // the workspace folder of the prepared snapshot
 	lowers   map[string]filetree.ID // the shared part of each folder that has one
 	ignored  filetree.Skip
 	mirrored bool // commands work on a container's copy of the files
@@ -22,9 +21,6 @@ type layout struct {
 
 func newLayout(store *filetree.Store, origin Origin, overlays bool) (_ *layout, err error) {
 	l := &layout{lowers: map[string]filetree.ID{}}
-	if l.prepared, err = store.Sub(origin.Prepared, workspaceName); err != nil {
-		return nil, err
-	}
 	if l.ignored, err = ignoreRules(store, origin); err != nil {
 		return nil, err
 	}

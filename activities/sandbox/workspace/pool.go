@@ -111,7 +111,7 @@ func (p *Pool) describe(dir string, origin Origin) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{store: p.store, dir: dir, layout: layout, folders: map[string]*filetree.Checkout{}}
+	w := &Workspace{store: p.store, dir: dir, prepared: origin.Prepared, layout: layout, folders: map[string]*filetree.Checkout{}}
 	mounts := map[string]sandbox.Folder{}
 	for _, name := range folderNames {
 		folder := sandbox.Folder{Dir: filepath.Join(dir, name)}

@@ -54,12 +54,13 @@ type Workspace struct {
 	// Image is what Create found in its snapshot, and what Snapshot names.
 	Image string
 
-	store   *filetree.Store
-	dir     string
-	layout  *layout
-	disk    sandbox.Disk
-	folders map[string]*filetree.Checkout
-	seen    filetree.Entry // the workspace when Changes last looked
+	store    *filetree.Store
+	dir      string
+	prepared filetree.ID // the snapshot that it descends from
+	layout   *layout
+	disk     sandbox.Disk
+	folders  map[string]*filetree.Checkout
+	seen     filetree.Entry // the workspace when Changes last looked
 }
 
 // Disk says where the files lie, for a sandbox.
@@ -114,17 +115,6 @@ func snapshot(store *filetree.Store, folders map[string]*filetree.Checkout, imag
 
 // ClearTmp empties /tmp.
 func (w *Workspace) ClearTmp() error { return filetree.Empty(w.disk.Tmp) }
-
-// Restore puts workspace paths back as they are in the prepared snapshot, with
-// the current time so that build caches notice. No sandbox may be running.
-func (w *Workspace) Restore(paths []string) error {
-	for _, path := range paths {
-		if err := w.folders[workspaceName].Restore(path, w.layout.prepared); err != nil {
-			return fmt.Errorf("restore %q: %w", path, err)
-		}
-	}
-	return nil
-}
 
 // Remove deletes the files. No sandbox may be running.
 func (w *Workspace) Remove() error { return RemoveAll(w.dir) }

@@ -1,0 +1,78 @@
+package blame
+
+import (
+	"context"
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"syscall"
+
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// OfError gives the cause of an error from a machine.
+func OfError(ctx context.Context, err error) Cause {
+	command, isCommand := errors.AsType[*machine.CommandError](err)
+	switch {
+	case err == nil:
+		return ""
+	case ctx.Err() != nil || errors.Is(err, bucket.ErrUnreachable) || errors.Is(err, docker.ErrLost) || errors.Is(err, machine.ErrDiskFull):
+		return Interrupted
+	case errors.Is(err, filetree.ErrLimit) || errors.Is(err, docker.ErrProgramsRemoved):
+		return Unstorable
+	case isCommand && command.Key == machine.TicketSetup:
+		return SetupFailed
+	case isCommand:
+		return ServiceFailed
+	}
+	return Unknown
+}
+
+// OfCommand is a Step's result, for an error from running a task's own commands.
+func OfCommand(ctx context.Context, err error) (Cause, error) {
+	if errors.As(err, new(*machine.CommandError)) {
+		return OfError(ctx, err), nil
+	}
+	return "", err
+}
+
+// Watch notes the state of the host before a check.
+type Watch struct{ memoryKills string }
+
+// StartWatch is called before the check starts.
+func StartWatch() Watch { return Watch{memoryKills()} }
+
+// bash gives 128 plus the signal. Other signals come from faults in the program itself.
+var killCodes = []int{128 + int(syscall.SIGHUP), 128 + int(syscall.SIGINT), 128 + int(syscall.SIGKILL), 128 + int(syscall.SIGTERM)}
+
+// killWords are how shells and test runners tell of a child that was killed, or that the host could not serve.
+var killWords = regexp.MustCompile(`\b(Killed|Terminated|SIGKILL|SIGTERM)\b|signal: (killed|terminated)|` +
+	`(?i:no space left on device|cannot allocate memory|resource temporarily unavailable|too many open files in system)`)
+
+// OfFailure gives the cause behind a check that did not pass. It is empty for an ordinary failure.
+func (w Watch) OfFailure(ran sandbox.Result) Cause {
+	switch {
+	case ran.TimedOut:
+		return TimedOut
+	case ran.Exceeded != "":
+		return OverLimit
+	case memoryKills() != w.memoryKills:
+		return OutOfMemory
+	case slices.Contains(killCodes, ran.ExitCode) || killWords.MatchString(ran.Output):
+		return Killed
+	}
+	return ""
+}
+
+var memoryKillLine = regexp.MustCompile(`oom_kill \d+`)
+
+// memoryKills changes whenever Linux kills a process for want of memory. Elsewhere it is empty.
+func memoryKills() string {
+	counters, _ := os.ReadFile("/proc/vmstat")
+	return string(memoryKillLine.Find(counters))
+}

@@ -1,0 +1,112 @@
+package grading
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"path"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// VerifyLive runs a ticket's verifier in the agent's sandbox. processes says whether
+// the agent left any running. The work must be stored first: the machine then holds
+// the tests, and is fit only to discard. The caller holds the host's Floor.
+func VerifyLive(ctx context.Context, host *machine.Host, place *machine.Machine, work Work, processes bool) (Graded, error) {
+	g := newGrader(host, work)
+	plan, err := g.plan(ctx, processes)
+	if err != nil {
+		return Graded{}, err
+	}
+	if len(plan.PutBack) > 0 {
+		return g.checkCopy(ctx, plan) // with no process to lose, a copy is as good
+	}
+	var rewardFolder string
+	if processes {
+		if rewardFolder, err = g.privateRewardFolder(ctx); err != nil {
+			return Graded{}, err
+		}
+	}
+	results, err := g.findBlame(ctx, g.inPlace(place, rewardFolder))
+	if err != nil {
+		return Graded{}, err
+	}
+	return g.keepEarned(ctx, results, plan)
+}
+
+// KeepEarned applies today's rules to the stored results of a live verifier, which cannot run again.
+func KeepEarned(ctx context.Context, host *machine.Host, work Work, stored []notebook.CheckResult) (Graded, error) {
+	return grade(ctx, host, work, func(g grader) (Graded, error) {
+		plan, err := g.plan(ctx, true)
+		if err != nil {
+			return Graded{}, err
+		}
+		return g.keepEarned(ctx, stored, plan)
+	})
+}
+
+// inPlace runs the verifier beside the agent's processes.
+func (g grader) inPlace(place *machine.Machine, rewardFolder string) runner {
+	return func(ctx context.Context) (run, error) {
+		err := place.Reconnect(ctx, machine.ChecksAccess(g.Task.At(g.Ticket)))
+		if err == nil && place.Image == "" {
+			// Outside a container these start empty, so all that is in them is the agent's.
+			err = place.Remove(ctx, lists.Filter(g.Task.Roots(), g.holdsTests)...)
+		}
+		if err != nil {
+			return nil, err
+		}
+		ran, err := g.runIn(ctx, place, rewardFolder)
+		if err != nil || ran.doubtful().cause == "" {
+			return ran, err
+		}
+		// No further run can tell anything of a sandbox that has died.
+		if _, err := place.Run(ctx, sandbox.Command{Script: "true"}); errors.Is(err, sandbox.ErrEnded) {
+			return nil, err
+		}
+		return ran, nil
+	}
+}
+
+func (g grader) holdsTests(folder string) bool {
+	return slices.ContainsFunc(g.planned().Verifier.Files, func(files tasks.Placement) bool { return files.At == folder })
+}
+
+// privateRewardFolder names a folder for the reward that the agent's processes do
+// not know. It is empty for a verifier that does not follow such a move.
+func (g grader) privateRewardFolder(ctx context.Context) (string, error) {
+	folder := path.Join(rewardFolderOf(*g.planned().Verifier), "."+rand.Text())
+	follows, err := remember(g, "movable-rewards", func() (follows bool, err error) {
+		_, err = g.retry(ctx, func(ctx context.Context) (ran run, err error) {
+			ran, follows, err = g.tryMove(ctx, folder)
+			return ran, err
+		})
+		return follows, err
+	})
+	if !follows {
+		return "", err
+	}
+	return folder, err
+}
+
+// tryMove reports whether, on the untouched files, the verifier writes its reward to folder and nowhere else.
+func (g grader) tryMove(ctx context.Context, folder string) (ran run, follows bool, err error) {
+	untouched, err := g.host.Create(g.host.ScratchName(), g.Origin, g.Origin.Prepared)
+	if err != nil {
+		return nil, false, err
+	}
+	defer untouched.Discard()
+	if err := g.start(ctx, untouched, nil); err != nil {
+		return nil, false, err
+	}
+	if ran, err = g.runIn(ctx, untouched, folder); err != nil {
+		return nil, false, err
+	}
+	usual, _, err := findReward(ctx, untouched, g.planned().Verifier.Rewards)
+	return ran, ran.noVerdict() == nil && usual == "", err
+}
