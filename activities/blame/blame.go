@@ -51,11 +51,11 @@ var table = map[Cause]rule{
 	OverLimit: {runs: 2, otherwise: Agent},
 	Killed:    {runs: 3, otherwise: Agent},
 	// A later ticket's setup may need the earlier tickets' work, which the untouched files lack.
-	SetupFailed:   {runs: 2, otherwise: Agent},
+	SetupFailed:   {runs: 3, otherwise: Agent},
 	OutOfMemory:   {runs: 3, otherwise: Host},
 	NoVerdict:     {runs: 3, otherwise: Host},
 	VerifierHung:  {runs: 2, otherwise: Host},
-	ServiceFailed: {runs: 2, otherwise: Host},
+	ServiceFailed: {runs: 3, otherwise: Host},
 	Unknown:       {runs: 3, otherwise: Host},
 }
 
