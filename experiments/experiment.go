@@ -118,6 +118,17 @@ type Sandbox struct {
 	Image    string   `json:"image,omitempty"`     // for the tasks that run on docker and name none
 	ReadOnly []string `json:"read_only,omitempty"` // absolute host folders that commands may read
 	Hidden   []string `json:"hidden,omitempty"`    // absolute host paths never shown: the experiment file, then task files
+	Limits   Limits   `json:"limits,omitzero"`
+}
+
+// Limits bound what one native sandbox may hold at once. Zero means the default,
+// which the sandbox fills in, since it can depend on the machine.
+type Limits struct {
+	Disk      int64 `json:"disk,omitempty"`      // bytes
+	FileSize  int64 `json:"file_size,omitempty"` // bytes
+	Files     int64 `json:"files,omitempty"`
+	Memory    int64 `json:"memory,omitempty"` // bytes
+	Processes int64 `json:"processes,omitempty"`
 }
 
 // Snapshots says when a ticket's workspace is stored while it is worked.

@@ -74,7 +74,7 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 }
 
 func (f *File) readSettings(spec experimentSpec) error {
-	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readArms, f.checkDesign, f.readTasks, f.readPassEnv, f.dropUnusedInstalls, f.readFromTickets, f.readFlags, f.checkPrices} {
+	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readLimits, f.readArms, f.checkDesign, f.readTasks, f.readPassEnv, f.dropUnusedInstalls, f.readFromTickets, f.readFlags, f.checkPrices} {
 		if err := read(spec); err != nil {
 			return err
 		}

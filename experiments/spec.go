@@ -55,6 +55,15 @@ type sandboxSpec struct {
 	Image      string            `yaml:"image" doc:"The Docker image for tasks that have none"`
 	AllowHosts tasks.NetworkSpec `yaml:"allow_hosts" doc:"Hosts that the agent, or each phase, may reach"`
 	ReadOnly   []string          `yaml:"read_only" doc:"Host folders that commands may read"`
+	Limits     limitsSpec        `yaml:"limits" doc:"The most that one native sandbox may hold at once"`
+}
+
+type limitsSpec struct {
+	Disk      string `yaml:"disk" doc:"The size of all its files; by default 16GB"`
+	FileSize  string `yaml:"file_size" doc:"The size of one file; by default 3GB"`
+	Files     int64  `yaml:"files" min:"100" max:"1000000000" doc:"Files and folders; by default 1000000"`
+	Memory    string `yaml:"memory" doc:"By default 8GB, or half of the machine's if that is less"`
+	Processes int64  `yaml:"processes" min:"16" max:"1000000" doc:"Processes and threads; by default 4096"`
 }
 
 type budgetSpec struct {

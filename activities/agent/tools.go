@@ -94,7 +94,11 @@ func (s shell) run(ctx context.Context, command sandbox.Command) (sandbox.Result
 }
 
 func runBash(ctx context.Context, sh shell, arguments gjson.Result) (sandbox.Result, error) {
-	return sh.run(ctx, sandbox.Command{Script: arguments.Get("command").Str})
+	result, err := sh.run(ctx, sandbox.Command{Script: arguments.Get("command").Str})
+	if limited, ok := sh.machine.(sandbox.Limited); ok {
+		result.Output = sandbox.AppendLine(result.Output, limited.Notices())
+	}
+	return result, err
 }
 
 // present words a command's end for the model.
@@ -108,8 +112,5 @@ func present(ran sandbox.Result, timeout time.Duration) transcript.Result {
 	case ran.Output == "":
 		note = "[no output]"
 	}
-	if note != "" && ran.Output != "" && !strings.HasSuffix(ran.Output, "\n") {
-		note = "\n" + note
-	}
-	return transcript.Result{Output: ran.Output + note, ExitCode: ran.ExitCode, TimedOut: ran.TimedOut}
+	return transcript.Result{Output: sandbox.AppendLine(ran.Output, note), ExitCode: ran.ExitCode, TimedOut: ran.TimedOut}
 }

@@ -45,6 +45,9 @@ func (h *Host) chooseSandboxes(experiment experiments.Experiment) (err error) {
 		}
 		warnings = append(warnings, engine.Unenforced(docker.Limits(task.Container.Limits))...)
 	}
+	if h.settings.Limits != (experiments.Limits{}) && slices.ContainsFunc(experiment.Tasks, func(task tasks.Task) bool { return h.Kind(task) != "native" }) {
+		warnings = append(warnings, "sandbox.limits applies only to the native sandbox, and some tasks run on another")
+	}
 	slices.Sort(warnings)
 	for _, warning := range slices.Compact(warnings) {
 		h.say("warning: " + warning)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/limits"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -88,6 +89,7 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 		Certificates: len(access.Hosts) > 0,
 		Mirrors:      access.Mirrors,
 		Workdir:      m.origin.Stage.Workdir,
+		Limits:       limits.Limits(m.host.settings.Limits),
 	}
 	m.access, m.container.User = access, cmp.Or(access.User, m.container.User)
 	if m.env, err = resolve(m.origin.Stage.Env); err != nil {
@@ -143,6 +145,14 @@ func (m *Machine) Run(ctx context.Context, command sandbox.Command) (sandbox.Res
 		result.Output += refusals
 	}
 	return result, errors.Join(err, keepErr, m.host.DiskFull())
+}
+
+// Notices tells of the background processes that were stopped for passing a limit, as sandbox.Limited does.
+func (m *Machine) Notices() string {
+	if box, ok := m.box.(sandbox.Limited); ok {
+		return box.Notices()
+	}
+	return ""
 }
 
 // Listen opens a port on the started sandbox's loopback, until it stops.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,13 @@ func (s *session) Attach(ctx context.Context, argv []string, console Console) (c
 	if err != nil {
 		return 0, err
 	}
-	return s.conn.await(ctx, running)
+	s.watch.Begin(running.id)
+	code, err = s.conn.await(ctx, running)
+	breach, watchErr := s.watch.End(running.id)
+	if breach != nil {
+		return exitKilled, errors.New("the sandbox passed " + breach.Limit)
+	}
+	return code, cmp.Or(err, watchErr)
 }
 
 // consoleLink carries bytes between a console and a program.

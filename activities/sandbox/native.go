@@ -76,10 +76,13 @@ func (n *native) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	for name := range spec.Programs {
 		programs[name] = filepath.Join(ProgramsDir, name)
 	}
+	limits := spec.Limits.WithDefaults()
 	return launch{
+		limits:   limits,
+		writable: spec.writableDirs(),
 		programs: programs,
 		attr:     attr,
-		isolate:  append([]string{strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}, supervisor.EncodeMounts(view.mounts)...),
+		isolate:  append([]string{strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}, supervisor.EncodeMounts(append(limits.Mounts(), view.mounts...))...),
 		dir:      at.workspace,
 		env:      append(environment(at, view.path, spec), n.host.env...),
 		bash:     bash,

@@ -4,6 +4,8 @@ package sandbox
 import (
 	"context"
 	"net"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox/limits"
 )
 
 // Backend makes sandboxes of one kind. It is safe for concurrent use.
@@ -47,9 +49,10 @@ type Spec struct {
 	// package mirrors too, whose addresses may hold passwords.
 	Certificates, Mirrors bool
 
-	// Only the native sandbox heeds these; a container is writable throughout.
+	// Only the native sandbox heeds these; a container is writable throughout, and has limits of its own.
 	Workdir  string            // where the workspace is shown; empty for /workspace
 	Writable map[string]string // host folders, by the top-level path that each is shown at
+	Limits   limits.Limits
 
 	Programs map[string]string // host folders of agent programs by name: read-only, and not on PATH
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/limits"
 )
 
 // Linux takes at most 128 KiB in one argument, and may take no more in all.
@@ -20,7 +22,9 @@ const (
 // launch is what it takes to start a session.
 type launch struct {
 	attr     *syscall.SysProcAttr
-	isolate  []string // the fields of an Isolate request, if there are namespaces
+	isolate  []string      // the fields of an Isolate request, if there are namespaces
+	limits   limits.Limits // enforced if there are namespaces
+	writable []string      // the host folders that the limits cover
 	dir      string
 	env      []string
 	bash     string
@@ -35,6 +39,7 @@ type session struct {
 	env      []string
 	programs map[string]string
 	gate     chan struct{} // held to start a command, and throughout a pause
+	watch    watcher
 	close    func() error
 }
 
@@ -46,8 +51,9 @@ func (l launch) start(ctx context.Context) (Sandbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	s := &session{conn: conn, bash: l.bash, env: l.env, programs: l.programs, gate: make(chan struct{}, 1)}
+	s := &session{conn: conn, bash: l.bash, env: l.env, programs: l.programs, gate: make(chan struct{}, 1), watch: noLimits{}}
 	s.close = sync.OnceValue(func() error {
+		s.watch.Close()
 		err := conn.close()
 		if l.cleanUp != nil {
 			err = errors.Join(err, l.cleanUp())
@@ -56,6 +62,9 @@ func (l launch) start(ctx context.Context) (Sandbox, error) {
 	})
 	if l.isolate != nil {
 		err = conn.ask(ctx, supervisor.Message{Op: supervisor.Isolate, Fields: l.isolate})
+		if err == nil {
+			err = s.limit(l.limits, l.writable)
+		}
 	}
 	if err == nil {
 		err = conn.ask(ctx, supervisor.Message{Op: supervisor.Enter, Fields: append([]string{l.dir}, l.env...)})
@@ -89,6 +98,15 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 	if refusal, refused := command.Refusal(); refused {
 		return refusal, nil
 	}
+	result, err := s.run(ctx, command)
+	// A command cannot start while background processes hold every process ID.
+	if _, refused := errors.AsType[supervisorError](err); refused && s.watch.MakeRoom() {
+		return s.run(ctx, command)
+	}
+	return result, err
+}
+
+func (s *session) run(ctx context.Context, command Command) (Result, error) {
 	argv, inputs := s.invocation(command)
 	pipes, err := openPipes(command.MaxOutput, inputs)
 	if err != nil {
@@ -97,14 +115,21 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 	running, err := s.begin(ctx, argv, command.Env, pipes)
 	var code int
 	var timedOut bool
+	var breach *limits.Breach
+	var watchErr error
 	if err == nil {
+		s.watch.Begin(running.id)
 		code, timedOut, err = s.finish(ctx, running, command)
+		breach, watchErr = s.watch.End(running.id)
 	}
 	result, readErr := pipes.collect()
-	if err = errors.Join(err, readErr); err != nil {
+	if err = errors.Join(cmp.Or(err, watchErr), readErr); err != nil {
 		return Result{}, fmt.Errorf("run a command: %w", err)
 	}
 	result.ExitCode, result.TimedOut = code, timedOut
+	if breach != nil {
+		return stoppedFor(*breach, result), nil
+	}
 	return result, nil
 }
 
@@ -142,6 +167,6 @@ func (s *session) finish(ctx context.Context, running call, command Command) (co
 	if err == nil || !errors.Is(err, limited.Err()) {
 		return code, false, err
 	}
-	err = s.conn.ask(context.WithoutCancel(ctx), supervisor.Message{Op: supervisor.Kill, Number: running.id})
-	return 128 + int(syscall.SIGKILL), true, errors.Join(ctx.Err(), err)
+	err = s.kill(running.id)
+	return exitKilled, true, errors.Join(ctx.Err(), err)
 }

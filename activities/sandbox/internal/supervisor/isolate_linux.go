@@ -30,13 +30,14 @@ func isolate(fields []string) error {
 			return err
 		}
 	}
+	startSpareThreads()
 	return nil
 }
 
 func decodeMounts(fields []string) []Mount {
 	var mounts []Mount
-	for f := fields; len(f) > 0; f = f[5:] {
-		mounts = append(mounts, Mount{Kind: MountKind(f[0]), Target: f[1], Source: f[2], Lower: f[3], Work: f[4]})
+	for f := fields; len(f) > 0; f = f[6:] {
+		mounts = append(mounts, Mount{Kind: MountKind(f[0]), Target: f[1], Source: f[2], Lower: f[3], Work: f[4], Options: f[5]})
 	}
 	return mounts
 }

@@ -48,7 +48,7 @@ func buildRoot(mounts []Mount) error {
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""); err != nil {
 		return failed("make mounts private", err)
 	}
-	r := &root{dirs: map[string]bool{"/": true}, writable: []string{"/dev/shm", "/dev/pts"}}
+	r := &root{dirs: map[string]bool{"/": true}}
 	if err := r.mountKernelFolders(); err != nil {
 		return err
 	}
@@ -64,17 +64,9 @@ func buildRoot(mounts []Mount) error {
 }
 
 func (r *root) mountKernelFolders() error {
-	for _, m := range []struct{ target, kind, options string }{
-		{"/", "tmpfs", "mode=755"},
-		{"/proc", "proc", ""},
-		{"/dev/shm", "tmpfs", "mode=1777"},
-		{"/dev/pts", "devpts", "newinstance,ptmxmode=666,mode=620"},
-	} {
-		if err := r.makeDir(m.target); err != nil {
-			return err
-		}
-		if err := syscall.Mount(m.kind, stage+m.target, m.kind, syscall.MS_NOSUID, m.options); err != nil {
-			return failed("mount "+m.kind+" on "+m.target, err)
+	for _, m := range []Mount{{Target: "/", Source: "tmpfs", Options: "mode=755"}, {Target: "/proc", Source: "proc"}} {
+		if err := r.mountNew(m); err != nil {
+			return failed("mount "+m.Source+" on "+m.Target, err)
 		}
 	}
 	if err := r.makeDir(filesDir); err != nil {
@@ -85,6 +77,13 @@ func (r *root) mountKernelFolders() error {
 	}
 	// A further user namespace would hand commands a fresh set of capabilities.
 	return writeFile(stage+"/proc/sys/user/max_user_namespaces", "0")
+}
+
+func (r *root) mountNew(m Mount) error {
+	if err := r.makeDir(m.Target); err != nil {
+		return err
+	}
+	return syscall.Mount(m.Source, stage+m.Target, m.Source, syscall.MS_NOSUID, m.Options)
 }
 
 // Where the files that cover the host's are kept.
@@ -121,6 +120,12 @@ func (r *root) apply(m Mount) error {
 		return r.bind(source, m.Target)
 	case Mask:
 		return r.mask(m.Target)
+	case Kernel:
+		r.writable = append(r.writable, m.Target)
+		return r.mountNew(m)
+	case Setting:
+		_ = writeFile(stage+m.Target, m.Source) // the host's own limit holds instead
+		return nil
 	default:
 		return errors.New("unknown kind")
 	}

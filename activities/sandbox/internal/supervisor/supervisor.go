@@ -51,12 +51,17 @@ func serve() {
 		if err != nil {
 			return
 		}
-		err = s.handle(request, in.files)
+		var answer int
+		if request.Op == Segments {
+			answer, err = segmentKiB()
+		} else {
+			err = s.handle(request, in.files)
+		}
 		closeAll(in.files)
 		if err != nil {
 			s.reply(Message{Op: Failed, ID: request.ID, Fields: []string{err.Error()}})
 		} else if request.Op != Run && request.Op != Attach {
-			s.reply(Message{Op: Done, ID: request.ID})
+			s.reply(Message{Op: Done, ID: request.ID, Number: answer})
 		}
 	}
 }

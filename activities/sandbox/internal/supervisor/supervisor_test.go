@@ -11,7 +11,7 @@ import (
 func TestImportsStayLow(t *testing.T) {
 	pkg, err := build.ImportDir(".", 0)
 	require.NoError(t, err)
-	require.Subset(t, []string{"errors", "io", "io/fs", "os", "path", "slices", "strconv", "sync", "syscall", "time", "unsafe"}, pkg.Imports,
+	require.Subset(t, []string{"errors", "io", "io/fs", "os", "path", "runtime", "slices", "strconv", "sync", "syscall", "time", "unsafe"}, pkg.Imports,
 		"another import can make every sandbox wait for the whole program to initialise")
 }
 

@@ -34,10 +34,8 @@ func becomeParent() error {
 	return failed("prepare for commands", errors.Join(prctl(prSetChildSubreaper, 1), prctl(syscall.PR_SET_TIMERSLACK, usualSlack)))
 }
 
-func mark(id int) uint64 { return 1<<30 + uint64(id) }
-
 func (*tree) start(id int, argv []string, attr *syscall.ProcAttr) (int, error) {
-	if err := syscall.Setrlimit(rlimitLocks, &syscall.Rlimit{Cur: mark(id), Max: ^uint64(0)}); err != nil {
+	if err := syscall.Setrlimit(rlimitLocks, &syscall.Rlimit{Cur: markBase + uint64(id), Max: ^uint64(0)}); err != nil {
 		return 0, failed("set the limit on file locks (`ulimit -Hx` must be unlimited)", err)
 	}
 	return syscall.ForkExec(argv[0], argv, attr)
@@ -46,7 +44,7 @@ func (*tree) start(id int, argv []string, attr *syscall.ProcAttr) (int, error) {
 func hasMark(pid, id int) bool {
 	var limit syscall.Rlimit
 	_, _, errno := syscall.RawSyscall6(syscall.SYS_PRLIMIT64, uintptr(pid), rlimitLocks, 0, uintptr(unsafe.Pointer(&limit)), 0, 0)
-	return errno == 0 && limit.Cur == mark(id)
+	return errno == 0 && CommandOf(limit.Cur) == id
 }
 
 func (*tree) killCommand(id, leader int) error {
@@ -54,6 +52,14 @@ func (*tree) killCommand(id, leader int) error {
 		signal(-leader, syscall.SIGKILL)
 	}
 	return kill(func(pid int) bool { return hasMark(pid, id) })
+}
+
+// killGroupOf reaches a whole group at once, so its processes cannot fork faster
+// than they are killed. Each command has its own session, so no group spans two.
+func killGroupOf(pid int) {
+	if group, err := syscall.Getpgid(pid); err == nil && group > 1 && group != syscall.Getpgrp() {
+		signal(-group, syscall.SIGKILL)
+	}
 }
 
 func (*tree) killAll() {
@@ -68,6 +74,7 @@ func kill(chosen func(pid int) bool) error {
 		if !chosen(pid) {
 			return true
 		}
+		killGroupOf(pid)
 		signal(pid, syscall.SIGKILL)
 		return allThreadsIn(pid, 'Z', 'X')
 	})

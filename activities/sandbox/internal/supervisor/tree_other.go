@@ -14,6 +14,8 @@ type tree struct {
 
 func isolate([]string) error { return errors.New("namespaces need Linux") }
 
+func segmentKiB() (int, error) { return 0, errors.ErrUnsupported }
+
 func becomeParent() error { return nil }
 
 func (t *tree) start(id int, argv []string, attr *syscall.ProcAttr) (int, error) {

@@ -15,12 +15,13 @@ const (
 	Enter             // fields: the working folder, then the environment
 	Run               // fields: Number variables that replace the environment, then the argument list; files: output, then perhaps input, then descriptor 3
 	Attach            // fields: the argument list; files: standard input, output and error; Number: 0 or OnTerminal
-	Kill              // Number: the ID of a Run
+	Kill              // Number: the ID of a Run, or 0 for the processes that CommandOf cannot place
 	Listen            // Number: a loopback port; files: a unix socket, over which the listener is sent
 	Pause
 	Resume
-	Done   // Number: the exit code, in reply to a Run or an Attach
-	Failed // fields: the reason
+	Segments // asks how much memory System V shared memory segments hold
+	Done     // Number: the exit code, in reply to a Run or an Attach; KiB, in reply to Segments
+	Failed   // fields: the reason
 )
 
 // OnTerminal makes the standard input of an Attach its controlling terminal.
@@ -88,6 +89,8 @@ const (
 	Link     MountKind = "link"      // a symbolic link to Source
 	File     MountKind = "file"      // a read-only file whose content is Source
 	Mask     MountKind = "mask"      // an empty file or folder, if anything is there
+	Kernel   MountKind = "kernel"    // a new, writable file system of the type Source, with Options
+	Setting  MountKind = "setting"   // no mount: Source is written to this file of /proc, if the kernel takes it
 )
 
 // Mount is one step in building a sandbox's file system.
@@ -95,13 +98,14 @@ type Mount struct {
 	Kind           MountKind
 	Target, Source string
 	Lower, Work    string
+	Options        string
 }
 
 // EncodeMounts turns mounts into fields of an Isolate request.
 func EncodeMounts(mounts []Mount) []string {
 	var fields []string
 	for _, m := range mounts {
-		fields = append(fields, string(m.Kind), m.Target, m.Source, m.Lower, m.Work)
+		fields = append(fields, string(m.Kind), m.Target, m.Source, m.Lower, m.Work, m.Options)
 	}
 	return fields
 }

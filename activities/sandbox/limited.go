@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/limits"
+)
+
+// Limited is a sandbox that may stop background processes for passing a limit.
+type Limited interface {
+	// Notices tells the agent of the stops since the last call, in a line each.
+	// They are kept out of other commands' output, which a program may be parsing.
+	Notices() string
+}
+
+// watcher is a limits.Watch, or noLimits.
+type watcher interface {
+	Begin(command int)
+	End(command int) (*limits.Breach, error)
+	Untold() []limits.Breach
+	MakeRoom() bool
+	Close()
+}
+
+type noLimits struct{}
+
+func (noLimits) Begin(int)                       {}
+func (noLimits) End(int) (*limits.Breach, error) { return nil, nil }
+func (noLimits) Untold() []limits.Breach         { return nil }
+func (noLimits) MakeRoom() bool                  { return false }
+func (noLimits) Close()                          {}
+
+// writableDirs lists the host folders in which commands can take up room.
+func (s Spec) writableDirs() []string {
+	return slices.AppendSeq([]string{s.Workspace.Dir, s.Home.Dir, s.Tmp}, maps.Values(s.Writable))
+}
+
+// limit begins to enforce limits on an isolated session.
+func (s *session) limit(to limits.Limits, dirs []string) error {
+	pid := s.conn.process.Process.Pid
+	if err := to.Restrict(pid); err != nil {
+		return err
+	}
+	watch, err := limits.NewWatch(limits.Sandbox{
+		Root: fmt.Sprintf("/proc/%d/root", pid),
+		Dirs: dirs,
+		Kill: s.kill,
+		SegmentBytes: func() (int64, error) {
+			sent, err := s.conn.send(supervisor.Message{Op: supervisor.Segments})
+			if err != nil {
+				return 0, err
+			}
+			kib, err := s.conn.await(context.Background(), sent)
+			return int64(kib) << 10, err
+		},
+	}, to)
+	if err == nil {
+		s.watch = watch
+	}
+	return err
+}
+
+func (s *session) kill(command int) error {
+	return s.conn.ask(context.Background(), supervisor.Message{Op: supervisor.Kill, Number: command})
+}
+
+func (s *session) Notices() string {
+	var notices strings.Builder
+	for _, breach := range s.watch.Untold() {
+		fmt.Fprintf(&notices, "[background processes were stopped: the sandbox passed %s. %s]\n", breach.Limit, breach.Advice)
+	}
+	return notices.String()
+}
+
+// exitKilled is the exit code of a command that the sandbox stopped.
+const exitKilled = 128 + int(syscall.SIGKILL)
+
+// stoppedFor marks a result as failed, even if its command ended before it could be killed.
+func stoppedFor(breach limits.Breach, result Result) Result {
+	result.ExitCode, result.Exceeded = exitKilled, breach.Limit
+	result.Output = AppendLine(result.Output, fmt.Sprintf("[stopped: the sandbox passed %s. %s]\n", breach.Limit, breach.Advice))
+	return result
+}
+
+// AppendLine adds a note to a command's output, on a line of its own.
+func AppendLine(output, note string) string {
+	if note != "" && output != "" && !strings.HasSuffix(output, "\n") {
+		output += "\n"
+	}
+	return output + note
+}
