@@ -42,7 +42,7 @@ type call struct {
 	reply chan supervisor.Message
 }
 
-func startSupervisor(attr *syscall.SysProcAttr) (*connection, error) {
+func startSupervisor(attr *syscall.SysProcAttr, files ...*os.File) (*connection, error) {
 	ours, theirs, err := process.SocketPair()
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func startSupervisor(attr *syscall.SysProcAttr) (*connection, error) {
 		// Two threads block in system calls; a spare keeps them from waiting on
 		// each other, and more would only slow the start.
 		Env:         []string{"GOMAXPROCS=3"},
-		ExtraFiles:  []*os.File{theirs},
+		ExtraFiles:  append([]*os.File{theirs}, files...),
 		SysProcAttr: attr,
 	}
 	if err := spawn(child); err != nil {

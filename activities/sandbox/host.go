@@ -1,15 +1,12 @@
 package sandbox
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
@@ -43,6 +40,7 @@ type shown struct{ source, target string }
 type host struct {
 	tools     toolchain
 	configDir string // searched for files that not everyone may read
+	roots     rootsFolders
 	shown     []shown
 	links     []supervisor.Mount
 	masks     []string
@@ -69,6 +67,7 @@ func newHost(tools toolchain, configDir string) *host {
 			h.shown = append(h.shown, shown{dir, dir})
 		}
 	}
+	h.roots = protect(h.mayHoldPrivateFiles(), mountOwnerless)
 	h.links = append(h.links, supervisor.Mount{Kind: supervisor.Link, Target: "/var/tmp", Source: inside.tmp})
 	for _, root := range tools.roots {
 		if h.checkShowable(root) != nil {
@@ -79,6 +78,17 @@ func newHost(tools toolchain, configDir string) *host {
 		h.masks = slices.Concat(h.masks, credentialsIn(root), credentialsIn(filepath.Dir(root)))
 	}
 	return h
+}
+
+// mayHoldPrivateFiles picks from the system folders, which must be all that is shown so far.
+// /etc has a search of its own, and everyone may read all of a Nix or Guix store.
+func (h *host) mayHoldPrivateFiles() (dirs []string) {
+	for _, s := range outermost(slices.Clone(h.shown), resolve(h.tools.home)) {
+		if s.source != resolve("/etc") && filepath.Base(s.source) != "store" {
+			dirs = append(dirs, s.source)
+		}
+	}
+	return dirs
 }
 
 func (h *host) uses(variable string) bool {
@@ -105,39 +115,14 @@ func credentialsIn(root string) []string {
 	return found
 }
 
-// privateFiles lists what this user may read under configDir but others may
-// not. Commands keep the user's file permissions, and root's are wide.
-func (h *host) privateFiles() ([]string, error) {
+// privateFiles lists the files to cover because not everyone may read them.
+func (h *host) privateFiles() []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if time.Since(h.scanned) < rescanAfter {
-		return h.private, nil
+	if time.Since(h.scanned) >= rescanAfter {
+		h.private, h.scanned = findPrivate(resolve(h.configDir)), time.Now()
 	}
-	var private []string
-	err := filepath.WalkDir(resolve(h.configDir), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type() == fs.ModeSymlink {
-			return nil // what has vanished or cannot be read needs no cover
-		}
-		public := fs.FileMode(0o004)
-		if entry.IsDir() {
-			public = 0o001
-		}
-		if info, err := entry.Info(); err != nil || info.Mode()&public != 0 {
-			return nil
-		}
-		if unix.Access(path, uint32(public)) == nil {
-			private = append(private, path)
-		}
-		if entry.IsDir() {
-			return fs.SkipDir
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	h.private, h.scanned = private, time.Now()
-	return private, nil
+	return slices.Concat(h.private, h.roots.private)
 }
 
 // listeningSockets lists the host's named unix sockets. A read-only mount does

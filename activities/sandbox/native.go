@@ -76,12 +76,18 @@ func (n *native) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	for name := range spec.Programs {
 		programs[name] = filepath.Join(ProgramsDir, name)
 	}
+	trees, err := n.host.roots.disown(view.mounts)
+	if err != nil {
+		return nil, fmt.Errorf("start the sandbox: %w", err)
+	}
+	defer release(trees...)
 	limits := spec.Limits.WithDefaults()
 	return launch{
 		limits:   limits,
 		writable: spec.writableDirs(),
 		programs: programs,
 		attr:     attr,
+		files:    trees,
 		isolate:  append([]string{strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}, supervisor.EncodeMounts(append(limits.Mounts(), view.mounts...))...),
 		dir:      at.workspace,
 		env:      append(environment(at, view.path, spec), n.host.env...),

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"runtime"
@@ -15,6 +16,8 @@ func spawn(child *exec.Cmd) (err error) {
 	}
 	return child.Start()
 }
+
+func mountOwnerless(string) (*os.File, error) { return nil, errors.ErrUnsupported }
 
 func namespaces(bool) (*syscall.SysProcAttr, error) {
 	return nil, &unavailableError{

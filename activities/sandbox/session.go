@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -22,6 +23,7 @@ const (
 // launch is what it takes to start a session.
 type launch struct {
 	attr     *syscall.SysProcAttr
+	files    []*os.File    // for the supervisor, from supervisor.FirstExtraFile on
 	isolate  []string      // the fields of an Isolate request, if there are namespaces
 	limits   limits.Limits // enforced if there are namespaces
 	writable []string      // the host folders that the limits cover
@@ -47,7 +49,7 @@ func (l launch) start(ctx context.Context) (Sandbox, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	conn, err := startSupervisor(l.attr)
+	conn, err := startSupervisor(l.attr, l.files...)
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}

@@ -29,10 +29,6 @@ func (h *host) view(spec Spec) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	private, err := h.privateFiles()
-	if err != nil {
-		return view{}, err
-	}
 	hidden, err := absolute(spec.Hidden)
 	if err != nil {
 		return view{}, err
@@ -50,7 +46,7 @@ func (h *host) view(spec Spec) (view, error) {
 		visible = append(visible, shown{source: dir, target: filepath.Join(ProgramsDir, name)})
 		credentials = append(credentials, credentialsIn(dir)...)
 	}
-	covered := slices.Concat(hidden, h.masks, credentials, private, resolveAll(listeningSockets()), []string{home})
+	covered := slices.Concat(hidden, h.masks, credentials, h.privateFiles(), resolveAll(listeningSockets()), []string{home})
 	slices.Sort(covered)
 	covered = slices.Compact(covered)
 

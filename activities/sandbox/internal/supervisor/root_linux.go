@@ -15,6 +15,8 @@ import (
 const stage = "/sys"
 
 const (
+	sysMoveMount    = 429
+	fromDescriptor  = 4 // MOVE_MOUNT_F_EMPTY_PATH
 	sysMountSetattr = 442
 	atRecursive     = 0x8000
 	attrReadOnly    = 1
@@ -100,6 +102,8 @@ func (r *root) apply(m Mount) error {
 		}
 		// At once, so that making a later mount point cannot write to the host.
 		return setAttributes(m.Target, atRecursive, attrReadOnly, 0)
+	case Prepared:
+		return r.attach(m)
 	case Writable:
 		r.writable = append(r.writable, m.Target)
 		return r.bind(m.Source, m.Target)
@@ -142,6 +146,25 @@ func (r *root) bind(source, target string) error {
 	return r.mount(source, target, "", syscall.MS_BIND|syscall.MS_REC, "")
 }
 
+func (r *root) attach(m Mount) error {
+	tree, err := strconv.Atoi(m.Source)
+	if err != nil {
+		return err
+	}
+	defer closeAll([]int{tree})
+	if err := r.makeDir(m.Target); err != nil {
+		return err
+	}
+	target, err := syscall.BytePtrFromString(stage + m.Target)
+	if err != nil {
+		return err
+	}
+	r.forgetUnder(m.Target)
+	var noPath byte
+	_, _, errno := syscall.Syscall6(sysMoveMount, uintptr(tree), uintptr(unsafe.Pointer(&noPath)), 0, uintptr(unsafe.Pointer(target)), fromDescriptor, 0)
+	return asError(errno)
+}
+
 func (r *root) overlay(m Mount) error {
 	if err := r.makeDir(m.Target); err != nil {
 		return err
@@ -175,12 +198,17 @@ func (r *root) mask(target string) error {
 }
 
 func (r *root) mount(source, target, kind string, flags uintptr, options string) error {
+	r.forgetUnder(target)
+	return syscall.Mount(source, stage+target, kind, flags, options)
+}
+
+// forgetUnder is for a folder that is about to be covered.
+func (r *root) forgetUnder(target string) {
 	for dir := range r.dirs {
 		if len(dir) > len(target) && dir[:len(target)+1] == target+"/" {
-			delete(r.dirs, dir) // about to be covered
+			delete(r.dirs, dir)
 		}
 	}
-	return syscall.Mount(source, stage+target, kind, flags, options)
 }
 
 func (r *root) makeDir(dir string) error { return r.makeMountPoint(dir, true) }

@@ -22,6 +22,9 @@ const Name = "nightlab-sandbox"
 // socket is the descriptor of the connection to the harness.
 const socket = 3
 
+// FirstExtraFile is the descriptor of the first other file that a supervisor is started with.
+const FirstExtraFile = socket + 1
+
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == Name {
 		serve()

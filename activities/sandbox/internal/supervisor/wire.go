@@ -84,6 +84,7 @@ type MountKind string
 // The kinds of Mount.
 const (
 	ReadOnly MountKind = "read-only" // the host file or folder Source
+	Prepared MountKind = "prepared"  // the mount of a folder that the supervisor has as descriptor Source
 	Writable MountKind = "writable"  // the host folder Source
 	Overlay  MountKind = "overlay"   // the host folder Source, laid over Lower
 	Link     MountKind = "link"      // a symbolic link to Source
