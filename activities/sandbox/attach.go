@@ -54,7 +54,7 @@ func (s *session) Attach(ctx context.Context, argv []string, console Console) (c
 	}
 	s.watch.Begin(running.id)
 	code, err = s.conn.await(ctx, running)
-	breach, watchErr := s.watch.End(running.id)
+	breach, watchErr := s.endWatching(running.id)
 	if breach != nil {
 		return exitKilled, errors.New("the sandbox passed " + breach.Limit)
 	}

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,6 +65,16 @@ func (s *session) limit(to limits.Limits, dirs []string) error {
 		s.watch = watch
 	}
 	return err
+}
+
+// endWatching ends the sandbox if the host has failed it. The work is then done
+// again from a snapshot, and the agent never sees a failure that was not its own.
+func (s *session) endWatching(command int) (*limits.Breach, error) {
+	breach, err := s.watch.End(command)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%w: %w", ErrEnded, err), s.Close())
+	}
+	return breach, nil
 }
 
 func (s *session) kill(command int) error {

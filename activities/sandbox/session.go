@@ -122,7 +122,7 @@ func (s *session) run(ctx context.Context, command Command) (Result, error) {
 	if err == nil {
 		s.watch.Begin(running.id)
 		code, timedOut, err = s.finish(ctx, running, command)
-		breach, watchErr = s.watch.End(running.id)
+		breach, watchErr = s.endWatching(running.id)
 	}
 	result, readErr := pipes.collect()
 	if err = errors.Join(cmp.Or(err, watchErr), readErr); err != nil {
