@@ -57,3 +57,15 @@ func BenchmarkIdlePause(b *testing.B) {
 		require.NoError(b, box.Close())
 	})
 }
+
+// BenchmarkQuietSecond is a second in which a service waits in the background.
+func BenchmarkQuietSecond(b *testing.B) {
+	benchmark(b, func(b *testing.B, backend Backend, spec Spec) {
+		box := start(b, backend, spec)
+		sh(b, box, "sleep 999 &")
+		for b.Loop() {
+			time.Sleep(time.Second)
+		}
+		require.NoError(b, box.Close())
+	})
+}

@@ -31,11 +31,6 @@ type connection struct {
 	waiting map[int]chan supervisor.Message
 }
 
-// supervisorError is why a supervisor could not do what it was asked.
-type supervisorError string
-
-func (e supervisorError) Error() string { return string(e) }
-
 // call is a request that awaits its reply.
 type call struct {
 	id    int
@@ -117,7 +112,7 @@ func (c *connection) await(ctx context.Context, sent call) (int, error) {
 	select {
 	case reply := <-sent.reply:
 		if reply.Op == supervisor.Failed {
-			return 0, supervisorError(reply.Fields[0])
+			return 0, errors.New(reply.Fields[0])
 		}
 		return reply.Number, nil
 	case <-c.ended:

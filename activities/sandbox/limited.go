@@ -77,6 +77,11 @@ func (s *session) endWatching(command int) (*limits.Breach, error) {
 	return breach, nil
 }
 
+// couldNotFork goes by the text, which is all that a supervisor sends of an error.
+func couldNotFork(err error) bool {
+	return err != nil && strings.HasSuffix(err.Error(), "bash: "+syscall.EAGAIN.Error())
+}
+
 func (s *session) kill(command int) error {
 	return s.conn.ask(context.Background(), supervisor.Message{Op: supervisor.Kill, Number: command})
 }

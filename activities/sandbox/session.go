@@ -101,8 +101,8 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 		return refusal, nil
 	}
 	result, err := s.run(ctx, command)
-	// A command cannot start while background processes hold every process ID.
-	if _, refused := errors.AsType[supervisorError](err); refused && s.watch.MakeRoom() {
+	if couldNotFork(err) { // background processes hold every process ID that the sandbox has
+		s.watch.MakeRoom()
 		return s.run(ctx, command)
 	}
 	return result, err

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ErrDiskTooFull is the error for a command that was stopped within its limits.
+// ErrDiskTooFull is the error for a command that was stopped because the disk has too little room.
 var ErrDiskTooFull = errors.New("the disk that holds the lab is nearly full")
 
 const (
@@ -16,7 +16,7 @@ const (
 	plentyOfFiles = 200_000
 
 	// Space that others free can hide a sandbox's growth, so files are also counted
-	// by the clock: once early on, and then for a thousandth of the time.
+	// by the clock: once early on, and then for a thousandth of the time that it is at work.
 	firstCount   = 2 * time.Second
 	countSpacing = 1000
 )
@@ -30,6 +30,7 @@ type diskWatch struct {
 	bytes, files *quota
 	fileSize     ceiling
 	counted      bool
+	stale        bool // processes have been at work since the last count
 	nextCount    time.Time
 }
 
@@ -75,7 +76,7 @@ func (d *diskWatch) check(box Sandbox) (*finding, error) {
 	}
 	d.bytes.observe(bytes.free)
 	d.files.observe(files.free)
-	if d.bytes.left >= 0 && d.files.left >= 0 && time.Now().Before(d.nextCount) {
+	if due := d.stale && time.Now().After(d.nextCount); !due && d.bytes.left >= 0 && d.files.left >= 0 {
 		return nil, nil
 	}
 	held, err := d.count(box)
@@ -99,7 +100,7 @@ func (d *diskWatch) count(box Sandbox) (totals, error) {
 		d.files.inherit(inherited.files)
 		d.fileSize.excuse(inherited.largest)
 	}
-	d.nextCount = time.Now().Add(countSpacing * time.Since(began))
+	d.stale, d.nextCount = false, time.Now().Add(countSpacing*time.Since(began))
 	return held, nil
 }
 

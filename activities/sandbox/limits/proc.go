@@ -50,6 +50,15 @@ func (p process) command() int {
 // written is the bytes that the process and its ended children have written.
 func (p process) written() int64 { return p.read("io").number("wchar:") }
 
+// activityOf is a text that changes when the processes do, or when they use time or memory.
+func activityOf(processes []process) string {
+	var activity strings.Builder
+	for _, p := range processes {
+		activity.WriteString(string(p.read("stat")))
+	}
+	return activity.String()
+}
+
 // footprint is what a process holds.
 type footprint struct {
 	threads         int64

@@ -13,7 +13,12 @@ type processWatch struct {
 	maxThreads, maxOpen int64
 	memory              ceiling
 	nextLook            time.Time
-	idle                bool // the last look found no process
+
+	// What the last look found.
+	wait     time.Duration // until the next is needed
+	activity string
+	empty    bool // there was no process
+	quiet    bool // none had done anything since the look before
 }
 
 func newProcessWatch(limits Limits) *processWatch {
@@ -22,17 +27,22 @@ func newProcessWatch(limits Limits) *processWatch {
 
 // expect plans the first look at a sandbox that had no processes.
 func (w *processWatch) expect() {
-	w.idle, w.nextLook = false, time.Now().Add(timeToUse(w.memory.room(w.memory.excused), bytesPerSecond))
+	w.wait = timeToUse(w.memory.room(w.memory.excused), bytesPerSecond)
+	w.nextLook = time.Now().Add(w.wait)
 }
 
 func (w *processWatch) check(box Sandbox) (*finding, error) {
 	began := time.Now()
-	w.nextLook = began.Add(longestWait) // stands if this look fails
+	w.nextLook = began.Add(w.wait)
 	processes, err := listProcesses(box.Root)
 	if err != nil {
 		return nil, err
 	}
-	w.idle = len(processes) == 0
+	activity := activityOf(processes)
+	w.activity, w.empty, w.quiet = activity, len(processes) == 0, activity == w.activity
+	if w.quiet {
+		return nil, nil
+	}
 	held := sum(processes, process.estimate)
 	if held.threads > w.maxThreads {
 		return &finding{
@@ -60,7 +70,8 @@ func (w *processWatch) check(box Sandbox) (*finding, error) {
 			amount: memory, portion: func(p process) int64 { held := p.estimate(); return held.private + held.shared },
 		}, nil
 	}
-	w.nextLook = time.Now().Add(max(timeToUse(w.memory.room(memory), bytesPerSecond), min(lookSpacing*time.Since(began), longestWait)))
+	w.wait = max(timeToUse(w.memory.room(memory), bytesPerSecond), min(lookSpacing*time.Since(began), longestWait))
+	w.nextLook = time.Now().Add(w.wait)
 	return nil, nil
 }
 
@@ -68,7 +79,7 @@ func (w *processWatch) check(box Sandbox) (*finding, error) {
 func (w *processWatch) accept(box Sandbox) error {
 	lasting, err := memoryOf(box, footprint{}, openFiles{})
 	w.memory.excuse(lasting)
-	w.nextLook = time.Now() // another command may be over the limit too
+	w.activity, w.nextLook = "", time.Now() // another command may be over the limit too
 	return err
 }
 

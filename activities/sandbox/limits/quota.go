@@ -27,7 +27,7 @@ type verdict int
 const (
 	within      verdict = iota
 	overLimit           // the agent's fault
-	diskTooFull         // the host's fault
+	diskTooFull         // not the agent's fault, or past what stopping commands can contain
 )
 
 func newQuota(configured, plenty int64, disk space) *quota {
@@ -71,6 +71,8 @@ func (q *quota) judge(held int64) verdict {
 	switch {
 	case passed && q.lowered() && wasNearlyFull:
 		return diskTooFull
+	case passed && q.excused > 0 && q.free < 2*q.reserve():
+		return diskTooFull // each stop comes a little late, so enough of them would fill the disk
 	case passed:
 		return overLimit
 	case grew && q.free < q.reserve() && held-q.inherited > q.free/8:

@@ -41,6 +41,17 @@ func TestWhoseFaultAFullDiskIs(t *testing.T) {
 	}
 }
 
+func TestASandboxThatKeepsGrowingCannotFillTheDisk(t *testing.T) {
+	q := newQuota(16_000, 2_000, space{300, 280})
+	var verdicts []verdict
+	for _, held := range []int64{80, 110, 150} {
+		q.observe(280 - held)
+		verdicts = append(verdicts, q.judge(held))
+		q.accept(held)
+	}
+	require.Equal(t, []verdict{overLimit, overLimit, diskTooFull}, verdicts)
+}
+
 func TestSpaceThatOthersFreeDoesNotPutOffACount(t *testing.T) {
 	q := newQuota(100, 10, space{10_000, 9_000})
 	for _, free := range []int64{8_940, 9_500, 9_460} {

@@ -71,6 +71,7 @@ func (w *Watch) Begin(command int) {
 func (w *Watch) End(command int) (*Breach, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.disk.stale = true
 	w.enforce(w.disk) // a command can write much between two looks
 	breach, err := w.running[command], w.err
 	delete(w.running, command)
@@ -114,7 +115,8 @@ func (w *Watch) look() {
 	idle := false
 	if !time.Now().Before(w.processes.nextLook) {
 		w.enforce(w.processes)
-		idle = w.processes.idle && len(w.running) == 0
+		idle = w.processes.empty && len(w.running) == 0
+		w.disk.stale = w.disk.stale || !w.processes.quiet
 	}
 	w.enforce(w.disk)
 	w.timer = nil
