@@ -16,9 +16,10 @@ const (
 	plentyOfFiles = 200_000
 
 	// Space that others free can hide a sandbox's growth, so files are also counted
-	// by the clock: once early on, and then for a thousandth of the time that it is at work.
-	firstCount   = 2 * time.Second
-	countSpacing = 1000
+	// by the clock: once early on, and then, while the sandbox is at work, after a wait
+	// of about a thousand times what the count takes.
+	firstCount  = 2 * time.Second
+	waitPerFile = 2 * time.Millisecond
 )
 
 // diskWatch follows a sandbox's files. Counting them is slow and asking the disk
@@ -87,20 +88,20 @@ func (d *diskWatch) check(box Sandbox) (*finding, error) {
 }
 
 func (d *diskWatch) count(box Sandbox) (totals, error) {
-	began := time.Now()
 	processes, err := listProcesses(box.Root)
 	if err != nil {
 		return totals{}, err
 	}
 	held, inherited := countFiles(d.dirs, d.began)
-	held.bytes += openFilesOf(processes).deletedBytes
+	open := openFilesOf(processes)
+	held.bytes += open.deletedBytes
 	if !d.counted {
 		d.counted = true
 		d.bytes.inherit(inherited.bytes)
 		d.files.inherit(inherited.files)
 		d.fileSize.excuse(inherited.largest)
 	}
-	d.stale, d.nextCount = false, time.Now().Add(countSpacing*time.Since(began))
+	d.stale, d.nextCount = false, time.Now().Add(max(time.Duration(held.files+open.count)*waitPerFile, longestWait))
 	return held, nil
 }
 
