@@ -165,7 +165,10 @@ func (l *Ledger) count(trial notebook.Trial) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	scored := trial.Score != nil
-	l.status.Spend.Unknown = l.status.Spend.Unknown || scored && trial.Cost == nil
+	gotReplies := trial.Turns != nil && *trial.Turns > 0
+	if trial.Cost == nil && (scored || gotReplies) {
+		l.status.Spend.Unknown = true
+	}
 	wasScored, seen := l.results[trial.ID]
 	if wasScored {
 		return

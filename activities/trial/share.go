@@ -165,7 +165,8 @@ func (s *Share) readTallies(setClock bool) error {
 		l.status.Seconds, l.since = seconds, time.Now()
 	}
 	l.status.Spend.Dollars = others.Dollars + l.own.Dollars
-	// No more workers spend at once than trials run, so together they use half of what is left before all have looked again.
+	// No more workers spend at once than trials run, so one such part each comes to half of what is left.
+	// Nothing is reserved: until goodUntil, a worker may spend its part although the others have used the rest.
 	planned := l.experiment.Plan.Experiment
 	s.goodUpTo = l.own.Dollars + (planned.Budget.Cost-l.status.Spend.Dollars)/float64(2*planned.Concurrency)
 	s.goodUntil = time.Now().Add(max(tallyInterval, time.Duration(len(tallies))*readingPerTally))

@@ -39,8 +39,22 @@ type accounts struct {
 	forked       bool
 }
 
-func (a *accounts) add(used transcript.Measures, fork *Fork) {
-	cost := used.Cost
+// addTrial counts the trial with that key, whose cost is nil if any reply's is unknown.
+func (a *accounts) addTrial(e *Experiment, key string, used transcript.Measures, fork *Fork) error {
+	a.add(used.Cost, fork)
+	a.spent.Dollars += used.Discarded.Cost
+	if used.Cost != nil || e.Plan.Experiment.Budget.Cost == 0 {
+		return nil
+	}
+	// The other replies still count against a budget, and only the journals have their cost.
+	tickets, err := (&Slot{Key: key, experiment: e}).Transcripts()
+	for _, ticket := range tickets {
+		a.spent.Dollars += ticket.DollarsPaid()
+	}
+	return err
+}
+
+func (a *accounts) add(cost *float64, fork *Fork) {
 	if fork != nil {
 		a.forked = true
 		if a.saved.Add(fork.Cost); cost != nil && fork.Cost != nil {
@@ -48,7 +62,6 @@ func (a *accounts) add(used transcript.Measures, fork *Fork) {
 		}
 	}
 	a.spent.Add(cost)
-	a.spent.Dollars += used.Discarded.Cost
 }
 
 func (e *Experiment) spend(rows listing) (accounts, error) {
@@ -56,8 +69,11 @@ func (e *Experiment) spend(rows listing) (accounts, error) {
 	scored := make(map[string]bool, len(rows.files))
 	for i, row := range rows.trials {
 		if row.Score != nil && e.counts(row.Task, row.Grading) {
-			scored[strings.TrimSuffix(rows.files[i], resultEnding(row.Grading))] = true
-			spend.add(row.Measures, row.Fork)
+			key := strings.TrimSuffix(rows.files[i], resultEnding(row.Grading))
+			scored[key] = true
+			if err := spend.addTrial(e, key, row.Measures, row.Fork); err != nil {
+				return spend, fmt.Errorf("adding up spend: %w", err)
+			}
 		}
 	}
 	keys, err := list(e.dir.join("work"))
@@ -71,11 +87,12 @@ func (e *Experiment) spend(rows listing) (accounts, error) {
 		slot := &Slot{Key: key, experiment: e}
 		measures, err := slot.Measures()
 		fork, forkErr := slot.Fork()
-		if err := errors.Join(err, forkErr); err != nil {
-			return spend, fmt.Errorf("adding up spend: %w", err)
+		err = errors.Join(err, forkErr)
+		if err == nil && (measures.Turns == nil || *measures.Turns > 0 || measures.Cost != nil || measures.Discarded != (transcript.Discarded{})) {
+			err = spend.addTrial(e, key, measures, fork)
 		}
-		if measures.Turns == nil || *measures.Turns > 0 || measures.Cost != nil || measures.Discarded != (transcript.Discarded{}) {
-			spend.add(measures, fork)
+		if err != nil {
+			return spend, fmt.Errorf("adding up spend: %w", err)
 		}
 	}
 	return spend, nil
