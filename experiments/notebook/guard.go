@@ -41,17 +41,20 @@ type guard struct {
 }
 
 // Hold keeps gc away until the process ends, and fails if gc is at work. Create and Lock call it.
+// Whoever holds a lab may store snapshots, so it also raises the lab's format.
 func (l *Lab) Hold() error {
 	l.guard.mu.Lock()
 	defer l.guard.mu.Unlock()
-	if l.guard.lock != nil {
-		return nil
+	if l.guard.lock == nil {
+		rival, err := l.enter("", (*flock.Flock).TryRLock)
+		if rival != "" {
+			return badinput.Errorf("`nightlab gc` is at work on the lab %s", rival)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	rival, err := l.enter("", (*flock.Flock).TryRLock)
-	if rival != "" {
-		return badinput.Errorf("`nightlab gc` is at work on the lab %s", rival)
-	}
-	return err
+	return l.upgrade()
 }
 
 // exclude keeps all who would Hold away, until leave.

@@ -3,6 +3,7 @@ package notebook
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -25,6 +26,7 @@ type Lab struct {
 	Files    *filetree.Store
 	Bucket   *bucket.Bucket // nil for a folder
 
+	format   int // as it was when the lab was opened or upgraded
 	store    store
 	journals journals
 	guard    guard
@@ -37,7 +39,10 @@ type labFile struct {
 
 const labFileName = "lab.json"
 
-func newLabFile() labFile { return labFile{Format: Format, ID: strings.ToLower(rand.Text()[:8])} }
+// LabFormat is the version of a lab as a whole. Format 2 added files in pieces to snapshots.
+const LabFormat = 2
+
+func newLabFile() labFile { return labFile{Format: LabFormat, ID: strings.ToLower(rand.Text()[:8])} }
 
 // Create opens the lab in a folder or at a URL, making it if need be. It keeps gc away, as Hold does.
 func Create(location string) (*Lab, error) {
@@ -105,27 +110,40 @@ func openFolder(dir string) (*Lab, error) {
 
 // Browse opens a lab in a folder for its names and plans, and writes nothing. Files is nil.
 func Browse(dir string) (*Lab, error) {
-	id, err := readID(folderStore(dir), dir)
+	header, err := readLabFile(folderStore(dir), dir)
 	if err != nil {
 		return nil, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	return &Lab{Location: dir, Dir: dir, ID: id, store: folderStore(dir), journals: folderStore(dir)}, nil
+	return &Lab{Location: dir, Dir: dir, ID: header.ID, format: header.Format, store: folderStore(dir), journals: folderStore(dir)}, nil
 }
 
-func readID(from store, location string) (string, error) {
+func readLabFile(from store, location string) (labFile, error) {
 	header, found, err := read[labFile](address{from, labFileName})
 	switch {
 	case err != nil:
-		return "", err
+		return header, err
 	case !found:
-		return "", badinput.Errorf("%s is not a lab; name one with --lab or NIGHTLAB_LAB (`nightlab run` makes one in a new or empty folder)", location)
-	case header.Format > Format:
-		return "", badinput.Errorf("the lab in %s has format %d, and this nightlab reads up to %d; upgrade nightlab", location, header.Format, Format)
+		return header, badinput.Errorf("%s is not a lab; name one with --lab or NIGHTLAB_LAB (`nightlab run` makes one in a new or empty folder)", location)
+	case header.Format > LabFormat:
+		return header, badinput.Errorf("the lab in %s has format %d, and this nightlab reads up to %d; upgrade nightlab", location, header.Format, LabFormat)
 	}
-	return header.ID, nil
+	return header, nil
+}
+
+// upgrade makes earlier releases refuse the lab, and must come before a snapshot is stored.
+// Nothing else is rewritten, since all that an earlier format holds is valid in this one.
+func (l *Lab) upgrade() error {
+	if l.format == LabFormat {
+		return nil
+	}
+	if err := replace(l.at(labFileName), labFile{Format: LabFormat, ID: l.ID}); err != nil {
+		return fmt.Errorf("raising the lab's format to %d: %w", LabFormat, err)
+	}
+	l.format = LabFormat
+	return nil
 }
 
 // Local names a path among this machine's scratch files, all of which can be

@@ -27,7 +27,11 @@ func CreateIn(url, dir string) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openBucket(remote, dir)
+	lab, err := openBucket(remote, dir)
+	if err != nil {
+		return nil, err
+	}
+	return lab, lab.upgrade() // a worker stores snapshots without calling Hold
 }
 
 // Afresh opens a lab in a bucket again, with nothing remembered of what the bucket holds.
@@ -46,11 +50,11 @@ func establish(remote *bucket.Bucket) error {
 }
 
 func openBucket(remote *bucket.Bucket, dir string) (*Lab, error) {
-	id, err := readID(bucketStore{bucket: remote}, remote.URL())
+	header, err := readLabFile(bucketStore{bucket: remote}, remote.URL())
 	if err != nil {
 		return nil, err
 	}
-	lab := &Lab{Location: remote.URL(), ID: id, Bucket: remote}
+	lab := &Lab{Location: remote.URL(), ID: header.ID, format: header.Format, Bucket: remote}
 	if lab.Dir, err = lab.makeCache(dir); err != nil {
 		return nil, err
 	}
