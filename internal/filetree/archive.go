@@ -67,7 +67,7 @@ func (c cutter) store(b *Batch, r io.Reader, size int64) (ID, error) {
 		if err != nil {
 			return "", err
 		}
-		piece := Entry{Name: fmt.Sprintf("%015d", offset), Kind: File, Size: int64(len(chunk.Data))}
+		piece := Entry{Name: pieceName(offset), Kind: File, Size: int64(len(chunk.Data))}
 		if piece.Ref, err = b.addBytes(chunk.Data); err != nil {
 			return "", err
 		}

@@ -36,7 +36,7 @@ const (
 )
 
 // Census ranks every object of a store, and holds about 50 bytes for each.
-// Claim and Has are safe for concurrent use.
+// A list of a file's pieces counts as a folder. Claim and Has are safe for concurrent use.
 type Census struct {
 	source  Objects
 	isLink  func(Entry) bool
@@ -163,7 +163,7 @@ func (c *Census) expand(i int32) error {
 	}
 	files := make([]int32, 0, len(entries))
 	for _, e := range entries {
-		if e.Kind != File {
+		if e.Kind != File || e.InPieces {
 			continue
 		}
 		if file, found := c.find(e.Ref); found {
@@ -184,11 +184,11 @@ func (c *Census) expand(i int32) error {
 		}
 	}
 	for _, e := range entries {
-		id := e.ID()
+		id := e.listing()
 		if c.isLink(e) {
 			id, c.links[strings.Clone(e.Ref)] = c.aliases[e.Ref], max(rank, c.links[e.Ref])
 		}
-		if folder, found := c.claim(rank, id); found && e.Kind == Folder {
+		if folder, found := c.claim(rank, id); found && e.Kind != Link {
 			folders = append(folders, folder)
 		}
 	}
@@ -198,7 +198,7 @@ func (c *Census) expand(i int32) error {
 	return nil
 }
 
-var listingStart = regexp.MustCompile(`^[fdl] [0-7]+ \d+ -?\d+ `)
+var listingStart = regexp.MustCompile(`^[fdlp] [0-7]+ \d+ -?\d+ `)
 
 // listing is nil for an object that is not a sound listing. It reads little of one that is plainly not.
 func (c *Census) listing(i int32) (_ []Entry, err error) {

@@ -61,10 +61,25 @@ func (c *comparison) entries(path string, before, after Entry) error {
 		return nil
 	}
 	before, after = c.unlessSkipped(path, before), c.unlessSkipped(path, after)
-	if change := (Change{path, leaf(before), leaf(after)}); !sameContent(change.Before, change.After) {
+	change := Change{path, leaf(before), leaf(after)}
+	same, err := c.sameLeaf(change.Before, change.After)
+	if err != nil {
+		return err
+	}
+	if !same {
 		c.changes = append(c.changes, change)
 	}
 	return c.folders(path, before, after)
+}
+
+// sameLeaf reads a file only if one side is whole, the other in pieces, and their sizes are equal.
+func (c *comparison) sameLeaf(a, b Entry) (_ bool, err error) {
+	if a.InPieces != b.InPieces && a.Size == b.Size {
+		if a, err = c.store.asPieces(a); err == nil {
+			b, err = c.store.asPieces(b)
+		}
+	}
+	return sameContent(a, b), err
 }
 
 func (c *comparison) unlessSkipped(path string, e Entry) Entry {
@@ -81,9 +96,7 @@ func leaf(e Entry) Entry {
 	return e
 }
 
-func sameContent(a, b Entry) bool {
-	return a.Kind == b.Kind && a.Ref == b.Ref && a.Executable() == b.Executable()
-}
+func sameContent(a, b Entry) bool { return a.storedAlike(b) && a.Executable() == b.Executable() }
 
 // Walk calls visit for each entry below id, parents first. It enters a folder
 // only if visit returns true.

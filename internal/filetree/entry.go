@@ -19,6 +19,9 @@ const (
 	Link   Kind = 'l'
 )
 
+// inPiecesMark is written in place of File for a file that is in pieces.
+const inPiecesMark = 'p'
+
 // Entry is one name in a folder.
 type Entry struct {
 	Name    string
@@ -27,6 +30,9 @@ type Entry struct {
 	Size    int64  // of a file
 	ModTime int64  // Unix nanoseconds
 	Ref     string // a file's SHA-256, a folder's ID or a link's target
+	// InPieces says that a file's Ref is the SHA-256 of its list of pieces. The
+	// same bytes may be stored both ways, so use Compare to tell whether files differ.
+	InPieces bool
 
 	children []Entry // of a folder that was looked at but not stored
 }
@@ -44,11 +50,24 @@ func (e Entry) ID() ID {
 	return ID(e.Ref)
 }
 
+// listing names the stored list of what e holds: a folder's entries or a file's pieces.
+func (e Entry) listing() ID {
+	if e.InPieces {
+		return ID(e.Ref)
+	}
+	return e.ID()
+}
+
 // Executable reports whether e is a file that its owner may run.
 func (e Entry) Executable() bool { return e.Kind == File && e.Perm&0o100 != 0 }
 
 func (e Entry) identical(other Entry) bool {
-	return e.Kind == other.Kind && e.Ref == other.Ref && e.Perm == other.Perm && e.ModTime == other.ModTime
+	return e.storedAlike(other) && e.Perm == other.Perm && e.ModTime == other.ModTime
+}
+
+// storedAlike takes in the size, since a list of pieces leaves out the zeros at a file's end.
+func (e Entry) storedAlike(other Entry) bool {
+	return e.Kind == other.Kind && e.Ref == other.Ref && e.InPieces == other.InPieces && e.Size == other.Size
 }
 
 // normalised keeps no more of an entry than git would.
@@ -91,7 +110,11 @@ func encode(entries []Entry) []byte {
 	slices.SortFunc(entries, byName)
 	data := make([]byte, 0, 128*len(entries))
 	for _, e := range entries {
-		data = append(data, byte(e.Kind), ' ')
+		mark := byte(e.Kind)
+		if e.InPieces {
+			mark = inPiecesMark
+		}
+		data = append(data, mark, ' ')
 		data = append(strconv.AppendUint(data, uint64(e.Perm), 8), ' ')
 		data = append(strconv.AppendInt(data, e.Size, 10), ' ')
 		data = append(strconv.AppendInt(data, e.ModTime, 10), ' ')
@@ -111,7 +134,7 @@ func decode(data []byte) ([]Entry, error) {
 	entries := make([]Entry, len(parts)/2)
 	for i := range entries {
 		fields := strings.SplitN(parts[2*i], " ", 5)
-		if len(fields) != 5 || !slices.Contains([]string{"f", "d", "l"}, fields[0]) || !ValidName(fields[4]) {
+		if len(fields) != 5 || !slices.Contains([]string{"f", "d", "l", "p"}, fields[0]) || !ValidName(fields[4]) {
 			return nil, errNotListing
 		}
 		perm, permErr := strconv.ParseUint(fields[1], 8, 10)
@@ -121,6 +144,9 @@ func decode(data []byte) ([]Entry, error) {
 			return nil, errNotListing
 		}
 		entries[i] = Entry{Name: fields[4], Kind: Kind(fields[0][0]), Perm: uint32(perm), Size: size, ModTime: modTime, Ref: parts[2*i+1]}
+		if fields[0][0] == inPiecesMark {
+			entries[i].Kind, entries[i].InPieces = File, true
+		}
 	}
 	return entries, nil
 }

@@ -74,7 +74,7 @@ func (x extraction) write(d hostDir, path string, e Entry, lower ID) (err error)
 		return err
 	}
 	stat, err := d.stat(e.Name)
-	x.known[path] = &knownFile{stamp: stampOf(&stat), ref: e.Ref, stored: true}
+	x.known[path] = &knownFile{stamp: stampOf(&stat), ref: e.Ref, inPieces: e.InPieces, stored: true}
 	return err
 }
 
@@ -90,21 +90,35 @@ func (x extraction) folder(parent hostDir, path string, e Entry, lower ID) error
 	})
 }
 
-func (x extraction) file(d hostDir, e Entry) (err error) {
-	if err := x.store.require(e.Ref); err != nil {
-		return err
-	}
-	object, err := cwd.openFile(x.store.path(e.Ref), unix.O_RDONLY)
-	if err != nil {
-		return unreadable(err)
-	}
-	defer func() { err = errors.Join(err, object.Close()) }()
+// file leaves a hole wherever there is no piece.
+func (x extraction) file(d hostDir, e Entry) error {
 	file, err := d.openFile(e.Name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
 	if err != nil {
 		return err
 	}
-	if _, err = io.CopyN(file, object, e.Size); errors.Is(err, io.EOF) {
-		err = x.store.damaged(e.Ref)
+	var end int64
+	err = x.store.eachPiece(e, func(offset int64, piece Entry) error {
+		if offset != end {
+			if _, err := file.Seek(offset, io.SeekStart); err != nil {
+				return err
+			}
+		}
+		end = offset + piece.Size
+		return x.copyObject(file, piece)
+	})
+	if err == nil && end < e.Size {
+		err = file.Truncate(e.Size)
 	}
 	return errors.Join(err, unix.Fchmod(int(file.Fd()), e.Perm), file.Close())
+}
+
+func (x extraction) copyObject(to *os.File, e Entry) error {
+	object, err := x.store.open(e.Ref)
+	if err != nil {
+		return err
+	}
+	if _, err = io.CopyN(to, object, e.Size); errors.Is(err, io.EOF) {
+		err = x.store.damaged(e.Ref)
+	}
+	return errors.Join(err, object.Close())
 }

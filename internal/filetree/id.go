@@ -21,6 +21,8 @@ const (
 	MaxEntries  = 2_000_000
 	MaxFileSize = 4 << 30
 	MaxTreeSize = 32 << 30
+	// In a snapshot, the holes of a sparse file count only towards this length.
+	MaxSparseSize = 256 << 30
 )
 
 // ErrLimit is wrapped by the error for a folder that is past a limit.

@@ -73,8 +73,8 @@ func importDir(ctx context.Context, b *Batch, source Source) (ID, error) {
 
 // load takes in a host folder's .gitignore file, if it has one.
 func (g Ignore) load(d hostDir, dir string) error {
-	err := d.read(IgnoreFile, func(r io.Reader) error {
-		text, err := io.ReadAll(io.LimitReader(r, MaxFileSize))
+	err := d.read(IgnoreFile, func(file *os.File) error {
+		text, err := io.ReadAll(io.LimitReader(file, MaxFileSize))
 		g.Add(dir, string(text))
 		return err
 	})

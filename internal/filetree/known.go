@@ -17,10 +17,11 @@ type knownFiles map[string]*knownFile
 
 type knownFile struct {
 	stamp
-	ref    string    // of a file
-	names  []string  // of a folder
-	trueAt time.Time // the file had this content at this time, or later
-	stored bool
+	ref      string    // of a file
+	inPieces bool      // as in Entry
+	names    []string  // of a folder
+	trueAt   time.Time // the file had this content at this time, or later
+	stored   bool
 }
 
 // stamp includes the change time, which no process can set back.

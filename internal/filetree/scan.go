@@ -3,7 +3,9 @@ package filetree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -133,7 +135,7 @@ func (s *scan) entry(d hostDir, name, path string, lower ID, depth int) (Entry, 
 	if e.Kind == File {
 		e.Size = stat.Size
 	}
-	if err := errors.Join(s.ctx.Err(), s.tally.Add(path, depth, e.Size)); err != nil {
+	if err := errors.Join(s.ctx.Err(), s.count(path, depth, e, &stat)); err != nil {
 		return Entry{}, err
 	}
 	switch e.Kind {
@@ -154,36 +156,76 @@ func (s *scan) entry(d hostDir, name, path string, lower ID, depth int) (Entry, 
 	return e, err
 }
 
+// cuts reports whether a file of this size is kept in pieces. An import never is,
+// because its ID is a part of its task's digest.
+func (s *scan) cuts(size int64) bool { return !s.normalise && size > maxWholeFile }
+
+// count holds an entry to the limits. The holes of a file in pieces take no room, so they do not count.
+func (s *scan) count(path string, depth int, e Entry, stat *unix.Stat_t) error {
+	const statBlock = 512
+	switch {
+	case !s.cuts(e.Size):
+		return s.tally.Add(path, depth, e.Size)
+	case e.Size > MaxSparseSize:
+		return fmt.Errorf("%w: %q is over %d GiB with its holes", ErrLimit, path, MaxSparseSize>>30)
+	}
+	return s.tally.Add(path, depth, min(e.Size, stat.Blocks*statBlock))
+}
+
 func (s *scan) file(d hostDir, e *Entry, path string, stat *unix.Stat_t) error {
-	if known := s.known[path]; known.matches(stat) {
+	known := s.known[path]
+	if known.matches(stat) {
+		e.Ref, e.InPieces = known.ref, known.inPieces
 		if s.batch != nil && !known.stored {
-			known.stored = s.store.has(known.ref)
+			known.stored = s.store.hasFile(*e)
 		}
 		if s.batch == nil || known.stored {
-			e.Ref = known.ref
 			return nil
 		}
 	}
 	err := s.readable(d, e.Name, stat, 0o400, func() error {
-		return d.read(e.Name, func(r io.Reader) (err error) {
-			if s.batch == nil {
-				e.Ref, e.Size, err = hashCopy(io.Discard, io.LimitReader(r, e.Size))
-			} else {
-				e.Ref, e.Size, err = s.batch.add(r, e.Size)
+		return d.read(e.Name, func(file *os.File) error {
+			if s.cuts(e.Size) {
+				return s.largeFile(file, e, known)
 			}
-			return err
+			return s.wholeFile(file, e)
 		})
 	})
 	if err == nil && s.known != nil {
-		s.known[path] = &knownFile{stamp: stampOf(stat), ref: e.Ref, trueAt: s.started}
+		s.known[path] = &knownFile{stamp: stampOf(stat), ref: e.Ref, inPieces: e.InPieces, trueAt: s.started}
 	}
+	return err
+}
+
+func (s *scan) wholeFile(file *os.File, e *Entry) (err error) {
+	if s.batch == nil {
+		e.Ref, e.Size, err = hashCopy(io.Discard, io.LimitReader(file, e.Size))
+	} else {
+		e.Ref, e.Size, err = s.batch.add(file, e.Size)
+	}
+	return err
+}
+
+// largeFile cuts a file into pieces, unless it still has the bytes of the whole object that it was made from.
+func (s *scan) largeFile(file *os.File, e *Entry, known *knownFile) (err error) {
+	if known != nil && !known.inPieces && known.size == e.Size && s.store.has(known.ref) {
+		if e.Ref, _, err = hashCopy(io.Discard, io.LimitReader(file, e.Size)); err != nil || e.Ref == known.ref {
+			return err
+		}
+	}
+	keep := hashOnly
+	if s.batch != nil {
+		keep = s.batch.addBytes
+	}
+	e.InPieces = true
+	e.Ref, err = cut(file, e.Size, keep)
 	return err
 }
 
 var errReplaced = errors.New("replaced while it was being read")
 
 // read calls f with a regular file. It does not hang if a pipe has taken its place.
-func (d hostDir) read(name string, f func(io.Reader) error) error {
+func (d hostDir) read(name string, f func(*os.File) error) error {
 	file, err := d.openFile(name, unix.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
 		return err

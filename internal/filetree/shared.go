@@ -88,7 +88,7 @@ func (h *holders) note(objects []object, folder ID) {
 	}
 }
 
-// object is a file's content or a folder's listing.
+// object is a file's content or a folder's listing. A list of pieces counts as a folder.
 type object struct {
 	ref    string
 	folder bool
@@ -107,7 +107,7 @@ func (s *Store) inside(objects []object) ([]object, error) {
 			return nil, err
 		}
 		for _, e := range entries {
-			if child := (object{e.Ref, e.Kind == Folder}); e.Kind != Link && e.Ref != "" && !listed[child] {
+			if child := (object{e.Ref, e.listing() != ""}); e.Kind != Link && e.Ref != "" && !listed[child] {
 				found, listed[child] = append(found, child), true
 			}
 		}

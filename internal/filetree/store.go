@@ -22,7 +22,7 @@ const (
 
 // Store holds folders by content. Goroutines and processes may share one.
 //
-// Every file, and every folder's listing, is an object named by its SHA-256.
+// Every file or piece of one, and every listing, is an object named by its SHA-256.
 // Objects lie side by side, so that one sync makes all new names durable.
 type Store struct {
 	objects, tmp string
@@ -131,7 +131,21 @@ func (s *Store) Content(file Entry) ([]byte, error) {
 	if file.Kind != File {
 		return nil, fmt.Errorf("%q is not a regular file", file.Name)
 	}
+	if file.InPieces {
+		return s.joinPieces(file)
+	}
 	return s.read(file.Ref)
+}
+
+func (s *Store) open(ref string) (*os.File, error) {
+	if err := s.require(ref); err != nil {
+		return nil, err
+	}
+	object, err := cwd.openFile(s.path(ref), os.O_RDONLY)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return object, nil
 }
 
 func (s *Store) read(ref string) ([]byte, error) {

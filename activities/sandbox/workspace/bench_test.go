@@ -58,3 +58,17 @@ func BenchmarkLarge(b *testing.B) {
 	})
 	benchmarkEdits(b, f, "src/1/aa")
 }
+
+// BenchmarkLargeFile has one file of 30 MB.
+func BenchmarkLargeFile(b *testing.B) {
+	f := newFixture(b, true, "echo 1 > a", "head -c 30000000 /dev/urandom > test.log")
+	w := f.fresh()
+	b.Run("Create", func(b *testing.B) {
+		measure(b, func() { require.NoError(b, w.Remove()) }, func() { w = f.fresh() })
+	})
+	for _, edit := range [][2]string{{"Appended", "echo line >> test.log"}, {"Replaced", "head -c 30000000 /dev/urandom > test.log"}} {
+		b.Run("Snapshot"+edit[0], func(b *testing.B) {
+			measure(b, func() { onHost(b, w.Disk().Workspace.Dir, edit[1]) }, func() { f.snapshot(w) })
+		})
+	}
+}

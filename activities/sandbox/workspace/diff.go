@@ -165,7 +165,11 @@ func (v version) mode() string {
 func (v version) summary() string {
 	switch v.Kind {
 	case filetree.File:
-		return fmt.Sprintf("sha256 %s (%d bytes, mode %s)", v.Ref, v.Size, v.mode())
+		hash := "sha256"
+		if v.InPieces {
+			hash = "pieces" // not what sha256sum would print
+		}
+		return fmt.Sprintf("%s %s (%d bytes, mode %s)", hash, v.Ref, v.Size, v.mode())
 	case filetree.Link:
 		return "link to " + quote(v.Ref)
 	}

@@ -16,7 +16,7 @@ func TestDiff(t *testing.T) {
 	files, err := Diff(f.store, f.origin, f.origin.Prepared, f.snapshot(w))
 	require.NoError(t, err)
 	require.Len(t, files, 4)
-	require.Contains(t, files[1].Patch, "Binary or large file huge: absent -> sha256 ")
+	require.Contains(t, files[1].Patch, "Binary or large file huge: absent -> pieces ")
 	require.Equal(t, []FileChange{
 		{"blob", Added, "Binary or large file blob: absent -> sha256 6e340b9cffb37a989ca544e6bb780a2c78901d3fb33738768511a30617afa01d (1 bytes, mode 100644)\n"},
 		{"huge", Added, files[1].Patch},
