@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/go-json-experiment/json"
 	"modernc.org/sqlite"
@@ -26,15 +27,17 @@ type listing struct {
 // indexed lists an experiment's records. Only readers touch the index, and each
 // first brings it level with the files, so no crash can leave it wrong.
 func (l *Lab) indexed(name string, into decoding) (listing, error) {
-	path := l.indexPath()
-	rows, err := l.readIndex(path, name, into)
-	if !isDamaged(err) {
-		return rows, err
+	rows, err := l.readIndexFile(name, into)
+	if isDamaged(err) {
+		if err := os.Remove(l.indexPath()); err != nil {
+			return listing{}, err
+		}
+		rows, err = l.readIndexFile(name, into)
 	}
-	if err := os.Remove(path); err != nil {
-		return listing{}, err
+	if lacksRoom(err) { // the index only saves time, so one in memory will do
+		return l.readIndex(":memory:", name, into)
 	}
-	return l.readIndex(path, name, into)
+	return rows, err
 }
 
 // The name changes with the shape of Trial, so that an old index is never misread.
@@ -44,18 +47,31 @@ func (l *Lab) indexPath() string { return l.Local("index-4.db") }
 var errBadEntry = errors.New("the index is damaged")
 
 func isDamaged(err error) bool {
-	const primaryCode = 0xff
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	return errors.Is(err, errBadEntry) ||
-		ok && slices.Contains([]int{sqlitecodes.SQLITE_CORRUPT, sqlitecodes.SQLITE_NOTADB}, failure.Code()&primaryCode)
+	return errors.Is(err, errBadEntry) || hasCode(err, sqlitecodes.SQLITE_CORRUPT, sqlitecodes.SQLITE_NOTADB)
 }
 
-func (l *Lab) readIndex(path, name string, into decoding) (rows listing, err error) {
-	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
+// lacksRoom takes in SQLite's vaguer codes, which it gives for a quota and for a file that it cannot create.
+func lacksRoom(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) ||
+		hasCode(err, sqlitecodes.SQLITE_FULL, sqlitecodes.SQLITE_IOERR, sqlitecodes.SQLITE_CANTOPEN)
+}
+
+func hasCode(err error, codes ...int) bool {
+	const primaryCode = 0xff
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && slices.Contains(codes, failure.Code()&primaryCode)
+}
+
+func (l *Lab) readIndexFile(name string, into decoding) (listing, error) {
+	if err := os.MkdirAll(l.Local(), folderMode); err != nil {
 		return listing{}, err
 	}
-	source := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(60000)&_pragma=synchronous(off)&_txlock=immediate"}
-	db, err := sql.Open("sqlite", source.String())
+	source := url.URL{Scheme: "file", Path: l.indexPath(), RawQuery: "_pragma=busy_timeout(60000)&_pragma=synchronous(off)&_txlock=immediate"}
+	return l.readIndex(source.String(), name, into)
+}
+
+func (l *Lab) readIndex(source, name string, into decoding) (rows listing, err error) {
+	db, err := sql.Open("sqlite", source)
 	if err != nil {
 		return listing{}, err
 	}
