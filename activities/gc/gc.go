@@ -21,6 +21,8 @@ import (
 type Job struct {
 	OlderThan *time.Duration
 	MaxSize   *int64
+	// Workspaces frees those of unfinished trials. A full disk implies it, and so does a folder that is over MaxSize.
+	Workspaces bool
 	// Grace is how long a bucket keeps what a worker that was cut off may still rely on.
 	Grace  time.Duration
 	DryRun bool
@@ -69,6 +71,10 @@ func (c *collection) decide(ctx context.Context, now, settled time.Time) (err er
 	}
 	if c.OlderThan != nil {
 		c.cut = max(filetree.Unwanted, rankAt(now.Add(-*c.OlderThan)))
+	}
+	// Workspaces go before any snapshot does, since the work in them can be done again.
+	if machine.DiskFull(c.lab) != nil || c.lab.Bucket == nil && c.outcome().TooLarge {
+		c.Workspaces = true
 	}
 	if c.MaxSize != nil {
 		c.cutToSize()
@@ -126,6 +132,9 @@ func (c *collection) outcome() freed.Outcome {
 	}
 	count(freed.Local, true, c.local.spare)
 	count(freed.Local, false, c.local.kept)
+	if c.Workspaces || c.lab.Bucket == nil { // what stays on this machine is no part of a bucket's size
+		count(freed.Workspaces, c.Workspaces, c.local.workspaces)
+	}
 	for _, item := range o.Items {
 		o.FreedBytes, o.KeptBytes = o.FreedBytes+item.Freed.Bytes, o.KeptBytes+item.Kept.Bytes
 	}
@@ -137,7 +146,11 @@ func (c *collection) outcome() freed.Outcome {
 
 // remove takes away what names a thing before the thing itself.
 func (c *collection) remove(ctx context.Context, outcome *freed.Outcome) error {
-	if err := filetree.RemoveByWayOf(c.local.trash, c.local.spareDirs...); err != nil {
+	paths := c.local.sparePaths
+	if c.Workspaces {
+		paths = append(paths, c.local.workspacesDir)
+	}
+	if err := filetree.RemoveByWayOf(c.local.trash, paths...); err != nil {
 		return err
 	}
 	if err := parallel.Each(ctx, c.losers(), (*notebook.Work).MarkFreed); err != nil {

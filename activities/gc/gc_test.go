@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,12 +12,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/hostpath"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 func TestWhateverIsKeptExtractsWhole(t *testing.T) {
@@ -204,6 +208,49 @@ func TestOnlySpareLocalFilesGo(t *testing.T) {
 	left, _ := l.sizes()
 	delete(left, filepath.Join(l.Dir, "lab.json"))
 	require.Equal(t, map[string]int64{l.Local("logs/one.log"): 5, l.Local("indexes/paid"): 5}, left)
+}
+
+func TestTheDraftsOfDeadProcessesGo(t *testing.T) {
+	l, ended := inFolder(t), exec.Command("true")
+	require.NoError(t, ended.Run())
+	dead, live := fmt.Sprintf(".nightlab-scratch-%d-a", ended.Process.Pid), filepath.Join(l.Files.ScratchDir(), process.ScratchPrefix())
+	for _, path := range []string{filepath.Join(l.Dir, dead), filepath.Join(l.Files.ScratchDir(), dead), live} {
+		put(t, path, "12345")
+	}
+	require.EqualValues(t, 10, l.collect(Job{}).FreedBytes)
+	left, _ := l.sizes()
+	delete(left, filepath.Join(l.Dir, "lab.json"))
+	require.Equal(t, map[string]int64{live: 5}, left)
+}
+
+func TestWorkspacesGoOnlyWhenAskedAndBeforeAnySnapshot(t *testing.T) {
+	for name, c := range map[string]struct {
+		job  Job
+		goes bool
+	}{
+		"no flag":         {Job{}, false},
+		"an age":          {Job{OlderThan: new(30 * day)}, false},
+		"within the size": {Job{MaxSize: new(int64(10e6))}, false},
+		"over the size":   {Job{MaxSize: new(int64(50e3))}, true},
+		"the flag":        {Job{Workspaces: true}, true},
+		"a dry run":       {Job{Workspaces: true, DryRun: true}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := inFolder(t)
+			e, scored, unfinished := l.register(planOf(2)), l.tree("scored"), l.tree("unfinished")
+			l.score(l.work(e, "control", 1, "", scored), day)
+			l.work(e, "control", 2, "", unfinished)
+			workspaces, err := machine.Workspaces(l.Lab)
+			require.NoError(t, err)
+			log := filepath.Join(workspaces, "e", "trial", "debug.log")
+			put(t, log, strings.Repeat("y", 100e3))
+			require.NoError(t, os.Truncate(log, 50<<30)) // the hole takes no room, and must not count
+
+			require.Empty(t, l.collect(c.job).Trials)
+			require.Equal(t, c.goes, !hostpath.Taken(log))
+			l.requireWhole(scored, unfinished)
+		})
+	}
 }
 
 func TestAgesAndSizes(t *testing.T) {

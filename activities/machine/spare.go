@@ -19,6 +19,16 @@ func IsSpare(lab *notebook.Lab) (func(path string) bool, error) {
 	}, err
 }
 
+// Workspaces names the folder that holds the workspaces of unfinished trials.
+// A trial that has lost its workspace goes back to its last snapshot.
+func Workspaces(lab *notebook.Lab) (string, error) {
+	boot, err := bootID()
+	return lab.Local("boots", boot, "trials"), err
+}
+
+// DiskFull is Host.DiskFull for a process that has no Host.
+func DiskFull(lab *notebook.Lab) error { return (&Host{lab: lab, root: lab.Dir}).DiskFull() }
+
 // ReleaseImages lets go of the images held for a lab for which over is true. No Host may be at work.
 func ReleaseImages(ctx context.Context, lab *notebook.Lab, over func(image string) bool) error {
 	engine, err := docker.Connect(ctx)

@@ -14,13 +14,15 @@ func newGCCommand(app *app) *cobra.Command {
 		Use:   "gc",
 		Short: "Free disk space, without removing any record",
 		Long: "Remove what nothing needs. With --older-than or --max-size, also free the snapshots of scored trials.\n" +
-			"Those trials keep their scores, transcripts and check results, and lose diffs, regrade, fork and shell.",
+			"Those trials keep their scores, transcripts and check results, and lose diffs, regrade, fork and shell.\n" +
+			"The workspaces of unfinished trials go too if the disk is full, or the lab is over --max-size.",
 		Example: "  nightlab gc\n  nightlab gc --older-than 30d --dry-run\n  nightlab gc --max-size 50GB",
 		Args:    arguments(0, 0),
 	}
 	job := gc.Job{Grace: time.Hour}
 	flags, format := command.Flags(), addFormatFlag(command)
 	flags.BoolVar(&job.DryRun, "dry-run", false, "say what would be freed, and remove nothing")
+	flags.BoolVar(&job.Workspaces, "workspaces", false, "free the workspaces of unfinished trials, which then go back to their last snapshots")
 	flags.Func("older-than", "free the snapshots of trials that were scored over this `age` ago, such as 30d or 12h", func(text string) error {
 		age, err := gc.ParseAge(text)
 		job.OlderThan = &age

@@ -162,14 +162,13 @@ func (s *scan) cuts(size int64) bool { return !s.normalise && size > maxWholeFil
 
 // count holds an entry to the limits. The holes of a file in pieces take no room, so they do not count.
 func (s *scan) count(path string, depth int, e Entry, stat *unix.Stat_t) error {
-	const statBlock = 512
 	switch {
 	case !s.cuts(e.Size):
 		return s.tally.Add(path, depth, e.Size)
 	case e.Size > MaxSparseSize:
 		return fmt.Errorf("%w: %q is over %d GiB with its holes", ErrLimit, path, MaxSparseSize>>30)
 	}
-	return s.tally.Add(path, depth, min(e.Size, stat.Blocks*statBlock))
+	return s.tally.Add(path, depth, withoutHoles(e.Size, stat.Blocks))
 }
 
 func (s *scan) file(d hostDir, e *Entry, path string, stat *unix.Stat_t) error {

@@ -22,19 +22,21 @@ const (
 	Unnamed    Kind = "unnamed"
 	Leftovers  Kind = "leftovers"
 	Local      Kind = "local"
+	Workspaces Kind = "workspaces"
 	Records    Kind = "records"
 	Tasks      Kind = "tasks"
 	Unfinished Kind = "unfinished"
 )
 
 // Kinds lists the kinds in the order in which they are shown.
-var Kinds = []Kind{Snapshots, Unnamed, Leftovers, Local, Unfinished, Tasks, Records}
+var Kinds = []Kind{Snapshots, Unnamed, Leftovers, Local, Workspaces, Unfinished, Tasks, Records}
 
 var meanings = map[Kind]string{
 	Snapshots:  "snapshots of scored trials",
 	Unnamed:    "objects that nothing names",
 	Leftovers:  "journal parts, tallies and memos",
 	Local:      "this machine's files, under local/",
+	Workspaces: "workspaces of unfinished trials",
 	Records:    "records, journals, imports and notes",
 	Tasks:      "task files, docs and prepared workspaces",
 	Unfinished: "what unfinished or invalid trials need to go on",
@@ -113,7 +115,11 @@ func (o Outcome) consequences() (said []string) {
 	}
 	for _, item := range o.Items {
 		switch {
+		case item.Kind == Workspaces && item.Freed.Files > 0:
+			said = append(said, fmt.Sprintf("Each unfinished trial %s back to its last snapshot when it is resumed.", o.tense("goes", "would go")))
 		case item.Kept.Files == 0:
+		case item.Kind == Workspaces:
+			said = append(said, "Unfinished trials keep their workspaces. --workspaces frees them, and each trial then goes back to its last snapshot.")
 		case item.Kind == Snapshots && len(o.Trials) == 0:
 			said = append(said, "Every scored trial keeps its snapshots. --older-than and --max-size choose those to free.")
 		case item.Kind == Unnamed:
