@@ -31,12 +31,17 @@ func TestTheLabsOfEarlierReleasesOpen(t *testing.T) {
 			p.requireWhatTheReleaseSaid()
 			p.requireOldReports()
 			p.requireOldExport()
+			released := p.labHeader()
+			require.Equal(t, 1, released.Format, "reading changes nothing")
 			for _, name := range []string{"finished.yaml", "sequential.yaml"} {
 				p.nightlab("run", name, "--no-check").exits(0)
 			}
 			require.Equal(t, stored, p.lasting(), "the same file has the same digests, so there is no new plan or trial")
 
+			require.Equal(t, labHeader{Format: notebook.LabFormat, ID: released.ID}, p.labHeader())
+
 			p.requireOldRunResumes()
+			p.requireOldLargeFilesAreUnchanged()
 			p.requireOldWorkIsRegraded()
 			now := p.lasting()
 			for path, text := range stored {
@@ -44,6 +49,16 @@ func TestTheLabsOfEarlierReleasesOpen(t *testing.T) {
 			}
 		})
 	}
+}
+
+type labHeader struct {
+	Format int
+	ID     string
+}
+
+func (p *project) labHeader() (header labHeader) {
+	require.NoError(p.t, json.Unmarshal([]byte(p.read(p.path(".nightlab/lab.json"))), &header))
+	return header
 }
 
 // lasting gives the text of the experiments' files that are never replaced.
@@ -130,6 +145,19 @@ func (p *project) requireOldRunResumes() {
 	require.Equal(p.t, new(3+4), resumed.Result.Turns)
 	require.Contains(p.t, outputs(resumed.Tickets[1])[1], "interrupted by a restart")
 	require.Empty(p.t, p.glob(".nightlab/experiments/interrupted/plan-2.json"))
+}
+
+// The task has a large file and its setup makes another. The agent has yet to touch both, which changes neither.
+func (p *project) requireOldLargeFilesAreUnchanged() {
+	if len(p.glob("large.yaml")) == 0 {
+		return
+	}
+	p.gc()
+	p.nightlab("run", "large.yaml", "--no-check").exits(0)
+	resumed := p.show("large/large/control/1")
+	require.Equal(p.t, new(1.0), resumed.Result.Score)
+	require.Empty(p.t, resumed.Tickets[1].Diff)
+	require.Empty(p.t, p.glob(".nightlab/experiments/large/plan-2.json"))
 }
 
 func (p *project) requireOldWorkIsRegraded() {
