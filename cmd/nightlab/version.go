@@ -20,7 +20,7 @@ func buildInfo() *debug.BuildInfo {
 // describeBuild is what --version prints.
 func describeBuild(info *debug.BuildInfo) string {
 	return fmt.Sprintf("%s\nsource:     %s\nlab format: %d\nplatform:   %s/%s, %s",
-		info.Main.Version, sourceOf(info), notebook.Format, runtime.GOOS, runtime.GOARCH, info.GoVersion)
+		info.Main.Version, sourceOf(info), notebook.LabFormat, runtime.GOOS, runtime.GOARCH, info.GoVersion)
 }
 
 // sourceOf names the commit. `go install` of a tag records none, only the module's checksum.

@@ -41,7 +41,7 @@ func tryAsNewUser(t *testing.T, binary string) string {
 	require.Contains(t, run(t, dir, empty, binary, "show", "demo/todo/control/1"), "+  list)")
 	require.Contains(t, run(t, dir, empty, binary, "report", "--format", "html"), "<style>")
 	version := run(t, dir, empty, binary, "--version")
-	require.Contains(t, version, "lab format: 1\nplatform:   "+platform)
+	require.Contains(t, version, "lab format: 2\nplatform:   "+platform)
 	return version
 }
 

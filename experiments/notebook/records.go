@@ -12,7 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// Format is the version of everything a lab stores.
+// Format is the version of plans, records and exports.
 const Format = 1
 
 // GradingRules is the version of the rules by which checks are run. A regrade runs
