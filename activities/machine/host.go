@@ -120,7 +120,10 @@ func Clear(lab *notebook.Lab, folder string) error {
 }
 
 // Below this much free space, a failure says more about the disk than the agent.
-const lowDisk = 32 << 20
+const (
+	lowDisk   = 32 << 20
+	lowInodes = 256
+)
 
 // ErrDiskFull means that a command may have lost a write.
 var ErrDiskFull = errors.New("the disk that holds the lab is full")
@@ -131,7 +134,7 @@ func (h *Host) DiskFull() error {
 	if err := syscall.Statfs(h.root, &disk); err != nil {
 		return err
 	}
-	if disk.Bavail*uint64(disk.Bsize) < lowDisk {
+	if disk.Bavail*uint64(disk.Bsize) < lowDisk || disk.Files > 0 && disk.Ffree < lowInodes { // some file systems count no inodes
 		return ErrDiskFull
 	}
 	return nil

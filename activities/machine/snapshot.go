@@ -33,6 +33,9 @@ func (m *Machine) storeFiles(forGood bool) (id filetree.ID, err error) {
 	if m.unsaved != nil {
 		return "", m.unsaved
 	}
+	if err := m.host.DiskFull(); err != nil { // the files may have lost a write, or be what filled the disk
+		return "", err
+	}
 	if m.box == nil {
 		return m.Workspace.Snapshot()
 	}
