@@ -40,6 +40,10 @@ const deadlockAfter = time.Minute
 
 // Run works on the experiment until it ends or ctx does, and stores the state it is left in.
 func Run(ctx context.Context, job Job) error {
+	return whileDiskHasRoom(ctx, job.Experiment.Lab, job.run)
+}
+
+func (job Job) run(ctx context.Context) error {
 	c, err := job.start(ctx)
 	if err != nil {
 		return err

@@ -1,0 +1,59 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// A disk may be full for a moment, until a command is stopped or a workspace removed.
+// After this many looks in a row, a run gives up, before its tickets have used all their tries.
+const (
+	lookInterval  = time.Second
+	mostFullLooks = 4
+)
+
+// whileDiskHasRoom calls run, and cancels it if the lab's disk stays full. Temporal's file
+// is on that disk too, so no workflow could make the decision, and the run would wait for ever.
+func whileDiskHasRoom(ctx context.Context, lab *notebook.Lab, run func(context.Context) error) error {
+	if err := machine.DiskFull(lab); err != nil {
+		return withAdvice(err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	full := make(chan error, 1)
+	go func() {
+		full <- awaitFullDisk(ctx, lab)
+		cancel()
+	}()
+	err := run(ctx)
+	cancel()
+	if cause := <-full; cause != nil && err != nil {
+		return withAdvice(cause) // every other error follows from it
+	}
+	return err
+}
+
+// awaitFullDisk gives nil if ctx ends first.
+func awaitFullDisk(ctx context.Context, lab *notebook.Lab) (err error) {
+	ticks := time.Tick(lookInterval)
+	for looks := 0; looks < mostFullLooks; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+		}
+		if err = machine.DiskFull(lab); err == nil {
+			looks = 0
+		} else {
+			looks++
+		}
+	}
+	return err
+}
+
+func withAdvice(full error) error {
+	return fmt.Errorf("%w\nFree some space, with `nightlab gc` or otherwise, and run again to carry on", full)
+}
