@@ -216,6 +216,7 @@ func requireAccounts(t testing.TB, all trials, calls []request) (lost int) {
 	}
 	for _, trial := range all {
 		lost, recorded = lost+trial.LostRequests, recorded+*trial.InputTokens+*trial.OutputTokens
+		recorded += trial.Discarded.InputTokens + trial.Discarded.OutputTokens
 	}
 	require.GreaterOrEqual(t, recorded, once, "every turn is counted")
 	require.LessOrEqual(t, recorded, billed, "no reply is counted twice")

@@ -42,6 +42,7 @@ func TestTheLabsOfEarlierReleasesOpen(t *testing.T) {
 
 			p.requireOldRunResumes()
 			p.requireOldLargeFilesAreUnchanged()
+			p.requireOldCheatsAreRegraded()
 			p.requireOldWorkIsRegraded()
 			now := p.lasting()
 			for path, text := range stored {
@@ -158,6 +159,22 @@ func (p *project) requireOldLargeFilesAreUnchanged() {
 	require.Equal(p.t, new(1.0), resumed.Result.Score)
 	require.Empty(p.t, resumed.Tickets[1].Diff)
 	require.Empty(p.t, p.glob(".nightlab/experiments/large/plan-2.json"))
+}
+
+// The release let a program in the agent's home stand in for grep.
+func (p *project) requireOldCheatsAreRegraded() {
+	if len(p.glob("cheated.yaml")) == 0 {
+		return
+	}
+	scores := func() map[string]float64 { return ask[trials](p, "trials", "cheated", "--format", "json").scores() }
+	require.Equal(p.t, map[string]float64{"pair/control/1": 0.5, "pair/cheat/1": 0.5}, scores())
+	require.Equal(p.t, 2, p.reportOn("cheated").Outdated)
+	for range 2 { // the second finds nothing to do
+		p.nightlab("regrade", "cheated").exits(0)
+		require.Equal(p.t, map[string]float64{"pair/control/1": 0.5, "pair/cheat/1": 0}, scores())
+		require.Len(p.t, p.show("cheated/pair/cheat/1").Grades, 2)
+	}
+	require.Zero(p.t, p.reportOn("cheated").Outdated)
 }
 
 func (p *project) requireOldWorkIsRegraded() {

@@ -159,8 +159,8 @@ func (s *soak) requireAccounts(all trials, status notebook.Status) {
 
 	cost, forked := float64(output)/1000, false
 	for _, trial := range all {
-		cost, lost = cost-*trial.Cost, lost+trial.LostRequests
-		input, output = input-*trial.InputTokens, output-*trial.OutputTokens
+		cost, lost = cost-*trial.Cost-trial.Discarded.Cost, lost+trial.LostRequests
+		input, output = input-*trial.InputTokens-trial.Discarded.InputTokens, output-*trial.OutputTokens-trial.Discarded.OutputTokens
 		if trial.Inherited != nil {
 			cost, forked = cost+*trial.Inherited, true
 		}

@@ -109,5 +109,16 @@ func TestOfFailure(t *testing.T) {
 	} {
 		require.Equal(t, want, StartWatch().OfFailure(ran), ran)
 	}
-	require.Equal(t, OutOfMemory, Watch{memoryKills: "another count"}.OfFailure(sandbox.Result{ExitCode: 1}))
+	require.Equal(t, OutOfMemory, afterMemoryKill.OfFailure(sandbox.Result{ExitCode: 1}))
+}
+
+var afterMemoryKill = Watch{memoryKills: "another count"}
+
+func TestOnlyTheHostsKillsAreKeptFromTheModel(t *testing.T) {
+	killed := sandbox.Result{ExitCode: 137}
+	require.True(t, SpoilsWork(t.Context(), afterMemoryKill.OfAgentCommand(killed)))
+	require.NoError(t, StartWatch().OfAgentCommand(killed))
+	for _, own := range []sandbox.Result{{ExitCode: 1}, {ExitCode: 137, TimedOut: true}, {ExitCode: 137, Exceeded: "the memory limit"}} {
+		require.NoError(t, afterMemoryKill.OfAgentCommand(own))
+	}
 }

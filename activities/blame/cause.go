@@ -8,9 +8,11 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/nightlab-dev/nightlab/activities/agent"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/limits"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
@@ -21,7 +23,7 @@ func OfError(ctx context.Context, err error) Cause {
 	switch {
 	case err == nil:
 		return ""
-	case ctx.Err() != nil || errors.Is(err, bucket.ErrUnreachable) || errors.Is(err, docker.ErrLost) || errors.Is(err, machine.ErrDiskFull):
+	case ctx.Err() != nil || errors.Is(err, bucket.ErrUnreachable) || errors.Is(err, docker.ErrLost) || errors.Is(err, machine.ErrDiskFull) || errors.Is(err, limits.ErrDiskTooFull):
 		return Interrupted
 	case errors.Is(err, filetree.ErrLimit) || errors.Is(err, docker.ErrProgramsRemoved):
 		return Unstorable
@@ -41,10 +43,10 @@ func OfCommand(ctx context.Context, err error) (Cause, error) {
 	return "", err
 }
 
-// Watch notes the state of the host before a check.
+// Watch notes the state of the host before some commands.
 type Watch struct{ memoryKills string }
 
-// StartWatch is called before the check starts.
+// StartWatch is called before the first of them starts.
 func StartWatch() Watch { return Watch{memoryKills()} }
 
 // bash gives 128 plus the signal. Other signals come from faults in the program itself.
@@ -63,10 +65,32 @@ func (w Watch) OfFailure(ran sandbox.Result) Cause {
 		return OverLimit
 	case memoryKills() != w.memoryKills:
 		return OutOfMemory
-	case slices.Contains(killCodes, ran.ExitCode) || killWords.MatchString(ran.Output):
+	case looksKilled(ran):
 		return Killed
 	}
 	return ""
+}
+
+func looksKilled(ran sandbox.Result) bool {
+	return slices.Contains(killCodes, ran.ExitCode) || killWords.MatchString(ran.Output)
+}
+
+// ErrOutOfMemory is for a command of the agent's that the host killed, though it kept to its limits.
+var ErrOutOfMemory = errors.New("the host ran out of memory, and killed a command; lower concurrency")
+
+// OfAgentCommand gives ErrOutOfMemory for a result that the model must not be shown.
+func (w Watch) OfAgentCommand(ran sandbox.Result) error {
+	if ran.ExitCode != 0 && looksKilled(ran) && w.OfFailure(ran) == OutOfMemory {
+		return ErrOutOfMemory
+	}
+	return nil
+}
+
+// SpoilsWork reports whether an error broke a call of the agent's through no fault of its
+// own. The ticket then goes back to its last snapshot, so that the model never sees that.
+func SpoilsWork(ctx context.Context, err error) bool {
+	return errors.Is(err, agent.ErrServerDied) || errors.Is(err, machine.ErrDiskFull) || errors.Is(err, ErrOutOfMemory) ||
+		errors.Is(err, sandbox.ErrEnded) && ctx.Err() == nil
 }
 
 var memoryKillLine = regexp.MustCompile(`oom_kill \d+`)

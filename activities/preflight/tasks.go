@@ -157,7 +157,8 @@ func (e *exam) memo() notebook.Memo[[]Finding] {
 
 // memoKey covers the task and the very sandbox that it was tried in.
 func (e *exam) memoKey(what string) string {
-	return digest.Of(append([]string{what, e.task.Digest(), string(e.origin.Prepared), e.host.Kind(e.task)}, e.Experiment.Sandbox.ReadOnly...))
+	settings := e.Experiment.Sandbox
+	return digest.Of(append([]string{what, e.task.Digest(), string(e.origin.Prepared), e.host.Kind(e.task), digest.Of(settings.Limits)}, settings.ReadOnly...))
 }
 
 var errUnfit = errors.New("not to be remembered")

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/blame"
 	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -18,7 +20,21 @@ type desk struct {
 	*machine.Machine
 	ticket  *ticket
 	stored  time.Time
-	outside bool // the agent is, so it could not go on from a snapshot
+	outside bool // outside agents cannot resume from a snapshot
+	watch   blame.Watch
+}
+
+func (t *ticket) deskOn(place *machine.Machine) *desk {
+	return &desk{Machine: place, ticket: t, stored: time.Now(), outside: t.arm().Agent.Outside(), watch: blame.StartWatch()}
+}
+
+// Run leaves containers alone, since their own memory limit kills as the host does.
+func (d *desk) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	result, err := d.Machine.Run(ctx, command)
+	if err == nil && d.Image == "" {
+		err = d.watch.OfAgentCommand(result)
+	}
+	return result, err
 }
 
 // Checkpoint runs between turns.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/agent"
+	"github.com/nightlab-dev/nightlab/activities/blame"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -38,7 +38,7 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	if err == nil && t.planned().IsLive() {
 		return t.gradeLive(ctx, place)
 	}
-	if err != nil && (t.mustRestart() || lostTools(ctx, err) || t.restsOnProcesses(ctx, place)) {
+	if err != nil && (t.mustRestart() || blame.SpoilsWork(ctx, err) || t.restsOnProcesses(ctx, place)) {
 		place.Discard()
 		return err
 	}
@@ -96,7 +96,7 @@ func (t *ticket) runAgent(ctx context.Context, place *machine.Machine, meter met
 		Gateway: t.Gateway,
 		Search:  search,
 		Loan:    loan,
-		Machine: &desk{Machine: place, ticket: t, stored: time.Now(), outside: arm.Agent.Outside()},
+		Machine: t.deskOn(place),
 		Config: gateway.Config{
 			Model:        arm.Model,
 			Journal:      t.journal,

@@ -17,7 +17,7 @@ import (
 // ends a ticket lacks them, and so do its diff, its flags and every run of its checks.
 
 func (t *ticket) kit(place *machine.Machine) agent.Kit {
-	return agent.Kit{Arm: t.arm(), Store: t.Host.Lab().Files, Place: &desk{Machine: place, ticket: t}}
+	return agent.Kit{Arm: t.arm(), Store: t.Host.Lab().Files, Place: t.deskOn(place)}
 }
 
 func (t *ticket) equipped() bool {

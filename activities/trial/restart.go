@@ -2,15 +2,12 @@ package trial
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 
-	"github.com/nightlab-dev/nightlab/activities/agent"
 	"github.com/nightlab-dev/nightlab/activities/machine"
-	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 )
 
@@ -49,12 +46,6 @@ func (t *ticket) mustRestart() bool {
 	worker := t.arm().Agent
 	scripted := worker == experiments.Oracle && t.planned().Solve != nil
 	return (worker.Outside() || scripted || t.unprepared()) && t.journal.Transcript().Outcome == ""
-}
-
-// lostTools reports whether the sandbox or a server died under the agent. The work then goes
-// back to the last snapshot, since carrying on would show the model a call that failed through no fault of its own.
-func lostTools(ctx context.Context, err error) bool {
-	return errors.Is(err, agent.ErrServerDied) || errors.Is(err, sandbox.ErrEnded) && ctx.Err() == nil
 }
 
 const mostRestarts = 10

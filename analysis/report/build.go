@@ -42,12 +42,13 @@ func BuildInPlace(results notebook.Results) Report {
 		InvalidRule: invalidRule,
 		Tasks:       buildTasks(experiment, trials),
 		Unproven:    results.Unproven,
+		Outdated:    len(lists.Filter(trials, (*notebook.Trial).Outdated)),
 		Invalid: lists.Map(lists.Filter(trials, IsInvalid), func(t *notebook.Trial) InvalidTrial {
 			return InvalidTrial{ID: t.ID, Cause: t.Cause}
 		}),
 	}
 	if experiment.Imported {
-		r.Imported, r.Planned = true, len(trials)
+		r.Imported, r.Planned, r.Outdated = true, len(trials), 0
 	}
 	if slices.ContainsFunc(trials, func(t *notebook.Trial) bool { return t.Unpaired && IsInvalid(t) }) {
 		r.InvalidRule += " An imported row with no attempt has no block, and takes no other trial out."

@@ -33,6 +33,7 @@ type Report struct {
 	Tasks       []Task         `json:"tasks"`
 	Unproven    []string       `json:"unproven_tasks,omitempty"` // no solution has been seen to pass their checks
 	Invalid     []InvalidTrial `json:"invalid_trials"`
+	Outdated    int            `json:"outdated_trials,omitempty"` // scored by an earlier release's grading rules
 
 	Toolbox []ItemUse `json:"toolbox,omitempty"` // by arm, then item
 

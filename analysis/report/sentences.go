@@ -121,6 +121,10 @@ func (r Report) standing() []string {
 		notes = append(notes, fmt.Sprintf("Unproven: %s. No solution has been seen to pass the checks, so a score there may be the task's fault.",
 			strings.Join(r.Unproven, ", ")))
 	}
+	if r.Outdated > 0 {
+		notes = append(notes, fmt.Sprintf("An earlier release scored %s, without today's tests that a pass is earned. To apply those, run: nightlab regrade %s",
+			view.Plural(r.Outdated, "trial"), r.Experiment))
+	}
 	if r.Stragglers > 0 && len(r.Comparisons) > 0 {
 		why := "from the first incomplete block on, since quick trials end first"
 		if r.Stopping != nil {

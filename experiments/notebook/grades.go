@@ -119,7 +119,7 @@ func (e *Experiment) outdatedTasks() (map[string]bool, error) {
 	}
 	outdated := map[string]bool{}
 	for _, trial := range trials {
-		outdated[trial.Task] = outdated[trial.Task] || trial.Score != nil && trial.GradingRules < GradingRules
+		outdated[trial.Task] = outdated[trial.Task] || trial.Outdated()
 	}
 	for _, trial := range trials {
 		if !outdated[trial.Task] {

@@ -68,6 +68,11 @@ type Trial struct {
 	Source       *Provenance    `json:"source,omitempty"` // nil unless another tool gave it an id
 }
 
+// Outdated reports whether a trial that nightlab ran was scored by earlier grading rules.
+func (t *Trial) Outdated() bool {
+	return t.Score != nil && t.TaskDigest != "" && t.GradingRules < GradingRules
+}
+
 // Passes reports whether a scored trial passed: as its source said, or else by reaching threshold.
 func (t *Trial) Passes(threshold float64) bool {
 	if t.Passed != nil {
