@@ -1,10 +1,7 @@
 package e2e
 
 import (
-	"io"
 	"io/fs"
-	"net"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -27,24 +24,9 @@ func newcomer(p *project, env []string) *project {
 }
 
 func servedPage(p *project, path string) string {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(p.t, err)
-	require.NoError(p.t, free.Close())
-	server := p.nightlab("serve", "--addr", free.Addr().String())
-	var page []byte
-	server.until("the page", func() bool {
-		response, err := http.Get("http://" + free.Addr().String() + path)
-		if err != nil {
-			return false
-		}
-		defer func() { require.NoError(p.t, response.Body.Close()) }()
-		page, err = io.ReadAll(response.Body)
-		require.NoError(p.t, err)
-		require.Equal(p.t, http.StatusOK, response.StatusCode)
-		return true
-	})
-	server.stop(syscall.SIGINT)
-	return string(page)
+	server := visit(p.nightlab(serveOnAFreePort...))
+	defer server.stop(syscall.SIGINT)
+	return server.page(path)
 }
 
 func textsBelow(t *testing.T, dir string) map[string]string {

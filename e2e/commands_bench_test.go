@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -55,19 +53,8 @@ func (p *project) cpuOf(line string) float64 {
 }
 
 func (p *project) serveOnce(page string) *process {
-	address := unusedAddress(p.t)
-	server := p.nightlab("serve", "--addr", address)
-	server.until("the page", func() bool {
-		response, err := http.Get("http://" + address + page)
-		if err != nil {
-			return false
-		}
-		body, err := io.ReadAll(response.Body)
-		require.NoError(p.t, err)
-		require.NoError(p.t, response.Body.Close())
-		require.Equal(p.t, http.StatusOK, response.StatusCode, "%s", body)
-		return true
-	})
+	server := visit(p.nightlab(serveOnAFreePort...))
+	server.page(page)
 	server.stop(syscall.SIGTERM)
-	return server
+	return server.process
 }

@@ -4,12 +4,51 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
+
+// site is a running `nightlab serve`, and a client that has opened the address it printed.
+type site struct {
+	*process
+	home   string
+	client *http.Client
+}
+
+// serveOnAFreePort are the arguments that start one.
+var serveOnAFreePort = []string{"serve", "--addr", "127.0.0.1:0"}
+
+func visit(server *process) *site {
+	server.t.Helper()
+	server.until("its address", func() bool { return strings.HasSuffix(server.stdout.String(), "\n") })
+	jar, err := cookiejar.New(nil)
+	require.NoError(server.t, err)
+	home, token, _ := strings.Cut(strings.TrimSpace(server.stdout.String()), "/?token=")
+	s := &site{process: server, home: home, client: &http.Client{Jar: jar}}
+	s.page("/?token=" + token)
+	return s
+}
+
+func (s *site) get(client *http.Client, path string) (status int, page string) {
+	s.t.Helper()
+	response, err := client.Get(s.home + path)
+	require.NoError(s.t, err)
+	body, err := io.ReadAll(response.Body)
+	require.NoError(s.t, err)
+	require.NoError(s.t, response.Body.Close())
+	return response.StatusCode, string(body)
+}
+
+func (s *site) page(path string) string {
+	s.t.Helper()
+	status, page := s.get(s.client, path)
+	require.Equal(s.t, http.StatusOK, status, page)
+	return page
+}
 
 func TestPagesFollowARealRun(t *testing.T) {
 	t.Parallel()
@@ -24,17 +63,11 @@ func TestPagesFollowARealRun(t *testing.T) {
 	require.Contains(t, p.nightlab("serve", "--addr", address).exits(2).stderr, "give --addr a free HOST:PORT")
 	require.NoError(t, taken.Close())
 
-	server := p.nightlab("serve", "--addr", address)
+	server := visit(p.nightlab("serve", "--addr", address))
 	shows := func(path, text string) {
 		server.until(path+" to show "+text, func() bool {
-			response, err := http.Get("http://" + address + path)
-			if err != nil {
-				return false
-			}
-			page, err := io.ReadAll(response.Body)
-			require.NoError(t, err)
-			require.NoError(t, response.Body.Close())
-			return strings.Contains(string(page), text)
+			_, page := server.get(server.client, path)
+			return strings.Contains(page, text)
 		})
 	}
 	const trial, diff = "/trial?id=experiment/chore/control/1", `<span class="file">diff --git`
@@ -43,8 +76,10 @@ func TestPagesFollowARealRun(t *testing.T) {
 	held.open()
 	run.exits(0)
 	shows(trial, diff)
+	status, _ := server.get(http.DefaultClient, trial)
+	require.Equal(t, http.StatusUnauthorized, status)
 	server.stop(syscall.SIGINT)
-	require.Equal(t, "http://"+address+"/\n", server.exits(0).stdout)
+	require.Regexp(t, "^http://"+address+`/\?token=\w{26}\n$`, server.exits(0).stdout)
 
 	file := p.nightlab("report", "--format", "html").exits(0).stdout
 	require.Contains(t, file, "pages for 2 of 2 trials")

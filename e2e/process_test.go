@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -17,8 +18,26 @@ import (
 type process struct {
 	t              testing.TB
 	cmd            *exec.Cmd
-	stdout, stderr strings.Builder
+	stdout, stderr stream
 	done           chan struct{}
+}
+
+// stream is what a process has written so far. It can be read while the process runs.
+type stream struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (s *stream) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.Write(data)
+}
+
+func (s *stream) String() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.String()
 }
 
 type output struct{ stdout, stderr string }
@@ -40,7 +59,7 @@ func (p *project) launch(program string, args ...string) *process {
 	}()
 	p.t.Cleanup(func() {
 		<-r.done
-		if p.t.Failed() && r.stderr.Len() > 0 {
+		if p.t.Failed() && r.stderr.String() != "" {
 			p.t.Logf("%s: %s\n%s", args, r.cmd.ProcessState, &r.stderr)
 		}
 	})

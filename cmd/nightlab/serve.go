@@ -15,7 +15,7 @@ func newServeCommand(app *app) *cobra.Command {
 		Example: "  nightlab serve\n  nightlab serve --addr 127.0.0.1:8080",
 		Args:    arguments(0, 0),
 	}
-	address := command.Flags().String("addr", "127.0.0.1:7474", "HOST:PORT to listen at; any but a loopback address gets a token")
+	address := command.Flags().String("addr", "127.0.0.1:7474", "HOST:PORT to listen at")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		lab, err := notebook.Open(app.labDir)
 		if err != nil {

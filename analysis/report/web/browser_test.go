@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,10 +75,25 @@ func (b browser) click(selector, text string) {
 	require.NoError(b.t, chromedp.Do(b.ctx, chromedp.MouseClickXY(at[0], at[1])))
 }
 
-func serve(t testing.TB, site Site) string {
-	server := httptest.NewServer(site.Handler(""))
-	t.Cleanup(server.Close)
-	return server.URL
+// serve gives the address that a user is shown, and the same without its path and token.
+func serve(t testing.TB, site Site) (entry, home string) {
+	printed, ended := make(chan string), make(chan error, 1)
+	go func() {
+		defer close(printed)
+		ended <- site.Serve(t.Context(), "127.0.0.1:0", func(url string) error {
+			printed <- url
+			return nil
+		})
+	}()
+	t.Cleanup(func() { require.NoError(t, <-ended) })
+	entry = <-printed
+	home, _, _ = strings.Cut(entry, "/?")
+	return entry, home
+}
+
+// status is a JavaScript condition on the HTTP status of the open page.
+func status(code int) string {
+	return fmt.Sprintf(`performance.getEntriesByType("navigation")[0].responseStatus == %d`, code)
 }
 
 func (b browser) walkFromReportToDiff() {
@@ -104,11 +118,32 @@ func (b browser) walkFromReportToDiff() {
 func TestInABrowser(t *testing.T) {
 	site := playedSite(t)
 	importRows(t, site, []string{hostile}, []string{"a", hostile})
-	home, ctx := serve(t, site), newBrowser(t).ctx
+	entry, home := serve(t, site)
+	ctx := newBrowser(t).ctx
 
+	t.Run("nothing shows without the token", func(t *testing.T) {
+		b := browser{t, ctx}
+		b.open(home + "/report?experiment=night")
+		b.until(status(401))
+	})
+	t.Run("the token leaves the address bar, and no script can read it", func(t *testing.T) {
+		b := browser{t, ctx}
+		b.open(entry)
+		b.until(status(200) + ` && location.search == "" && document.cookie == ""`)
+	})
+	t.Run("a second server has its own token, and the first still admits", func(t *testing.T) {
+		b := browser{t, ctx}
+		otherEntry, otherHome := serve(t, site)
+		b.open(otherHome)
+		b.until(status(401))
+		for _, address := range []string{otherEntry, home} {
+			b.open(address)
+			b.until(status(200))
+		}
+	})
 	t.Run("the server leads from the lab to a diff", func(t *testing.T) {
 		b := browser{t, ctx}
-		b.open(home)
+		b.open(entry)
 		b.click("h2 a", "Experiment night")
 		b.walkFromReportToDiff()
 	})
@@ -146,7 +181,9 @@ func benchmarkOpening(b *testing.B, site Site, path string) {
 		}
 	})
 	b.Run("browser", func(b *testing.B) {
-		home, tab := serve(b, site), newBrowser(b)
+		entry, home := serve(b, site)
+		tab := newBrowser(b)
+		tab.open(entry)
 		for b.Loop() {
 			tab.open(home + path)
 			tab.until(`document.querySelector("main").offsetHeight > 1000`)

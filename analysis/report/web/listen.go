@@ -20,7 +20,8 @@ func (s Site) Serve(ctx context.Context, address string, ready func(url string) 
 	if err != nil {
 		return badinput.Errorf("cannot serve there: %w; give --addr a free HOST:PORT, such as 127.0.0.1:0", err)
 	}
-	entry, token, err := entrance(listener.Addr().(*net.TCPAddr))
+	token := rand.Text()
+	entry, err := entrance(listener.Addr().(*net.TCPAddr), token)
 	if err == nil {
 		err = ready(entry)
 	}
@@ -35,16 +36,12 @@ func (s Site) Serve(ctx context.Context, address string, ready func(url string) 
 	return nil
 }
 
-// entrance gives the URL to open, with a new token unless the address is loopback.
-func entrance(at *net.TCPAddr) (entry, token string, err error) {
+// entrance gives the URL to open.
+func entrance(at *net.TCPAddr, token string) (entry string, err error) {
 	host := at.IP.String()
 	if at.IP.IsUnspecified() {
 		host, err = os.Hostname()
 	}
-	u := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(at.Port)), Path: labPage}
-	if !at.IP.IsLoopback() {
-		token = rand.Text()
-		u.RawQuery = "token=" + token
-	}
-	return u.String(), token, err
+	u := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(at.Port)), Path: labPage, RawQuery: "token=" + token}
+	return u.String(), err
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"crypto/subtle"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,7 +9,8 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
-// Handler serves the lab's pages, and changes nothing. Without a token it answers only to loopback names.
+// Handler serves the lab's pages to those who have the token, and changes nothing.
+// Loopback needs the token too, since every user of the machine can reach it.
 func (s Site) Handler(token string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
@@ -32,7 +32,9 @@ func (s Site) Handler(token string) http.Handler {
 
 // admit answers a request itself unless it may see a page.
 func admit(w http.ResponseWriter, r *http.Request, token string) bool {
-	isToken := func(text string) bool { return subtle.ConstantTimeCompare([]byte(text), []byte(token)) == 1 }
+	isToken := func(text string) bool {
+		return text != "" && subtle.ConstantTimeCompare([]byte(text), []byte(token)) == 1
+	}
 	host := url.URL{Host: r.Host}
 	// Cookies do not tell ports apart, so the name does.
 	cookieName := "nightlab" + host.Port()
@@ -43,11 +45,6 @@ func admit(w http.ResponseWriter, r *http.Request, token string) bool {
 		http.Error(w, "These pages can only be read.", http.StatusMethodNotAllowed)
 	case fetchedByAnotherSite(r):
 		http.Error(w, "Other sites may not load these pages.", http.StatusForbidden)
-	case token == "" && !isLoopbackName(host.Hostname()):
-		// Another site can point its own name at this machine, and would then count as the same origin.
-		http.Error(w, "Use the address that nightlab serve printed.", http.StatusForbidden)
-	case token == "":
-		return true
 	case isToken(r.URL.Query().Get("token")):
 		http.SetCookie(w, &http.Cookie{Name: cookieName, Value: token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 		http.Redirect(w, r, labPage, http.StatusSeeOther)
@@ -61,10 +58,6 @@ func admit(w http.ResponseWriter, r *http.Request, token string) bool {
 
 func fetchedByAnotherSite(r *http.Request) bool {
 	return strings.HasSuffix(r.Header.Get("Sec-Fetch-Site"), "-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
-}
-
-func isLoopbackName(name string) bool {
-	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
 }
 
 func (s Site) serve(w http.ResponseWriter, r *http.Request) {

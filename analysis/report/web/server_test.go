@@ -24,50 +24,51 @@ func ask(handler http.Handler, method, target string, header ...string) *httptes
 	return response
 }
 
+const madeUpToken = "made-up"
+
+// signedIn serves a browser that has the token's cookie.
+func signedIn(site Site) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.AddCookie(&http.Cookie{Name: "nightlab", Value: madeUpToken})
+		site.Handler(madeUpToken).ServeHTTP(w, r)
+	})
+}
+
 func get(t testing.TB, site Site, path string) string {
-	response := ask(site.Handler(""), http.MethodGet, "http://localhost"+path)
+	response := ask(signedIn(site), http.MethodGet, "http://localhost"+path)
 	require.Equal(t, http.StatusOK, response.Code, path)
 	return response.Body.String()
 }
 
-func TestOnlyLoopbackNamesMayRead(t *testing.T) {
-	handler := newSite(t).Handler("")
-	for host, want := range map[string]int{
-		"localhost:7474": 200, "127.0.0.1:7474": 200, "[::1]:7474": 200,
-		"other.example:7474": 403, "localhost.other.example": 403, "127.0.0.1.other.example": 403,
-	} {
-		response := ask(handler, http.MethodGet, "http://"+host+"/")
-		require.Equal(t, want, response.Code, host)
-		require.Equal(t, want == 200, strings.Contains(response.Body.String(), "Experiment night"))
-		require.Regexp(t, `^default-src 'none';.*frame-ancestors 'none'$`, response.Header().Get("Content-Security-Policy"))
-	}
+func TestOtherSitesMayNotRead(t *testing.T) {
+	handler := signedIn(newSite(t))
+	require.Regexp(t, `^default-src 'none';.*frame-ancestors 'none'$`, ask(handler, http.MethodGet, "http://localhost/").Header().Get("Content-Security-Policy"))
 	require.Equal(t, 405, ask(handler, http.MethodPost, "http://localhost/").Code)
 	require.Equal(t, 403, ask(handler, http.MethodGet, "http://localhost/", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "image").Code)
 	require.Equal(t, 200, ask(handler, http.MethodGet, "http://localhost/", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").Code)
 }
 
-func TestAnyOtherAddressNeedsItsToken(t *testing.T) {
-	entry, token, err := entrance(&net.TCPAddr{IP: net.IPv6loopback, Port: 80})
-	require.NoError(t, err)
-	require.Equal(t, []string{"http://[::1]:80/", ""}, []string{entry, token})
-	for _, ip := range []net.IP{net.IPv4zero, net.IPv6unspecified, net.IPv4(192, 0, 2, 1)} {
-		entry, token, err = entrance(&net.TCPAddr{IP: ip, Port: 80})
+func TestEveryAddressNeedsTheToken(t *testing.T) {
+	site := newSite(t)
+	handler := site.Handler(madeUpToken)
+	for _, ip := range []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback, net.IPv4zero, net.IPv4(192, 0, 2, 1)} {
+		entry, err := entrance(&net.TCPAddr{IP: ip, Port: 80}, madeUpToken)
 		require.NoError(t, err)
-		require.Len(t, token, 26)
+		home, _, _ := strings.Cut(entry, "?")
+		for _, target := range []string{home, home + "?token=", home + "?token=wrong", home + "report?experiment=night", home + "nowhere"} {
+			require.Equal(t, 401, ask(handler, http.MethodGet, target).Code, target)
+			require.Equal(t, 401, ask(handler, http.MethodGet, target, "Cookie", "nightlab80=wrong").Code, target)
+		}
+		welcome := ask(handler, http.MethodGet, entry)
+		require.Equal(t, "/", welcome.Header().Get("Location"))
+		cookie, _, _ := strings.Cut(welcome.Header().Get("Set-Cookie"), ";")
+		require.Equal(t, 200, ask(handler, http.MethodGet, home, "Cookie", cookie).Code)
 	}
-
-	handler, home := newSite(t).Handler(token), "http://192.0.2.1:80/"
-	for _, target := range []string{home, home + "?token=", home + "?token=wrong", "http://localhost/"} {
-		require.Equal(t, 401, ask(handler, http.MethodGet, target, "Cookie", "nightlab80=wrong").Code, target)
-	}
-	welcome := ask(handler, http.MethodGet, entry)
-	require.Equal(t, "/", welcome.Header().Get("Location"))
-	cookie, _, _ := strings.Cut(welcome.Header().Get("Set-Cookie"), ";")
-	require.Equal(t, 200, ask(handler, http.MethodGet, home, "Cookie", cookie).Code)
+	require.Equal(t, 401, ask(site.Handler(""), http.MethodGet, "http://localhost/", "Cookie", "nightlab=").Code, "an empty token admits nobody")
 }
 
 func TestWhatDoesNotExistIsNotFound(t *testing.T) {
-	handler := playedSite(t).Handler("")
+	handler := signedIn(playedSite(t))
 	for _, path := range []string{
 		"/lab.json", "/report", "/report?experiment=..", "/report?experiment=../experiments/night", "/report?experiment=%00", "/trial?id=night/mend/control/9",
 		"/trial", "/trials?experiment=night&page=0", "/trials?experiment=night&only=odd", "/compare?id=night/mend/control/1&with=x",

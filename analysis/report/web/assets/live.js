@@ -18,6 +18,7 @@ let last = "";
 
 async function refresh() {
   const response = await fetch(location.href);
+  if (response.status === 401) return "Not live: open the address that nightlab serve printed";
   const html = await response.text();
   if (html !== last) {
     const page = new DOMParser().parseFromString(html, "text/html");
@@ -25,12 +26,13 @@ async function refresh() {
     document.title = page.title;
     last = html;
   }
+  return "Live";
 }
 
 async function watch() {
   const began = performance.now();
   if (!document.hidden) {
-    const state = await refresh().then(() => "Live", () => "Not live: is nightlab serve running?");
+    const state = await refresh().catch(() => "Not live: is nightlab serve running?");
     const pulse = document.getElementById("pulse");
     if (pulse.textContent !== state) pulse.textContent = state;
   }
