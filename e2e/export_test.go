@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,21 @@ func exported(t *testing.T) *project {
 	p.run(0)
 	require.Contains(t, p.nightlab("export", "--to", "out").exits(0).stdout, "4 trials")
 	return p
+}
+
+func TestOnlyItsOwnerCanReadAnExportOrAJournal(t *testing.T) {
+	t.Parallel()
+	p := exported(t)
+	modes := map[fs.FileMode]bool{}
+	for _, dir := range []string{"out", ".nightlab/experiments"} {
+		require.NoError(t, filepath.Walk(p.path(dir), func(_ string, info fs.FileInfo, err error) error {
+			if err == nil {
+				modes[info.Mode()] = true
+			}
+			return err
+		}))
+	}
+	require.Equal(t, map[fs.FileMode]bool{0o600: true, fs.ModeDir | 0o700: true}, modes)
 }
 
 func TestAnExportReadsBack(t *testing.T) {

@@ -27,6 +27,12 @@ const Table = "trials.csv"
 
 const maxNameBytes = 80
 
+// An export holds transcripts and the output of hidden checks, so it is as private as the lab.
+const (
+	folderMode = 0o700
+	fileMode   = 0o600
+)
+
 // Export is a request to write an experiment out.
 type Export struct {
 	Results notebook.Results
@@ -53,7 +59,7 @@ func (e Export) To(ctx context.Context, dir string) (summary Summary, err error)
 	if names, err := os.ReadDir(dir); len(names) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return summary, badinput.Errorf("--to: %s is in use, and an export never overwrites; name a new or empty folder", dir)
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := os.MkdirAll(dir, folderMode); err != nil {
 		return summary, badinput.Errorf("--to: %w", err)
 	}
 	w := &writer{Export: e, suites: map[string]string{}, arms: map[string]experiments.Arm{}}
@@ -79,10 +85,10 @@ func (e Export) To(ctx context.Context, dir string) (summary Summary, err error)
 }
 
 func (w *writer) create(name string, write func(io.Writer) error) error {
-	if err := w.root.MkdirAll(path.Dir(name), 0o777); err != nil {
+	if err := w.root.MkdirAll(path.Dir(name), folderMode); err != nil {
 		return err
 	}
-	file, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 	if err != nil {
 		return err
 	}
