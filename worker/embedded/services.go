@@ -3,6 +3,7 @@ package embedded
 import (
 	"slices"
 
+	otelresource "go.opentelemetry.io/otel/sdk/resource"
 	"go.opentelemetry.io/otel/sdk/trace"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/server/api/historyservice/v1"
@@ -49,8 +50,10 @@ func provideService(board switchboard, name primitives.ServiceName, modules ...f
 			primitives.MatchingService: {board.dialOption()},
 		}
 	})
+	// The stock description of the process is only for traces, and fails for a user id that has no name.
+	skipDescription := fx.Decorate(otelresource.Empty)
 	return fx.Provide(func(params temporal.ServiceProviderParamsCommon) (temporal.ServicesGroupOut, error) {
-		app := fx.New(params.GetCommonServiceOptions(name), dialDirectly, fx.Options(modules...))
+		app := fx.New(params.GetCommonServiceOptions(name), dialDirectly, skipDescription, fx.Options(modules...))
 		return temporal.NewService(app, name, params.Logger), app.Err()
 	})
 }
