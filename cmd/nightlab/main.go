@@ -40,10 +40,19 @@ func main() {
 	if os.Getenv("PATH") == "" {
 		_ = os.Setenv("PATH", defaultPath) // only a malformed name fails
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	// A second Ctrl-C kills the process, which is safe too.
 	context.AfterFunc(ctx, stop)
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// stopSignals leaves out a hangup that nohup has set to be ignored, since listening for it would undo that.
+func stopSignals() []os.Signal {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signals
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
