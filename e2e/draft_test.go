@@ -12,7 +12,18 @@ func (p *project) commit(message string, content files) {
 	p.launch("bash", "-ec", `git init -q; git add -A; git -c user.name=a -c user.email=a@b commit -q -m "$0"`, message).exits(0)
 }
 
+// The project is in bash, which every machine has. Nothing says how its tests run, so the user fills that in.
 func TestADraftedTaskPassesCheck(t *testing.T) {
+	p := newProject(t, nil)
+	p.commit("Start", files{"sum.sh": "echo $(($1 - $2))\n"})
+	p.commit("Make sum add", files{"sum.sh": "echo $(($1 + $2))\n", "test/sum_test.sh": `[ "$(bash sum.sh 1 2)" = 3 ]` + "\n"})
+	require.Contains(t, p.nightlab("init", "--from-commit", "HEAD", "evals").exits(0).stdout, "1 file for the checks, 1 file for the solution")
+	p.launch("sed", "-i", "s|echo 'Replace this line.*|bash test/sum_test.sh|", p.glob("evals/tasks/*/task.yaml")[0]).exits(0)
+	require.Contains(t, p.nightlab("check", "evals/experiment.yaml").exits(0).stdout, "the solution scores 1")
+}
+
+func TestADraftedRubyTaskPassesCheckUnedited(t *testing.T) {
+	needPrograms(t, "ruby")
 	p := newProject(t, nil)
 	p.commit("Start", files{"lib/sum.rb": "def sum(a, b) = a - b\n"})
 	p.commit("Make sum add", files{
