@@ -34,6 +34,15 @@ func detachesAndAttaches(t *testing.T, temporal *temporalServer) {
 	require.Equal(t, attached.stdout, c.run(0).stdout, "a finished experiment needs no worker")
 }
 
+func worksOnAfterAHangupUnderNohup(t *testing.T, temporal *temporalServer) {
+	c := newCluster(t, temporal, ladders(1, 0, twoArms))
+	only := c.worker("only")
+	require.NoError(t, only.cmd.Process.Signal(syscall.SIGHUP))
+	c.run(0)
+	c.requireUndisturbed(1)
+	require.False(t, only.ended())
+}
+
 func pausesResumesAndCancels(t *testing.T, temporal *temporalServer) {
 	c := newCluster(t, temporal, ladders(1, 0, twoArms))
 	c.worker("first", "--slots=1")

@@ -26,6 +26,7 @@ func TestCluster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *temporalServer){
 		"kill, freeze and restart": survivesAKillAFreezeAndARestart,
 		"dropped turns":            paysForTheTurnsThatATakeoverDrops,
+		"hangup":                   worksOnAfterAHangupUnderNohup,
 		"drain":                    drainsWithoutRepeatingACall,
 		"bucket outage":            losesNothingToABucketOutage,
 		"slots":                    keepsTrialsOnTheirWorkerAndWithinItsSlots,
@@ -136,9 +137,9 @@ func (c *cluster) workerWith(env []string, name string, flags ...string) *worker
 		require.NoError(c.t, os.Mkdir(machine.path(folder), 0o755))
 	}
 	machine.env = slices.Concat(c.env, env, []string{"HOME=" + machine.path("home"), "TMPDIR=" + machine.path("tmp"), "NIGHTLAB_LAB=", "TEMPORAL_ADDRESS="})
-	// The log goes to a file, so that it can be read while the worker runs.
+	// The log goes to a file, so that it can be read while the worker runs. nohup is as a user might start it.
 	w.process = machine.launch("sh", append([]string{
-		"-c", `exec "$@" 2>>"$0"`, w.logFile, binary, "worker", "--temporal", c.variable("TEMPORAL_ADDRESS"),
+		"-c", `exec nohup "$@" 2>>"$0"`, w.logFile, binary, "worker", "--temporal", c.variable("TEMPORAL_ADDRESS"),
 		"--lab", c.bucket.URL(), "--dir", "lab", "--name", name, "--listen", w.listens,
 	}, flags...)...)
 	c.t.Cleanup(func() {
