@@ -14,7 +14,7 @@ LDFLAGS := -s -w
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST := dist
 
-.PHONY: build install dist test test-race soak test-dist test-cluster test-real fuzz bench bench-go lint demo
+.PHONY: build install dist test test-minimal test-race soak test-dist test-cluster test-real fuzz bench bench-go lint demo
 
 build:
 	scripts/build build -ldflags '$(LDFLAGS)' -o bin/nightlab
@@ -27,6 +27,10 @@ dist:
 
 test:
 	go test -timeout 30m ./...
+
+# `make test` with only the programs that the README asks for in sight. It lists the tests that skip.
+test-minimal:
+	scripts/test-minimal
 
 # Workers on a real Temporal server and S3 server: needs temporal and weed on PATH.
 # The tests mostly wait, so more of them run at once than there are cores.
