@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/nightlab-dev/nightlab/internal/netenv"
 )
 
 // Who commands run as.
@@ -55,14 +57,6 @@ var certificateVariables = []string{
 // pathVariables name certificate files and local mirrors.
 var pathVariables = append([]string{"PIP_FIND_LINKS"}, certificateVariables...)
 
-var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
-
-var mirrorVariables = []string{
-	"PIP_FIND_LINKS", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL", "UV_DEFAULT_INDEX",
-	"NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY",
-	"GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "RUSTUP_DIST_SERVER",
-}
-
 // passesOn goes by a list of names, so that no key passes by accident.
 func (s Spec) passesOn(entry string) bool {
 	name, _, _ := strings.Cut(entry, "=")
@@ -70,9 +64,9 @@ func (s Spec) passesOn(entry string) bool {
 	switch {
 	case slices.Contains(certificateVariables, name):
 		return s.Network || s.Mirrors || s.Certificates
-	case slices.Contains(mirrorVariables, name) || strings.HasPrefix(name, "BUNDLE_MIRROR__"):
+	case netenv.IsMirror(name):
 		return s.Network || s.Mirrors
 	default:
-		return s.Network && slices.Contains(proxyVariables, name)
+		return s.Network && netenv.IsProxy(name)
 	}
 }
