@@ -16,6 +16,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/awake"
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 const (
@@ -83,7 +84,7 @@ func (e *endpoint) post(ctx context.Context, watchdog *awake.Timer, stall time.D
 	}
 	defer closeBody(response)
 	body := http.MaxBytesReader(nil, response.Body, maxReplyBytes)
-	answer, err := e.protocol.read(bufio.NewReader(watched{body, watchdog, stall}))
+	answer, err := e.protocol.read(bufio.NewReader(secrets.Reader(watched{body, watchdog, stall})))
 	// An empty read repeats the limit's error, which the reader of events hides.
 	if _, over := body.Read(nil); errors.As(over, new(*http.MaxBytesError)) || answer.size() > maxPieceBytes {
 		return reply{}, errTooLong

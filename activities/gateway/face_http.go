@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/gateway/wire"
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 const (
@@ -70,12 +71,13 @@ func countTokens(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// readBody masks secrets, since an outside agent's request holds what its commands printed.
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 	if err != nil {
 		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("nightlab reads requests of up to %d MiB: %v", maxRequestBytes>>20, err))
 	}
-	return body, err == nil
+	return secrets.Mask(body), err == nil
 }
 
 func (f *Face) serveModel(w http.ResponseWriter, r *http.Request, dialect wire.Dialect) {

@@ -23,9 +23,6 @@ var passedHeaders = []string{
 	"Session-Id", "X-Session-Id", "X-Session-Affinity",
 }
 
-// shortestSecret spares replies the redaction of a local server's stand-in key, such as "none".
-const shortestSecret = 16
-
 // relay stands in for a session's protocol and reviewer during one request of
 // an outside agent. It sends the agent's own request, edited, and keeps the reply as it came.
 type relay struct {
@@ -57,11 +54,7 @@ func (s *Session) relay(ctx context.Context, r *relay) (response, error) {
 	case err != nil || s.transcript.Outcome != "":
 		return response{}, err
 	}
-	body := r.heard.String()
-	if len(s.endpoint.key()) >= shortestSecret {
-		body = s.endpoint.key.redact(body)
-	}
-	return response{body: body, sent: new(atomic.Bool)}, nil
+	return response{body: r.heard.String(), sent: new(atomic.Bool)}, nil
 }
 
 func (r *relay) prepare(s *Session) (err error) {

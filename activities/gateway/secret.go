@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"unicode"
+
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 // secret is a key. It lies behind a function, where neither fmt nor a logger can reach it.
@@ -17,17 +19,21 @@ func readKey(variable string) (secret, error) {
 	if strings.ContainsFunc(key, unicode.IsControl) {
 		return nil, fatalf("the key in %s holds a line break or another control character; export it again as one line", variable)
 	}
+	secrets.AddVariables(variable)
 	return func() string { return key }, nil
 }
 
 func noKey() string { return "" }
 
-// redact removes the key from text that a server wrote.
+// A shorter key is a stand-in, such as "x" or "ollama", and may be part of any message.
+const shortestEchoedKey = 8
+
+// redact removes the key from a server's complaint, even one too simple to be masked elsewhere.
 func (s secret) redact(text string) string {
 	key := s()
-	if key == "" {
-		return text
+	if len(key) < shortestEchoedKey {
+		return secrets.MaskText(text)
 	}
 	escaped := strings.ReplaceAll(key, "/", `\/`) // as some JSON encoders write it
-	return strings.NewReplacer(key, "[key]", escaped, "[key]").Replace(text)
+	return secrets.MaskText(strings.NewReplacer(key, "[key]", escaped, "[key]").Replace(text))
 }

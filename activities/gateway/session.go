@@ -10,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 // Config describes one ticket's conversation.
@@ -78,7 +79,7 @@ func (g *Gateway) Open(config Config) (*Session, error) {
 // Start sets the tools, and the prompts unless the journal already has them.
 func (s *Session) Start(system, prompt string, tools []Tool) error {
 	if !s.transcript.Started() {
-		if err := s.config.Journal.Start(validText(system), validText(prompt)); err != nil {
+		if err := s.config.Journal.Start(storable(system), storable(prompt)); err != nil {
 			return err
 		}
 	}
@@ -128,7 +129,7 @@ func (s *Session) BeginCall() (bool, error) {
 
 // FinishCall stores the result of the pending call.
 func (s *Session) FinishCall(result transcript.Result, took time.Duration) error {
-	result.Output = validText(result.Output)
+	result.Output = storable(result.Output)
 	return s.config.Journal.FinishCall(result, took)
 }
 
@@ -177,6 +178,9 @@ func (s *Session) outOfTime() bool {
 func (s *Session) needsCost() bool {
 	return s.config.Metered || s.config.Budget.TrialCost > 0 || s.referee.Uses(rules.OnCost...)
 }
+
+// storable readies text that the journal and the model are to get.
+func storable(text string) string { return validText(secrets.MaskText(text)) }
 
 // validText makes text the same in memory as when read back from the journal.
 func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
