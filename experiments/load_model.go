@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/scripted"
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -91,6 +92,7 @@ func (f *File) applyServer(draft *modelDraft, spec *modelSpec) error {
 		if !variableName.MatchString(draft.KeyEnv) || keyLike.MatchString(draft.KeyEnv) {
 			return f.doc.Errorf(draft.keyAt, "key_env takes the name of an environment variable, not the key; export the key as MY_KEY and write key_env: MY_KEY")
 		}
+		secrets.AddVariables(draft.KeyEnv) // before the arm's skills and files are stored
 	}
 	return nil
 }

@@ -118,6 +118,7 @@ func (f *File) expand(written string) ([]string, error) {
 }
 
 func (f *File) importTasks(ctx context.Context, store *filetree.Store, exclude []string) error {
+	f.addSecrets()
 	importer := tasks.NewImporter(store, slices.Collect(maps.Values(f.files)), exclude)
 	for i, task := range f.Tasks {
 		var err error

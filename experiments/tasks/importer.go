@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
@@ -52,6 +53,12 @@ func NewImporter(store *filetree.Store, files []*File, exclude []string) *Import
 	}
 	slices.Sort(private)
 	return &Importer{store: store, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}, placed: map[placedKey]filetree.ID{}}
+}
+
+// Sources lists the host folders that the task's workspace and its Dockerfile's files come from.
+func (f *File) Sources() []string {
+	local := strings.TrimPrefix(f.workspace.Git, "file://")
+	return lists.Filter([]string{f.workspace.Dir, local, f.context.Dir}, filepath.IsAbs)
 }
 
 // Import stores a task's workspace, Dockerfile and checks, and gives the finished task.

@@ -1,0 +1,48 @@
+package experiments
+
+import (
+	"path/filepath"
+	"regexp"
+
+	"github.com/nightlab-dev/nightlab/internal/secrets"
+	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+)
+
+var (
+	shellVariable = regexp.MustCompile(`\$\{?(\w+)`)
+	// A notify command also names variables such as HOME, which are no secrets.
+	credentialName = regexp.MustCompile(`(?i)key|token|secret|pass|auth|hook|url|topic`)
+)
+
+// AddSecrets has the experiment's keys masked from now on: its models', and its notify command's.
+func (e Experiment) AddSecrets() {
+	for _, arm := range e.Arms {
+		secrets.AddVariables(arm.Model.KeyEnv, arm.At(1).Model.KeyEnv)
+		if arm.Docs != nil {
+			secrets.AddVariables(arm.Docs.Embeddings.KeyEnv)
+		}
+	}
+	notify, _ := ReadNotify(e.Source()) // without its file, no command is run
+	for _, match := range shellVariable.FindAllStringSubmatch(notify.Command, -1) {
+		if credentialName.MatchString(match[1]) {
+			secrets.AddVariables(match[1])
+		}
+	}
+}
+
+// addSecrets also reads the keys in the project's .env files. A workspace that holds one then has
+// the same digest in a shell that has not exported it, as for a regrade or a cluster's submitter.
+func (f *File) addSecrets() {
+	f.AddSecrets()
+	dirs := map[string]bool{filepath.Dir(f.Source()): true}
+	for _, file := range f.files {
+		for _, dir := range file.Sources() {
+			dirs[dir] = true
+		}
+	}
+	for dir := range dirs {
+		if text, err := yamlfile.ReadText(filepath.Join(dir, ".env")); err == nil {
+			secrets.AddEnvFile(text)
+		}
+	}
+}
