@@ -14,7 +14,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 )
 
-// need skips a test for want of a cgroup or a sandbox, except in CI.
+// need skips a test for want of a cgroup, a sandbox or a program, except in CI.
 func need(t *testing.T, missing error) {
 	t.Helper()
 	if missing != nil && os.Getenv("CI") != "true" {
@@ -89,6 +89,8 @@ func caller(calls, passes string) contender {
 }
 
 func TestARunIsVerified(t *testing.T) {
+	_, missing := exec.LookPath("curl")
+	need(t, missing)
 	w := work{trials: 2, turns: 2, atOnce: 1}
 	for problem, c := range map[string]contender{
 		"saw 5 calls, and the work needs 6": caller("5", "2"),
