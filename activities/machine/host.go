@@ -34,6 +34,7 @@ type Host struct {
 	local      sandbox.Backend // for tasks that need no container; nil if all get one
 	engine     func() (*docker.Engine, error)
 	settings   experiments.Sandbox
+	project    experiments.Project
 	pool       *workspace.Pool
 	root       string // holds this boot's machines
 	scratch    string // this process's throwaway machines, under root
@@ -55,11 +56,13 @@ func NewHost(lab *notebook.Lab, experiment experiments.Experiment, say func(stri
 		experiment: experiment.Name,
 		say:        say,
 		settings:   experiment.Sandbox,
+		project:    experiment.Project(),
 		root:       lab.Local("boots", boot),
 		scratch:    filepath.Join("scratch", strconv.Itoa(os.Getpid())),
 
 		keepsEverySnapshot: experiment.Snapshots == experiments.EveryEdit,
 	}
+	experiment.AddSecrets()
 	h.engine = sync.OnceValues(h.connect)
 	if err := h.chooseSandboxes(experiment); err != nil {
 		return nil, err

@@ -83,7 +83,8 @@ func (m *Machine) Start(ctx context.Context, access Access) (err error) {
 	spec := sandbox.Spec{
 		Disk:         m.Disk(),
 		ReadOnly:     slices.Concat(m.host.settings.ReadOnly, access.ReadOnly),
-		Hidden:       append([]string{m.host.lab.Dir}, m.host.settings.Hidden...),
+		Hidden:       slices.Concat([]string{m.host.lab.Dir}, m.host.settings.Hidden, m.host.project.Private),
+		Project:      m.host.project.Folders,
 		Network:      access.Network,
 		Programs:     access.Programs,
 		Certificates: len(access.Hosts) > 0,

@@ -96,10 +96,10 @@ func (h *host) uses(variable string) bool {
 }
 
 // atOwnPaths shows a path both as written and where its links lead. A path
-// under a system folder needs only the second, as the links are shown already.
+// under a system folder that is a link needs only the second, as that link is shown already.
 func atOwnPaths(path string) []shown {
 	source := resolve(path)
-	if source == path || slices.ContainsFunc(systemFolders, func(dir string) bool { return hostpath.Holds(dir, path) }) {
+	if source == path || slices.ContainsFunc(systemFolders, func(dir string) bool { return hostpath.Holds(dir, path) && resolve(dir) != dir }) {
 		return []shown{{source, source}}
 	}
 	return []shown{{source, source}, {source, path}}

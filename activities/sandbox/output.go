@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 // Capture keeps both ends of a stream, in memory that its limit bounds.
@@ -32,14 +34,15 @@ func (o *Capture) Add(data []byte) {
 	}
 }
 
-// Result gives what was kept, as text.
+// Result gives what was kept, as text with secrets masked.
 func (o *Capture) Result() Result {
 	var result Result
 	if result.Truncated = o.total > int64(o.headSize)+int64(o.tailSize); result.Truncated {
 		head, tail := withoutSplitEnd(o.head), withoutSplitStart(o.tail[len(o.tail)-o.tailSize:])
+		secrets.MaskCut(head, tail)
 		result.Output = fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", head, o.total-int64(len(head)+len(tail)), tail)
 	} else {
-		result.Output = string(o.head) + string(o.tail)
+		result.Output = secrets.MaskText(string(o.head) + string(o.tail))
 	}
 	result.Output = strings.ToValidUTF8(result.Output, "\uFFFD")
 	return result

@@ -44,6 +44,7 @@ type Spec struct {
 	Checks   string   // a host folder, shown as $CHECKS; empty for none
 	ReadOnly []string // host folders shown at their own paths
 	Hidden   []string // host paths never shown, even inside a visible folder
+	Project  []string // host folders hidden too, except for the toolchains, ReadOnly and Programs in them
 	Network  bool
 	// Without Network, these still pass on the user's certificate files, and their
 	// package mirrors too, whose addresses may hold passwords.

@@ -37,7 +37,8 @@ func (h *host) view(spec Spec) (view, error) {
 	visible := slices.DeleteFunc(slices.Concat(h.shown, extra), func(s shown) bool {
 		return slices.ContainsFunc(hidden, func(dir string) bool { return hostpath.Holds(dir, s.source) })
 	})
-	visible = outermost(visible, home)
+	project := spec.projectFolders()
+	visible = outermost(visible, slices.Concat(project, []string{home})...)
 	programs, err := programFolders(spec)
 	if err != nil {
 		return view{}, err
@@ -50,7 +51,7 @@ func (h *host) view(spec Spec) (view, error) {
 	slices.Sort(covered)
 	covered = slices.Compact(covered)
 
-	mounts := slices.Concat(own, h.links, readOnlyMounts(visible), masks(visible, covered), h.settings(spec.Network))
+	mounts := slices.Concat(own, h.links, projectMasks(visible, project), readOnlyMounts(visible), masks(visible, covered), h.settings(spec.Network))
 	if err := checkRoom(spec, mounts[len(own):]); err != nil {
 		return view{}, err
 	}
@@ -155,14 +156,14 @@ func (h *host) checkShowable(path string) error {
 	return nil
 }
 
-// outermost drops what is shown already as part of another folder. The home is
-// covered wherever it lies, so a folder around it does not show what is in it.
-func outermost(all []shown, home string) []shown {
+// outermost drops what is shown already as part of another folder. The home and the project
+// are covered wherever they lie, so a folder around them does not show what is in them.
+func outermost(all []shown, covered ...string) []shown {
 	slices.SortStableFunc(all, func(a, b shown) int { return cmp.Compare(a.target, b.target) })
 	var kept []shown
 	for _, s := range all {
 		if !slices.ContainsFunc(kept, func(outer shown) bool {
-			return hostpath.Holds(outer.target, s.target) && (hostpath.Holds(home, outer.source) || !hostpath.Holds(home, s.target))
+			return hostpath.Holds(outer.target, s.target) && !coveredWithin(outer, s.target, covered)
 		}) {
 			kept = append(kept, s)
 		}

@@ -121,7 +121,7 @@ func (s *Sandbox) mounts(ctx context.Context, spec sandbox.Spec) ([]mount.Mount,
 		shown[s.ProgramDir(name)] = dir
 	}
 	for _, inside := range slices.Sorted(maps.Keys(shown)) {
-		name, err := s.engine.share(ctx, s.layer.image, shown[inside], spec.Hidden)
+		name, err := s.engine.share(ctx, s.layer.image, shown[inside], spec.HiddenInCopy())
 		if err != nil {
 			return nil, fmt.Errorf("copy %s to the Docker engine: %w", shown[inside], err)
 		}

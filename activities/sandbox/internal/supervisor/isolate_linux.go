@@ -72,18 +72,23 @@ func raiseLoopback() error {
 	return failed("bring up the loopback interface", asError(errno))
 }
 
+func resetSignal(sig syscall.Signal) error {
+	var defaultAction [4]uint64
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+	return failed("reset signal "+strconv.Itoa(int(sig)), asError(errno))
+}
+
 // shield keeps commands from signalling or inspecting the supervisor, and from
 // inheriting what the harness itself inherited.
 func shield() error {
 	// The kernel drops signals to a namespace's first process unless it handles
 	// them, so take Go's handlers away. The scheduler needs SIGURG.
-	var defaultAction [4]uint64
 	for sig := syscall.Signal(1); sig <= 64; sig++ {
 		if sig == syscall.SIGKILL || sig == syscall.SIGSTOP || sig == syscall.SIGURG {
 			continue
 		}
-		if _, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0); errno != 0 {
-			return failed("reset signal "+strconv.Itoa(int(sig)), errno)
+		if err := resetSignal(sig); err != nil {
+			return err
 		}
 	}
 	if _, _, errno := syscall.RawSyscall(sysCloseRange, socket, 1<<31-1, closeRangeCloexec); errno != 0 {

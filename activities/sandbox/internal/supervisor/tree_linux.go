@@ -29,9 +29,9 @@ const (
 	patience = 2 * time.Second
 )
 
-// becomeParent adopts orphans, and spares commands the supervisor's own timer slack.
+// becomeParent adopts orphans, and spares commands the supervisor's own timer slack and any nohup.
 func becomeParent() error {
-	return failed("prepare for commands", errors.Join(prctl(prSetChildSubreaper, 1), prctl(syscall.PR_SET_TIMERSLACK, usualSlack)))
+	return failed("prepare for commands", errors.Join(prctl(prSetChildSubreaper, 1), prctl(syscall.PR_SET_TIMERSLACK, usualSlack), resetSignal(syscall.SIGHUP)))
 }
 
 func (*tree) start(id int, argv []string, attr *syscall.ProcAttr) (int, error) {
