@@ -14,6 +14,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/internal/parallel"
 	"github.com/nightlab-dev/nightlab/internal/process"
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 const (
@@ -74,7 +75,7 @@ func (b *Batch) addBytes(data []byte) (string, error) {
 	return ref, err
 }
 
-// add stores up to limit bytes of r, and says how many there were.
+// add stores up to limit bytes of r, with secrets masked, and says how many there were.
 func (b *Batch) add(r io.Reader, limit int64) (ref string, size int64, err error) {
 	if limit <= maxBuffered {
 		data := make([]byte, limit)
@@ -82,15 +83,15 @@ func (b *Batch) add(r io.Reader, limit int64) (ref string, size int64, err error
 		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return "", 0, err
 		}
-		ref, err = b.addBytes(data[:n])
+		ref, err = b.addBytes(secrets.Mask(data[:n]))
 		return ref, int64(n), err
 	}
 	if file, ok := r.(io.ReaderAt); ok {
-		if ref, size, err = hashCopy(io.Discard, io.NewSectionReader(file, 0, limit)); err != nil || b.has(ref) {
+		if ref, size, err = hashCopy(io.Discard, io.NewSectionReader(secrets.ReaderAt(file), 0, limit)); err != nil || b.has(ref) {
 			return ref, size, err
 		}
 	}
-	return b.stage(io.LimitReader(r, limit))
+	return b.stage(secrets.Reader(io.LimitReader(r, limit)))
 }
 
 func (b *Batch) stage(r io.Reader) (string, int64, error) {

@@ -1,6 +1,7 @@
 package filetree
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -185,7 +186,7 @@ func (s *Store) ImportFile(name string, content []byte, executable bool) (ID, er
 		if executable {
 			file.Perm = 0o755
 		}
-		if file.Ref, err = b.addBytes(content); err != nil {
+		if file.Ref, _, err = b.add(bytes.NewReader(content), file.Size); err != nil {
 			return "", err
 		}
 		return b.Folder([]Entry{normalised(file)})

@@ -10,6 +10,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 // A snapshot keeps a large file in pieces, so that a change stores only the
@@ -38,9 +40,9 @@ func hashOnly(data []byte) (string, error) { return hashOf(data), nil }
 // list, whose ref it returns. A file of zeros has no pieces, and the empty ref.
 func cut(file *os.File, size int64, keep keepBytes) (string, error) {
 	var pieces []Entry
-	buffer := make([]byte, maxPiece)
+	masked, buffer := secrets.ReaderAt(file), make([]byte, maxPiece)
 	for start := skipHoles(file, 0, size); start < size; start = skipHoles(file, start+maxPiece, size) {
-		n, err := file.ReadAt(buffer[:min(maxPiece, size-start)], start)
+		n, err := masked.ReadAt(buffer[:min(maxPiece, size-start)], start)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return "", err
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 // Skip reports whether to leave out a slash-separated path, and all below it.
@@ -198,7 +200,7 @@ func (s *scan) file(d hostDir, e *Entry, path string, stat *unix.Stat_t) error {
 
 func (s *scan) wholeFile(file *os.File, e *Entry) (err error) {
 	if s.batch == nil {
-		e.Ref, e.Size, err = hashCopy(io.Discard, io.LimitReader(file, e.Size))
+		e.Ref, e.Size, err = hashCopy(io.Discard, secrets.Reader(io.LimitReader(file, e.Size)))
 	} else {
 		e.Ref, e.Size, err = s.batch.add(file, e.Size)
 	}
@@ -208,7 +210,7 @@ func (s *scan) wholeFile(file *os.File, e *Entry) (err error) {
 // largeFile cuts a file into pieces, unless it still has the bytes of the whole object that it was made from.
 func (s *scan) largeFile(file *os.File, e *Entry, known *knownFile) (err error) {
 	if known != nil && !known.inPieces && known.size == e.Size && s.store.has(known.ref) {
-		if e.Ref, _, err = hashCopy(io.Discard, io.LimitReader(file, e.Size)); err != nil || e.Ref == known.ref {
+		if e.Ref, _, err = hashCopy(io.Discard, secrets.Reader(io.LimitReader(file, e.Size))); err != nil || e.Ref == known.ref {
 			return err
 		}
 	}
