@@ -16,6 +16,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 // These take a glob, and run inside the sandbox, where a link cannot lead to the
@@ -76,7 +77,7 @@ func parseReports(printed sandbox.Result) ([]testreport.Test, error) {
 		if err != nil {
 			return nil, fmt.Errorf("it cannot be read: %.200s", encoded)
 		}
-		files = append(files, file)
+		files = append(files, secrets.Mask(file))
 	}
 	tests, err := testreport.Parse(files...)
 	if err == nil && len(tests) == 0 {
