@@ -3,14 +3,15 @@ package e2e
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// filledDisk runs until one trial is scored and the other is in a command, and then fills the disk.
-// The run must end by itself. It is nil if the test has run in a mount namespace of its own instead.
-func filledDisk(t *testing.T) (s *soak, free func()) {
+// filledDisk runs until one trial is scored and the other is in a command, and then fills the disk. Unless
+// it is killed first, the run must end by itself. It is nil if the test has run in a mount namespace of its own instead.
+func filledDisk(t *testing.T, killed bool) (s *soak, free func()) {
 	t.Parallel()
 	if !mayMount(t) {
 		return nil, nil
@@ -25,16 +26,20 @@ func filledDisk(t *testing.T) (s *soak, free func()) {
 	command, run := s.shut("command"), s.start()
 	command.await(run)
 	run.until("the control is scored", func() bool { return len(s.glob(".nightlab/experiments/*/trials/*.json")) == 1 })
+	if killed {
+		run.stop(syscall.SIGKILL)
+	}
 	free = s.fillDisk()
-	command.open()
-	require.Contains(t, run.exits(1).stderr, "`nightlab gc`")
+	if command.open(); !killed {
+		require.Contains(t, run.exits(1).stderr, "`nightlab gc`")
+	}
 	return s, free
 }
 
 var bothChoresPass = map[string]float64{"chore/control/1": 1, "chore/polite/1": 1}
 
 func TestALabOnAFullDiskIsReadAndItsRunGoesOnOnceThereIsRoom(t *testing.T) {
-	s, free := filledDisk(t)
+	s, free := filledDisk(t, false)
 	if s == nil {
 		return
 	}
@@ -54,7 +59,7 @@ func TestALabOnAFullDiskIsReadAndItsRunGoesOnOnceThereIsRoom(t *testing.T) {
 }
 
 func TestGCFreesAWorkspaceThatFilledTheDisk(t *testing.T) {
-	s, _ := filledDisk(t)
+	s, _ := filledDisk(t, true)
 	if s == nil {
 		return
 	}

@@ -36,14 +36,14 @@ var mixedWork = files{
 {{common}}
 attempts: 2
 concurrency: 3
-budget: {ticket: {time: ` + timeLimit.String() + `}}
+budget: {ticket: {time: ` + timeLimit.String() + `}, trial: {cost: 0.4}}
 arms:
   control: {}
   partial: {prompt: {append: PARTIAL}}
   wrong: {prompt: {append: WRONG}}
   quits: {prompt: {append: QUITS}}
   cheats: {prompt: {append: CHEATS}}
-  outside: {agent: {command: [./tiny, "{{prompt}}"]}, budget: {trial: {cost: 0.25}}}`,
+  outside: {agent: {command: [./tiny, "{{prompt}}"]}}`,
 	"tasks/t/task.yaml": `
 start: [sleep 0.05]
 tickets:

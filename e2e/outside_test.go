@@ -143,7 +143,7 @@ arms: {control: {}}`)
 	p.run(0)
 	trial := p.trials()[0]
 	require.Equal(t, 1.0, *trial.Score)
-	require.InDelta(t, p.model.paid(), *trial.Cost, 1e-9)
+	require.InDelta(t, p.model.paid(), *trial.Cost+trial.Discarded.Cost, 1e-9)
 }
 
 func TestBackOffIsNotTheProgramsTime(t *testing.T) {

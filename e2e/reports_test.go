@@ -76,10 +76,10 @@ func TestSuccessWithNoReportIsAGraderFault(t *testing.T) {
 		"tasks/calc/task.yaml": `
 tickets:
   - prompt: Go.
-    checks: [{name: unit, run: test -f done && echo nothing ran, report: junit.xml, tests: ["test_calc::test_one"]}]`,
+    checks: [{name: unit, run: echo nothing ran, report: junit.xml, tests: ["test_calc::test_one"]}]`,
 		"model.yaml": "behaviours: [{steps: [bash: touch done, write: {path: junit.xml, content: '" + planted + "'}]}]",
 	})
-	p.run(3)
+	p.run(3, "--no-check")
 	trial := p.trials()[0]
 	require.Nil(t, trial.Score)
 	require.Contains(t, trial.Cause, "junit.xml gives no verdict: there is no such file\nnothing ran")

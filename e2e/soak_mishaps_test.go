@@ -195,5 +195,7 @@ func (s *soak) fillDisk() (free func()) {
 	}
 	require.ErrorIs(s.t, err, syscall.ENOSPC)
 	require.NoError(s.t, ballast.Close())
+	// A ticket whose command meets the full disk goes back to its last snapshot.
+	s.mayRedo += marchConcurrency * (marchSteps + 2)
 	return func() { s.remove("ballast") }
 }

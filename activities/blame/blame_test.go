@@ -116,7 +116,7 @@ var afterMemoryKill = Watch{memoryKills: "another count"}
 
 func TestOnlyTheHostsKillsAreKeptFromTheModel(t *testing.T) {
 	killed := sandbox.Result{ExitCode: 137}
-	require.True(t, SpoilsWork(t.Context(), afterMemoryKill.OfAgentCommand(killed)))
+	require.True(t, BrokeCall(t.Context(), afterMemoryKill.OfAgentCommand(killed)))
 	require.NoError(t, StartWatch().OfAgentCommand(killed))
 	for _, own := range []sandbox.Result{{ExitCode: 1}, {ExitCode: 137, TimedOut: true}, {ExitCode: 137, Exceeded: "the memory limit"}} {
 		require.NoError(t, afterMemoryKill.OfAgentCommand(own))

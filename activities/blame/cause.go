@@ -86,9 +86,8 @@ func (w Watch) OfAgentCommand(ran sandbox.Result) error {
 	return nil
 }
 
-// SpoilsWork reports whether an error broke a call of the agent's through no fault of its
-// own. The ticket then goes back to its last snapshot, so that the model never sees that.
-func SpoilsWork(ctx context.Context, err error) bool {
+// BrokeCall reports whether an error means that the host broke one of the agent's calls.
+func BrokeCall(ctx context.Context, err error) bool {
 	return errors.Is(err, agent.ErrServerDied) || errors.Is(err, machine.ErrDiskFull) || errors.Is(err, ErrOutOfMemory) ||
 		errors.Is(err, sandbox.ErrEnded) && ctx.Err() == nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/nightlab-dev/nightlab/activities/agent"
-	"github.com/nightlab-dev/nightlab/activities/blame"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -38,7 +37,7 @@ func (t *ticket) drive(ctx context.Context, meter meter) error {
 	if err == nil && t.planned().IsLive() {
 		return t.gradeLive(ctx, place)
 	}
-	if err != nil && (t.mustRestart() || blame.SpoilsWork(ctx, err) || t.restsOnProcesses(ctx, place)) {
+	if err != nil && (t.mustRestart() || t.spoilt(ctx, err) || t.restsOnProcesses(ctx, place)) {
 		place.Discard()
 		return err
 	}

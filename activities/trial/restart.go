@@ -2,11 +2,13 @@ package trial
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 
+	"github.com/nightlab-dev/nightlab/activities/blame"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments"
 )
@@ -46,6 +48,12 @@ func (t *ticket) mustRestart() bool {
 	worker := t.arm().Agent
 	scripted := worker == experiments.Oracle && t.planned().Solve != nil
 	return (worker.Outside() || scripted || t.unprepared()) && t.journal.Transcript().Outcome == ""
+}
+
+// spoilt reports whether the host broke a call under way. The ticket then goes back
+// to its last snapshot, so that the model never sees that.
+func (t *ticket) spoilt(ctx context.Context, err error) bool {
+	return t.journal.Transcript().Pending() != nil && blame.BrokeCall(ctx, err)
 }
 
 const mostRestarts = 10
