@@ -1,22 +1,9 @@
 package testreport
 
-import (
-	"encoding/json"
-	"errors"
+import "github.com/tidwall/gjson"
 
-	"github.com/tidwall/gjson"
-)
-
-// parseCTRF asks only for results.tests, since older reports lack reportFormat.
-func (c *collection) parseCTRF(text []byte) (err error) {
-	if !json.Valid(text) { // which also limits nesting
-		return errors.New("it is not valid JSON")
-	}
-	tests := gjson.GetBytes(text, "results.tests")
-	if !tests.IsArray() {
-		return errors.New("it is not CTRF: it has no list results.tests")
-	}
-	tests.ForEach(func(_, entry gjson.Result) bool {
+func (c *collection) parseCTRF(report gjson.Result) error {
+	return each(report.Get("results.tests"), func(entry gjson.Result) error {
 		test := Test{Status: Failed, Seconds: entry.Get("duration").Float() / 1000, Message: entry.Get("message").Str + "\n" + entry.Get("trace").Str}
 		switch entry.Get("status").Str {
 		case "passed":
@@ -24,13 +11,7 @@ func (c *collection) parseCTRF(text []byte) (err error) {
 		case "skipped", "pending":
 			test.Status = Skipped
 		}
-		var names []string
-		entry.Get("suite").ForEach(func(_, suite gjson.Result) bool { // older reports have one string
-			names = append(names, suite.Str)
-			return len(names) < maxName
-		})
-		err = c.add(test, append(names, entry.Get("name").Str)...)
-		return err == nil
+		suites := texts(entry.Get("suite")) // older reports have one string
+		return c.add(test, append(suites, entry.Get("name").Str)...)
 	})
-	return err
 }

@@ -1,4 +1,5 @@
-// Package testreport reads the JUnit XML and CTRF files that test runners write.
+// Package testreport reads what test runners write: JUnit XML, CTRF, the JSON of
+// go test, Jest and RSpec, and the output of cargo test.
 package testreport
 
 import (
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -22,6 +24,8 @@ const (
 	maxName    = 4 << 10
 	maxMessage = 2 << 10
 )
+
+const didNotEnd = "the test started and did not end"
 
 // Status is how a test ended. A larger one is worse.
 type Status int
@@ -69,10 +73,14 @@ func (c *collection) parse(file []byte) error {
 		return err
 	case text[0] == '<':
 		return c.parseJUnit(text)
+	case text[0] == '{' && gjson.GetBytes(text, "Action").Exists():
+		return c.parseGoTest(text)
 	case text[0] == '{':
-		return c.parseCTRF(text)
+		return c.parseJSON(text)
+	case cargoStart.Match(text):
+		return c.parseCargo(string(text))
 	default:
-		return errors.New("it is neither JUnit XML nor CTRF")
+		return errors.New("it is neither JUnit XML, JSON nor the output of cargo test")
 	}
 }
 
@@ -88,7 +96,11 @@ func (c *collection) add(test Test, names ...string) error {
 		test.Seconds = 0
 	}
 	test.Name, test.Suites = strings.ToValidUTF8(test.Name, "\uFFFD"), strings.ToValidUTF8(test.Suites, "\uFFFD")
-	test.Message = strings.TrimSpace(strings.ToValidUTF8(test.Message[:min(len(test.Message), maxMessage)], ""))
+	test.Message = shorten(test.Message)
 	*c = append(*c, test)
 	return nil
+}
+
+func shorten(message string) string {
+	return strings.TrimSpace(strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""))
 }

@@ -65,7 +65,7 @@ func TestBadReportsAreRefused(t *testing.T) {
 func TestACutReportGivesNoTests(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		for _, text := range []string{junitSample, ctrfSample} {
+		for _, text := range []string{junitSample, ctrfSample, jestSample, rspecSample} {
 			tests, _ := Parse([]byte(text[:random.IntN(len(text))]))
 			require.Empty(t, tests)
 		}
