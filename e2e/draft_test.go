@@ -28,7 +28,7 @@ func TestADraftedRubyTaskPassesCheckUnedited(t *testing.T) {
 	p.commit("Start", files{"lib/sum.rb": "def sum(a, b) = a - b\n"})
 	p.commit("Make sum add", files{
 		"lib/sum.rb":              "def sum(a, b) = a + b\n",
-		"test/it's a sum_test.rb": "require 'sum'\nexit sum(1, 2) == 3\n",
+		"test/it's a sum_test.rb": "require 'minitest/autorun'\nrequire 'sum'\ndescribe('sum') { it('adds') { assert_equal 3, sum(1, 2) } }\n",
 	})
 	require.Contains(t, p.nightlab("init", "--from-commit", "HEAD", "evals").exits(0).stdout, "1 file for the checks, 1 file for the solution")
 	require.Contains(t, p.nightlab("check", "evals/experiment.yaml").exits(0).stdout, "the solution scores 1")

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -42,23 +43,24 @@ func FromCommit(ctx context.Context, from, rev, dir string) (Draft, error) {
 	if err != nil {
 		return Draft{}, err
 	}
-	checks, err := c.checkFiles(ctx, projects)
+	checks, err := checksOf(projects)
 	if err != nil {
 		return Draft{}, err
 	}
-	taskDir, file := filepath.Join(dir, "tasks", c.taskName()), c.taskFile(projects)
+	checkFiles, err := c.checkFiles(ctx, projects)
+	if err != nil {
+		return Draft{}, err
+	}
+	maps.Copy(checkFiles, checks.reporters)
+	taskDir, file := filepath.Join(dir, "tasks", c.taskName()), c.taskFile(projects, checks.list)
 	drafted := Draft{
 		TaskFile: filepath.Join(taskDir, tasks.FileName), ExperimentFile: filepath.Join(dir, "experiment.yaml"),
-		Tests: len(c.tests), Solved: len(c.rest), Warnings: c.warnings(projects),
-	}
-	if len(file.Checks) == 0 {
-		file.Checks = []check{{"tests", placeTests + placeholder}}
-		drafted.Warnings = append(drafted.Warnings, "it is not plain how this project runs its tests; replace the placeholder under checks, which `nightlab check` refuses")
+		Tests: len(c.tests), Solved: len(c.rest), Warnings: append(c.warnings(projects), checks.warnings...),
 	}
 	if err := claim(taskDir); err != nil {
 		return Draft{}, err
 	}
-	if err := errors.Join(writeTask(taskDir, c.root, file, solution, checks), drafted.ensureExperiment(), ensureSchemas(dir, schemas.Experiment, schemas.Task)); err != nil {
+	if err := errors.Join(writeTask(taskDir, c.root, file, solution, checkFiles), drafted.ensureExperiment(), ensureSchemas(dir, schemas.Experiment, schemas.Task)); err != nil {
 		return Draft{}, errors.Join(err, os.RemoveAll(taskDir))
 	}
 	return drafted, nil

@@ -76,33 +76,6 @@ func TestSolutionAndChecksRebuildTheCommit(t *testing.T) {
 		bash "$CHECKS/place.sh"; bash "$CHECKS/place.sh"; git add -A; git write-tree`, "CHECKS="+filepath.Join(file.Dir, "checks")))
 }
 
-func TestCommandsFitTheProject(t *testing.T) {
-	for want, project := range map[string]struct {
-		manifests files
-		test      string
-	}{
-		"go test -count=1 './a b'":                                      {files{"go.mod": ""}, "a b/a_test.go"},
-		"(cd ./api && go test -count=1 .)":                              {files{"go.mod": "", "api/go.mod": ""}, "api/a_test.go"},
-		"go test -count=1 ./...":                                        {files{"go.mod": ""}, "a/testdata/test_x.py"},
-		".venv/bin/python -m pytest ./tests/test_a.py":                  {files{"setup.py": "", "package.json": "{}"}, "tests/test_a.py"},
-		"bin/rails test ./test/a_test.rb":                               {files{"Gemfile": "", "bin/rails": ""}, "test/a_test.rb"},
-		"bin/rails test":                                                {files{"Gemfile": "", "bin/rails": ""}, "test/test_helper.rb"},
-		"bundle exec rspec ./spec/a_spec.rb":                            {files{"Gemfile": "", "bin/rails": ""}, "spec/a_spec.rb"},
-		"node_modules/.bin/jest --runTestsByPath './src/[id].test.tsx'": {files{"package.json": `{"scripts":{"test":"jest"}}`}, "src/[id].test.tsx"},
-		"CI=true yarn test":                                             {files{"package.json": `{"scripts":{"test":"tsc && ava"}}`, "yarn.lock": ""}, "test/a.js"},
-		"cargo test --offline --test=api":                               {files{"Cargo.toml": ""}, "tests/api.rs"},
-		"cargo test --offline":                                          {files{"Cargo.toml": ""}, "src/tests.rs"},
-	} {
-		r := newRepository(t, project.manifests)
-		r.commit("Work", files{"code": "1", project.test: "1"})
-		drafted, file := r.draft()
-		require.Equal(t, placeTests+want, file.Task.Tickets[0].Checks[0].Run)
-		require.NotEmpty(t, file.Task.Requires)
-		require.NotEmpty(t, file.Task.Test)
-		require.Empty(t, drafted.Warnings)
-	}
-}
-
 func TestGoTestsThatTheAgentAddedAreRemoved(t *testing.T) {
 	r := newRepository(t, files{"go.mod": "", "old_test.go": ""})
 	r.commit("Work", files{"go.mod": "changed", "new_test.go": "1"})

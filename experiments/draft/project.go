@@ -8,35 +8,50 @@ import (
 	"strings"
 )
 
-// language says how to recognise and test one kind of project.
-type language struct {
-	name string
-	// manifests mark a project's top folder, and list its dependencies.
-	manifests []string
-	// loose means that tests run without any manifest.
-	loose bool
-	// runnable matches the paths of tests, but not of their helpers.
-	runnable *regexp.Regexp
-	commands func(project) commands
-}
-
-// commands are run in a project's folder.
-type commands struct {
-	requires, setup []string
-	check           string // runs the changed tests
-	suite           string // runs them all
-}
-
 // project is a folder of the repository, with the changed tests that it can run.
 type project struct {
 	*language
-	commit   *commit
-	dir      string
-	manifest string   // the text of its manifests
-	tests    []string // each as ./PATH within dir, so that none reads as an option
+	commit *commit
+	dir    string
+	tests  []string // each as ./PATH within dir, so that none reads as an option
+
+	manifest   string // the text of its manifests
+	testSource string // the text of its changed tests and their helpers
 }
 
 func (p project) has(name string) bool { return p.commit.has(path.Join(p.dir, name)) }
+
+// hasTestIn reports whether a folder directly holds a file that the language could run as a test.
+func (p project) hasTestIn(folder string) bool {
+	for file := range p.commit.blobs {
+		if path.Dir(file) == path.Join(p.dir, folder) && p.runnable.MatchString(file) {
+			return true
+		}
+	}
+	return false
+}
+
+// folders lists the folders of the changed tests.
+func (p project) folders() (folders []string) {
+	for _, test := range p.tests {
+		folders = append(folders, test[:strings.LastIndex(test, "/")])
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
+}
+
+// read joins the text of those of the files that the project has.
+func (p project) read(ctx context.Context, names []string) (string, error) {
+	var all strings.Builder
+	for _, name := range names {
+		text, err := p.commit.content(ctx, path.Join(p.dir, name))
+		if err != nil {
+			return "", err
+		}
+		all.WriteString(text)
+	}
+	return all.String(), nil
+}
 
 // fixtureFolder holds files that only look like tests.
 var fixtureFolder = regexp.MustCompile(`(^|/)(testdata|fixtures|__fixtures__)/`)
@@ -65,12 +80,12 @@ func (c *commit) projects(ctx context.Context) ([]project, error) {
 		tested = touched
 	}
 	for i, p := range tested {
-		for _, name := range p.manifests {
-			text, err := c.content(ctx, path.Join(p.dir, name))
-			if err != nil {
-				return nil, err
-			}
-			tested[i].manifest += text
+		var err error
+		if tested[i].manifest, err = p.read(ctx, p.manifests); err != nil {
+			return nil, err
+		}
+		if tested[i].testSource, err = p.read(ctx, slices.Concat(p.tests, p.helpers)); err != nil {
+			return nil, err
 		}
 	}
 	return tested, nil

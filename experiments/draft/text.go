@@ -3,7 +3,6 @@ package draft
 import (
 	"cmp"
 	_ "embed" // the templates
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,11 +17,7 @@ var (
 	taskTemplate = template.Must(template.New("task").Funcs(template.FuncMap{"scalar": scalar, "join": strings.Join}).Parse(taskText))
 )
 
-const (
-	placeTests  = `bash "$CHECKS/` + placeScript + `" &&` + "\n"
-	placeholder = `echo 'Replace this line of task.yaml with the command that runs the tests.' && false`
-	maxSlug     = 40
-)
+const maxSlug = 40
 
 // taskFile holds what task.yaml says.
 type taskFile struct {
@@ -31,11 +26,9 @@ type taskFile struct {
 	Checks                           []check
 }
 
-type check struct{ Name, Run string }
-
-func (c *commit) taskFile(projects []project) taskFile {
-	file := taskFile{Hash: c.hash, Parent: c.parent, Prompt: c.prompt()}
-	for i, p := range projects {
+func (c *commit) taskFile(projects []project, checks []check) taskFile {
+	file := taskFile{Hash: c.hash, Parent: c.parent, Prompt: c.prompt(), Checks: checks}
+	for _, p := range projects {
 		found := p.commands(p)
 		file.Requires = append(file.Requires, found.requires...)
 		for _, command := range found.setup {
@@ -43,13 +36,6 @@ func (c *commit) taskFile(projects []project) taskFile {
 		}
 		if found.suite != "" {
 			file.Suites = append(file.Suites, p.fromTop(found.suite))
-		}
-		name := "tests"
-		if len(projects) > 1 {
-			name = fmt.Sprintf("%s-tests-%d", p.name, i+1)
-		}
-		if found.check != "" {
-			file.Checks = append(file.Checks, check{name, placeTests + p.fromTop(found.check)})
 		}
 	}
 	slices.Sort(file.Requires)
