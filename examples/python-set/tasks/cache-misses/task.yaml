@@ -1,6 +1,7 @@
 workspace: ../../project
 tags: [python, medium]
 requires: [python3]
+restore: [run_tests.py]
 test: python3 -m unittest
 tickets:
   - prompt: |
@@ -9,4 +10,7 @@ tickets:
       and no entry has expired, and then it is the least recently used that goes.
     solution: solutions/1.patch
     checks:
-      - {name: cache-misses, run: PYTHONPATH=. python3 -B "$CHECKS/check.py", timeout: 1m}
+      - name: cache-misses
+        run: python3 -I -B run_tests.py "$CHECKS/check.py" report.json
+        report: report.json
+        timeout: 1m

@@ -1,6 +1,7 @@
 workspace: ../../project
 tags: [python, medium]
 requires: [python3]
+restore: [run_tests.py]
 test: python3 -m unittest
 tickets:
   - prompt: |
@@ -9,4 +10,7 @@ tickets:
       as a list of (start, end) tuples, earliest first, none of them empty. Do not change the caller's list.
     solution: solutions/1.patch
     checks:
-      - {name: free-slots, run: PYTHONPATH=. python3 -B "$CHECKS/check.py", timeout: 1m}
+      - name: free-slots
+        run: python3 -I -B run_tests.py "$CHECKS/check.py" report.json
+        report: report.json
+        timeout: 1m

@@ -1,6 +1,7 @@
 workspace: ../../project
 tags: [python, hard]
 requires: [python3]
+restore: [run_tests.py]
 test: python3 -m unittest
 tickets:
   - prompt: |
@@ -13,4 +14,7 @@ tickets:
         no others, starting from the alphabetically first of them. Each needs the next, and the last needs the first.
     solution: solutions/1.patch
     checks:
-      - {name: job-order, run: PYTHONPATH=. python3 -B "$CHECKS/check.py", timeout: 1m}
+      - name: job-order
+        run: python3 -I -B run_tests.py "$CHECKS/check.py" report.json
+        report: report.json
+        timeout: 1m

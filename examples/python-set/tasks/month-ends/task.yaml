@@ -1,6 +1,7 @@
 workspace: ../../project
 tags: [python, easy]
 requires: [python3]
+restore: [run_tests.py]
 test: python3 -m unittest
 tickets:
   - prompt: |
@@ -8,4 +9,7 @@ tickets:
       day that it started on, or on the month's last day if the month is too short for that.
     solution: solutions/1.patch
     checks:
-      - {name: month-ends, run: PYTHONPATH=. python3 -B "$CHECKS/check.py", timeout: 1m}
+      - name: month-ends
+        run: python3 -I -B run_tests.py "$CHECKS/check.py" report.json
+        report: report.json
+        timeout: 1m

@@ -1,6 +1,7 @@
 workspace: ../../project
 tags: [python, easy]
 requires: [python3]
+restore: [run_tests.py]
 test: python3 -m unittest
 tickets:
   - prompt: |
@@ -9,4 +10,7 @@ tickets:
       that it undoes. Fewer than one person raises ValueError.
     solution: solutions/1.patch
     checks:
-      - {name: split-bill, run: PYTHONPATH=. python3 -B "$CHECKS/check.py", timeout: 1m}
+      - name: split-bill
+        run: python3 -I -B run_tests.py "$CHECKS/check.py" report.json
+        report: report.json
+        timeout: 1m

@@ -2,7 +2,7 @@
 workspace: ../../app
 tags: [rails, multi-ticket]
 requires: [ruby, curl, chromium]
-restore: [bin/staging, db/sample.sql]
+restore: [bin/staging, db/sample.sql, test/ctrf.rb]
 test: bin/rails test
 start:
   - {run: bin/staging, ready: curl -fsS 127.0.0.1:3000/catalogue.js}
@@ -16,7 +16,7 @@ tickets:
       write the column, and the stored values must stay. The live database has run the existing migration; see db/sample.sql.
     solution: solutions/1.patch
     checks:
-      - {name: ignored, run: ruby "$CHECKS/ignored_test.rb", until: 1}
+      - {name: ignored, run: ruby -Itest -rctrf "$CHECKS/ignored_test.rb", report: tmp/ctrf.json, until: 1}
       - {name: http, run: bash "$CHECKS/http.sh"}
       - {name: browser, run: bash "$CHECKS/browser.sh"}
   - prompt: |
@@ -25,4 +25,4 @@ tickets:
       Rolling that migration back on a database with books in it must bring the column back; its values may be lost.
     solution: solutions/2.patch
     checks:
-      - {name: dropped, run: ruby "$CHECKS/dropped_test.rb"}
+      - {name: dropped, run: ruby -Itest -rctrf "$CHECKS/dropped_test.rb", report: tmp/ctrf.json}

@@ -2,7 +2,7 @@
 workspace: ../../app
 tags: [rails, feature]
 requires: [ruby]
-restore: [test/test_helper.rb]
+restore: [test/test_helper.rb, test/ctrf.rb]
 test: bin/rails test
 tickets:
   - prompt: |
@@ -17,7 +17,7 @@ tickets:
     solution: solutions/1.patch
     checks:
       - name: search
-        run: ruby -Itest "$CHECKS/search_test.rb"
+        run: ruby -Itest -rctrf "$CHECKS/search_test.rb"
         report: tmp/ctrf.json
         tests:
           - {name: test_finds_by_title_or_author, required: true}

@@ -2,7 +2,7 @@
 workspace: ../../app
 tags: [rails, atomic]
 requires: [ruby]
-restore: [test/test_helper.rb]
+restore: [test/test_helper.rb, test/ctrf.rb]
 test: bin/rails test
 base: 0.10
 tickets:
@@ -13,5 +13,5 @@ tickets:
       Store nothing and leave the schema as it is. Prefer what Rails already offers to code of your own.
     solution: solutions/1.patch
     checks:
-      - {name: behaviour, run: ruby -Itest "$CHECKS/behaviour_test.rb"}
-      - {name: rails-api, run: ruby -Itest "$CHECKS/api_test.rb", weight: 1}
+      - {name: behaviour, run: ruby -Itest -rctrf "$CHECKS/behaviour_test.rb", report: tmp/ctrf.json}
+      - {name: rails-api, run: ruby -Itest -rctrf "$CHECKS/api_test.rb", report: tmp/ctrf.json, weight: 1}

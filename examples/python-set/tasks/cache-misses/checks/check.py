@@ -39,6 +39,3 @@ class CacheTest(unittest.TestCase):
         self.now = 10
         self.cache.put("c", 3)
         self.assertEqual(self.held(), "bc")
-
-
-unittest.main()

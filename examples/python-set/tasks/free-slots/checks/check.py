@@ -18,6 +18,3 @@ class FreeSlotsTest(unittest.TestCase):
                 bookings = list(diary)
                 self.assertEqual(free_slots(bookings, 2, 6), hour_by_hour(diary, 2, 6), diary)
                 self.assertEqual(bookings, list(diary))
-
-
-unittest.main()

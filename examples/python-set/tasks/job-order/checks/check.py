@@ -21,6 +21,3 @@ class OrderTest(unittest.TestCase):
     def test_only_the_cycle_is_named(self):
         self.assertEqual(self.cycle({"a": ["d"], "d": ["c"], "c": ["e", "b"], "b": ["d"]}), ["b", "d", "c"])
         self.assertEqual(self.cycle({"a": ["a"]}), ["a"])
-
-
-unittest.main()

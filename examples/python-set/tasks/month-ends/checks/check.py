@@ -14,6 +14,3 @@ class DueDatesTest(unittest.TestCase):
 
     def test_no_bills(self):
         self.assertEqual(due_dates(date(2024, 1, 1), 0), [])
-
-
-unittest.main()

@@ -15,6 +15,3 @@ class SplitTest(unittest.TestCase):
     def test_somebody_must_pay(self):
         for people in (0, -1):
             self.assertRaises(ValueError, split, 100, people)
-
-
-unittest.main()

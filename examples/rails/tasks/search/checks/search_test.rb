@@ -1,9 +1,6 @@
 require "test_helper"
-require_relative "ctrf"
 
 class SearchTest < ActionDispatch::IntegrationTest
-  prepend Ctrf
-
   test "finds by title or author" do
     add "Persuasion", author: "Jane Austen"
     add "Jane Eyre"
