@@ -92,7 +92,7 @@ func TestTheRunnersOwnFormats(t *testing.T) {
 			{Name: "exits", Status: Failed, Message: didNotEnd},
 			{Name: "src/lib.rs - add"},
 		},
-		"running 1 test\ntest exits ... ":                                             {{Name: "exits", Status: Failed, Message: didNotEnd}},
+		"running 1 test\ntest exits ...":                                              {{Name: "exits", Status: Failed, Message: didNotEnd}},
 		`{"Action":"start","Package":"a"}` + "\n" + `{"Action":"pass","Package":"a"}`: nil,
 	} {
 		for _, saved := range []string{text, strings.ReplaceAll(text, "\n", "\r\n")} {
