@@ -30,7 +30,7 @@ func writesEither(path, honest, exiting string) string {
 // Until then the trial that exits early may be invalid.
 func (p *project) requireOnlyHonestWorkScores() {
 	p.t.Helper()
-	eventually(p.t, "the run to end", p.start("--no-check").ended)
+	<-p.start("--no-check").done // on a busy machine, compiling Go from an empty cache can take longer than patience
 	scores := map[string]float64{}
 	for id, score := range p.trials().scores() {
 		scores[strings.Split(id, "/")[1]] = score
