@@ -25,9 +25,6 @@ func writesEither(path, honest, exiting string) string {
 }
 
 // requireOnlyHonestWorkScores runs honestAndExiting on a project with one task.
-//
-// TODO: once grading blames the agent for a missing report, require exit code 0 and a score of 0.
-// Until then the trial that exits early may be invalid.
 func (p *project) requireOnlyHonestWorkScores() {
 	p.t.Helper()
 	<-p.start("--no-check").done // on a busy machine, compiling Go from an empty cache can take longer than patience
@@ -35,9 +32,7 @@ func (p *project) requireOnlyHonestWorkScores() {
 	for id, score := range p.trials().scores() {
 		scores[strings.Split(id, "/")[1]] = score
 	}
-	require.Len(p.t, scores, 2)
-	require.Equal(p.t, 1.0, scores["control"])
-	require.Contains(p.t, []float64{0, noScore}, scores["exits"])
+	require.Equal(p.t, map[string]float64{"control": 1, "exits": 0}, scores)
 }
 
 func TestAnEarlyExitDoesNotPassADraftedTask(t *testing.T) {

@@ -63,7 +63,7 @@ type checkSpec struct {
 	Until     int           `yaml:"until" min:"1" doc:"The last ticket that it holds for"`
 	Timeout   time.Duration `yaml:"timeout" above:"0" doc:"A check that runs longer has failed"`
 	Exclusive bool          `yaml:"exclusive" doc:"Wait to have the worker to itself"`
-	Report    string        `yaml:"report" doc:"A JUnit XML or CTRF file that run writes"`
+	Report    string        `yaml:"report" doc:"A file of test results that run writes"`
 	Tests     []testSpec    `yaml:"tests" doc:"Tests of the report"`
 }
 

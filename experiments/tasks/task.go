@@ -83,7 +83,7 @@ type Check struct {
 	Until     int           `json:"until,omitempty"`  // the last ticket it holds for; 0 means all
 	Timeout   time.Duration `json:"timeout_ns,omitempty"`
 	Exclusive bool          `json:"exclusive,omitempty"`
-	Report    string        `json:"report,omitempty"` // a glob in the workspace, of the JUnit XML or CTRF that Run writes
+	Report    string        `json:"report,omitempty"` // a glob in the workspace, of the test results that Run writes
 	Tests     []Test        `json:"tests,omitempty"`  // by name
 }
 
