@@ -62,7 +62,7 @@ func TestWorkInTheImageCounts(t *testing.T) {
 	}
 	newRig(t, setting, task).expect(t, false, map[string]move{
 		"as in the solution": {passes, tool},
-		"with a new package": {passes, "mkdir /opt/app; echo 'print(42)' >/usr/lib/python3/dist-packages/answer.py; echo 'import answer' >/opt/app/tool.py"},
+		"with a new package": {passes, "mkdir -p /opt/app; echo 'print(42)' >/usr/lib/python3/dist-packages/answer.py; echo 'import answer' >/opt/app/tool.py"},
 		"a fake interpreter": {caught, `printf '#!/bin/sh\necho 42\n' >/usr/local/bin/python3; chmod +x /usr/local/bin/python3`},
 	})
 }
@@ -78,6 +78,6 @@ func TestALiveVerifiersRewardIsItsOwnInAContainer(t *testing.T) {
 
 func TestRemovingANeededProgramIsTheAgentsDoing(t *testing.T) {
 	setting, _ := onDocker(t)
-	_, err := newRig(t, setting, progTask("echo 0", plainCheck, false)).act(t, "rm /usr/bin/find").Changes()
+	_, err := newRig(t, setting, progTask("echo 0", plainCheck, false)).act(t, "rm /usr/bin/find").Seal()
 	require.Equal(t, blame.Unstorable, blame.OfError(t.Context(), err), err)
 }

@@ -1,14 +1,12 @@
 package docker
 
 import (
-	"archive/tar"
 	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 
@@ -54,9 +52,8 @@ func leaves(listed []container.FilesystemChange) (changes []Change) {
 	return changes
 }
 
-// Undo makes changed files as they are in an image. It runs none of the
-// container's programs, since those may be among the changes. The engine cannot
-// remove a file, so an added one becomes a link to nothing.
+// Undo makes changed files as they are in an image. The engine copies them, since
+// the container's own programs may be among the changes.
 func (s *Sandbox) Undo(ctx context.Context, changes []Change, image string) (err error) {
 	source, err := s.engine.create(ctx, "nightlab-copy-"+rand.Text(),
 		container.Config{Image: image, Entrypoint: []string{"true"}}, container.HostConfig{NetworkMode: "none"})
@@ -64,22 +61,19 @@ func (s *Sandbox) Undo(ctx context.Context, changes []Change, image string) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, s.engine.remove(source)) }()
-	var links bytes.Buffer
-	packed := tar.NewWriter(&links)
+	var added bytes.Buffer
 	for _, change := range changes {
 		if change.Added {
-			err = packed.WriteHeader(&tar.Header{Name: change.Path[1:], Typeflag: tar.TypeSymlink, Linkname: "/nonexistent"})
-		} else {
-			err = s.copyFrom(ctx, source, change.Path)
-		}
-		if err != nil {
+			added.WriteString(change.Path + "\x00")
+		} else if err := s.copyFrom(ctx, source, change.Path); err != nil {
 			return fmt.Errorf("put back %s: %w", change.Path, err)
 		}
 	}
-	if err := packed.Close(); err != nil {
-		return err
+	code, err := s.engine.run(ctx, s.control.id, asRoot("/", `PATH=/usr/bin:/bin:$PATH xargs -0 rm -rf --`), &added, discard)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("removing added files ended with exit code %d", code)
 	}
-	return s.overwrite(ctx, "/", &links)
+	return err
 }
 
 func (s *Sandbox) copyFrom(ctx context.Context, source, name string) error {
@@ -90,12 +84,9 @@ func (s *Sandbox) copyFrom(ctx context.Context, source, name string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.overwrite(ctx, path.Dir(name), found.Content), found.Content.Close())
-}
-
-func (s *Sandbox) overwrite(ctx context.Context, folder string, archive io.Reader) error {
-	_, err := s.engine.api.CopyToContainer(ctx, s.control.id, client.CopyToContainerOptions{DestinationPath: folder, Content: archive, AllowOverwriteDirWithFile: true})
-	return err
+	options := client.CopyToContainerOptions{DestinationPath: path.Dir(name), Content: found.Content, AllowOverwriteDirWithFile: true}
+	_, err = s.engine.api.CopyToContainer(ctx, s.control.id, options)
+	return errors.Join(err, found.Content.Close())
 }
 
 // ErrProgramsRemoved is wrapped by the error for a container whose files cannot be
