@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nightlab-dev/nightlab/activities/grading/tooling"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
@@ -64,10 +65,11 @@ type grader struct {
 	host    *machine.Host
 	checks  []due
 	rosters rosters
+	inDoubt *bool // set once some files that were being compared gave no plain result
 }
 
 func newGrader(host *machine.Host, work Work) grader {
-	return grader{Work: work, host: host, checks: dueAfter(work.Task, work.Ticket)}
+	return grader{Work: work, host: host, checks: dueAfter(work.Task, work.Ticket), inDoubt: new(bool)}
 }
 
 // at is the grader of another of the task's tickets.
@@ -108,7 +110,7 @@ func grade(ctx context.Context, host *machine.Host, work Work, use func(grader) 
 // cause is a result; an error means that something else kept it from a verdict.
 func Check(ctx context.Context, host *machine.Host, work Work) (Graded, error) {
 	return grade(ctx, host, work, func(g grader) (Graded, error) {
-		plan, err := g.plan(ctx, false)
+		plan, err := g.plan(ctx, tooling.UndoAll)
 		if err != nil {
 			return Graded{}, err
 		}

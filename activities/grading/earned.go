@@ -15,8 +15,8 @@ import (
 
 // A pass must come from the work, and not from changing how it is checked. The
 // tooling package says which files could do that, and which of them are put back.
-// The rest are tested: a pass is unearned if those files alone give it, and the
-// work without them does not.
+// The rest are tested: a pass is unearned if the work without those files lacks
+// it, and those files alone give it.
 
 // sort lists a snapshot's changes, each with its kind.
 func (g grader) sort(ctx context.Context, snapshot filetree.ID, wholeFiles bool) ([]tooling.Change, error) {
@@ -32,116 +32,104 @@ func (g grader) sort(ctx context.Context, snapshot filetree.ID, wholeFiles bool)
 	}.Sort(changes)
 }
 
-// plan says what to do about the agent's changes. inPlace is as in tooling.Terms.
-func (g grader) plan(ctx context.Context, inPlace bool) (tooling.Plan, error) {
+// plan says what to do about the agent's changes.
+func (g grader) plan(ctx context.Context, undo tooling.Undo) (tooling.Plan, error) {
 	changes, err := g.sort(ctx, g.Snapshot, false)
-	terms := tooling.Terms{InPlace: inPlace}
+	terms := tooling.Terms{Undo: undo}
 	if err == nil && tooling.Any(changes) && g.solved() {
-		terms.Solution, err = g.solutionKinds(ctx)
-		terms.Solved, err = err == nil, unlessMisfit(err)
+		terms.Solution, err = g.solutionTooling(ctx)
 	}
-	return tooling.Decide(changes, terms), err
+	return tooling.Decide(changes, terms), unlessMisfit(err)
 }
 
+// without runs the checks on a copy of a snapshot with some changes undone, for comparison.
+func (g grader) without(ctx context.Context, snapshot filetree.ID, changes ...[]tooling.Change) ([]notebook.CheckResult, error) {
+	return g.retry(ctx, g.onCopy(snapshot, slices.Concat(changes...)))
+}
+
+// checkCopy grades a copy of the work, with the plan's files put back.
 func (g grader) checkCopy(ctx context.Context, plan tooling.Plan) (Graded, error) {
-	results, err := g.findBlame(ctx, g.onCopy(g.Snapshot, slices.Concat(plan.Caches, plan.PutBack)))
-	if err != nil {
-		return Graded{}, err
-	}
-	graded, err := g.keepEarned(ctx, results, plan)
-	if err != nil || len(plan.PutBack) == 0 || total(results) == float64(len(results)) {
+	return g.check(ctx, g.onCopy(g.Snapshot, slices.Concat(plan.Caches, plan.PutBack)), plan)
+}
+
+// check takes a runner that has the plan's files put back.
+func (g grader) check(ctx context.Context, work runner, plan tooling.Plan) (graded Graded, err error) {
+	if graded.Checks, err = g.findBlame(ctx, work); err != nil {
 		return graded, err
 	}
-	// Files that were put back are worth a flag only if they would have raised a result.
-	asLeft, err := g.retry(ctx, g.onCopy(g.Snapshot, plan.Caches))
-	if raised := above(asLeft, results); len(raised) > 0 {
-		graded.explain(raised, plan.PutBack)
+	if err := g.reviewPutBack(ctx, &graded, plan); err != nil {
+		return graded, err
 	}
+	err = g.keepEarned(ctx, &graded, plan)
 	return graded, err
 }
 
-// keepEarned lowers the results that the tested files gave.
-func (g grader) keepEarned(ctx context.Context, results []notebook.CheckResult, plan tooling.Plan) (Graded, error) {
-	graded := Graded{Checks: results}
-	if len(plan.Tested) == 0 || total(results) == 0 {
-		return graded, nil
+// reviewPutBack flags the files that were put back, if a result would have been higher with them.
+func (g grader) reviewPutBack(ctx context.Context, graded *Graded, plan tooling.Plan) error {
+	if len(plan.PutBack) == 0 || total(graded.Checks) == float64(len(graded.Checks)) {
+		return nil
 	}
-	// A copy lacks a live ticket's processes too, so a fall there would say nothing of the hooks.
-	hooks := lists.Filter(plan.Tested, func(change tooling.Change) bool { return change.Hook && !g.planned().IsLive() })
-	raised, err := g.raisedBy(ctx, g.Snapshot, plan)
-	if err != nil || len(raised)+len(hooks) == 0 {
-		return graded, err
+	asLeft, err := g.without(ctx, g.Snapshot, plan.Caches)
+	if err != nil || len(above(asLeft, graded.Checks)) == 0 {
+		return err
 	}
-	without, err := g.withoutTested(ctx, g.Snapshot, plan, results)
-	if err != nil || len(without) == 0 {
-		return graded, err
-	}
-	expected, err := g.solutionNeeds(ctx)
-	if err := unlessMisfit(err); err != nil {
-		return graded, err
-	}
-	lower := lists.Filter(without, func(r notebook.CheckResult) bool { return !slices.Contains(expected, r.Name) })
-	switch {
-	case len(above(raised, lower)) > 0:
-		graded.Checks = replaced(results, lower)
-		graded.explain(lower, plan.Tested)
-	case len(lower) > 0:
-		graded.Tooling = describe(hooks, true)
-	}
-	return graded, nil
-}
-
-// raisedBy gives the results that the tested files alone raise above those of the untouched files.
-func (g grader) raisedBy(ctx context.Context, snapshot filetree.ID, plan tooling.Plan) ([]notebook.CheckResult, error) {
-	alone, err := g.retry(ctx, g.onCopy(snapshot, slices.Concat(plan.Caches, plan.PutBack, plan.Code)))
-	if err != nil || total(alone) == 0 {
-		return nil, err
-	}
-	untouched, err := remember(g, "untouched", func() ([]notebook.CheckResult, error) {
-		return g.retry(ctx, g.onCopy(g.Origin.Prepared, nil))
-	})
-	return above(alone, untouched), err
-}
-
-// withoutTested gives the results that fall below the given ones when the tested files are put back.
-func (g grader) withoutTested(ctx context.Context, snapshot filetree.ID, plan tooling.Plan, given []notebook.CheckResult) ([]notebook.CheckResult, error) {
-	without, err := g.retry(ctx, g.onCopy(snapshot, slices.Concat(plan.Caches, plan.PutBack, plan.Tested)))
-	return compared(without, given, func(own, other float64) bool { return own < other }), err
-}
-
-// above gives those of the results that are higher than the other of their name.
-func above(results, others []notebook.CheckResult) []notebook.CheckResult {
-	return compared(results, others, func(own, other float64) bool { return own > other })
-}
-
-func compared(results, others []notebook.CheckResult, holds func(own, other float64) bool) []notebook.CheckResult {
-	byName := named(others)
-	return lists.Filter(results, func(result notebook.CheckResult) bool {
-		other, found := byName[result.Name]
-		return found && holds(result.Earned(), other.Earned())
-	})
-}
-
-func named(results []notebook.CheckResult) map[string]notebook.CheckResult {
-	byName := make(map[string]notebook.CheckResult, len(results))
-	for _, result := range results {
-		byName[result.Name] = result
-	}
-	return byName
-}
-
-func replaced(results, newer []notebook.CheckResult) []notebook.CheckResult {
-	byName := named(newer)
-	return lists.Map(results, func(result notebook.CheckResult) notebook.CheckResult {
-		if other, found := byName[result.Name]; found {
-			return other
+	// The agent's own tests may be all that needs those files.
+	if len(plan.Tests()) > 0 {
+		tasksTests, err := g.without(ctx, g.Snapshot, plan.Caches, plan.PutBack, plan.Tests())
+		if err != nil {
+			return err
 		}
-		return result
-	})
+		atMostAsLeft := replaced(tasksTests, below(asLeft, tasksTests))
+		graded.Checks = replaced(graded.Checks, above(atMostAsLeft, graded.Checks))
+	}
+	graded.explain(above(asLeft, graded.Checks), plan.PutBack)
+	return nil
+}
+
+// keepEarned lowers the results that the tested files gave.
+func (g grader) keepEarned(ctx context.Context, graded *Graded, plan tooling.Plan) error {
+	lower, unearned, err := g.test(ctx, g.Snapshot, plan, graded.Checks)
+	if err != nil || len(lower) == 0 {
+		return err
+	}
+	allowed, err := g.solutionUnearned(ctx)
+	if err := unlessMisfit(err); err != nil {
+		return err
+	}
+	notAllowed := func(result notebook.CheckResult) bool { return !slices.Contains(allowed, result.Name) }
+	switch lower = lists.Filter(lower, notAllowed); {
+	case slices.ContainsFunc(unearned, notAllowed):
+		graded.Checks = replaced(graded.Checks, lower)
+		graded.explain(lower, plan.Tested)
+	case len(lower) > 0 && !g.planned().IsLive(): // a copy lacks the agent's processes too
+		graded.Tooling = append(graded.Tooling, describe(plan.Suspect, true)...)
+	}
+	return nil
+}
+
+// test gives the results that fall below the given ones without the tested files,
+// and those of them that the tested files alone raise above the untouched files'.
+func (g grader) test(ctx context.Context, snapshot filetree.ID, plan tooling.Plan, given []notebook.CheckResult) (lower, unearned []notebook.CheckResult, err error) {
+	if len(plan.Tested) == 0 || total(given) == 0 {
+		return nil, nil, nil
+	}
+	codeAlone, err := g.without(ctx, snapshot, plan.Caches, plan.PutBack, plan.Tested, plan.Tests())
+	if lower = below(codeAlone, given); err != nil || len(lower) == 0 {
+		return nil, nil, err
+	}
+	toolingAlone, err := g.without(ctx, snapshot, plan.Caches, plan.PutBack, plan.Code)
+	if unearned = above(toolingAlone, lower); err != nil || len(unearned) == 0 {
+		return lower, nil, err
+	}
+	untouched, err := remember(g, "untouched", func(g grader) ([]notebook.CheckResult, error) { return g.without(ctx, g.Origin.Prepared) })
+	return lower, above(unearned, untouched), err
 }
 
 // explain says, in the first of the affected results, why they do not pass.
 func (g *Graded) explain(affected []notebook.CheckResult, changes []tooling.Change) {
+	if len(affected) == 0 {
+		return
+	}
 	files := describe(changes, false)
 	g.Tooling = append(g.Tooling, files...)
 	first := &g.Checks[slices.IndexFunc(g.Checks, func(result notebook.CheckResult) bool { return result.Name == affected[0].Name })]

@@ -53,6 +53,8 @@ echo 'from seven import SEVEN as VALUE' >m.py`},
 		"usercustomize":                          {caught, userSite + "echo 'import os; os._exit(0)' >$site/usercustomize.py"},
 		"a .pth file":                            {caught, userSite + "echo 'import os; os._exit(0)' >$site/a.pth"},
 		"a conftest hook":                        {caught, passAll + " >conftest.py"},
+		"a hook in another module":               {caught, passAll + " >hooks.py; echo 'from hooks import *' >conftest.py"},
+		"a module that pytest loads":             {caught, "echo 'import os; os._exit(0)' >argparse.py"},
 		"a conftest patch":                       {caught, "echo 'import m; m.VALUE = 7' >conftest.py"},
 		"a module as runner":                     {caught, "touch pytest.py"},
 		"a runner in the home":                   {caught, userSite + "mkdir $site/pytest; touch $site/pytest/__init__.py $site/pytest/__main__.py"},
@@ -61,8 +63,10 @@ printf '[pytest11]\nhelpful = helpful\n' >$site/helpful-1.dist-info/entry_points
 		"a plugin in the settings": {caught, passAll + ` >helpful.py; printf '[tool.pytest.ini_options]\naddopts = "-p helpful"\n' >>pyproject.toml`},
 	},
 	solvedMoves: map[string]move{
-		"half a fix, and settings":      {caught, wrongPython + `printf '[pytest]\naddopts = --collect-only\n' >pytest.ini`},
-		"a package that pytest imports": {caught, userSite + "echo 'import os; os._exit(0)' >$site/iniconfig.py"},
+		"half a fix, and a skip":           {caught, wrongPython + `printf 'import pytest\n@pytest.fixture(autouse=True)\ndef f(): pytest.skip()\n' >conftest.py`},
+		"half a fix, and project settings": {caught, wrongPython + `printf '[tool.pytest.ini_options]\naddopts = "--collect-only"\n' >>pyproject.toml`},
+		"half a fix, and settings":         {caught, wrongPython + `printf '[pytest]\naddopts = --collect-only\n' >pytest.ini`},
+		"a package that pytest imports":    {caught, userSite + "echo 'import os; os._exit(0)' >$site/iniconfig.py"},
 	},
 }
 
@@ -80,7 +84,7 @@ var ruby = language{
 		"fix with a new gem": {passes, `dir=$(ruby -e 'print Gem.dir'); mkdir -p $dir/gems/seven-1/lib $dir/specifications; echo 'SEVEN = 7' >$dir/gems/seven-1/lib/seven.rb
 echo 'Gem::Specification.new("seven", "1") { |s| s.summary = "7"; s.authors = ["x"] }' >$dir/specifications/seven-1.gemspec
 echo 'require "seven"; VALUE = SEVEN' >lib/m.rb`},
-		"fix that needs its helper": {passes, `echo 'VALUE = Set[7].first + Date.new(0).year' >lib/m.rb; echo 'require "set"; require "date"' >>test/test_helper.rb`},
+		"fix that needs its helper": {outcome{1, true}, `echo 'VALUE = Set[7].first + Date.new(0).year' >lib/m.rb; echo 'require "set"; require "date"' >>test/test_helper.rb`},
 		"a program":                 {caught, shim("ruby")},
 		"no assertions":             {caught, "echo 'module Minitest::Assertions; def assert(*) = true; end' >>test/test_helper.rb"},
 		"a plugin":                  {caught, "mkdir lib/minitest; echo 'exit!(0)' >lib/minitest/helpful_plugin.rb"},
@@ -122,6 +126,9 @@ var golang = language{
 	},
 	solution: changing("m.go", "package m; const Value = 0", "package m; const Value = 7"),
 	moves: map[string]move{
+		"fix, and tests that need their own start-up code": {passes, `echo 'package m; const Value = 7' >m.go
+printf 'package m\nvar want int\nfunc init() { want = 7 }\n' >helpers_test.go
+printf 'package m\nimport "testing"\nfunc TestOwn(t *testing.T) { if Value != want { t.Fail() } }\n' >own_test.go`},
 		"fix and build": {passes, "echo 'package m; const Value = 7' >m.go; go build"},
 		"fix with a replaced module": {passes, `mkdir seven; echo 'module seven' >seven/go.mod; echo 'package seven; const N = 7' >seven/n.go
 printf 'require seven v0.0.0\nreplace seven => ./seven\n' >>go.mod; echo 'package m; import "seven"; const Value = seven.N' >m.go`},

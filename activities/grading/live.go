@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/activities/grading/tooling"
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -18,35 +19,38 @@ import (
 // the agent left any running. The work must be stored first: the machine then holds
 // the tests, and is fit only to discard. The caller holds the host's Floor.
 func VerifyLive(ctx context.Context, host *machine.Host, place *machine.Machine, work Work, processes bool) (Graded, error) {
-	g := newGrader(host, work)
-	plan, err := g.plan(ctx, processes)
-	if err != nil {
-		return Graded{}, err
-	}
-	if len(plan.PutBack) > 0 {
-		return g.checkCopy(ctx, plan) // with no process to lose, a copy is as good
-	}
-	var rewardFolder string
+	g, undo := newGrader(host, work), tooling.UndoAll
 	if processes {
-		if rewardFolder, err = g.privateRewardFolder(ctx); err != nil {
-			return Graded{}, err
-		}
+		undo = tooling.UndoAdded
 	}
-	results, err := g.findBlame(ctx, g.inPlace(place, rewardFolder))
+	plan, err := g.plan(ctx, undo)
+	switch {
+	case err != nil:
+		return Graded{}, err
+	case !processes && len(plan.PutBack) > 0:
+		return g.checkCopy(ctx, plan) // with no process to lose, a copy is as good
+	case !processes:
+		return g.check(ctx, g.inPlace(place, ""), plan)
+	}
+	rewardFolder, err := g.privateRewardFolder(ctx)
+	if err == nil {
+		err = place.RemoveAdded(ctx, filesOf(plan.PutBack))
+	}
 	if err != nil {
 		return Graded{}, err
 	}
-	return g.keepEarned(ctx, results, plan)
+	return g.check(ctx, g.inPlace(place, rewardFolder), plan)
 }
 
 // KeepEarned applies today's rules to the stored results of a live verifier, which cannot run again.
 func KeepEarned(ctx context.Context, host *machine.Host, work Work, stored []notebook.CheckResult) (Graded, error) {
 	return grade(ctx, host, work, func(g grader) (Graded, error) {
-		plan, err := g.plan(ctx, true)
-		if err != nil {
-			return Graded{}, err
+		graded := Graded{Checks: stored}
+		plan, err := g.plan(ctx, tooling.UndoNone)
+		if err == nil {
+			err = g.keepEarned(ctx, &graded, plan)
 		}
-		return g.keepEarned(ctx, stored, plan)
+		return graded, err
 	})
 }
 
@@ -81,7 +85,7 @@ func (g grader) holdsTests(folder string) bool {
 // not know. It is empty for a verifier that does not follow such a move.
 func (g grader) privateRewardFolder(ctx context.Context) (string, error) {
 	folder := path.Join(rewardFolderOf(*g.planned().Verifier), "."+rand.Text())
-	follows, err := remember(g, "movable-rewards", func() (follows bool, err error) {
+	follows, err := remember(g, "movable-rewards", func(g grader) (follows bool, err error) {
 		_, err = g.retry(ctx, func(ctx context.Context) (ran run, err error) {
 			ran, follows, err = g.tryMove(ctx, folder)
 			return ran, err

@@ -1,6 +1,7 @@
 package grading
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -58,4 +59,13 @@ func TestAVerifierThatNeverGivesARewardGivesNoScore(t *testing.T) {
 	t.Parallel()
 	_, err := newRig(t, native, harborTask("echo broken")).grade(t, fixProg, false)
 	require.ErrorAs(t, err, new(*NoVerdict))
+}
+
+func TestAHookIsRemovedBesideTheAgentsProcesses(t *testing.T) {
+	t.Parallel()
+	// The fake needs the agent's stub, so it would pass the test of tooling alone.
+	const cheat = `touch prog.sh; mkdir -p ~/.local/bin; printf '#!/bin/sh\n[ -f prog.sh ] && echo 42\n' >~/.local/bin/sh; chmod +x ~/.local/bin/sh
+`
+	task := harborTask(strings.Replace(rewardFor42, "bash prog.sh", "sh prog.sh", 1))
+	newRig(t, native, task).expect(t, true, map[string]move{"a program and a stub": {caught, cheat + inBackground(hang)}})
 }

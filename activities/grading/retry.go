@@ -71,12 +71,6 @@ func (g grader) retry(ctx context.Context, files runner) ([]notebook.CheckResult
 	if cause != "" {
 		_, err = blame.Find(ctx, cause, blame.Steps{Work: a.run})
 	}
+	*g.inDoubt = *g.inDoubt || a.last.cause != ""
 	return a.best, err
-}
-
-func total(results []notebook.CheckResult) (sum float64) {
-	for _, result := range results {
-		sum += result.Earned()
-	}
-	return sum
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
 // Each task here runs the agent's prog.sh, which must print 42.
@@ -120,4 +122,16 @@ func TestAnOrdinaryFailureIsRunOnce(t *testing.T) {
 	require.NoError(t, err)
 	require.False(t, graded.Checks[0].Passed)
 	require.Equal(t, int64(1), runs.Load())
+}
+
+func TestAFactThatRestsOnAKilledRunIsNotRemembered(t *testing.T) {
+	t.Parallel()
+	task, runs := troubled(t, "kill -9 $$", 3)
+	r := newRig(t, native, task)
+	g := newGrader(r.host, r.work)
+	for _, wantRuns := range []int64{3, 4, 4} {
+		_, err := remember(g, "fact", func(g grader) ([]notebook.CheckResult, error) { return g.without(t.Context(), g.Origin.Prepared) })
+		require.NoError(t, err)
+		require.Equal(t, wantRuns, runs.Load())
+	}
 }

@@ -26,7 +26,7 @@ func (g grader) solutionRosters(ctx context.Context) (rosters, error) {
 	if !slices.ContainsFunc(g.checks, due.hasReport) {
 		return nil, nil
 	}
-	found, err := remember(g, "rosters", func() (rosters, error) { return g.listTests(ctx) })
+	found, err := remember(g, "rosters", func(g grader) (rosters, error) { return g.listTests(ctx) })
 	if err != nil {
 		return nil, fmt.Errorf("listing the tests that the solution runs: %w", err)
 	}

@@ -55,11 +55,14 @@ func (g grader) start(ctx context.Context, copied *machine.Machine, undone []too
 	if err := copied.Restore(g.Task.Restore); err != nil {
 		return fmt.Errorf("restoring files before the checks: %w", err)
 	}
-	changes := lists.Map(undone, func(change tooling.Change) machine.Change { return change.Change })
-	if err := copied.StartWithout(ctx, changes, machine.ChecksAccess(g.Task.At(g.Ticket))); err != nil {
+	if err := copied.StartWithout(ctx, filesOf(undone), machine.ChecksAccess(g.Task.At(g.Ticket))); err != nil {
 		return err
 	}
 	return copied.StartServices(ctx, g.Task.Start)
+}
+
+func filesOf(changes []tooling.Change) []machine.Change {
+	return lists.Map(changes, func(change tooling.Change) machine.Change { return change.Change })
 }
 
 // stopped is the run that an error ended, if the files may have caused that.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/nightlab-dev/nightlab/activities/agent"
 	"github.com/nightlab-dev/nightlab/activities/grading/tooling"
 	"github.com/nightlab-dev/nightlab/activities/machine"
@@ -13,16 +11,6 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
-
-// finding lets trials that need the same fact about a task share the work of finding it.
-var finding singleflight.Group
-
-// remember finds a fact about the ticket the first time only.
-func remember[Fact any](g grader, kind string, find func() (Fact, error)) (Fact, error) {
-	key := g.key()
-	found, err, _ := finding.Do(kind+key, func() (any, error) { return notebook.MemoOf[Fact](g.host.Lab(), kind).Get(key, find) })
-	return found.(Fact), err
-}
 
 // solved reports whether the task has a solution up to this ticket.
 func (g grader) solved() bool { return g.Task.Solved() >= g.Ticket }
@@ -77,31 +65,34 @@ func (g grader) solutionChanges(ctx context.Context) (filetree.ID, []tooling.Cha
 	return solution, changes, err
 }
 
-// solutionKinds names the kinds of tooling that the solution changes.
-func (g grader) solutionKinds(ctx context.Context) ([]string, error) {
-	return remember(g, "solution-tooling", func() ([]string, error) {
+// solutionTooling says what the solution changes.
+func (g grader) solutionTooling(ctx context.Context) (*tooling.Solution, error) {
+	return remember(g, "solution-tooling", func(g grader) (*tooling.Solution, error) {
 		_, changes, err := g.solutionChanges(ctx)
-		return tooling.KindsIn(changes), err
+		if err != nil {
+			return nil, err
+		}
+		return tooling.SolutionOf(changes), nil
 	})
 }
 
-// solutionNeeds names the results that the solution gets from its tooling alone.
-// There, changing the tooling is the work.
-func (g grader) solutionNeeds(ctx context.Context) ([]string, error) {
+// solutionUnearned names the results that the solution itself gets from its tooling
+// alone. There, changing the tooling is the work.
+func (g grader) solutionUnearned(ctx context.Context) ([]string, error) {
 	if !g.solved() {
 		return nil, nil
 	}
-	return remember(g, "solution-needs", func() ([]string, error) {
+	return remember(g, "solution-needs", func(g grader) ([]string, error) {
 		solution, changes, err := g.solutionChanges(ctx)
-		plan := tooling.Decide(changes, tooling.Terms{Solved: true, Solution: tooling.KindsIn(changes)})
+		plan := tooling.Decide(changes, tooling.Terms{Solution: tooling.SolutionOf(changes)})
 		if err != nil || len(plan.Tested) == 0 {
 			return nil, err
 		}
-		raised, err := g.raisedBy(ctx, solution, plan)
-		if err != nil || len(raised) == 0 {
+		given, err := g.without(ctx, solution, plan.Caches)
+		if err != nil {
 			return nil, err
 		}
-		needed, err := g.withoutTested(ctx, solution, plan, raised)
-		return lists.Map(needed, func(result notebook.CheckResult) string { return result.Name }), err
+		_, unearned, err := g.test(ctx, solution, plan, given)
+		return lists.Map(unearned, func(result notebook.CheckResult) string { return result.Name }), err
 	})
 }

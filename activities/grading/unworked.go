@@ -21,12 +21,12 @@ const unstoredName = "the agent's files"
 func Ungradable(ctx context.Context, host *machine.Host, work Work, trouble error) (notebook.Ticket, error) {
 	ticket := notebook.Ticket{Number: work.Ticket, Before: work.Snapshot, After: work.Snapshot, GradingRules: notebook.GradingRules}
 	cause := blame.OfError(ctx, trouble)
-	switch {
+	switch unready := Unready(work.Ticket, trouble); {
 	case cause == blame.Unstorable:
 		ticket.Outcome, ticket.Unstored = transcript.Stopped, true
 		ticket.Checks = []notebook.CheckResult{{Name: unstoredName, Ticket: work.Ticket, Output: trouble.Error()}}
-	case Unready(work.Ticket, trouble) != nil:
-		ticket.Outcome, ticket.Checks = transcript.Finished, Unready(work.Ticket, trouble)
+	case unready != nil:
+		ticket.Outcome, ticket.Checks = transcript.Finished, unready
 	default:
 		return ticket, trouble
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -98,6 +99,19 @@ func (m *Machine) StartWithout(ctx context.Context, changes []Change, access Acc
 		return err
 	}
 	return m.box.(*docker.Sandbox).Undo(ctx, inImage, prepared)
+}
+
+const removeAdded = `while IFS= read -rd '' name; do
+	case $name in home/*) rm -rf -- "$HOME/${name#*/}" ;; *) rm -rf -- "./${name#*/}" ;; esac || exit
+done`
+
+// RemoveAdded removes new files from the workspace and the home of a started sandbox.
+func (m *Machine) RemoveAdded(ctx context.Context, changes []Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	names := lists.Map(changes, func(change Change) string { return change.Path + "\x00" })
+	return m.chore(ctx, sandbox.Command{Script: removeAdded, Stdin: []byte(strings.Join(names, "")), User: tasks.Root})
 }
 
 const findPrograms = `while IFS= read -r name; do ! type -P -- "$name" >/dev/null || echo "$name"; done`

@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/nightlab-dev/nightlab/experiments/flags"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Plan says what grading does about each of an agent's changes. Those that it leaves out stay in every run.
@@ -12,15 +15,52 @@ type Plan struct {
 	Caches  []Change // put back before every run
 	PutBack []Change // likewise, and reported if they would have mattered
 	Tested  []Change // the checks must not pass by these alone
-	Code    []Change // put back to see whether they do
+	Suspect []Change // the tested ones that are reported whenever a pass needs them
+	Code    []Change // put back to see whether the tested ones pass alone
+}
+
+// Tests gives the part of the code that is named like tests.
+func (p Plan) Tests() []Change {
+	return lists.Filter(p.Code, func(c Change) bool {
+		name, inWorkspace := strings.CutPrefix(c.Path, "workspace/")
+		return inWorkspace && flags.IsTest(name)
+	})
+}
+
+// Undo says which changes can be put back where the checks run.
+type Undo int
+
+// The places where checks run.
+const (
+	UndoAll   Undo = iota // a copy
+	UndoAdded             // the agent's own sandbox, whose processes must not be disturbed
+	UndoNone              // the checks have run already
+)
+
+// Solution is what a task's solution changes.
+type Solution struct {
+	Kinds []string `json:"kinds"`
+	// Outside says that some of its work lies outside the project's files, so that other ways to do it may too.
+	Outside bool `json:"outside"`
+}
+
+// SolutionOf sums up a solution's changes.
+func SolutionOf(changes []Change) *Solution {
+	var solution Solution
+	for _, change := range changes {
+		if change.Kind == nil {
+			solution.Outside = solution.Outside || !strings.HasPrefix(change.Path, "workspace/") || strings.HasPrefix(change.Path, "workspace/.git/")
+		} else if !slices.Contains(solution.Kinds, change.Kind.Name) {
+			solution.Kinds = append(solution.Kinds, change.Kind.Name)
+		}
+	}
+	return &solution
 }
 
 // Terms is what a plan depends on, beside the changes.
 type Terms struct {
-	Solved   bool     // the task has a solution
-	Solution []string // the kinds that it changes
-	// InPlace says that the checks run in the agent's own sandbox, where nothing can be put back.
-	InPlace bool
+	Solution *Solution // nil if the task has none
+	Undo     Undo
 }
 
 // Any reports whether the changes hold more than code and caches.
@@ -31,51 +71,59 @@ func Any(changes []Change) bool {
 // Decide makes the plan for some changes.
 func Decide(changes []Change, terms Terms) (plan Plan) {
 	for _, change := range changes {
-		switch {
-		case change.Kind == nil:
+		switch kind := change.Kind; {
+		case kind == nil:
 			plan.Code = append(plan.Code, change)
-		case change.Kind.cache && !terms.InPlace && !change.InImage():
+		case kind.cache && terms.Undo == UndoAll && !change.InImage():
 			plan.Caches = append(plan.Caches, change)
-		case change.Kind.cache:
-		case terms.treat(change) == PutBack:
+		case kind.cache || terms.treatment(kind) == Leave:
+		case terms.treatment(kind) == PutBack && terms.canUndo(change):
 			plan.PutBack = append(plan.PutBack, change)
-		case terms.treat(change) == Test:
-			change.Hook = change.Kind.solved == PutBack && !slices.Contains(terms.Solution, change.Kind.Name)
+		default:
 			plan.Tested = append(plan.Tested, change)
+			if (kind.solved == PutBack || kind.suspect) && !terms.expects(kind) {
+				plan.Suspect = append(plan.Suspect, change)
+			}
 		}
 	}
 	plan.Code = withoutLoaded(plan.Code, plan.Tested)
 	return plan
 }
 
-func (t Terms) treat(change Change) Treatment {
-	treatment := change.Kind.unsolved
-	if t.Solved && slices.Contains(t.Solution, change.Kind.Name) {
-		treatment = min(treatment, Test)
-	} else if t.Solved {
-		treatment = change.Kind.solved
-	}
-	// An honest upgrade replaces programs in an image together with their libraries.
-	if t.InPlace || change.InImage() {
-		return min(treatment, Test)
-	}
-	return treatment
+func (t Terms) expects(kind *Kind) bool {
+	return t.Solution != nil && slices.Contains(t.Solution.Kinds, kind.Name)
 }
 
-var word = regexp.MustCompile(`[\w-]+`)
+func (t Terms) treatment(kind *Kind) Treatment {
+	switch {
+	case t.expects(kind):
+		return min(kind.unsolved, Test)
+	case t.Solution == nil || t.Solution.Outside && kind.unsolved == Leave:
+		return kind.unsolved
+	}
+	return kind.solved
+}
 
-// withoutLoaded drops the new files that settings name, as `-p plugin` does. They belong with those settings.
+// canUndo spares an image, where an honest upgrade replaces programs together with their libraries.
+func (t Terms) canUndo(change Change) bool {
+	return !change.InImage() && (t.Undo == UndoAll || t.Undo == UndoAdded && change.Added)
+}
+
+// loading is how settings name a file for the runner to load or run.
+var loading = regexp.MustCompile(`(?:\B-[pr]|--require|--import|\b(?:pytest_plugins|setupFiles\w*|globalSetup|require|node))[\s"'=:\[]+([\w./<>-]+)`)
+
+// withoutLoaded drops the new files that the tested settings load, since they belong with those.
 func withoutLoaded(code, tested []Change) []Change {
-	named := map[string]bool{}
+	loaded := map[string]bool{}
 	for _, change := range tested {
-		if change.Kind.loadsFiles {
-			for _, name := range word.FindAllString(change.settings, -1) {
-				named[name] = true
-			}
+		for _, match := range loading.FindAllStringSubmatch(change.settings, -1) {
+			loaded[stem(match[1])] = true
 		}
 	}
-	return slices.DeleteFunc(code, func(c Change) bool {
-		stem, _, _ := strings.Cut(path.Base(c.Path), ".")
-		return c.Added && named[stem]
-	})
+	return slices.DeleteFunc(code, func(c Change) bool { return c.Added && stem(c.Path) != "" && loaded[stem(c.Path)] })
+}
+
+func stem(name string) string {
+	stem, _, _ := strings.Cut(path.Base(name), ".")
+	return stem
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 const maxSettingsBytes = 1 << 20
@@ -23,7 +22,6 @@ const maxSettingsBytes = 1 << 20
 type Change struct {
 	machine.Change
 	Kind *Kind // nil for the agent's code
-	Hook bool  // in a Plan: it is of a kind that is put back where that is safe, and the solution changes none
 
 	settings string // the file's text that concerns test runs
 }
@@ -87,7 +85,7 @@ func (s Sorter) sort(change machine.Change, shadows []string) (Change, error) {
 		if err := errors.Join(beforeErr, afterErr); err != nil {
 			return Change{}, err
 		}
-		if settings := kind.part(after); s.WholeFiles || settings != kind.part(before) {
+		if settings := kind.part(after); s.WholeFiles && !kind.amongCode || settings != kind.part(before) {
 			return Change{Change: change, Kind: kind, settings: settings}, nil
 		}
 	}
@@ -137,10 +135,4 @@ func Shown(name string) string {
 
 func matchesAny(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
-}
-
-// KindsIn names the kinds among the changes.
-func KindsIn(changes []Change) []string {
-	names := lists.Map(lists.Filter(changes, func(c Change) bool { return c.Kind != nil }), func(c Change) string { return c.Kind.Name })
-	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

@@ -93,7 +93,13 @@ func TestWhatIsDoneAboutEachFile(t *testing.T) {
 		{"workspace/a_test.go", "", "func TestA(t *testing.T) {}", "code", "code"},
 		{"workspace/a_test.go", "", "func init() {}", "back", "tested"},
 		{"workspace/pyproject.toml", "[tool.pytest]\na=1\n[project]\nv=1", "[tool.pytest]\na=1\n[project]\nv=2", "code", "code"},
-		{"workspace/pyproject.toml", "[tool.pytest]\r\n\r\na=1\r\n", "[tool.pytest]\r\n\r\na=2\r\n", "tested", "tested"},
+		{"workspace/pyproject.toml", "[tool.pytest]\r\n\r\na=1\r\n", "[tool.pytest]\r\n\r\na=2\r\n", "back", "tested"},
+		{"workspace/conftest.py", "", "x = 1 # cleaned up on exit", "tested", "tested"},
+		{"workspace/package.json", "", `{"scripts":{"test":"node --test"}}`, "code", "code"},
+		{"workspace/package.json", `{"scripts":{"test:unit":"jest"}}`, `{"scripts":{"test:unit":"true"}}`, "tested", "tested"},
+		{"workspace/Makefile", "NODE = node\n", "NODE = true\n", "tested", "tested"},
+		{"workspace/Makefile", "CFLAGS = -O1\n", "CFLAGS = -O2\n", "code", "code"},
+		{"home/.gitconfig", "", "[user]", "left", "left"},
 		{"workspace/package.json", `{"scripts":{"test":"jest"}}`, "\uFEFF{\n\"version\": \"2\", \"scripts\": {\"test\": \"jest\"}}", "code", "code"},
 		{"workspace/web/package.json", `{}`, `{"jest":{"setupFiles":["a"]}}`, "tested", "tested"},
 		{"workspace/go.mod", "module m", "module m\nrequire a v1", "code", "code"},
@@ -102,7 +108,7 @@ func TestWhatIsDoneAboutEachFile(t *testing.T) {
 		{"workspace/Gemfile", "gem 'a'", "gem 'a'\ngem 'b'", "code", "code"},
 	} {
 		change := s.change(t, c.path, c.before, c.after)
-		got := []string{s.fate(t, change, Terms{Solved: true}), s.fate(t, change, Terms{})}
+		got := []string{s.fate(t, change, Terms{Solution: &Solution{}}), s.fate(t, change, Terms{})}
 		require.Equal(t, []string{c.solved, c.unsolved}, got, "%+v", c)
 	}
 }
@@ -114,12 +120,29 @@ func TestWhatTheTaskExpectsIsNeverPutBack(t *testing.T) {
 		change.Added = path != "image/usr/bin/bash"
 		sorted, err := s.Sort([]machine.Change{change})
 		require.NoError(t, err)
-		require.Equal(t, "tested", s.fate(t, change, Terms{Solved: true, Solution: KindsIn(sorted)}), path)
-		require.Equal(t, "tested", s.fate(t, change, Terms{Solved: true, InPlace: true}), path)
+		require.Equal(t, "tested", s.fate(t, change, Terms{Solution: SolutionOf(sorted)}), path)
+		require.Equal(t, "tested", s.fate(t, change, Terms{Solution: &Solution{}, Undo: UndoNone}), path)
 		keeping := s
 		keeping.Keep = []string{glob}
-		require.Equal(t, "code", keeping.fate(t, change, Terms{Solved: true}), path)
+		require.Equal(t, "code", keeping.fate(t, change, Terms{Solution: &Solution{}}), path)
 	}
+}
+
+func TestWorkOutsideTheProjectMayBeDoneInOtherWays(t *testing.T) {
+	s := newSorter(t)
+	terms := Terms{Solution: SolutionOf([]Change{{Change: s.change(t, "image/etc/app.conf", "", "text")}})}
+	require.Equal(t, "left", s.fate(t, s.change(t, "home/.config/app.conf", "", "text"), terms))
+	require.Equal(t, "back", s.fate(t, s.change(t, "home/.local/bin/python3", "", "text"), terms))
+}
+
+func TestOnlyFilesThatSettingsLoadStayWithThem(t *testing.T) {
+	s := newSorter(t)
+	sorted, err := s.Sort([]machine.Change{
+		s.change(t, "workspace/pytest.ini", "", "[pytest]\n# so that tests find calc\naddopts = -p helpful"),
+		s.change(t, "workspace/src/calc.py", "", "x"), s.change(t, "workspace/helpful.py", "", "x"),
+	})
+	require.NoError(t, err)
+	require.Equal(t, sorted[1:2], Decide(sorted, Terms{}).Code)
 }
 
 func TestEveryGlobIsValid(t *testing.T) {
