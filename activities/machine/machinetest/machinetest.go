@@ -32,7 +32,7 @@ func Load(t testing.TB, files Files) (*machine.Host, experiments.Experiment) {
 	require.NoError(t, err)
 	loaded, err := experiments.Load(t.Context(), filepath.Join(dir, "experiment.yaml"), lab.Files, lab.Dir, nil)
 	require.NoError(t, err)
-	if loaded.Experiment.Sandbox.Kind != "docker" {
+	if loaded.Sandbox.Kind != "docker" {
 		_, err = sandbox.Native()
 		need(t, err)
 	}
