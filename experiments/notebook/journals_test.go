@@ -69,7 +69,7 @@ func TestATakeoverFencesTheOldWriterAndKeepsItsSpend(t *testing.T) {
 
 	live := transcriptOf(t, lost)
 	require.Equal(t, []string{"kept", "new"}, texts(live))
-	require.Equal(t, 4.0, live.Spent())
+	require.Equal(t, []float64{2, 2}, []float64{live.Spent(), live.Measures().Discarded.Cost})
 	require.NoError(t, next.SaveTicket(Ticket{Number: 1}))
 	before := lost.experiment.Lab.Bucket.Traffic()
 	require.Equal(t, live, transcriptOf(t, lost))
@@ -170,7 +170,7 @@ func TestInterleavedWritersLeaveOneHistory(t *testing.T) {
 		}
 		stored := transcriptOf(t, one)
 		require.Equal(t, fmt.Sprint(turns), fmt.Sprint(texts(stored)))
-		require.Equal(t, spent, stored.Spent())
+		require.Equal(t, spent, stored.Spent()+stored.Measures().Discarded.Cost)
 		for _, w := range writers {
 			if w != nil {
 				require.NoError(t, w.Close())
