@@ -43,6 +43,7 @@ const (
 	ManyArms         Flag = "many_arms"          // significant only before adjustment
 	ManyLooks        Flag = "many_looks"         // significant only before allowing for changes to the design
 	DependsOnInvalid Flag = "depends_on_invalid" // scoring invalid trials 0 or 1 undoes a finding
+	ServedModel      Flag = "served_model"       // requests for one model were answered by several
 )
 
 // Judgement is a verdict with its direction and flag, either of which may be empty.

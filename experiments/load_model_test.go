@@ -76,6 +76,8 @@ func TestModelMistakes(t *testing.T) {
 
 func TestCachedTokensHaveTheirOwnPrices(t *testing.T) {
 	used := transcript.Usage{Input: 10e6, CacheRead: 7e6, CacheWrite: 2e6, Output: 1e6}
-	require.InDelta(t, 1*4+7*0.4+2*5+20, Price{Input: 4, Output: 20, CacheRead: new(0.4), CacheWrite: new(5.0)}.Of(used), 1e-9)
-	require.InDelta(t, 10*4+20, Price{Input: 4, Output: 20}.Of(used), 1e-9)
+	require.InDelta(t, 1*4+7*0.4+2*5+20, *Price{Input: 4, Output: 20, CacheRead: new(0.4), CacheWrite: new(5.0)}.Of(used), 1e-9)
+	require.Nil(t, Price{Input: 4, Output: 20}.Of(used))
+	require.Nil(t, Price{Input: 4, Output: 20, CacheRead: new(0.4)}.Of(used))
+	require.Equal(t, new(20.0), Price{Output: 20}.Of(used))
 }

@@ -57,14 +57,18 @@ func (m Model) CostKnown() bool { return m.Price != nil || m.Provider == OpenRou
 type Price struct {
 	Input      float64  `json:"input"`
 	Output     float64  `json:"output"`
-	CacheRead  *float64 `json:"cache_read,omitempty"`  // nil means the same as Input
+	CacheRead  *float64 `json:"cache_read,omitempty"`  // nil means unknown
 	CacheWrite *float64 `json:"cache_write,omitempty"` // likewise
 }
 
-// Of is the cost of so many tokens, in dollars.
-func (p Price) Of(used transcript.Usage) float64 {
+// Of is the cost of so many tokens, in dollars. It is nil if some of them have no price.
+func (p Price) Of(used transcript.Usage) *float64 {
+	// Where input is free, so is the cache.
+	if p.Input > 0 && (used.CacheRead > 0 && p.CacheRead == nil || used.CacheWrite > 0 && p.CacheWrite == nil) {
+		return nil
+	}
 	fresh := max(0, used.Input-used.CacheRead-used.CacheWrite)
-	return (float64(fresh)*p.Input + float64(used.Output)*p.Output +
-		float64(used.CacheRead)**cmp.Or(p.CacheRead, &p.Input) +
-		float64(used.CacheWrite)**cmp.Or(p.CacheWrite, &p.Input)) / 1e6
+	return new((float64(fresh)*p.Input + float64(used.Output)*p.Output +
+		float64(used.CacheRead)**cmp.Or(p.CacheRead, new(0.0)) +
+		float64(used.CacheWrite)**cmp.Or(p.CacheWrite, new(0.0))) / 1e6)
 }

@@ -12,14 +12,13 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
-const pauseCorrection = "Your turn was paused. Carry on."
-
 // anthropicReply gathers the events of a Messages stream.
 type anthropicReply struct {
 	blocks  []*blockParts
 	byIndex map[int64]*blockParts
 	stop    string
 	usage   fields
+	server  transcript.Server
 }
 
 type blockParts struct {
@@ -43,6 +42,7 @@ func (r *anthropicReply) addMessage(message gjson.Result) {
 	for i, block := range message.Get("content").Array() {
 		r.open(int64(i), block)
 	}
+	r.server = readServer(message)
 	r.note(message.Get("stop_reason").Str, message.Get("usage"))
 }
 
@@ -123,18 +123,11 @@ func (r *anthropicReply) reply() (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	answer := reply{
-		Turn:      transcript.Turn{Charge: readCharge(gjson.ParseBytes(usage)), Refused: r.stop == "refusal"},
-		cut:       r.stop == "max_tokens" || r.stop == "model_context_window_exceeded",
-		meantCall: r.stop == "tool_use",
-	}
+	answer := reply{Turn: transcript.Turn{Charge: readCharge(gjson.ParseBytes(usage)), Server: r.server}}
 	if err := r.addContent(&answer); err != nil {
 		return reply{}, err
 	}
-	if r.stop == "pause_turn" && len(answer.Calls) == 0 {
-		answer.Correction = pauseCorrection
-	}
-	return answer, nil
+	return answer.ended(r.stop)
 }
 
 func (r *anthropicReply) addContent(answer *reply) error {

@@ -2,10 +2,12 @@ package gateway
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/providers"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -22,16 +24,24 @@ func readCharge(usage gjson.Result) transcript.Charge {
 	used := transcript.Usage{
 		Input:      count("prompt_tokens"),
 		Output:     count("completion_tokens", "output_tokens"),
-		CacheRead:  count("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens", "cache_read_input_tokens"),
-		CacheWrite: count("prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens", "cache_creation_input_tokens"),
+		CacheRead:  count(providers.CacheReads...),
+		CacheWrite: count(providers.CacheWrites...),
 	}
 	// Messages alone leaves cached tokens out of its count of input.
 	used.Input = cmp.Or(used.Input, count("input_tokens")+count("cache_read_input_tokens")+count("cache_creation_input_tokens"))
+	// Gemini and xAI leave reasoning out of their count of output, but not out of the total.
+	used.Output = max(used.Output, count("total_tokens")-used.Input)
 	charge := transcript.Charge{Cost: statedCost(usage)}
 	if used.Input > 0 { // no real prompt has 0 tokens: that is a server's way of not counting
 		charge.Usage = &used
 	}
 	return charge
+}
+
+// readServer reads who answered from the top of a reply of any of the protocols.
+func readServer(reply gjson.Result) transcript.Server {
+	name := func(field string) string { return fmt.Sprintf("%.200s", reply.Get(field).Str) }
+	return transcript.Server{Model: name("model"), Provider: name("provider")}
 }
 
 // statedCost is OpenRouter's figure. With the user's own provider key it is only a fee, and the provider's bill is added.
@@ -59,5 +69,5 @@ func costOf(model experiments.Model, charge transcript.Charge) *float64 {
 	case charge.Usage == nil:
 		return nil
 	}
-	return new(model.Price.Of(*charge.Usage))
+	return model.Price.Of(*charge.Usage)
 }

@@ -23,6 +23,7 @@ type chatReply struct {
 	finish   string
 	streamed bool // some text or call has come in a delta
 	charge   transcript.Charge
+	server   transcript.Server
 }
 
 // read goes by the body, not its content type, which local servers get wrong.
@@ -83,6 +84,9 @@ func (r *chatReply) addChunk(text string) error {
 	if chunk.Get("error").Type != gjson.Null || r.finish == "error" {
 		return errorInReply(chunk)
 	}
+	if r.server.Model == "" {
+		r.server = readServer(chunk)
+	}
 	if charge := readCharge(chunk.Get("usage")); charge != (transcript.Charge{}) {
 		r.charge = charge
 	}
@@ -135,12 +139,11 @@ func (r *chatReply) reply() (reply, error) {
 		Turn: transcript.Turn{
 			Text:    r.text.String() + r.refusal.String(),
 			Charge:  r.charge,
-			Refused: r.finish == "content_filter" || r.refusal.Len() > 0,
+			Server:  r.server,
+			Refused: r.refusal.Len() > 0,
 			Extra:   extra,
 		},
 		reasoning: gjson.GetBytes(extra, "reasoning_content").Str + gjson.GetBytes(extra, "reasoning").Str,
-		cut:       r.finish == "length" || r.finish == "max_tokens" || r.finish == "model_length",
-		meantCall: r.finish == "tool_calls" || r.finish == "function_call",
 	}
 	for _, parts := range r.calls {
 		call, err := parts.call()
@@ -151,5 +154,5 @@ func (r *chatReply) reply() (reply, error) {
 			answer.Calls = append(answer.Calls, call)
 		}
 	}
-	return answer, nil
+	return answer.ended(r.finish)
 }

@@ -25,7 +25,7 @@ func TestHistoryGoesBackUnchangedEvenAfterARestart(t *testing.T) {
 		`"tool_calls":[{"index":0,"function":{"arguments":"and\":\"ls\"}"}}]`,
 	), status(400, "try later"), func(w http.ResponseWriter, request *http.Request) {
 		authorization = request.URL.Path + " " + request.Header.Get("Authorization")
-		status(200, `{"choices":[{"message":{"content":"Done."}}],"usage":{"prompt_tokens":200,"completion_tokens":0}}`)(w, request)
+		status(200, `{"choices":[{"message":{"content":"Done."},"finish_reason":"stop"}],"usage":{"prompt_tokens":200,"completion_tokens":0}}`)(w, request)
 	})
 	r.config.Model.MaxTokens, r.config.Model.Temperature = 77, new(0.0)
 	require.ErrorContains(t, r.run(t.Context()), "try later")

@@ -13,7 +13,7 @@ import (
 
 func TestAStreamNeedsNoFinalLineBreak(t *testing.T) {
 	for api, body := range map[experiments.API]string{
-		"openai-chat": delta(`"content":"Done."`) + "data: [DONE]",
+		"openai-chat": delta(`"content":"Done."`) + stops + "data: [DONE]",
 		"anthropic": `data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Done."}}` + "\n\n" +
 			`data: {"type":"content_block_stop","index":0}` + "\n\n" +
 			`data: {"type":"message_delta","delta":{"stop_reason":"end_turn"}}` + "\n\n" + `data: {"type":"message_stop"}`,

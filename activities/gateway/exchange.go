@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/providers"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
-	"github.com/nightlab-dev/nightlab/internal/awake"
 	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
@@ -26,25 +26,21 @@ const (
 	drainTime     = 50 * time.Millisecond
 )
 
-var (
-	errDeadline = errors.New("the ticket's time ran out")
-	errStalled  = errors.New("the server went silent")
-	errTooLong  = fmt.Errorf("it holds over %d MiB, or its stream is over %d MiB; set max_tokens", maxPieceBytes>>20, maxReplyBytes>>20)
-)
+var errTooLong = fmt.Errorf("it holds over %d MiB, or its stream is over %d MiB; set max_tokens", maxPieceBytes>>20, maxReplyBytes>>20)
 
 // exchange makes one request, for at most limit (0 means no limit).
 func (e *endpoint) exchange(ctx context.Context, limit, stall time.Duration) (reply, *failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if limit > 0 {
-		defer awake.AfterFunc(limit, func() { cancel(errDeadline) }).Stop()
+	watchdog := newWatchdog(cancel, limit, stall)
+	defer watchdog.stop()
+	if e.inProcess() {
+		watchdog.replying() // a script has no outages
 	}
-	watchdog := awake.AfterFunc(stall, func() { cancel(errStalled) })
-	defer watchdog.Stop()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 
-	answer, err := e.post(ctx, watchdog, stall)
+	answer, err := e.post(ctx, watchdog)
 	if err == nil {
 		return answer, nil
 	}
@@ -54,18 +50,20 @@ func (e *endpoint) exchange(ctx context.Context, limit, stall time.Duration) (re
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	// Time spent failing to connect is the server's outage, not the agent's slowness.
-	if errors.Is(err, errDeadline) && (connected.Load() || e.inProcess()) {
+	if errors.Is(err, errDeadline) {
 		return reply{}, &failure{outcome: transcript.TimeLimit}
 	}
 	if errors.As(err, new(*http.MaxBytesError)) || errors.Is(err, bufio.ErrTooLong) {
 		err = errTooLong
 	}
-	return reply{}, &failure{
-		cause:     e.describe("no complete reply", err.Error()),
-		transient: !errors.Is(err, errTooLong),
-		mayBePaid: connected.Load(),
+	failed := &failure{cause: e.describe("no complete reply", err.Error()), transient: !errors.Is(err, errTooLong), mayBePaid: connected.Load()}
+	if unusable, ok := errors.AsType[*unusableReply](err); ok {
+		failed.charge = unusable.charge
+		if unusable.ending == providers.NoContext {
+			failed.outcome = transcript.ContextLimit
+		}
 	}
+	return reply{}, failed
 }
 
 func (e *endpoint) inProcess() bool {
@@ -73,8 +71,11 @@ func (e *endpoint) inProcess() bool {
 	return ok
 }
 
-func (e *endpoint) post(ctx context.Context, watchdog *awake.Timer, stall time.Duration) (reply, error) {
+func (e *endpoint) post(ctx context.Context, watchdog *watchdog) (reply, error) {
 	path, pieces, err := e.protocol.request()
+	if err == nil && e.dropsBoundThinking {
+		pieces[0], err = droppingBoundThinking(pieces[0])
+	}
 	if err != nil {
 		return reply{}, err
 	}
@@ -84,14 +85,14 @@ func (e *endpoint) post(ctx context.Context, watchdog *awake.Timer, stall time.D
 	}
 	defer closeBody(response)
 	body := http.MaxBytesReader(nil, response.Body, maxReplyBytes)
-	answer, err := e.protocol.read(bufio.NewReader(secrets.Reader(watched{body, watchdog, stall})))
+	answer, err := e.protocol.read(bufio.NewReader(secrets.Reader(watched{body, watchdog})))
 	// An empty read repeats the limit's error, which the reader of events hides.
 	if _, over := body.Read(nil); errors.As(over, new(*http.MaxBytesError)) || answer.size() > maxPieceBytes {
 		return reply{}, errTooLong
 	}
 	if err == nil {
 		// Reading to the end lets the connection be used again; failing to costs only that.
-		watchdog.Reset(drainTime)
+		watchdog.silence.Reset(drainTime)
 		_, _ = io.Copy(io.Discard, body)
 	}
 	return answer, err
@@ -112,6 +113,9 @@ func (e *endpoint) send(ctx context.Context, method, path string, pieces [][]byt
 	}
 	if relayed, ok := e.protocol.(*relay); ok {
 		relayed.passHeaders(request.Header)
+	}
+	if e.dropsBoundThinking {
+		addBindingBeta(request.Header)
 	}
 	if key := e.key(); key != "" {
 		e.protocol.authorize(request.Header, key)
@@ -141,15 +145,3 @@ func setBody(request *http.Request, pieces [][]byte) {
 
 // closeBody drops the error, since all that was wanted has been read.
 func closeBody(response *http.Response) { _ = response.Body.Close() }
-
-// watched puts off a watchdog for as long as bytes keep coming.
-type watched struct {
-	body     io.Reader
-	watchdog *awake.Timer
-	stall    time.Duration
-}
-
-func (w watched) Read(p []byte) (int, error) {
-	w.watchdog.Reset(w.stall)
-	return w.body.Read(p)
-}

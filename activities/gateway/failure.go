@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/providers"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -71,47 +71,40 @@ type failure struct {
 	unparsed   bool // the server could not parse its model's call
 	mayBePaid  bool
 	retryAfter time.Duration
+	charge     transcript.Charge // if the server said what it used
+
+	boundThinking, refusedSetting bool // as in providers.Meaning
 }
 
 func (f *failure) fatal() error { return fatalf("%s; %s", f.cause, f.fix) }
 
-// Servers agree on no codes for these, and some send them with status 200 or 500.
-var (
-	fullContext = regexp.MustCompile(`(?i)context_length_exceeded|exceed_context_size|(prompt|input) is too long|maximum context length|` +
-		`(exceed|longer than|greater than|overflow).{0,60}(context[ _](size|length|window|limit)|maximum model length)|` +
-		`n_keep.{0,20}>= n_ctx|reached context length|context shift is disabled|max_tokens must be at least 1, got -|` +
-		`context (size|length|window).{0,30}exceeded|input token count.{0,30}exceeds`)
-	filtered     = regexp.MustCompile(`(?i)content_filter|_policy_violation|bio_policy|content management policy|(input|prompt) was flagged`)
-	noQuota      = regexp.MustCompile(`(?i)insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (credits|balance)|specified API usage limits`)
-	badKey       = regexp.MustCompile(`(?i)invalid_api_key|api key not valid|incorrect api key`)
-	unknownModel = regexp.MustCompile(`(?i)model_not_found|not a valid model|(unknown|invalid) model|model \S+ (not found|does not exist)`)
-	noTools      = regexp.MustCompile(`(?i)does not support tools|requires --jinja|enable-auto-tool-choice`)
-)
-
 func (e *endpoint) classify(reported *serverError) *failure {
-	status, body := reported.status, reported.body
+	status, meaning := reported.status, providers.MeaningOf(reported.body)
 	f := &failure{cause: e.describe(reported.Error(), message(reported)), mayBePaid: reported.inReply}
 	switch {
-	case unparsedCall.MatchString(body): // first, as it quotes the model, whose words could match the others
+	case meaning == providers.UnparsedCall:
 		f.unparsed = true
-	case status == http.StatusPaymentRequired || noQuota.MatchString(body):
+	case meaning == providers.NoMoney || status == http.StatusPaymentRequired && meaning != providers.Throttled:
 		f.fix = "add credit or raise the account's quota, then run again"
-	case status == http.StatusTooManyRequests || status == statusOverloaded:
+	case meaning == providers.Throttled || status == http.StatusTooManyRequests || status == statusOverloaded:
 		f.transient, f.throttled = true, true
-	case fullContext.MatchString(body):
+	case meaning == providers.BoundThinking:
+		f.boundThinking = true
+	case meaning == providers.FullContext || status == http.StatusRequestEntityTooLarge:
 		f.outcome = transcript.ContextLimit
-	case filtered.MatchString(body):
+	case meaning == providers.Refusal:
 		f.outcome = transcript.Refused
 	case rejectsKey(reported):
 		f.fix = e.keyFix()
-	case status == http.StatusNotFound || unknownModel.MatchString(body):
+	case meaning == providers.UnknownModel || status == http.StatusNotFound:
 		f.fix = fmt.Sprintf("check the model's id (%q) and its url, which usually ends in /v1", e.model.ID)
-	case noTools.MatchString(body):
+	case meaning == providers.NoTools:
 		f.fix = "turn on tool calling in the server, or add calls: text to the model"
 	case isRedirect(status):
 		f.fix = "redirects are not followed, so set the model's url to the final address"
 	default:
 		f.transient = status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500
+		f.refusedSetting = meaning == providers.RefusedSetting
 	}
 	if advice, err := strconv.ParseBool(reported.header.Get("X-Should-Retry")); err == nil {
 		f.transient = advice
@@ -123,7 +116,7 @@ func (e *endpoint) classify(reported *serverError) *failure {
 func isRedirect(status int) bool { return status/100 == 3 }
 
 func rejectsKey(reported *serverError) bool {
-	return reported.status == http.StatusUnauthorized || reported.status == http.StatusForbidden || badKey.MatchString(reported.body)
+	return reported.status == http.StatusUnauthorized || reported.status == http.StatusForbidden || providers.MeaningOf(reported.body) == providers.BadKey
 }
 
 func (e *endpoint) keyFix() string {
@@ -136,6 +129,9 @@ func (e *endpoint) keyFix() string {
 func message(reported *serverError) string {
 	if isRedirect(reported.status) {
 		return "redirect to " + reported.header.Get("Location")
+	}
+	if raw := gjson.Get(reported.body, "error.metadata.raw").Str; raw != "" { // OpenRouter's own message says only that a provider failed
+		return gjson.Get(reported.body, "error.message").Str + ": " + raw
 	}
 	return cmp.Or(gjson.Get(reported.body, "error.message").Str, gjson.Get(reported.body, "message").Str, reported.body, http.StatusText(reported.status))
 }

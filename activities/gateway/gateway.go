@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/scripted"
@@ -23,7 +24,14 @@ type Gateway struct {
 	stall     time.Duration // how long a server may stay silent; reading a long prompt on a CPU takes minutes
 
 	mu      sync.Mutex
-	servers map[string]*server // by URL, or by the text of a script
+	servers map[serverKey]*server
+	rooms   map[string]*semaphore.Weighted // by address
+}
+
+// serverKey keeps health apart for each model, since one can be down while another at its address answers.
+type serverKey struct {
+	address string // a URL, or the text of a script
+	model   string
 }
 
 // New returns a gateway that reads keys from the environment.
@@ -39,7 +47,8 @@ func New(log *zap.Logger) *Gateway {
 		},
 		firstWait: 250 * time.Millisecond,
 		stall:     10 * time.Minute,
-		servers:   map[string]*server{},
+		servers:   map[serverKey]*server{},
+		rooms:     map[string]*semaphore.Weighted{},
 	}
 }
 
@@ -50,6 +59,8 @@ type endpoint struct {
 	key      secret
 	protocol protocol
 	server   *server
+
+	dropsBoundThinking bool // the server has refused a thinking block of this conversation
 }
 
 func (g *Gateway) endpoint(model experiments.Model) (*endpoint, error) {
@@ -60,7 +71,7 @@ func (g *Gateway) endpoint(model experiments.Model) (*endpoint, error) {
 	}
 	if model.API == experiments.Scripted {
 		e.base = "http://scripted"
-		e.server, err = g.server(model.Script, func() (http.RoundTripper, error) {
+		e.server, err = g.server(serverKey{address: model.Script}, func() (http.RoundTripper, error) {
 			script, err := scripted.Parse("the model's script", []byte(model.Script))
 			return inProcess{script}, err
 		})
@@ -68,12 +79,12 @@ func (g *Gateway) endpoint(model experiments.Model) (*endpoint, error) {
 	}
 	e.base = strings.TrimRight(model.URL, "/")
 	if e.key, err = readKey(model.KeyEnv); err == nil {
-		e.server, err = g.server(e.base, func() (http.RoundTripper, error) { return g.transport, nil })
+		e.server, err = g.server(serverKey{e.base, model.ID}, func() (http.RoundTripper, error) { return g.transport, nil })
 	}
 	return e, err
 }
 
-func (g *Gateway) server(name string, connect func() (http.RoundTripper, error)) (*server, error) {
+func (g *Gateway) server(name serverKey, connect func() (http.RoundTripper, error)) (*server, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.servers[name] == nil {
@@ -81,7 +92,10 @@ func (g *Gateway) server(name string, connect func() (http.RoundTripper, error))
 		if err != nil {
 			return nil, fatalf("%v", err)
 		}
-		g.servers[name] = newServer(transport, g.firstWait)
+		if g.rooms[name.address] == nil {
+			g.rooms[name.address] = semaphore.NewWeighted(wholeServer)
+		}
+		g.servers[name] = newServer(transport, g.rooms[name.address], g.firstWait)
 	}
 	return g.servers[name], nil
 }

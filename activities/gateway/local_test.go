@@ -93,7 +93,7 @@ func TestPiecesOfAStreamFindTheirCalls(t *testing.T) {
 		"repeated whole":   {delta(call("a", "bash", pwd)) + `data: {"choices":[{"message":{` + call("a", "bash", pwd) + "}}]}\n\n", []string{pwd}},
 		"blank call":       {delta(`"function_call":{"name":"","arguments":""}`), nil},
 	} {
-		answer, err := new(chat).read(bufio.NewReader(strings.NewReader(c.body + "data: [DONE]\n\n")))
+		answer, err := new(chat).read(bufio.NewReader(strings.NewReader(c.body + stops + "data: [DONE]\n\n")))
 		require.NoError(t, err)
 		var got []string
 		for _, call := range answer.Calls {

@@ -161,6 +161,9 @@ func TestHowRepliesEnd(t *testing.T) {
 		"cut in thinking": {messages, messageStops("max_tokens", opensBlock(0, `{"type":"thinking","thinking":"a"}`)), transcript.Finished, `"content":[` + noText},
 		"cut in a call": {messages, messageStops("max_tokens", opensBlock(0, `{"type":"tool_use","id":"a","name":"bash","input":{}}`),
 			extendsBlock(0, `{"partial_json":"{\"comm"}`)), transcript.Finished, `"input":{}}`},
+		"unknown reason": {messages, messageStops("melted", opensBlock(0, `{"type":"text","text":"Do"}`)), transcript.Finished, "prompt"},
+		"context ends":   {messages, messageStops("model_context_window_exceeded"), transcript.ContextLimit, ""},
+		"commentary":     {responses, responseEnds("completed", "", `{"type":"message","phase":"commentary","content":[{"text":"Looking."}]}`), transcript.Finished, pauseCorrection},
 		"overloaded":     {messages, status(529, `{"error":{"type":"overloaded_error"}}`), transcript.Finished, "prompt"},
 		"late overload":  {messages, sends(opensBlock(0, redacted), `{"type":"error","error":{"type":"overloaded_error"}}`), transcript.Finished, "prompt"},
 		"half a stream":  {messages, sends(opensBlock(0, `{"type":"text","text":"Done."}`)), transcript.Finished, "prompt"},
@@ -176,7 +179,11 @@ func TestHowRepliesEnd(t *testing.T) {
 		"no reasoning":   {responses, status(400, "Encrypted content is not supported with this model."), transcript.Finished, `"store":false,"prompt_cache_key"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := rigOn(t, c.api, c.first, dialects[c.api].done)
+			answers := []http.HandlerFunc{c.first, dialects[c.api].done}
+			if c.outcome == transcript.ContextLimit { // at the first request, that halts the run
+				answers = []http.HandlerFunc{dialects[c.api].thinks, c.first}
+			}
+			r := rigOn(t, c.api, answers...)
 			r.ends(c.outcome)
 			if c.next != "" {
 				require.Contains(t, r.requests()[1], c.next)
@@ -241,7 +248,7 @@ func TestOpenRouterStatesCostAndStreamsReasoningInPieces(t *testing.T) {
 	}
 	r := newRig(t,
 		billed(piece(`"text":"a ","signature":""`)+piece(`"text":"b"`)+piece(`"signature":"s"`)+delta(call("a", "bash", `{"command":"ls"}`)), `"cost":0.25`),
-		billed(delta(`"content":"Done."`), `"cost":0.5,"is_byok":true,"cost_details":{"upstream_inference_cost":1}`))
+		billed(delta(`"content":"Done."`)+stops, `"cost":0.5,"is_byok":true,"cost_details":{"upstream_inference_cost":1}`))
 	r.config.Model.Provider, r.config.Model.Price, r.config.Metered = experiments.OpenRouter, nil, true
 	require.Equal(t, 8, r.ends(transcript.Finished).Measures().CacheReadTokens)
 	require.InDelta(t, 1.75, r.meter.spent, 1e-9)

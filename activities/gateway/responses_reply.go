@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"strings"
 
@@ -46,11 +47,7 @@ func (r *responsesReply) reply() (reply, error) {
 	if output := r.response.Get("output").Array(); len(output) > len(r.items) {
 		r.items = output
 	}
-	filtered := r.response.Get("incomplete_details.reason").Str == "content_filter"
-	answer := reply{
-		Turn: transcript.Turn{Charge: readCharge(r.response.Get("usage")), Refused: filtered},
-		cut:  !filtered && r.response.Get("status").Str == "incomplete",
-	}
+	answer, finish := reply{Turn: transcript.Turn{Charge: readCharge(r.response.Get("usage")), Server: readServer(r.response)}}, "stop"
 	var text strings.Builder
 	var kept []string
 	plain := true
@@ -64,6 +61,9 @@ func (r *responsesReply) reply() (reply, error) {
 			answer.Calls, kept = append(answer.Calls, call), append(kept, callMark)
 			continue
 		case kind == "message":
+			if finish = "stop"; item.Get("phase").Str == "commentary" { // it is not the model's last word
+				finish = "pause_turn"
+			}
 			for _, part := range item.Get("content").Array() {
 				text.WriteString(part.Get("text").Str + part.Get("refusal").Str)
 				answer.Refused = answer.Refused || part.Get("type").Str == "refusal"
@@ -77,7 +77,10 @@ func (r *responsesReply) reply() (reply, error) {
 	if !plain {
 		answer.Extra = keepParts(responsesParts, kept)
 	}
-	return answer, nil
+	if r.response.Get("status").Str == "incomplete" {
+		finish = cmp.Or(r.response.Get("incomplete_details.reason").Str, "max_output_tokens")
+	}
+	return answer.ended(finish)
 }
 
 // readResponsesCall gives a freeform tool's text as the argument "input".

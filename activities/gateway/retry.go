@@ -113,19 +113,43 @@ func (s *Session) attempt(ctx context.Context, t *tries) error {
 	case failed.outcome == transcript.TimeLimit:
 		return s.config.Journal.End(transcript.TimeLimit, took)
 	}
-	note := s.config.Journal.Rejected
-	if failed.mayBePaid {
-		note = s.config.Journal.Lost
-	}
-	if err := note(failed.cause); err != nil {
+	if err := s.noteFailure(failed); err != nil {
 		return err
 	}
 	return s.afterFailure(failed, t)
 }
 
+func (s *Session) noteFailure(failed *failure) error {
+	switch {
+	case failed.charge != transcript.Charge{}:
+		return s.discard(failed.cause, failed.charge)
+	case failed.mayBePaid:
+		return s.config.Journal.Lost(failed.cause)
+	}
+	return s.config.Journal.Rejected(failed.cause)
+}
+
+// discard charges the experiment, and not the trial, for a reply that cannot be used.
+func (s *Session) discard(cause string, charge transcript.Charge) error {
+	charge.Cost = costOf(s.config.Model, charge)
+	s.config.Meter.Spend(*cmp.Or(charge.Cost, new(0.0)))
+	return s.config.Journal.Unusable(cause, charge)
+}
+
+// opening reports whether the request is the first of the ticket's own conversation.
+func (s *Session) opening() bool {
+	_, relayed := s.endpoint.protocol.(*relay)
+	return len(s.transcript.Turns) == 0 && (s.outside || !relayed)
+}
+
 // afterFailure prepares another try, unless the failure is one that a retry cannot mend.
 func (s *Session) afterFailure(failed *failure, t *tries) error {
 	switch {
+	case failed.boundThinking && !s.endpoint.dropsBoundThinking:
+		s.endpoint.dropsBoundThinking = true
+		return nil
+	case failed.outcome == transcript.ContextLimit && s.opening():
+		return fatalf("%s; not even a ticket's first request fits, so lower max_tokens, shorten the prompt, or give the server a larger context", failed.cause)
 	case failed.outcome == transcript.ContextLimit:
 		return s.makeRoom()
 	case failed.outcome != "":
@@ -134,6 +158,8 @@ func (s *Session) afterFailure(failed *failure, t *tries) error {
 		return failed.fatal()
 	case !failed.transient && s.endpoint.protocol.adapt(failed.cause):
 		return nil
+	case !failed.transient && failed.refusedSetting && s.opening() && !s.outside:
+		return fatalf("%s; correct the model's settings", failed.cause)
 	case !failed.transient:
 		return errors.New(failed.cause)
 	}
@@ -156,6 +182,10 @@ func (e *endpoint) backOff(failed *failure, t *tries) error {
 
 func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
 	answer.Cost = costOf(s.config.Model, answer.Charge)
+	if answer.Cost == nil && answer.Usage != nil && s.config.Model.Price != nil && s.needsCost() {
+		const cause = "the model's server used its prompt cache, which has no price"
+		return cmp.Or(s.discard(cause, answer.Charge), fatalf("%s, so a dollar budget cannot be kept; add cache_read and cache_write to the model's price", cause))
+	}
 	if answer.Cost == nil && s.needsCost() || answer.Usage == nil && s.referee.Uses(rules.OnTokens...) {
 		return s.refuseUnmetered(t)
 	}

@@ -132,6 +132,8 @@ func status(code int, body string, header ...string) http.HandlerFunc {
 
 func delta(fields string) string { return `data: {"choices":[{"delta":{` + fields + "}}]}\n\n" }
 
+const stops = `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n"
+
 // streams answers with one chunk for each set of fields.
 func streams(finish string, deltas ...string) http.HandlerFunc {
 	body := ": keep-alive\n\n"

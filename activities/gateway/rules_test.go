@@ -143,7 +143,7 @@ func TestRuleThatFailsGivesNoOutcome(t *testing.T) {
 	require.Empty(t, r.config.Journal.Transcript().Outcome)
 	require.Len(t, r.requests(), 1)
 
-	r = ruled(t, rules.Rule{When: "tokens < 1", Stop: true}, status(200, delta(`"content":"Done."`)+"data: [DONE]\n\n"))
+	r = ruled(t, rules.Rule{When: "tokens < 1", Stop: true}, status(200, delta(`"content":"Done."`)+stops+"data: [DONE]\n\n"))
 	require.ErrorContains(t, r.run(t.Context()), "no token usage")
 }
 

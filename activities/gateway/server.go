@@ -12,11 +12,11 @@ import (
 
 const wholeServer = 1 << 40
 
-// server is the health of one model server, shared by all its sessions.
+// server is the health of one model at one address, shared by all its sessions.
 type server struct {
 	transport http.RoundTripper // used directly, so that no redirect carries the key elsewhere
 
-	room *semaphore.Weighted // a request under a limit of n takes an nth of it
+	room *semaphore.Weighted // of the whole address; a request under a limit of n takes an nth of it
 
 	mu       sync.Mutex
 	backOff  backoff.ExponentialBackOff
@@ -25,8 +25,8 @@ type server struct {
 	lastGood time.Time // when the newest request that got a reply was sent
 }
 
-func newServer(transport http.RoundTripper, firstWait time.Duration) *server {
-	return &server{transport: transport, room: semaphore.NewWeighted(wholeServer), backOff: backoff.ExponentialBackOff{
+func newServer(transport http.RoundTripper, room *semaphore.Weighted, firstWait time.Duration) *server {
+	return &server{transport: transport, room: room, backOff: backoff.ExponentialBackOff{
 		InitialInterval: firstWait, RandomizationFactor: 0.25, Multiplier: 2, MaxInterval: 30 * time.Second,
 	}}
 }

@@ -27,10 +27,9 @@ func TestEachServersWayOfSayingThatTheContextIsFull(t *testing.T) {
 		"This model's maximum context length is 4096 tokens.",
 		"the input length exceeds the context length",
 	} {
-		r := newRig(t, status(500, words))
-		r.config.Trim = true // and nothing to trim
+		r := newRig(t, lists, status(500, words))
 		r.ends(transcript.ContextLimit)
-		require.Len(t, r.requests(), 1)
+		require.Len(t, r.requests(), 2)
 	}
 }
 

@@ -29,6 +29,14 @@ func TestPassingTroubleIsRetried(t *testing.T) {
 		"no body":      {status(200, ""), 1},
 		"stream error": {status(200, delta(`"content":"Do"`)+`data: {"error":{"message":"overloaded"}}`+"\n\ndata: [DONE]\n\n"), 1},
 		"stalled":      {hangs, 1},
+
+		"in-flight budget": {status(402, `{"error":{"metadata":{"reason":"in_flight_budget_exhausted"}}}`), 0},
+		"network error":    {streams("network_error", `"content":"Do"`), 1},
+		"no resource":      {streams("insufficient_system_resource", `"content":"Do"`), 1},
+		"aborted call":     {streams("abort", call("a", "bash", `{"command":"ls"}`)), 1},
+		"no finish reason": {status(200, delta(`"content":"Do"`)+"data: [DONE]\n\n"), 1},
+		"only [DONE]":      {status(200, "data: [DONE]\n\n"), 1},
+		"an empty object":  {status(200, "{}"), 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, c.answer, done)
@@ -49,17 +57,27 @@ func TestErrorsThatEndATicket(t *testing.T) {
 			status(400, `{"error":{"code":"context_length_exceeded"}}`),
 			status(500, `{"error":{"code":500,"type":"exceed_context_size_error"}}`),
 			status(200, `data: {"error":{"code":400,"message":"Context size has been exceeded"}}`+"\n\n"),
+			status(413, "<html>Too large</html>"),
+			status(400, "This model's maximum prompt length is 131072 but the request contains 140000 tokens."),
+			status(400, "Range of input length should be [1, 258048]"),
+			status(400, "Your request exceeded model token limit: 262144"),
+			status(500, "template: no user query found in messages"),
+			streams("model_context_window_exceeded", `"content":"I will"`),
 		},
 		transcript.Refused: {
+			streams("sensitive", `"content":"I will"`),
+			status(403, `{"error":{"message":"Blocked by a guardrail"}}`),
+			status(200, `data: {"error":{"code":"cyber_policy"}}`+"\n\n"),
+			status(200, `data: {"error":{"code":"invalid_prompt"}}`+"\n\n"),
 			status(400, `{"error":{"code":"content_filter"}}`),
 			streams("content_filter", call("a", "bash", `{"command":"ls"}`)),
 			streams("stop", `"refusal":"No."`),
 		},
 	} {
 		for _, answer := range answers {
-			r := newRig(t, answer)
-			require.Zero(t, *r.ends(want).Measures().Calls)
-			require.Len(t, r.requests(), 1)
+			r := newRig(t, lists, answer)
+			require.Equal(t, 1, *r.ends(want).Measures().Calls)
+			require.Len(t, r.requests(), 2)
 		}
 	}
 }
@@ -164,7 +182,7 @@ func TestAdmitIsAskedBeforeEveryRetry(t *testing.T) {
 }
 
 func TestUnknownCostIsNeverZeroAndStopsADollarBudget(t *testing.T) {
-	unmetered := status(200, delta(`"content":"Done."`)+"data: [DONE]\n\n")
+	unmetered := status(200, delta(`"content":"Done."`)+stops+"data: [DONE]\n\n")
 	require.Nil(t, newRig(t, unmetered).ends(transcript.Finished).Measures().Cost)
 
 	r := newRig(t, unmetered, unmetered, done)

@@ -27,9 +27,9 @@ func (g *Gateway) TryTool(ctx context.Context, model experiments.Model) error {
 	if err := e.protocol.start("Answer with a tool call.", `Call the echo tool with the word "ready".`, ""); err != nil {
 		return err
 	}
-	answer, failed := e.exchange(ctx, tryTime, g.stall)
+	answer, failed := e.exchange(ctx, tryTime, min(g.stall, tryTime))
 	for failed != nil && failed.fix == "" && !failed.transient && e.protocol.adapt(failed.cause) {
-		answer, failed = e.exchange(ctx, tryTime, g.stall)
+		answer, failed = e.exchange(ctx, tryTime, min(g.stall, tryTime))
 	}
 	switch {
 	case ctx.Err() != nil:

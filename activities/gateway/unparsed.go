@@ -1,16 +1,10 @@
 package gateway
 
 import (
-	"regexp"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
-
-// unparsedCall matches how servers say, mostly with status 500, that they could not parse their model's call.
-var unparsedCall = regexp.MustCompile(`(?i)failed to parse (tool call|input at pos|XML)|error parsing tool call|XML syntax error|` +
-	`expected element type|invalid diff: now finding less tool calls|tool_use_failed|failed to generate a valid tool call|` +
-	`unexpected tokens remaining in message header`)
 
 const unparsedCorrection = "The server could not parse your tool call, so it was not run. " +
 	"Check its syntax and call again, with less text if it was long."

@@ -64,6 +64,7 @@ func summarise(slot *notebook.Slot, record *notebook.Record) (err error) {
 		if ticket.Agent != "" {
 			versions = append(versions, ticket.Agent)
 		}
+		record.Served = notebook.DistinctServed(append(record.Served, ticket.Served...))
 		known = known && ticket.Delivered != nil
 		for _, flag := range ticket.Flags {
 			flagged = append(flagged, flag.Name)

@@ -65,6 +65,7 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 		RulesFired: distinct(done.RulesFired()), Delivered: distinct(done.Delivered()), Docs: t.docsDelivered(),
 	}
 	checked.Fill(&result)
+	result.Served = notebook.ServedIn(t.arm().Model, done.Turns)
 	t.noteUses(&result, done)
 	if result.Readied, err = t.readied(func() (filetree.ID, error) { return t.before, nil }); err != nil {
 		return result, err

@@ -81,6 +81,10 @@ func (m matchup) comparison(experiment experiments.Experiment, c analysis.Compar
 	arm, _ := experiment.Arm(m.name)
 	control, _ := experiment.Arm(experiment.Control)
 	delivery, untested := buildDelivery(arm, control, m)
+	apart := m.servedApart()
+	if len(apart) > 0 {
+		c.Judgement, c.InvalidAsZero, c.Remedy = withheld(c.Judgement), withheld(c.InvalidAsZero), analysis.Remedy{Needs: analysis.Nothing}
+	}
 	return Comparison{
 		Arm:           m.name,
 		Control:       experiment.Control,
@@ -100,6 +104,7 @@ func (m matchup) comparison(experiment experiments.Experiment, c analysis.Compar
 		UnsharedTasks: lists.OrEmpty(c.Unshared),
 		Ratios:        meter.ratios(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
 		Delivery:      delivery,
+		ServedApart:   apart,
 		Untested:      untested,
 		Diffs:         buildOverlap(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
 	}

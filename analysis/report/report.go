@@ -101,7 +101,8 @@ type Comparison struct {
 	UnsharedTasks []string                  `json:"unshared_tasks"` // left out
 	Ratios        Resources[analysis.Ratio] `json:"ratios"`
 	Delivery      []Delivery                `json:"delivery"`
-	Untested      bool                      `json:"untested"` // nothing that sets the two arms apart ever took effect
+	ServedApart   []notebook.Served         `json:"served_apart,omitempty"` // who answered, where one model was asked for and several did
+	Untested      bool                      `json:"untested"`               // nothing that sets the two arms apart ever took effect
 	Diffs         *Overlap                  `json:"diffs"`
 }
 

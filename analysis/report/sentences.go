@@ -69,7 +69,11 @@ func (r Report) sentence(c Comparison) string {
 			view.DifferenceRange(c.Test), view.Plural(c.ArmTrials, "trial"), c.ControlTrials, view.Plural(c.Tasks, "task"))
 	}
 	for _, flag := range c.Flags {
-		text += "; " + r.reason(flag)
+		if flag == analysis.ServedModel {
+			text += "; " + c.servedReason()
+		} else {
+			text += "; " + r.reason(flag)
+		}
 	}
 	if remedy := r.remedy(c); remedy != "" {
 		text += "; " + remedy

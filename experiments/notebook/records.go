@@ -57,6 +57,7 @@ type Trial struct {
 	Used         map[string]int `json:"used,omitempty"`     // calls, by toolbox item
 	Retrieved    Retrieved      `json:"retrieved,omitempty"`
 	Diff         *flags.Diff    `json:"diff,omitempty"` // from the start to the last graded ticket; nil when unknown
+	Served       []Served       `json:"served,omitempty"`
 	Scripted     bool           `json:"scripted,omitempty"`
 	Sandbox      string         `json:"sandbox,omitempty"`
 	Agent        string         `json:"agent_version,omitempty"` // an outside agent's name and version
@@ -117,6 +118,7 @@ type Ticket struct {
 	Docs       *Docs          `json:"docs,omitempty"`     // nil if the arm has none
 	Suite      *flags.Suite   `json:"suite,omitempty"`    // nil if the project's own tests were not run
 	Flags      []flags.Flag   `json:"flags,omitempty"`
+	Served     []Served       `json:"served,omitempty"`
 	Refused    []Refusal      `json:"refused,omitempty"` // hosts that the agent was kept from
 }
 

@@ -48,6 +48,7 @@ func (t *Transcript) addAside(e event) {
 		t.bill.spend.add(e.Charge)
 	case kindLost:
 		t.bill.lost++
+		t.bill.discardReply(e.Charge)
 	case kindRejected:
 	default:
 		return

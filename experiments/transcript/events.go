@@ -134,6 +134,9 @@ func (b *bill) apply(e event) {
 		b.spend.add(e.Charge)
 	case kindInherited:
 		b.inherited, b.discarded = b.spend, Discarded{}
+	case kindLost:
+		b.abandon()
+		b.discardReply(e.Charge)
 	case kindRewind:
 		b.abandon()
 		b.abandonAsides()

@@ -104,6 +104,11 @@ func (j *Journal) Lost(cause string) error {
 	return j.append(event{Kind: kindLost, Cause: cause}, 0)
 }
 
+// Unusable is Lost for a reply whose charge is known. That becomes part of Measures.Discarded.
+func (j *Journal) Unusable(cause string, charge Charge) error {
+	return j.append(event{Kind: kindLost, Cause: cause, Charge: charge}, 0)
+}
+
 // Empty stores a reply that held nothing. It is paid for, but is no turn.
 func (j *Journal) Empty(charge Charge, took time.Duration) error {
 	return j.announce(event{Kind: kindEmpty, Charge: charge}, took)

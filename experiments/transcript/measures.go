@@ -41,7 +41,7 @@ type Measures struct {
 	SilentTruncation bool `json:"silent_truncation,omitempty"`
 }
 
-// Discarded is what went into work that a restart threw away. The experiment pays
+// Discarded is what went into work that a restart threw away, and into replies that were broken. The experiment pays
 // for it, but it is in none of the trial's other measures, and uses none of its budget.
 type Discarded struct {
 	InputTokens  int     `json:"input_tokens"`

@@ -187,6 +187,12 @@ func (b *bill) discard() {
 	b.spend.Usage, b.spend.Dollars = b.stored.Usage, b.stored.Dollars
 }
 
+func (b *bill) discardReply(charge Charge) {
+	var used Spend
+	used.add(charge)
+	b.discarded = b.discarded.plus(Discarded{InputTokens: used.Input, OutputTokens: used.Output, Cost: used.Dollars})
+}
+
 // abandon counts a request that will never get its reply.
 func (b *bill) abandon() {
 	if b.inFlight {

@@ -35,6 +35,7 @@ type Turn struct {
 	Text  string `json:"text,omitempty"`
 	Calls []Call `json:"calls,omitempty"`
 	Charge
+	Server     Server          `json:"served,omitzero"`
 	Refused    bool            `json:"refused,omitempty"`
 	Correction string          `json:"correction,omitempty"` // the answer to a reply that neither called a tool nor finished
 	Fault      Fault           `json:"fault,omitempty"`      // why it was corrected
@@ -43,6 +44,12 @@ type Turn struct {
 	Fired      []Firing        `json:"fired,omitempty"`      // on its calls, and then after it
 	Delivered  []string        `json:"delivered,omitempty"`  // the changes that were new in the request that it answers
 	Restated   []string        `json:"restated,omitempty"`   // rules whose message that request gave anew, as the agent had compacted its history
+}
+
+// Server is who answered, as the reply itself says.
+type Server struct {
+	Model    string `json:"model"`
+	Provider string `json:"provider,omitempty"`
 }
 
 // Finishing reports whether the agent means the turn to be its last.

@@ -73,6 +73,8 @@ func (g Gate) judge(r report.Report, c report.Comparison) (results []Result) {
 		return []Result{{Undecided, fmt.Sprintf("%s is unfinished (%s)", r.Experiment, view.Words(r.State))}}
 	case c.Tasks == 0:
 		return []Result{{Undecided, fmt.Sprintf("no task has scores in both %s and %s", c.Arm, c.Control)}}
+	case len(c.ServedApart) > 0:
+		return []Result{{Undecided, fmt.Sprintf("different models answered %s and %s", c.Arm, c.Control)}}
 	case c.Untested:
 		return []Result{{Undecided, c.Arm + "'s change never reached the model"}}
 	}

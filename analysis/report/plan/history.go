@@ -134,7 +134,7 @@ func (p past) cost(planned []tasks.Task) Estimate {
 func (p past) repriced(t notebook.PastTrial) *float64 {
 	switch price := p.arm.Model.Price; {
 	case price != nil && t.InputTokens != nil && t.OutputTokens != nil:
-		return new(price.Of(transcript.Usage{Input: *t.InputTokens, Output: *t.OutputTokens, CacheRead: t.CacheReadTokens, CacheWrite: t.CacheWriteTokens}))
+		return price.Of(transcript.Usage{Input: *t.InputTokens, Output: *t.OutputTokens, CacheRead: t.CacheReadTokens, CacheWrite: t.CacheWriteTokens})
 	case p.sources[t.ArmPlan] == AnyArm:
 		return nil
 	}

@@ -107,7 +107,7 @@ func (p printer) measures(m transcript.Measures) {
 	p.fact("Repeats", "duplicate rate %s, most of one call %s, longest streak %s, idle %s",
 		orUnknown("%.2f", m.DuplicateRate), orUnknown("%d", m.MaxRepeat), orUnknown("%d", m.RepeatStreak), orUnknown("%d", m.IdleRepeats))
 	if lost := m.Discarded; lost != (transcript.Discarded{}) {
-		p.fact("Redone", "work that a restart threw away, charged to the experiment alone: $%.4f, tokens in %d, out %d", lost.Cost, lost.InputTokens, lost.OutputTokens)
+		p.fact("Redone", "broken replies and work that a restart threw away, charged to the experiment alone: $%.4f, tokens in %d, out %d", lost.Cost, lost.InputTokens, lost.OutputTokens)
 	}
 	if m.LostRequests > 0 {
 		p.fact("Lost", "requests whose reply was never stored, and may have been billed: %d", m.LostRequests)
