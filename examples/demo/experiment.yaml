@@ -11,7 +11,7 @@ concurrency: 4
 # experiment a new name and replace the line below with one of these:
 #   model: ollama/qwen3-coder       # or llama.cpp/NAME, lmstudio/NAME, vllm/NAME
 #   model: openrouter/VENDOR/NAME   # reads OPENROUTER_API_KEY
-#   model: {name: anthropic/NAME, price: {input: 1, output: 5}}   # or openai/NAME; dollars per million tokens
+#   model: {name: anthropic/NAME, price: {input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}}   # dollars per million tokens
 model: {api: scripted, script: model.yaml, price: {input: 0, output: 0}}
 
 budget:
