@@ -170,6 +170,7 @@ func (s *Spend) add(charge Charge) {
 		s.Output += charge.Usage.Output
 		s.CacheRead += charge.Usage.CacheRead
 		s.CacheWrite += charge.Usage.CacheWrite
+		s.CacheWriteHour += charge.Usage.CacheWriteHour
 	}
 	if charge.Cost == nil {
 		s.DollarsUnknown = true

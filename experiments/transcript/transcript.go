@@ -78,6 +78,8 @@ type Usage struct {
 	Output     int `json:"output"`                // reasoning included
 	CacheRead  int `json:"cache_read,omitempty"`  // the part of Input that came from the prompt cache
 	CacheWrite int `json:"cache_write,omitempty"` // the part of Input that was put in it
+
+	CacheWriteHour int `json:"cache_write_1h,omitempty"` // the part of CacheWrite that is kept for one hour
 }
 
 // Call is one tool call.
