@@ -12,13 +12,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/internal/scripted"
+	"github.com/nightlab-dev/nightlab/activities/gateway/scriptserver"
 )
 
 // model is the scripted server. It runs in this process, so no contender's cgroup counts it.
 type model struct {
 	*httptest.Server
-	script *scripted.Script
+	script *scriptserver.Server
 
 	mu    sync.Mutex
 	calls []time.Time
@@ -32,7 +32,7 @@ func newModel(commands []string) (*model, error) {
 	for _, command := range commands {
 		fmt.Fprintf(&text, "  - bash: %q\n", command)
 	}
-	script, err := scripted.Parse("the benchmark's script", []byte(text.String()))
+	script, err := scriptserver.Parse("the benchmark's script", []byte(text.String()))
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/nightlab-dev/nightlab/internal/scripted"
+	"github.com/nightlab-dev/nightlab/activities/gateway/scriptserver"
 )
 
 // model is a scripted model server on loopback that keeps its own accounts.
@@ -53,7 +53,7 @@ func newModel(t testing.TB) *model {
 
 func (m *model) play(text string) {
 	m.t.Helper()
-	script, err := scripted.Parse("model.yaml", []byte(text))
+	script, err := scriptserver.Parse("model.yaml", []byte(text))
 	require.NoError(m.t, err)
 	m.improvise(func(request) http.Handler { return script })
 }

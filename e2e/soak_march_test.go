@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/nightlab-dev/nightlab/internal/scripted"
+	"github.com/nightlab-dev/nightlab/activities/gateway/scriptserver"
 )
 
 // The march is the soak's experiment. Each command adds a number to its ticket's
@@ -60,7 +60,7 @@ arms:
 	content["tasks/march/task.yaml"] = task
 	p := newProject(t, content)
 	p.model.improvise(func(call request) http.Handler {
-		script, err := scripted.Parse("march", fmt.Appendf(nil, "behaviours: [{delay: 5ms, steps: [{say: reply %d, repeat: forever%s}]}]", call.number, marchStep(call)))
+		script, err := scriptserver.Parse("march", fmt.Appendf(nil, "behaviours: [{delay: 5ms, steps: [{say: reply %d, repeat: forever%s}]}]", call.number, marchStep(call)))
 		if err != nil {
 			panic(err)
 		}

@@ -12,7 +12,10 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/chat"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 func TestHistoryGoesBackUnchangedEvenAfterARestart(t *testing.T) {
@@ -74,8 +77,8 @@ func TestFaultsBecomeCorrections(t *testing.T) {
 			require.True(t, json.Valid([]byte(next)))
 			require.Contains(t, gjson.Get(next, "messages.3.content").Str, c.told)
 			for _, function := range gjson.Get(next, "messages.2.tool_calls.#.function").Array() {
-				require.True(t, isObject(function.Get("arguments").Str))
-				require.Regexp(t, validToolName, function.Get("name").Str)
+				require.True(t, rawjson.IsObject(function.Get("arguments").Str))
+				require.Regexp(t, `^[\w-]{1,64}$`, function.Get("name").Str)
 				require.False(t, stored.Turns[0].Calls[0].Begun)
 			}
 			require.Len(t, newRig(t, c.answer).ends(transcript.FormatError).Turns, maxFaultyTurns)
@@ -86,12 +89,12 @@ func TestFaultsBecomeCorrections(t *testing.T) {
 func TestOnlyFaultsInARowEndATicket(t *testing.T) {
 	bad := streams("length", `"content":"x"`)
 	quoting := streams("stop", "\"content\":\"I fixed the `<tool_call>` parser.\"")
-	require.Len(t, newRig(t, bad, bad, bad, bad, lists, bad, bad, quoting).ends(transcript.Finished).Turns, 8)
+	require.Len(t, newRig(t, bad, bad, bad, bad, callsLs, bad, bad, quoting).ends(transcript.Finished).Turns, 8)
 }
 
 func TestCallsWithoutIDsOfTheirOwnAreRenamedAndRun(t *testing.T) {
 	nameless := call("", "bash", `{"command":"ls"}`)
-	r := newRig(t, lists, lists, streams("tool_calls", nameless, nameless), done)
+	r := newRig(t, callsLs, callsLs, streams("tool_calls", nameless, nameless), done)
 	stored := r.ends(transcript.Finished)
 	require.Equal(t, 3, stored.Measures().FormatFaults)
 	require.True(t, stored.Turns[2].Calls[1].Begun)
@@ -126,15 +129,17 @@ func TestAStreamSplitAnywhereReadsTheSameAndACutOneNeverPasses(t *testing.T) {
 			require.NoError(t, err)
 			body += delta(strings.ReplaceAll(`"content":@,"reasoning":@,"tool_calls":[{"index":0,"function":{"name":"bash","arguments":@}}]`, "@", string(quoted)))
 		}
-		read := func(text string) (reply, error) { return new(chat).read(bufio.NewReader(strings.NewReader(text))) }
+		read := func(text string) (protocol.Reply, error) {
+			return chat.Protocol.ReadReply(bufio.NewReader(strings.NewReader(text)))
+		}
 		answer, err := read(body + "data: [DONE]\n\n")
 		require.NoError(t, err)
 		whole := strings.Join(pieces, "")
-		require.Equal(t, []string{whole, whole, whole}, []string{answer.Text, answer.reasoning, answer.Calls[0].Arguments})
+		require.Equal(t, []string{whole, whole, whole}, []string{answer.Text, answer.Reasoning, answer.Calls[0].Arguments})
 
 		_, err = read(body[:rapid.IntRange(0, len(body)).Draw(t, "cut")])
 		require.Error(t, err)
-		require.False(t, errors.As(err, new(*serverError)))
+		require.False(t, errors.As(err, new(*protocol.ServerError)))
 	})
 }
 

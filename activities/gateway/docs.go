@@ -24,12 +24,12 @@ func (s *Session) docsText() string {
 
 // docsDelivered names the docs if passages are new in the request just answered.
 func (s *Session) docsDelivered() []string {
-	sent, turns := s.endpoint.protocol, s.transcript.Turns
+	sent, turns := s.endpoint.source, s.transcript.Turns
 	found := func(call transcript.Call) bool {
-		return call.Result != nil && len(call.Result.Passages) > 0 && sent.added(call.Result.Output)
+		return call.Result != nil && len(call.Result.Passages) > 0 && sent.Added(call.Result.Output)
 	}
 	due := len(turns) == 0 || len(turns[len(turns)-1].Fired) > 0
-	if due && s.docsText() != "" && sent.added(s.docsText()) || len(turns) > 0 && slices.ContainsFunc(turns[len(turns)-1].Calls, found) {
+	if due && s.docsText() != "" && sent.Added(s.docsText()) || len(turns) > 0 && slices.ContainsFunc(turns[len(turns)-1].Calls, found) {
 		return []string{transcript.DocsChange}
 	}
 	return nil

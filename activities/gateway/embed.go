@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments"
 )
 
@@ -59,9 +60,9 @@ func (e *endpoint) embedPatiently(ctx context.Context, texts []string, stall tim
 			return nil, err
 		}
 		failed := &failure{cause: e.describe("no complete reply", err.Error()), transient: true}
-		if reported, ok := errors.AsType[*serverError](err); ok {
+		if reported, ok := errors.AsType[*protocol.ServerError](err); ok {
 			failed = e.classify(reported)
-			failed.transient = failed.transient && reported.status != http.StatusNotImplemented
+			failed.transient = failed.transient && reported.Status != http.StatusNotImplemented
 		}
 		if failed.fix != "" || !failed.transient {
 			failed.fix = cmp.Or(failed.fix, "check that the server offers embeddings, for texts of 512 tokens")
@@ -88,7 +89,7 @@ func (e *endpoint) embed(ctx context.Context, texts []string, limit time.Duratio
 	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	response, err := e.send(ctx, http.MethodPost, "/embeddings", [][]byte{request})
+	response, err := e.send(ctx, http.MethodPost, "/embeddings", nil, [][]byte{request})
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +114,7 @@ func (e *endpoint) readVectors(body []byte, want int) ([][]float32, error) {
 		return nil, err // cut short, so worth another try
 	}
 	if len(answer.Data) == 0 && gjson.GetBytes(body, "error").Exists() {
-		return nil, errorInReply(gjson.ParseBytes(body))
+		return nil, protocol.ErrorInReply(gjson.ParseBytes(body))
 	}
 	vectors := make([][]float32, want)
 	for _, item := range answer.Data {

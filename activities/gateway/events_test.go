@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/chat"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -29,6 +30,6 @@ func TestAStreamNeedsNoFinalLineBreak(t *testing.T) {
 }
 
 func TestAWebPageInPlaceOfAReplyPointsAtTheURL(t *testing.T) {
-	_, err := new(chat).read(bufio.NewReader(strings.NewReader("<html>Sign in</html>")))
+	_, err := chat.Protocol.ReadReply(bufio.NewReader(strings.NewReader("<html>Sign in</html>")))
 	require.ErrorContains(t, err, "the url is not a Chat Completions server")
 }

@@ -6,30 +6,29 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/activities/gateway/providers"
-	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/activities/gateway/wire"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 const (
 	maxReplyBytes = 256 << 20 // on the wire, where each streamed token takes some 300 bytes
-	maxPieceBytes = 16 << 20  // one event, a reply that is not streamed, or what a stream adds up to
 	maxErrorBytes = 64 << 10
 	drainTime     = 50 * time.Millisecond
 )
 
-var errTooLong = fmt.Errorf("it holds over %d MiB, or its stream is over %d MiB; set max_tokens", maxPieceBytes>>20, maxReplyBytes>>20)
+var errTooLong = fmt.Errorf("it holds over %d MiB, or its stream is over %d MiB; set max_tokens", protocol.MaxPieceBytes>>20, maxReplyBytes>>20)
 
-// exchange makes one request, for at most limit (0 means no limit).
-func (e *endpoint) exchange(ctx context.Context, limit, stall time.Duration) (reply, *failure) {
+// exchange makes one request, for at most limit (0 means no limit). With an edit, it sends an edited copy, whose reply no agent sees.
+func (e *endpoint) exchange(ctx context.Context, limit, stall time.Duration, edit func(*protocol.Outgoing)) (protocol.Reply, *failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := newWatchdog(cancel, limit, stall)
@@ -40,55 +39,56 @@ func (e *endpoint) exchange(ctx context.Context, limit, stall time.Duration) (re
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 
-	answer, err := e.post(ctx, watchdog)
+	answer, err := e.post(ctx, watchdog, edit)
 	if err == nil {
 		return answer, nil
 	}
-	if reported, ok := errors.AsType[*serverError](err); ok {
-		return reply{}, e.classify(reported)
+	if reported, ok := errors.AsType[*protocol.ServerError](err); ok {
+		return protocol.Reply{}, e.classify(reported)
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	if errors.Is(err, errDeadline) {
-		return reply{}, &failure{outcome: transcript.TimeLimit}
+		return protocol.Reply{}, &failure{outcome: transcript.TimeLimit}
 	}
 	if errors.As(err, new(*http.MaxBytesError)) || errors.Is(err, bufio.ErrTooLong) {
 		err = errTooLong
 	}
 	failed := &failure{cause: e.describe("no complete reply", err.Error()), transient: !errors.Is(err, errTooLong), mayBePaid: connected.Load()}
-	if unusable, ok := errors.AsType[*unusableReply](err); ok {
-		failed.charge = unusable.charge
-		if unusable.ending == providers.NoContext {
+	failed.endedEarly = errors.Is(err, protocol.ErrEndedEarly)
+	if unusable, ok := errors.AsType[*protocol.UnusableReply](err); ok {
+		failed.charge = unusable.Charge
+		if unusable.Ending == providers.NoContext {
 			failed.outcome = transcript.ContextLimit
 		}
 	}
-	return reply{}, failed
+	return protocol.Reply{}, failed
 }
 
-func (e *endpoint) inProcess() bool {
-	_, ok := e.server.transport.(inProcess)
-	return ok
-}
-
-func (e *endpoint) post(ctx context.Context, watchdog *watchdog) (reply, error) {
-	path, pieces, err := e.protocol.request()
-	if err == nil && e.dropsBoundThinking {
-		pieces[0], err = droppingBoundThinking(pieces[0])
-	}
+func (e *endpoint) post(ctx context.Context, watchdog *watchdog, edit func(*protocol.Outgoing)) (protocol.Reply, error) {
+	header, pieces, err := e.request(edit)
 	if err != nil {
-		return reply{}, err
+		return protocol.Reply{}, err
 	}
-	response, err := e.send(ctx, http.MethodPost, path, pieces)
+	response, err := e.send(ctx, http.MethodPost, e.protocol.Path(), header, pieces)
 	if err != nil {
-		return reply{}, err
+		return protocol.Reply{}, err
 	}
 	defer closeBody(response)
 	body := http.MaxBytesReader(nil, response.Body, maxReplyBytes)
-	answer, err := e.protocol.read(bufio.NewReader(secrets.Reader(watched{body, watchdog})))
+	masked := secrets.Reader(watched{body, watchdog})
+	if edit == nil {
+		e.sentBytes = sizeOf(pieces)
+		if relayed, ok := e.source.(*relay); ok {
+			relayed.heard.Reset()
+			masked = io.TeeReader(masked, &relayed.heard)
+		}
+	}
+	answer, err := e.protocol.ReadReply(bufio.NewReader(masked))
 	// An empty read repeats the limit's error, which the reader of events hides.
-	if _, over := body.Read(nil); errors.As(over, new(*http.MaxBytesError)) || answer.size() > maxPieceBytes {
-		return reply{}, errTooLong
+	if _, over := body.Read(nil); errors.As(over, new(*http.MaxBytesError)) || answer.Size() > protocol.MaxPieceBytes {
+		return protocol.Reply{}, errTooLong
 	}
 	if err == nil {
 		// Reading to the end lets the connection be used again; failing to costs only that.
@@ -98,50 +98,46 @@ func (e *endpoint) post(ctx context.Context, watchdog *watchdog) (reply, error) 
 	return answer, err
 }
 
-// send returns a successful response; any other is a *serverError.
-func (e *endpoint) send(ctx context.Context, method, path string, pieces [][]byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, e.base+path, nil)
+// request gives the headers and body of the next request. It is taken apart only if it must change.
+func (e *endpoint) request(edit func(*protocol.Outgoing)) (http.Header, [][]byte, error) {
+	header := http.Header{}
+	if relayed, ok := e.source.(*relay); ok {
+		relayed.passHeaders(header)
+	}
+	if edit == nil && e.boundThrough == 0 {
+		body, err := e.source.Body()
+		return header, body, err
+	}
+	request, err := readRequest(e.protocol, e.source)
+	if err != nil {
+		return nil, nil, err
+	}
+	edited := request.Outgoing()
+	edited.Header = header
+	if e.boundThrough = min(e.boundThrough, len(edited.History)); e.boundThrough > 0 { // a trim shortens the history
+		e.protocol.DropBoundThinking(edited, e.boundThrough)
+	}
+	if edit != nil {
+		edit(edited)
+	}
+	return header, edited.Body(e.protocol), nil
+}
+
+func readRequest(p protocol.Protocol, source protocol.Source) (*wire.Request, error) {
+	pieces, err := source.Body()
 	if err != nil {
 		return nil, err
 	}
-	if len(pieces) > 0 {
-		setBody(request, pieces)
-	}
-	request.Header.Set("User-Agent", "nightlab")
-	if e.model.API == experiments.Anthropic {
-		request.Header.Set("Anthropic-Version", anthropicVersion)
-	}
-	if relayed, ok := e.protocol.(*relay); ok {
-		relayed.passHeaders(request.Header)
-	}
-	if e.dropsBoundThinking {
-		addBindingBeta(request.Header)
-	}
-	if key := e.key(); key != "" {
-		e.protocol.authorize(request.Header, key)
-	}
-	response, err := e.server.transport.RoundTrip(request)
-	if err != nil || response.StatusCode/100 == 2 {
-		return response, err
-	}
-	defer closeBody(response)
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
-	if err != nil {
-		body = fmt.Appendf(body, " (%v)", err)
-	}
-	return nil, &serverError{status: response.StatusCode, header: response.Header, body: string(body)}
+	return wire.Read(p, string(slices.Concat(pieces...)))
 }
 
-// setBody sends the pieces without copying them into one.
-func setBody(request *http.Request, pieces [][]byte) {
-	body := func() io.ReadCloser { return io.NopCloser(new(net.Buffers(slices.Clone(pieces)))) }
-	request.Body = body()
-	request.GetBody = func() (io.ReadCloser, error) { return body(), nil }
-	request.Header.Set("Content-Type", "application/json")
-	for _, piece := range pieces {
-		request.ContentLength += int64(len(piece))
+// adapt reports whether it has changed the request to meet the complaint that a server made of it.
+func (e *endpoint) adapt(failed *failure) bool {
+	if failed.boundThinking {
+		if request, err := readRequest(e.protocol, e.source); err == nil && len(request.Items) > e.boundThrough {
+			e.boundThrough = len(request.Items)
+			return true
+		}
 	}
+	return failed.fix == "" && failed.outcome == "" && !failed.transient && e.source.Adapt(failed.cause)
 }
-
-// closeBody drops the error, since all that was wanted has been read.
-func closeBody(response *http.Response) { _ = response.Body.Close() }

@@ -9,21 +9,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/protocols"
 	"github.com/nightlab-dev/nightlab/activities/gateway/wire"
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 const (
 	maxRequestBytes = 128 << 20
-	bytesPerToken   = 4
 	lastWords       = "nightlab has ended this conversation."
 )
-
-// apis gives the api that speaks each dialect.
-var apis = map[wire.Dialect]experiments.API{
-	wire.Chat: experiments.OpenAIChat, wire.Messages: experiments.Anthropic, wire.Responses: experiments.OpenAIResponses,
-}
 
 // response is what the agent is sent: a reply, or else a complaint about its request.
 type response struct {
@@ -35,7 +32,7 @@ type response struct {
 // ServeHTTP answers the arm's own api, with or without /v1 before it. Nothing else reaches the model's server.
 func (f *Face) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path := strings.TrimPrefix(r.URL.Path, "/v1")
-	api, known := apis[wire.Dialect(path)]
+	spoken := protocols.At(path)
 	switch own, posted := f.config.Model.API, r.Method == http.MethodPost; {
 	case !f.hasKey(r.Header):
 		refuse(w, http.StatusUnauthorized, "nightlab answers only the key that it gave this agent")
@@ -45,15 +42,15 @@ func (f *Face) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		send(w, http.StatusOK, wire.Models(f.config.Model.ID))
 	case posted && (path == "/messages/count_tokens" || path == "/responses/input_tokens"):
 		countTokens(w, r)
-	case !posted || !known:
-		refuse(w, http.StatusNotFound, "nightlab serves only POST /v1/chat/completions, /v1/messages and /v1/responses")
-	case own != api && own != experiments.Scripted:
-		err := fatalf("the agent speaks %s, and the model's api is %s; choose a model with the agent's api", api, own)
+	case !posted || spoken == nil || spoken.Path() != path:
+		refuse(w, http.StatusNotFound, "nightlab serves only POST /v1"+strings.Join(lists.Map(protocols.All(), protocol.Protocol.Path), ", /v1"))
+	case own != spoken.API() && own != experiments.Scripted:
+		err := fatalf("the agent speaks %s, and the model's api is %s; choose a model with the agent's api", spoken.API(), own)
 		f.note(err, false)
 		refuse(w, http.StatusBadRequest, err.Error())
 		f.signal()
 	default:
-		f.serveModel(w, r, wire.Dialect(path))
+		f.serveModel(w, r, spoken)
 	}
 }
 
@@ -67,7 +64,7 @@ func (f *Face) hasKey(header http.Header) bool {
 // countTokens estimates, so that no request goes to the server unrecorded.
 func countTokens(w http.ResponseWriter, r *http.Request) {
 	if body, ok := readBody(w, r); ok {
-		send(w, http.StatusOK, fmt.Sprintf(`{"input_tokens":%d}`, len(body)/bytesPerToken))
+		send(w, http.StatusOK, fmt.Sprintf(`{"input_tokens":%d}`, len(body)/protocol.BytesPerToken))
 	}
 }
 
@@ -80,12 +77,12 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	return secrets.Mask(body), err == nil
 }
 
-func (f *Face) serveModel(w http.ResponseWriter, r *http.Request, dialect wire.Dialect) {
+func (f *Face) serveModel(w http.ResponseWriter, r *http.Request, spoken protocol.Protocol) {
 	body, ok := readBody(w, r)
 	if !ok {
 		return
 	}
-	request, err := wire.Parse(dialect, r.Header.Clone(), body)
+	request, err := wire.Parse(spoken, r.Header.Clone(), body)
 	if err == nil && !f.outside.AllowWebTools {
 		err = request.CheckLinks()
 	}
@@ -101,10 +98,7 @@ func (f *Face) serveModel(w http.ResponseWriter, r *http.Request, dialect wire.D
 		<-served
 		f.signal()
 	}()
-	w.Header().Set("Content-Type", "application/json")
-	if request.Stream {
-		w.Header().Set("Content-Type", "text/event-stream")
-	}
+	w.Header().Set("Content-Type", request.ContentType())
 	beat := time.NewTicker(f.keepAlive)
 	defer beat.Stop()
 	for begun := false; ; begun = true {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/activities/gateway/wire"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -28,7 +29,7 @@ func (m *mainThread) begin() error {
 	if len(m.transcript.Turns) > 0 {
 		return errors.New("an outside agent cannot go on from the middle of a ticket; rewind its journal")
 	}
-	return m.config.Journal.Start(validText(m.outside.System), validText(m.outside.Prompt))
+	return m.config.Journal.Start(protocol.ValidText(m.outside.System), protocol.ValidText(m.outside.Prompt))
 }
 
 // refused notes a request that no model saw. The agent may yet mend it.

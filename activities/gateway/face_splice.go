@@ -7,6 +7,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/gateway/wire"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 // splice is a part of the conversation that the model has seen and the agent has not.
@@ -49,7 +50,7 @@ func (s *splices) follow(request *wire.Request) {
 		s.restated = append(s.restated, firing.Rule)
 	}
 	if len(lost.Fired) > 0 {
-		s.list = append(s.list, splice{at: s.end, items: []string{request.Dialect.Note(lost.Answer())}, said: lost.Fired})
+		s.list = append(s.list, splice{at: s.end, items: []string{request.Protocol.UserMessage(lost.Answer())}, said: lost.Fired})
 	}
 }
 
@@ -66,7 +67,7 @@ func (s *splices) add(turns []transcript.Turn, hidden bool, model experiments.Mo
 		}
 	}
 	if turn.Answer() != "" {
-		s.latest = append(s.latest, s.request.Dialect.Note(turn.Answer()))
+		s.latest = append(s.latest, s.request.Protocol.UserMessage(turn.Answer()))
 	}
 	if len(s.latest) == 0 {
 		return nil
@@ -88,18 +89,15 @@ func (s *splices) insertions() map[int][]string {
 func encodeTurn(request *wire.Request, model experiments.Model, turn transcript.Turn) ([]string, error) {
 	turn.Fired, turn.Calls = nil, slices.Clone(turn.Calls)
 	for i, call := range turn.Calls {
-		turn.Calls[i].Malformed = !isObject(call.Arguments)
+		turn.Calls[i].Malformed = !rawjson.IsObject(call.Arguments)
 	}
-	encoder, err := protocolOf(request.Dialect, model)
+	conversation := request.Protocol.NewConversation(model)
+	if err := errors.Join(conversation.Start("", "prompt", ""), conversation.Add(turn)); err != nil {
+		return nil, err
+	}
+	encoded, err := readRequest(request.Protocol, conversation)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(encoder.start("", "prompt", ""), encoder.add(turn)); err != nil {
-		return nil, err
-	}
-	_, pieces, err := encoder.request()
-	if err != nil {
-		return nil, err
-	}
-	return request.Adopt(slices.Concat(pieces...)), nil
+	return request.Adopt(encoded), nil
 }

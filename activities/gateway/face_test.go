@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/protocols"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -90,8 +91,8 @@ func runs(id, command string) http.HandlerFunc {
 
 func roles(body string) string { return gjson.Get(body, "messages.#.role|@ugly").Raw }
 
-// The built-in agent plays the outside one, as it speaks all three dialects.
-func TestRulesReachAnOutsideAgentInEveryDialect(t *testing.T) {
+// The built-in agent plays the outside one, as it speaks all three protocols.
+func TestRulesReachAnOutsideAgentInEveryProtocol(t *testing.T) {
 	const script = `behaviours:
 - {when: {message: Test first}, steps: [bash: make test, say: Tested.]}
 - {when: {message: Hurry}, steps: [bash: rm -rf x, bash: touch y, say: Made.]}
@@ -101,7 +102,8 @@ func TestRulesReachAnOutsideAgentInEveryDialect(t *testing.T) {
 		{Name: "guard", When: `call.command contains "rm "`, Deny: "No."},
 		{Name: "test", When: `finishing && !ran("test")`, Say: "Test first."},
 	}
-	for _, api := range apis {
+	for _, p := range protocols.All() {
+		api := p.API()
 		through := func(t *testing.T, list ...rules.Rule) (*faced, *transcript.Transcript) {
 			r := newRig(t)
 			r.config.Model, r.config.Rules = experiments.Model{API: experiments.Scripted, Script: script}, list

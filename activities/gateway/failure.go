@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/activities/gateway/providers"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -27,40 +28,6 @@ func fatalf(format string, args ...any) error {
 	return &FatalError{Message: fmt.Sprintf(format, args...)}
 }
 
-// serverError is an error in a server's own words, which may hold the key.
-type serverError struct {
-	status  int
-	header  http.Header
-	body    string
-	inReply bool // it came after a success status
-}
-
-func (e *serverError) Error() string { return fmt.Sprintf("error %d", e.status) }
-
-// statusOf gives the status that an error named in mid-stream would have had before it.
-var statusOf = map[string]int{
-	"invalid_request_error": http.StatusBadRequest,
-	"authentication_error":  http.StatusUnauthorized,
-	"billing_error":         http.StatusPaymentRequired,
-	"permission_error":      http.StatusForbidden,
-	"not_found_error":       http.StatusNotFound,
-	"rate_limit_error":      http.StatusTooManyRequests,
-	"rate_limit_exceeded":   http.StatusTooManyRequests,
-	"overloaded_error":      statusOverloaded,
-}
-
-const statusOverloaded = 529 // Anthropic's
-
-// errorInReply reads an error object that came in place of a reply, or in the middle of one.
-func errorInReply(body gjson.Result) *serverError {
-	status := int(body.Get("error.code").Int())
-	if status < 400 || status > 599 {
-		status = cmp.Or(statusOf[body.Get("error.code").Str], statusOf[body.Get("code").Str],
-			statusOf[body.Get("error.type").Str], http.StatusInternalServerError)
-	}
-	return &serverError{status: status, body: body.Raw, inReply: true}
-}
-
 // failure is why a request gave no reply, and what follows from that.
 type failure struct {
 	cause      string             // safe to show and store
@@ -70,6 +37,7 @@ type failure struct {
 	throttled  bool
 	unparsed   bool // the server could not parse its model's call
 	mayBePaid  bool
+	endedEarly bool // its stream was closed with no error and no ending
 	retryAfter time.Duration
 	charge     transcript.Charge // if the server said what it used
 
@@ -78,15 +46,15 @@ type failure struct {
 
 func (f *failure) fatal() error { return fatalf("%s; %s", f.cause, f.fix) }
 
-func (e *endpoint) classify(reported *serverError) *failure {
-	status, meaning := reported.status, providers.MeaningOf(reported.body)
-	f := &failure{cause: e.describe(reported.Error(), message(reported)), mayBePaid: reported.inReply}
+func (e *endpoint) classify(reported *protocol.ServerError) *failure {
+	status, meaning := reported.Status, providers.MeaningOf(reported.Body)
+	f := &failure{cause: e.describe(reported.Error(), message(reported)), mayBePaid: reported.InReply}
 	switch {
 	case meaning == providers.UnparsedCall:
 		f.unparsed = true
 	case meaning == providers.NoMoney || status == http.StatusPaymentRequired && meaning != providers.Throttled:
 		f.fix = "add credit or raise the account's quota, then run again"
-	case meaning == providers.Throttled || status == http.StatusTooManyRequests || status == statusOverloaded:
+	case meaning == providers.Throttled || status == http.StatusTooManyRequests || status == providers.StatusOverloaded:
 		f.transient, f.throttled = true, true
 	case meaning == providers.BoundThinking:
 		f.boundThinking = true
@@ -106,17 +74,17 @@ func (e *endpoint) classify(reported *serverError) *failure {
 		f.transient = status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500
 		f.refusedSetting = meaning == providers.RefusedSetting
 	}
-	if advice, err := strconv.ParseBool(reported.header.Get("X-Should-Retry")); err == nil {
+	if advice, err := strconv.ParseBool(reported.Header.Get("X-Should-Retry")); err == nil {
 		f.transient = advice
 	}
-	f.retryAfter = retryAfter(reported.header)
+	f.retryAfter = retryAfter(reported.Header)
 	return f
 }
 
 func isRedirect(status int) bool { return status/100 == 3 }
 
-func rejectsKey(reported *serverError) bool {
-	return reported.status == http.StatusUnauthorized || reported.status == http.StatusForbidden || providers.MeaningOf(reported.body) == providers.BadKey
+func rejectsKey(reported *protocol.ServerError) bool {
+	return reported.Status == http.StatusUnauthorized || reported.Status == http.StatusForbidden || providers.MeaningOf(reported.Body) == providers.BadKey
 }
 
 func (e *endpoint) keyFix() string {
@@ -126,24 +94,27 @@ func (e *endpoint) keyFix() string {
 	return "put a valid key in " + e.model.KeyEnv
 }
 
-func message(reported *serverError) string {
-	if isRedirect(reported.status) {
-		return "redirect to " + reported.header.Get("Location")
+func message(reported *protocol.ServerError) string {
+	if isRedirect(reported.Status) {
+		return "redirect to " + reported.Header.Get("Location")
 	}
-	if raw := gjson.Get(reported.body, "error.metadata.raw").Str; raw != "" { // OpenRouter's own message says only that a provider failed
-		return gjson.Get(reported.body, "error.message").Str + ": " + raw
+	if raw := gjson.Get(reported.Body, "error.metadata.raw").Str; raw != "" { // OpenRouter's own message says only that a provider failed
+		return gjson.Get(reported.Body, "error.message").Str + ": " + raw
 	}
-	return cmp.Or(gjson.Get(reported.body, "error.message").Str, gjson.Get(reported.body, "message").Str, reported.body, http.StatusText(reported.status))
+	return cmp.Or(gjson.Get(reported.Body, "error.message").Str, gjson.Get(reported.Body, "message").Str, reported.Body, http.StatusText(reported.Status))
 }
 
 // describe makes one short, printable line, free of the key, from a server's words.
 func (e *endpoint) describe(what, words string) string {
-	host := "the model server"
+	fields := strings.FieldsFunc(protocol.ValidText(e.redact(words)), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return fmt.Sprintf("%s from %s: %.400s", what, e.host(), strings.Join(fields, " "))
+}
+
+func (e *endpoint) host() string {
 	if address, err := url.Parse(e.base); err == nil && address.Host != "" {
-		host = address.Host
+		return address.Host
 	}
-	fields := strings.FieldsFunc(validText(e.key.redact(words)), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	return fmt.Sprintf("%s from %s: %.400s", what, host, strings.Join(fields, " "))
+	return "the model server"
 }
 
 func retryAfter(header http.Header) time.Duration {

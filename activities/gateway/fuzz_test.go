@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/protocols"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -26,12 +27,11 @@ func FuzzAnyStreamCanBeStoredAndSentBack(f *testing.F) {
 		f.Add(recorded.Body.String())
 	}
 	f.Fuzz(func(t *testing.T, stream string) {
-		for _, api := range []experiments.API{experiments.OpenAIChat, experiments.Anthropic, experiments.OpenAIResponses} {
-			speaker, err := newProtocol(experiments.Model{API: api})
-			require.NoError(t, err)
-			speaker.offer(testTools)
-			require.NoError(t, speaker.start("system", "prompt", "key"))
-			answer, err := speaker.read(bufio.NewReader(strings.NewReader(stream)))
+		for _, p := range protocols.All() {
+			conversation := p.NewConversation(experiments.Model{})
+			conversation.Offer(describeTools(testTools))
+			require.NoError(t, conversation.Start("system", "prompt", "key"))
+			answer, err := p.ReadReply(bufio.NewReader(strings.NewReader(stream)))
 			if err != nil {
 				continue
 			}
@@ -40,10 +40,10 @@ func FuzzAnyStreamCanBeStoredAndSentBack(f *testing.F) {
 				turn.Calls[i].Result = &transcript.Result{}
 			}
 			_, err = json.Marshal(turn)
-			require.NoError(t, errors.Join(err, speaker.add(turn)))
-			_, pieces, err := speaker.request()
+			require.NoError(t, errors.Join(err, conversation.Add(turn)))
+			pieces, err := conversation.Body()
 			require.NoError(t, err)
-			require.True(t, json.Valid(slices.Concat(pieces...)), api)
+			require.True(t, json.Valid(slices.Concat(pieces...)), p.API())
 		}
 	})
 }

@@ -5,15 +5,11 @@ package gateway
 import (
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
-
-	"github.com/nightlab-dev/nightlab/experiments"
-	"github.com/nightlab-dev/nightlab/internal/scripted"
 )
 
 // Gateway serves all the sessions of a worker. It is safe for concurrent use.
@@ -50,38 +46,6 @@ func New(log *zap.Logger) *Gateway {
 		servers:   map[serverKey]*server{},
 		rooms:     map[string]*semaphore.Weighted{},
 	}
-}
-
-// endpoint is a model, with all that it takes to reach it.
-type endpoint struct {
-	model    experiments.Model
-	base     string
-	key      secret
-	protocol protocol
-	server   *server
-
-	dropsBoundThinking bool // the server has refused a thinking block of this conversation
-}
-
-func (g *Gateway) endpoint(model experiments.Model) (*endpoint, error) {
-	e := &endpoint{model: model, key: noKey}
-	var err error
-	if e.protocol, err = newProtocol(model); err != nil {
-		return nil, err
-	}
-	if model.API == experiments.Scripted {
-		e.base = "http://scripted"
-		e.server, err = g.server(serverKey{address: model.Script}, func() (http.RoundTripper, error) {
-			script, err := scripted.Parse("the model's script", []byte(model.Script))
-			return inProcess{script}, err
-		})
-		return e, err
-	}
-	e.base = strings.TrimRight(model.URL, "/")
-	if e.key, err = readKey(model.KeyEnv); err == nil {
-		e.server, err = g.server(serverKey{e.base, model.ID}, func() (http.RoundTripper, error) { return g.transport, nil })
-	}
-	return e, err
 }
 
 func (g *Gateway) server(name serverKey, connect func() (http.RoundTripper, error)) (*server, error) {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 )
 
 func TestAReplyThatIsTooLongIsNeitherStoredNorAskedForAgain(t *testing.T) {
@@ -23,7 +25,7 @@ func TestAReplyThatIsTooLongIsNeitherStoredNorAskedForAgain(t *testing.T) {
 		"an endless line":   endless("data: ", megabyte),
 		"an endless stream": endless("", ":"+megabyte[:60_000]+"\n\n"),
 		"an endless body":   endless(`{"choices":"`, megabyte),
-		"too much text":     streams("stop", slices.Repeat([]string{inContent(megabyte)}, maxPieceBytes>>20+1)...),
+		"too much text":     streams("stop", slices.Repeat([]string{inContent(megabyte)}, protocol.MaxPieceBytes>>20+1)...),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, answer)

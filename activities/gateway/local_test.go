@@ -12,9 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/nightlab-dev/nightlab/activities/gateway/calltext"
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/chat"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 	lsInTags    = "<function=bash>\n<parameter=command>ls</parameter>\n</function>"
 )
 
-func inContent(text string) string { return `"content":` + calltext.Quote(text) }
+func inContent(text string) string { return `"content":` + rawjson.Encode(text) }
 
 func callsWith(name, arguments string) http.HandlerFunc {
 	return streams("stop", call("a", name, arguments))
@@ -37,7 +38,7 @@ func TestCallsWithOneMeaningAreRunAndCounted(t *testing.T) {
 			streams("stop", inContent("Not <function=x>.\n</think>\n"+`{"name":"bash","parameters":{"command":"ls"}}`)),
 		},
 		transcript.CallInReasoning: {
-			streams("stop", `"reasoning_content":`+calltext.Quote("Let me look.\n"+lsHermes)),
+			streams("stop", `"reasoning_content":`+rawjson.Encode("Let me look.\n"+lsHermes)),
 			streams("stop", inContent("<think>Let me look.\n"+lsHermes+"</think>")),
 		},
 		transcript.BadToolName: {
@@ -46,7 +47,7 @@ func TestCallsWithOneMeaningAreRunAndCounted(t *testing.T) {
 		},
 		transcript.BadEncoding: {
 			streams("stop", `"tool_calls":[{"id":1,"function":{"name":"bash","arguments":{"command":"ls"}}}]`),
-			callsWith("bash", calltext.Quote(lsArguments)), callsWith("bash", `{"command":"ls",}`),
+			callsWith("bash", rawjson.Encode(lsArguments)), callsWith("bash", `{"command":"ls",}`),
 			callsWith("bash", `{"name":"bash","arguments":{"command":"ls"}}`),
 			streams("stop", call("a", "bash", `{"comm`), call("a", "bash", `{"command":"l`), call("a", "bash", lsArguments)),
 			streams("stop", call("a", "bash", "{}"), call("a", "bash", lsArguments)),
@@ -93,7 +94,7 @@ func TestPiecesOfAStreamFindTheirCalls(t *testing.T) {
 		"repeated whole":   {delta(call("a", "bash", pwd)) + `data: {"choices":[{"message":{` + call("a", "bash", pwd) + "}}]}\n\n", []string{pwd}},
 		"blank call":       {delta(`"function_call":{"name":"","arguments":""}`), nil},
 	} {
-		answer, err := new(chat).read(bufio.NewReader(strings.NewReader(c.body + stops + "data: [DONE]\n\n")))
+		answer, err := chat.Protocol.ReadReply(bufio.NewReader(strings.NewReader(c.body + stops + "data: [DONE]\n\n")))
 		require.NoError(t, err)
 		var got []string
 		for _, call := range answer.Calls {
@@ -152,7 +153,7 @@ func TestTextCallsOnEveryProtocol(t *testing.T) {
 		},
 	} {
 		t.Run(string(api), func(t *testing.T) {
-			looks := says(calltext.Quote("Looking.\n" + lsInTags))
+			looks := says(rawjson.Encode("Looking.\n" + lsInTags))
 			r := rigOn(t, api, looks, looks, status(400, "prompt is too long"), status(400, "try later"), says(`"Done."`))
 			r.config.Model.Calls, r.config.Trim = experiments.TextCalls, true
 			r.config.Rules = narrowsAfterTwoCalls
@@ -177,8 +178,8 @@ func FuzzAnyReplyLeavesAWellFormedHistory(f *testing.F) {
 		f.Add(fields, call("a", "bash", `{"comm`))
 	}
 	f.Fuzz(func(t *testing.T, first, second string) {
-		wire := new(chat)
-		answer, err := wire.read(bufio.NewReader(strings.NewReader(delta(first) + delta(second) + "data: [DONE]\n\n")))
+		conversation := chat.Protocol.NewConversation(experiments.Model{})
+		answer, err := chat.Protocol.ReadReply(bufio.NewReader(strings.NewReader(delta(first) + delta(second) + "data: [DONE]\n\n")))
 		if err != nil {
 			return
 		}
@@ -187,14 +188,14 @@ func FuzzAnyReplyLeavesAWellFormedHistory(f *testing.F) {
 			turn.Calls[i].Result = &transcript.Result{}
 			require.True(t, call.Malformed || call.Tool == "bash" && gjson.Get(call.Arguments, "command").Type == gjson.String)
 		}
-		require.NoError(t, wire.add(turn))
-		_, pieces, err := wire.request()
+		require.NoError(t, conversation.Add(turn))
+		pieces, err := conversation.Body()
 		require.NoError(t, err)
 		body := string(slices.Concat(pieces...))
 		require.True(t, json.Valid([]byte(body)))
 		for _, function := range gjson.Get(body, "messages.0.tool_calls.#.function").Array() {
-			require.True(t, isObject(function.Get("arguments").Str))
-			require.Regexp(t, validToolName, function.Get("name").Str)
+			require.True(t, rawjson.IsObject(function.Get("arguments").Str))
+			require.Regexp(t, `^[\w-]{1,64}$`, function.Get("name").Str)
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/gateway/calltext"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 // nameTrimmings are the namespaces, counters and channel tokens that servers leave on a tool's name.
@@ -106,7 +107,7 @@ func (p Parameter) fit(given gjson.Result) (value, problem string) {
 	case given.Type == gjson.JSON:
 		return "", "must be a string"
 	case given.Type != gjson.String: // servers that read XML calls take 42 for a number
-		return calltext.Quote(given.Raw), ""
+		return rawjson.Encode(given.Raw), ""
 	case strings.ContainsRune(given.Str, 0):
 		return "", "holds a NUL character"
 	}

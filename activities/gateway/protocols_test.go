@@ -14,10 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
+	"github.com/nightlab-dev/nightlab/activities/gateway/scriptserver"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
-	"github.com/nightlab-dev/nightlab/internal/scripted"
 )
 
 func sends(events ...string) http.HandlerFunc {
@@ -48,9 +49,10 @@ func responseEnds(state, reason string, items ...string) http.HandlerFunc {
 }
 
 const (
-	thought   = `{"signature":"c2ln+/==","thinking":"a <b> \u00e9\ud83d\ude00","type":"thinking"}`
-	redacted  = `{"data":"ZW5j","type":"redacted_thinking"}`
-	encrypted = `{"id":"rs_1","type":"reasoning","summary":[{"text":"<\u00e9>"}],"encrypted_content":"gA/=="}`
+	thought    = `{"signature":"c2ln+/==","thinking":"a <b> \u00e9\ud83d\ude00","type":"thinking"}`
+	breakpoint = `"cache_control":` + protocol.Ephemeral
+	redacted   = `{"data":"ZW5j","type":"redacted_thinking"}`
+	encrypted  = `{"id":"rs_1","type":"reasoning","summary":[{"text":"<\u00e9>"}],"encrypted_content":"gA/=="}`
 )
 
 var dialects = map[experiments.API]struct {
@@ -101,7 +103,7 @@ func TestReasoningAndThePrefixSurviveRulesAndAResume(t *testing.T) {
 			sent := r.requests()
 			require.Equal(t, sent[2], sent[3])
 			require.Contains(t, sent[3], d.wanted)
-			require.Contains(t, sent[1], `Decide.\n\n`+toolsLeft([]string{"bash"}))
+			require.Contains(t, sent[1], `Decide.\n\n`+protocol.ToolsLeft([]string{"bash"}))
 			bare := func(request string) string {
 				return strings.TrimSuffix(strings.ReplaceAll(gjson.Get(request, d.history).Raw, ","+breakpoint, ""), "]")
 			}
@@ -126,7 +128,7 @@ func TestReasoningAndThePrefixSurviveRulesAndAResume(t *testing.T) {
 }
 
 func TestEachProtocolOnTheScriptedServer(t *testing.T) {
-	script, err := scripted.Parse("s", []byte(`behaviours: [{when: {system: system, ticket: prompt}, steps: [{say: 100%, bash: ls}, {call: {tool: bash, arguments: '{"comm'}}]}]`))
+	script, err := scriptserver.Parse("s", []byte(`behaviours: [{when: {system: system, ticket: prompt}, steps: [{say: 100%, bash: ls}, {call: {tool: bash, arguments: '{"comm'}}]}]`))
 	require.NoError(t, err)
 	var header http.Header
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -135,7 +137,7 @@ func TestEachProtocolOnTheScriptedServer(t *testing.T) {
 	}))
 	defer server.Close()
 	for api, want := range map[experiments.API][]string{
-		experiments.Anthropic:       {"", plantedKey, anthropicVersion},
+		experiments.Anthropic:       {"", plantedKey, "2023-06-01"},
 		experiments.OpenAIResponses: {"Bearer " + plantedKey, "", ""},
 	} {
 		r := rigOn(t, api)
@@ -157,13 +159,13 @@ func TestHowRepliesEnd(t *testing.T) {
 		next    string // in the second request
 	}{
 		"refusal":         {messages, messageStops("refusal"), transcript.Refused, ""},
-		"pause":           {messages, messageStops("pause_turn"), transcript.Finished, pauseCorrection},
-		"cut in thinking": {messages, messageStops("max_tokens", opensBlock(0, `{"type":"thinking","thinking":"a"}`)), transcript.Finished, `"content":[` + noText},
+		"pause":           {messages, messageStops("pause_turn"), transcript.Finished, protocol.PauseCorrection},
+		"cut in thinking": {messages, messageStops("max_tokens", opensBlock(0, `{"type":"thinking","thinking":"a"}`)), transcript.Finished, `"content":[{"type":"text","text":"(no text)"}`},
 		"cut in a call": {messages, messageStops("max_tokens", opensBlock(0, `{"type":"tool_use","id":"a","name":"bash","input":{}}`),
 			extendsBlock(0, `{"partial_json":"{\"comm"}`)), transcript.Finished, `"input":{}}`},
 		"unknown reason": {messages, messageStops("melted", opensBlock(0, `{"type":"text","text":"Do"}`)), transcript.Finished, "prompt"},
 		"context ends":   {messages, messageStops("model_context_window_exceeded"), transcript.ContextLimit, ""},
-		"commentary":     {responses, responseEnds("completed", "", `{"type":"message","phase":"commentary","content":[{"text":"Looking."}]}`), transcript.Finished, pauseCorrection},
+		"commentary":     {responses, responseEnds("completed", "", `{"type":"message","phase":"commentary","content":[{"text":"Looking."}]}`), transcript.Finished, protocol.PauseCorrection},
 		"overloaded":     {messages, status(529, `{"error":{"type":"overloaded_error"}}`), transcript.Finished, "prompt"},
 		"late overload":  {messages, sends(opensBlock(0, redacted), `{"type":"error","error":{"type":"overloaded_error"}}`), transcript.Finished, "prompt"},
 		"half a stream":  {messages, sends(opensBlock(0, `{"type":"text","text":"Done."}`)), transcript.Finished, "prompt"},

@@ -3,14 +3,13 @@ package gateway
 import (
 	"io"
 	"net/http"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -67,13 +66,14 @@ func TestEachModelHasItsOwnHealthAndTheAddressOneLimit(t *testing.T) {
 
 func TestUsageIsReadInEachServersFields(t *testing.T) {
 	for usage, want := range map[string]transcript.Usage{
-		`{"prompt_tokens":100,"completion_tokens":10,"total_tokens":110}`:                        {Input: 100, Output: 10},
-		`{"prompt_tokens":100,"completion_tokens":10,"total_tokens":200}`:                        {Input: 100, Output: 100},
-		`{"prompt_tokens":100,"completion_tokens":10,"prompt_cache_hit_tokens":60}`:              {Input: 100, Output: 10, CacheRead: 60},
-		`{"prompt_tokens":100,"completion_tokens":10,"cached_tokens":60}`:                        {Input: 100, Output: 10, CacheRead: 60},
-		`{"input_tokens":40,"cache_read_input_tokens":60,"output_tokens":10,"total_tokens":110}`: {Input: 100, Output: 10, CacheRead: 60},
+		`{"prompt_tokens":100,"completion_tokens":10,"total_tokens":110}`:                                        {Input: 100, Output: 10},
+		`{"prompt_tokens":100,"completion_tokens":10,"total_tokens":200}`:                                        {Input: 100, Output: 100},
+		`{"prompt_tokens":100,"completion_tokens":10,"prompt_cache_hit_tokens":60}`:                              {Input: 100, Output: 10, CacheRead: 60},
+		`{"prompt_tokens":100,"completion_tokens":10,"cached_tokens":60}`:                                        {Input: 100, Output: 10, CacheRead: 60},
+		`{"input_tokens":40,"cache_read_input_tokens":60,"output_tokens":10,"total_tokens":110}`:                 {Input: 100, Output: 10, CacheRead: 60},
+		`{"input_tokens":40,"cache_creation_input_tokens":60,"cache_creation":{"ephemeral_1h_input_tokens":50}}`: {Input: 100, CacheWrite: 60, CacheWriteHour: 50},
 	} {
-		require.Equal(t, &want, readCharge(gjson.Parse(usage)).Usage, usage)
+		require.Equal(t, &want, protocol.ReadCharge(gjson.Parse(usage)).Usage, usage)
 	}
 }
 
@@ -98,21 +98,4 @@ func TestWhoAnsweredIsStored(t *testing.T) {
 		r := rigOn(t, api, status(200, `{"model":"standby","provider":"Elsewhere",`+body+"}"))
 		require.Equal(t, transcript.Server{Model: "standby", Provider: "Elsewhere"}, r.ends(transcript.Finished).Turns[0].Server, api)
 	}
-}
-
-func TestThinkingThatATrimUnboundIsDropped(t *testing.T) {
-	messages := dialects[experiments.Anthropic]
-	var betas []string
-	drops := func(w http.ResponseWriter, request *http.Request) {
-		betas = request.Header.Values("Anthropic-Beta")
-		messages.done(w, request)
-	}
-	unbound := status(400, `{"error":{"message":"Invalid signature in thinking block. The block is bound to a different conversation."}}`)
-	r := rigOn(t, experiments.Anthropic, messages.thinks, messages.thinks, status(400, "prompt is too long"), unbound, drops)
-	r.config.Trim = true
-	require.Len(t, r.ends(transcript.Finished).Trims, 1)
-	asksToDrop := func(body string) bool { return strings.Contains(body, "drop_block") }
-	require.Equal(t, 4, slices.IndexFunc(r.requests(), asksToDrop))
-	require.JSONEq(t, `{"type":"adaptive","block_binding":{"prefix_mismatch_behavior":"drop_block"}}`, gjson.Get(r.requests()[4], "thinking").Raw)
-	require.Equal(t, []string{bindingBeta}, betas)
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/awake"
@@ -97,11 +98,19 @@ func (s *Session) attempt(ctx context.Context, t *tries) error {
 		return err
 	}
 	sent, began := time.Now(), awake.Now()
-	answer, failed := s.endpoint.exchange(ctx, s.Within(0), s.gateway.stall)
+	answer, failed := s.endpoint.exchange(ctx, s.Within(0), s.gateway.stall, nil)
 	took := awake.Since(began)
-	switch {
-	case failed == nil:
+	var err error
+	if failed == nil {
 		s.endpoint.server.answered(sent)
+		failed, err = s.checkContext(ctx, answer)
+	} else if failed.endedEarly && s.endpoint.local().HidesErrors {
+		failed, err = s.findHiddenError(ctx, failed)
+	}
+	switch {
+	case err != nil:
+		return err
+	case failed == nil:
 		return s.accept(answer, took, t)
 	case ctx.Err() != nil:
 		if err := s.config.Journal.Lost("interrupted"); err != nil {
@@ -138,15 +147,14 @@ func (s *Session) discard(cause string, charge transcript.Charge) error {
 
 // opening reports whether the request is the first of the ticket's own conversation.
 func (s *Session) opening() bool {
-	_, relayed := s.endpoint.protocol.(*relay)
+	_, relayed := s.endpoint.source.(*relay)
 	return len(s.transcript.Turns) == 0 && (s.outside || !relayed)
 }
 
 // afterFailure prepares another try, unless the failure is one that a retry cannot mend.
 func (s *Session) afterFailure(failed *failure, t *tries) error {
 	switch {
-	case failed.boundThinking && !s.endpoint.dropsBoundThinking:
-		s.endpoint.dropsBoundThinking = true
+	case s.endpoint.adapt(failed):
 		return nil
 	case failed.outcome == transcript.ContextLimit && s.opening():
 		return fatalf("%s; not even a ticket's first request fits, so lower max_tokens, shorten the prompt, or give the server a larger context", failed.cause)
@@ -156,8 +164,6 @@ func (s *Session) afterFailure(failed *failure, t *tries) error {
 		return s.config.Journal.End(failed.outcome, 0)
 	case failed.fix != "":
 		return failed.fatal()
-	case !failed.transient && s.endpoint.protocol.adapt(failed.cause):
-		return nil
 	case !failed.transient && failed.refusedSetting && s.opening() && !s.outside:
 		return fatalf("%s; correct the model's settings", failed.cause)
 	case !failed.transient:
@@ -180,7 +186,7 @@ func (e *endpoint) backOff(failed *failure, t *tries) error {
 	return nil
 }
 
-func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
+func (s *Session) accept(answer protocol.Reply, took time.Duration, t *tries) error {
 	answer.Cost = costOf(s.config.Model, answer.Charge)
 	if answer.Cost == nil && answer.Usage != nil && s.config.Model.Price != nil && s.needsCost() {
 		const cause = "the model's server used its prompt cache, which has no price"
@@ -191,7 +197,7 @@ func (s *Session) accept(answer reply, took time.Duration, t *tries) error {
 	}
 	// llama.cpp sometimes says "stop" of a reply that ran into the cap.
 	if limit := s.config.Model.MaxTokens; limit > 0 && answer.Usage != nil && answer.Usage.Output >= limit {
-		answer.cut = true
+		answer.Cut = true
 	}
 	turn := s.reviewer.review(answer)
 	var err error

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway/calltext"
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -46,7 +47,7 @@ func newReviewer(tools []Tool, turns []transcript.Turn) reviewer {
 	return r
 }
 
-func (r reviewer) review(answer reply) transcript.Turn {
+func (r reviewer) review(answer protocol.Reply) transcript.Turn {
 	turn := answer.Turn
 	switch {
 	case turn.Refused:
@@ -56,10 +57,10 @@ func (r reviewer) review(answer reply) transcript.Turn {
 			call := &turn.Calls[i]
 			call.Renamed = r.name(call)
 			// Some servers close the JSON of a call that was cut, so it may look whole.
-			r.check(call, answer.cut && i == len(turn.Calls)-1)
+			r.check(call, answer.Cut && i == len(turn.Calls)-1)
 		}
 	case turn.Correction != "": // corrected already
-	case answer.cut:
+	case answer.Cut:
 		turn.Correction, turn.Fault = cutCorrection, transcript.CutOff
 	default:
 		r.lookForCalls(&turn, answer)
@@ -68,10 +69,10 @@ func (r reviewer) review(answer reply) transcript.Turn {
 }
 
 // lookForCalls reviews a whole reply in which the server found no call.
-func (r reviewer) lookForCalls(turn *transcript.Turn, answer reply) {
+func (r reviewer) lookForCalls(turn *transcript.Turn, answer protocol.Reply) {
 	thought, said := calltext.SplitThought(turn.Text)
 	silent := strings.TrimSpace(said) == ""
-	inText, inReasoning := calltext.Read(said), calltext.Read(answer.reasoning+thought)
+	inText, inReasoning := calltext.Read(said), calltext.Read(answer.Reasoning+thought)
 	switch {
 	case r.areCalls(inText):
 		turn.Text = strings.TrimSuffix(turn.Text, said) + inText.Prose
@@ -83,7 +84,7 @@ func (r reviewer) lookForCalls(turn *transcript.Turn, answer reply) {
 		r.adopt(turn, inReasoning.Calls, transcript.CallInReasoning)
 	case inReasoning.Unclear || r.areCalls(inReasoning):
 		r.correct(turn, transcript.CallInReasoning)
-	case answer.meantCall:
+	case answer.MeantCall:
 		r.correct(turn, transcript.MissingCall)
 	case silent:
 		turn.Text = ""

@@ -92,13 +92,17 @@ func (r *rig) session() *Session {
 func (r *rig) run(ctx context.Context) error { return play(ctx, r.session()) }
 
 // play plays the agent, answering every call with "ok".
-func play(ctx context.Context, s *Session) (err error) {
+func play(ctx context.Context, s *Session) error {
+	return playWith(ctx, s, func() string { return "ok \xff" })
+}
+
+func playWith(ctx context.Context, s *Session, output func() string) (err error) {
 	for err == nil && s.transcript.Outcome == "" {
 		var allowed bool
 		if s.transcript.Pending() == nil {
 			err = s.Ask(ctx)
 		} else if allowed, err = s.BeginCall(); allowed {
-			err = s.FinishCall(transcript.Result{Output: "ok \xff"}, 0)
+			err = s.FinishCall(transcript.Result{Output: output()}, 0)
 		}
 	}
 	return err
@@ -155,6 +159,6 @@ func hangs(w http.ResponseWriter, request *http.Request) {
 }
 
 var (
-	done  = streams("stop", `"content":"Done."`)
-	lists = streams("tool_calls", call("a", "bash", `{"command":"ls"}`))
+	done    = streams("stop", `"content":"Done."`)
+	callsLs = streams("tool_calls", call("a", "bash", `{"command":"ls"}`))
 )

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -97,18 +98,18 @@ type Change struct {
 // looks at the bytes that were sent, and only at those added since the turn before.
 func (s *Session) delivered() []string {
 	var names []string
-	sent, turns := s.endpoint.protocol, s.transcript.Turns
+	sent, turns := s.endpoint.source, s.transcript.Turns
 	if len(turns) == 0 {
 		for _, change := range s.config.Changes {
-			offered := change.Tool != "" && (sent.offersOnly(toolNames(s.tools)) || sent.added(change.Tool+": "))
-			if offered || change.Text != "" && sent.added(validText(change.Text)) {
+			offered := change.Tool != "" && (sent.OffersOnly(toolNames(s.tools)) || sent.Added(change.Tool+": "))
+			if offered || change.Text != "" && sent.Added(protocol.ValidText(change.Text)) {
 				names = append(names, change.Name)
 			}
 		}
 		return names
 	}
 	for _, firing := range turns[len(turns)-1].Fired {
-		if sent.added(firing.Message) && (firing.Action != transcript.Narrow || sent.offersOnly(firing.Tools)) {
+		if sent.Added(firing.Message) && (firing.Action != transcript.Narrow || sent.OffersOnly(firing.Tools)) {
 			names = append(names, transcript.RuleChange(firing.Rule))
 		}
 	}

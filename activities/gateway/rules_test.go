@@ -50,12 +50,12 @@ func TestHowOftenARuleFires(t *testing.T) {
 		{rules.Rule{Deny: "No.", Times: 1}, []int{2}},
 	} {
 		c.rule.When = "repeat_streak >= 2"
-		require.Equal(t, c.want, firedAt(ruled(t, c.rule, lists).ends(transcript.TurnLimit)), "%+v", c.rule)
+		require.Equal(t, c.want, firedAt(ruled(t, c.rule, callsLs).ends(transcript.TurnLimit)), "%+v", c.rule)
 	}
 }
 
 func TestStopSendsNoMoreRequests(t *testing.T) {
-	r := ruled(t, rules.Rule{When: "cost >= 4 && tokens == 220", Stop: true}, lists)
+	r := ruled(t, rules.Rule{When: "cost >= 4 && tokens == 220", Stop: true}, callsLs)
 	stored := r.ends(transcript.Stopped)
 	require.Len(t, r.requests(), 2)
 	require.Equal(t, []string{"r"}, stored.RulesFired())
@@ -63,7 +63,7 @@ func TestStopSendsNoMoreRequests(t *testing.T) {
 }
 
 func TestMessageKeepsItsPlaceAcrossRestartAndRewind(t *testing.T) {
-	r := ruled(t, rules.Rule{When: "calls >= 1", Say: "Call {{ calls }}: \"<edit>\"\nnow."}, lists, lists, lists, done)
+	r := ruled(t, rules.Rule{When: "calls >= 1", Say: "Call {{ calls }}: \"<edit>\"\nnow."}, callsLs, callsLs, callsLs, done)
 	paused := errors.New("paused")
 	r.meter.admit = func() error {
 		if len(r.config.Journal.Transcript().RulesFired()) > 0 {
@@ -94,13 +94,13 @@ func TestDeliveryIsReadFromTheRequest(t *testing.T) {
 	r.config.Changes = []Change{{Name: "sent", Text: "prompt"}, {Name: "dropped", Text: "Take care."}, {Name: "unset", Text: ""}}
 	require.Equal(t, []string{"sent"}, r.ends(transcript.Finished).Delivered())
 
-	r = ruled(t, rules.Rule{When: "true", Say: "Hi."}, lists, status(400, "context_length_exceeded"))
+	r = ruled(t, rules.Rule{When: "true", Say: "Hi."}, callsLs, status(400, "context_length_exceeded"))
 	require.Empty(t, r.ends(transcript.ContextLimit).Delivered())
 }
 
 func TestDeniedCallNeverRuns(t *testing.T) {
 	when := `last.command == "ls" && call.tool == "bash" && !ran("ls")`
-	r := ruled(t, rules.Rule{When: when, Deny: "No {{ call.command }}."}, lists, lists, done)
+	r := ruled(t, rules.Rule{When: when, Deny: "No {{ call.command }}."}, callsLs, callsLs, done)
 	stored := r.ends(transcript.Finished)
 	second := stored.Turns[1].Calls[0]
 	require.True(t, second.Denied)
@@ -110,7 +110,7 @@ func TestDeniedCallNeverRuns(t *testing.T) {
 }
 
 func TestNarrowedToolsAreHiddenAndRefused(t *testing.T) {
-	r := ruled(t, rules.Rule{When: "true", Tools: []string{"echo"}}, lists, lists, done)
+	r := ruled(t, rules.Rule{When: "true", Tools: []string{"echo"}}, callsLs, callsLs, done)
 	for r.config.Journal.Transcript().Outcome == "" {
 		r.reopen()
 		s, err := r.gateway.Open(r.config)
@@ -224,22 +224,4 @@ func TestLiveAndReplayAgree(t *testing.T) {
 		}
 		require.Equal(rt, live.Measures(), transcript.FromTurns("", live.Turns, live.Outcome, transcript.Gaps{}).Measures())
 	})
-}
-
-func TestTryTool(t *testing.T) {
-	try := func(answers ...http.HandlerFunc) error {
-		r := newRig(t, answers...)
-		return r.gateway.TryTool(t.Context(), r.config.Model)
-	}
-	require.NoError(t, try(status(400, "unknown field stream_options"), streams("tool_calls", call("a", "echo", `{"word":"ready"}`))))
-	for want, answer := range map[string]http.HandlerFunc{
-		"made none":       done,
-		"malformed":       lists,
-		"as text":         streams("stop", `"content":"<tool_call>echo"`),
-		"raise max_token": streams("length", `"content":"Hmm"`),
-		"PLANTED_KEY":     status(401, "no"),
-		"try again":       status(503, "loading"),
-	} {
-		require.ErrorContains(t, try(answer), want)
-	}
 }

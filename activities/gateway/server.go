@@ -4,10 +4,13 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/nightlab-dev/nightlab/experiments"
 )
 
 const wholeServer = 1 << 40
@@ -17,6 +20,8 @@ type server struct {
 	transport http.RoundTripper // used directly, so that no redirect carries the key elsewhere
 
 	room *semaphore.Weighted // of the whole address; a request under a limit of n takes an nth of it
+
+	provider atomic.Pointer[experiments.Provider] // as its list of models has shown
 
 	mu       sync.Mutex
 	backOff  backoff.ExponentialBackOff

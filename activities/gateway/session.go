@@ -2,9 +2,9 @@ package gateway
 
 import (
 	"context"
-	"strings"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/referee"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
@@ -45,16 +45,20 @@ type Meter interface {
 // Ask with BeginCall and FinishCall for each pending call, until the transcript
 // has an outcome. After an error or a rewind, open a new session.
 type Session struct {
-	gateway    *Gateway
-	config     Config
-	transcript *transcript.Transcript
-	endpoint   *endpoint
-	reviewer   interface{ review(reply) transcript.Turn }
-	referee    *referee.Referee
-	followers  referee.Panel
-	tools      []Tool
-	encoded    int  // turns that the protocol holds
-	outside    bool // a program runs the calls, and it alone knows when it has finished
+	gateway      *Gateway
+	config       Config
+	transcript   *transcript.Transcript
+	endpoint     *endpoint
+	conversation protocol.Conversation // the built-in agent's
+	context      contextWatch
+	reviewer     interface {
+		review(protocol.Reply) transcript.Turn
+	}
+	referee   *referee.Referee
+	followers referee.Panel
+	tools     []Tool
+	encoded   int  // turns that the conversation holds
+	outside   bool // a program runs the calls, and it alone knows when it has finished
 }
 
 // Open begins or resumes the conversation in config.Journal.
@@ -83,9 +87,9 @@ func (s *Session) Start(system, prompt string, tools []Tool) error {
 			return err
 		}
 	}
-	s.tools, s.reviewer = tools, s.endpoint.equip(tools, s.transcript.Turns)
-	s.endpoint.protocol.offer(tools)
-	return s.endpoint.protocol.start(s.transcript.System, s.transcript.Prompt, s.config.Conversation)
+	s.tools = tools
+	s.conversation, s.reviewer = s.endpoint.converse(tools, s.transcript.Turns)
+	return s.conversation.Start(s.transcript.System, s.transcript.Prompt, s.config.Conversation)
 }
 
 // Ask adds a turn to the journal, or an outcome, or both. No call may be pending.
@@ -180,7 +184,4 @@ func (s *Session) needsCost() bool {
 }
 
 // storable readies text that the journal and the model are to get.
-func storable(text string) string { return validText(secrets.MaskText(text)) }
-
-// validText makes text the same in memory as when read back from the journal.
-func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+func storable(text string) string { return protocol.ValidText(secrets.MaskText(text)) }

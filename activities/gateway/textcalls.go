@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway/calltext"
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -16,31 +17,29 @@ const (
 		"\nWrite values as they are, without quotes or escapes. The result comes in the next message. The tools are:"
 )
 
-// equip readies the protocol for a conversation with these tools, and returns the reviewer of its replies.
-func (e *endpoint) equip(tools []Tool, turns []transcript.Turn) reviewer {
-	r := newReviewer(tools, turns)
+// converse gives the endpoint a conversation with these tools, and returns it with the reviewer of its replies.
+func (e *endpoint) converse(tools []Tool, turns []transcript.Turn) (protocol.Conversation, reviewer) {
+	conversation, r := e.protocol.NewConversation(e.model), newReviewer(tools, turns)
 	if r.inText = e.model.Calls == experiments.TextCalls; r.inText {
-		e.protocol = textCalls{e.protocol, tools}
+		conversation = textCalls{conversation, tools}
 	}
-	return r
+	conversation.Offer(describeTools(tools))
+	e.source = conversation
+	return conversation, r
 }
 
 // textCalls carries tools, calls and results in the plain messages of any protocol.
 type textCalls struct {
-	protocol
+	protocol.Conversation
 	tools []Tool
 }
 
-// offer leaves the system prompt as it is, for the prompt cache. add says when tools are taken away.
-func (textCalls) offer([]Tool) {}
+// Offer leaves the system prompt as it is, for the prompt cache. Add says when tools are taken away.
+func (textCalls) Offer([]protocol.Tool) {}
 
-func (t textCalls) offersOnly(names []string) bool { return t.added(toolsLeft(names)) }
+func (t textCalls) OffersOnly(names []string) bool { return t.Added(protocol.ToolsLeft(names)) }
 
-func toolsLeft(names []string) string {
-	return "From here on, the only tools are " + strings.Join(names, ", ") + "."
-}
-
-func (t textCalls) start(system, prompt, cacheKey string) error {
+func (t textCalls) Start(system, prompt, cacheKey string) error {
 	lines := []string{system, "", callLesson}
 	for _, tool := range t.tools {
 		lines = append(lines, tool.Name+": "+tool.Description)
@@ -52,23 +51,23 @@ func (t textCalls) start(system, prompt, cacheKey string) error {
 			lines = append(lines, strings.TrimSuffix(line+": "+p.Description, ": "))
 		}
 	}
-	return t.protocol.start(strings.Join(lines, "\n"), prompt, cacheKey)
+	return t.Conversation.Start(strings.Join(lines, "\n"), prompt, cacheKey)
 }
 
-func (t textCalls) add(turn transcript.Turn) error {
+func (t textCalls) Add(turn transcript.Turn) error {
 	said, answer := []string{turn.Text}, []string{}
 	for _, call := range turn.Calls {
-		sent := wellFormed(call).Function
-		said = append(said, calltext.Write(calltext.Call{Tool: sent.Name, Arguments: sent.Arguments}))
-		answer = append(answer, fmt.Sprintf("<result of=%s>\n%s\n</result>", sent.Name, call.Result.Output))
+		sent := protocol.WellFormed(call)
+		said = append(said, calltext.Write(calltext.Call{Tool: sent.Tool, Arguments: sent.Arguments}))
+		answer = append(answer, fmt.Sprintf("<result of=%s>\n%s\n</result>", sent.Tool, call.Result.Output))
 	}
 	answer = append(answer, turn.Answer())
 	for _, firing := range turn.Fired {
-		if firing.Action == transcript.Narrow && firing.Message != toolsLeft(firing.Tools) {
-			answer = append(answer, toolsLeft(firing.Tools))
+		if firing.Action == transcript.Narrow && firing.Message != protocol.ToolsLeft(firing.Tools) {
+			answer = append(answer, protocol.ToolsLeft(firing.Tools))
 		}
 	}
-	return t.protocol.add(transcript.Turn{Text: paragraphs(said), Extra: turn.Extra, Correction: paragraphs(answer)})
+	return t.Conversation.Add(transcript.Turn{Text: paragraphs(said), Extra: turn.Extra, Correction: paragraphs(answer)})
 }
 
 func paragraphs(parts []string) string {

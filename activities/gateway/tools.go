@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Tool is something that the model may call.
@@ -40,6 +43,12 @@ func toolNames(tools []Tool) []string {
 		names = append(names, tool.Name)
 	}
 	return names
+}
+
+func describeTools(tools []Tool) []protocol.Tool {
+	return lists.Map(tools, func(t Tool) protocol.Tool {
+		return protocol.Tool{Name: t.Name, Description: t.Description, Schema: t.schema()}
+	})
 }
 
 // Parameter is one argument of a tool.
@@ -84,8 +93,4 @@ func (t Tool) schema() json.RawMessage {
 	}
 	encoded, _ := json.Marshal(object) // strings always encode
 	return encoded
-}
-
-func isObject(text string) bool {
-	return json.Valid([]byte(text)) && gjson.Parse(text).IsObject()
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -11,17 +12,17 @@ const (
 	turnRemoved   = "[earlier work removed to fit the context]"
 )
 
-// encodeHistory gives the protocol the turns that it lacks, as the trim in force leaves them.
+// encodeHistory gives the conversation the turns that it lacks, as the trim in force leaves them.
 func (s *Session) encodeHistory() error {
 	for ; s.encoded < len(s.transcript.Turns); s.encoded++ {
 		turn := s.transcript.Turns[s.encoded]
 		if sent, kept := trimmed(turn, s.encoded, s.transcript.Trimmed()); kept {
-			if err := s.endpoint.protocol.add(sent); err != nil {
+			if err := s.conversation.Add(sent); err != nil {
 				return err
 			}
 		}
 		if turn.Took(transcript.Narrow) {
-			s.endpoint.protocol.offer(s.offered())
+			s.conversation.Offer(describeTools(s.offered()))
 		}
 	}
 	return nil
@@ -37,7 +38,7 @@ func (s *Session) makeRoom() error {
 		return err
 	}
 	s.encoded = 0
-	if err := s.endpoint.protocol.start(s.transcript.System, s.transcript.Prompt, s.config.Conversation); err != nil {
+	if err := s.conversation.Start(s.transcript.System, s.transcript.Prompt, s.config.Conversation); err != nil {
 		return err
 	}
 	return s.encodeHistory()
@@ -106,7 +107,7 @@ func rulingsOf(turn transcript.Turn) (rest transcript.Turn, said bool) {
 		case firing.Action == transcript.Deny:
 			firing.Action, firing.Message = transcript.Say, notRun+firing.Message
 		case firing.Action == transcript.Narrow && firing.Message == "":
-			firing.Message = toolsLeft(firing.Tools)
+			firing.Message = protocol.ToolsLeft(firing.Tools)
 		}
 		rest.Fired = append(rest.Fired, firing)
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
-	"github.com/nightlab-dev/nightlab/activities/gateway/calltext"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 var narrowsAfterTwoCalls = []rules.Rule{{Name: "narrow", When: "calls == 2", Tools: []string{"bash"}}}
@@ -27,7 +27,7 @@ func TestEachServersWayOfSayingThatTheContextIsFull(t *testing.T) {
 		"This model's maximum context length is 4096 tokens.",
 		"the input length exceeds the context length",
 	} {
-		r := newRig(t, lists, status(500, words))
+		r := newRig(t, callsLs, status(500, words))
 		r.ends(transcript.ContextLimit)
 		require.Len(t, r.requests(), 2)
 	}
@@ -36,7 +36,7 @@ func TestEachServersWayOfSayingThatTheContextIsFull(t *testing.T) {
 func TestATrimmedRequestIsTheSameAfterAResume(t *testing.T) {
 	long := `{"command":"` + strings.Repeat("ls;", 100) + `"}`
 	anthropicCall := messageStops("tool_use", opensBlock(0, `{"type":"tool_use","id":"a","name":"bash","input":`+long+"}"))
-	responsesCall := responseEnds("completed", "", `{"type":"function_call","call_id":"a","name":"bash","arguments":`+calltext.Quote(long)+"}")
+	responsesCall := responseEnds("completed", "", `{"type":"function_call","call_id":"a","name":"bash","arguments":`+rawjson.Encode(long)+"}")
 	for api, calls := range map[experiments.API]http.HandlerFunc{
 		experiments.OpenAIChat: callsWith("bash", long), experiments.Anthropic: anthropicCall, experiments.OpenAIResponses: responsesCall,
 	} {

@@ -75,7 +75,7 @@ func TestErrorsThatEndATicket(t *testing.T) {
 		},
 	} {
 		for _, answer := range answers {
-			r := newRig(t, lists, answer)
+			r := newRig(t, callsLs, answer)
 			require.Equal(t, 1, *r.ends(want).Measures().Calls)
 			require.Len(t, r.requests(), 2)
 		}
@@ -132,7 +132,7 @@ func TestRetryAfter(t *testing.T) {
 
 func TestAnOutageBeyondPatienceLosesNoWork(t *testing.T) {
 	down := status(502, "down")
-	r := newRig(t, lists, down, down, down, down, down, down, status(503, "down", "Retry-After", "7200"), done)
+	r := newRig(t, callsLs, down, down, down, down, down, down, status(503, "down", "Retry-After", "7200"), done)
 	err := r.run(t.Context())
 	require.ErrorContains(t, err, "outlasts the patience of 30m0s")
 	require.False(t, errors.As(err, new(*FatalError)))
@@ -150,12 +150,12 @@ func TestARequestThatFailsAloneIsGivenUp(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	r := newRig(t, lists)
+	r := newRig(t, callsLs)
 	r.config.Budget.TicketTurns = 3
 	require.NotNil(t, r.ends(transcript.TurnLimit).Turns[2].Calls[0].Result)
 	require.Len(t, r.requests(), 3)
 
-	r = newRig(t, lists)
+	r = newRig(t, callsLs)
 	r.config.Budget.TrialCost, r.config.SpentBefore = 10, 7
 	require.Len(t, r.ends(transcript.CostLimit).Turns, 2)
 

@@ -3,11 +3,13 @@ package gateway
 import (
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -44,11 +46,11 @@ func benchmarkTurn(b *testing.B, canned bool, turns int) {
 	for range turns {
 		turn()
 	}
-	protocol := s.endpoint.protocol.(*chat)
-	history := len(protocol.entries)
+	history := reflect.ValueOf(s.conversation).Elem().FieldByName("History").Addr().Interface().(*protocol.History)
+	length := len(history.Items)
 	b.ReportAllocs()
 	for b.Loop() {
-		protocol.entries = protocol.entries[:history]
+		history.Items = history.Items[:length]
 		turn()
 	}
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
@@ -17,7 +18,7 @@ func (s *Session) correctUnparsed(cause string, took time.Duration, t *tries) er
 	if err := s.config.Journal.Lost(cause); err != nil {
 		return err
 	}
-	return s.accept(reply{Turn: transcript.Turn{
+	return s.accept(protocol.Reply{Turn: transcript.Turn{
 		Correction: unparsedCorrection, Fault: transcript.UnparsedCall,
 		Charge: transcript.Charge{Usage: &transcript.Usage{}, Cost: new(0.0)},
 	}}, took, t)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
@@ -43,13 +44,13 @@ func modelKey(arm experiments.Arm) string {
 }
 
 // models tries each distinct model, all at once.
-func (i Inspection) models(ctx context.Context, try func(context.Context, experiments.Model) (string, error)) []Finding {
+func (i Inspection) models(ctx context.Context, try func(context.Context, armGroup) (string, error)) []Finding {
 	groups := groupArms(i.Experiment.Arms, modelKey)
 	findings := make([]Finding, len(groups))
 	var trying sync.WaitGroup
 	for n, group := range groups {
 		trying.Go(func() {
-			message, err := try(ctx, group.Model)
+			message, err := try(ctx, group)
 			findings[n] = Finding{Status: OK, Kind: Model, Arms: group.names, Message: message}
 			if err != nil {
 				findings[n].Status, findings[n].Message = Fail, err.Error()
@@ -60,19 +61,39 @@ func (i Inspection) models(ctx context.Context, try func(context.Context, experi
 	return findings
 }
 
-func (i Inspection) probe(ctx context.Context, model experiments.Model) (string, error) {
-	return "the model's server answers", i.Gateway.Probe(ctx, model)
+func (i Inspection) probe(ctx context.Context, group armGroup) (string, error) {
+	return "the model's server answers", i.Gateway.Probe(ctx, group.Model)
 }
 
-// tryTool probes first, since a request would wait out a server that is down.
-func (i Inspection) tryTool(ctx context.Context, model experiments.Model) (string, error) {
-	if _, err := i.probe(ctx, model); err != nil {
+// converse probes first, since a request would wait out a server that is down.
+func (i Inspection) converse(ctx context.Context, group armGroup) (string, error) {
+	model := group.Model
+	if _, err := i.probe(ctx, group); err != nil {
 		return "", err
 	}
 	if model.API == experiments.Scripted {
 		return "the model is scripted, so it was not asked for a tool call", nil
 	}
-	return "the model " + model.ID + " answers with a tool call", i.Gateway.TryTool(ctx, model)
+	message := "the model " + model.ID + " answers with a tool call, and holds a conversation of three turns"
+	if size, err := i.Gateway.ContextSize(ctx, model); err == nil && size > 0 {
+		message += fmt.Sprintf("; its context is %d tokens", size)
+	}
+	return message, i.Gateway.Try(ctx, model, i.tryoutFor(group))
+}
+
+// tryoutFor gathers what any arm of the group does to a conversation.
+func (i Inspection) tryoutFor(group armGroup) (tryout gateway.Tryout) {
+	for _, arm := range i.Experiment.Arms {
+		if !slices.Contains(group.names, arm.Name) {
+			continue
+		}
+		tryout.Trims = tryout.Trims || arm.TrimContext
+		for _, rule := range arm.Rules {
+			tryout.Says = tryout.Says || rule.Say != ""
+			tryout.Narrows = tryout.Narrows || len(rule.Tools) > 0
+		}
+	}
+	return tryout
 }
 
 // compareArms says how each arm differs from the control, which comes first.

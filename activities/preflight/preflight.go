@@ -35,14 +35,14 @@ const (
 	afresh                   // also those that it does, and leaks
 )
 
-// Check examines everything afresh, and goes on after a failure. It calls each
-// model once. An error means only that ctx ended.
+// Check examines everything afresh, and goes on after a failure. It holds a short
+// conversation with each model. An error means only that ctx ended.
 func (i Inspection) Check(ctx context.Context) (Report, error) {
 	var models []Finding
 	asked := make(chan struct{})
 	go func() {
 		defer close(asked)
-		models = i.models(ctx, i.tryTool)
+		models = i.models(ctx, i.converse)
 	}()
 	_, tasks, err := i.tasks(ctx, afresh, i.embeddings)
 	if err != nil {

@@ -14,7 +14,7 @@ func FuzzAScriptThatLoadsCanAnswer(f *testing.F) {
 			require.Regexp(t, `^model.yaml:\d+: `, err.Error())
 			return
 		}
-		next, _ := script.next(conversation{ticket: text, turns: int(turns)})
+		next, _ := script.next(Conversation{Ticket: text, Turns: int(turns)})
 		require.True(t, next.Say != nil || next.callFor(nil) != nil)
 	})
 }

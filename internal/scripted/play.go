@@ -3,31 +3,72 @@ package scripted
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
+// Conversation is what a script can see of a request.
+type Conversation struct {
+	CacheKey       string
+	System, Ticket string
+	Later          []Message // from the user, after the first turn
+	Turns          int
+	Tools          []string
+}
+
+// Message is a user's message, and how many turns came before it.
+type Message struct {
+	Text  string
+	Turns int
+}
+
+// Reply is a script's turn, and the wait before it.
+type Reply struct {
+	Text  *string
+	Call  *Call
+	Delay time.Duration
+}
+
+// Call is a tool call.
+type Call struct {
+	Tool      string `yaml:"tool" doc:"The tool's name"`
+	Arguments string `yaml:"arguments" doc:"Sent as written, even if broken"`
+}
+
+const plainAnswer = "A scripted conversation."
+
+// Reply answers a conversation.
+func (s *Script) Reply(c Conversation) Reply {
+	next, delay := s.next(c)
+	call := next.callFor(c.Tools)
+	if call != nil && len(c.Tools) == 0 { // a side request, such as for a title
+		return Reply{Text: new(plainAnswer)}
+	}
+	return Reply{Text: next.Say, Call: call, Delay: delay}
+}
+
 // next chooses the step that answers the conversation, and the wait before it.
-func (s *Script) next(c conversation) (step, time.Duration) {
-	for _, message := range slices.Backward(c.later) {
-		if b := s.choose(c, func(wanted texts) bool { return len(wanted) > 0 && wanted.foundIn(message.text) }); b != nil {
-			return b.step(c.turns - message.turns), b.Delay
+func (s *Script) next(c Conversation) (step, time.Duration) {
+	for _, message := range slices.Backward(c.Later) {
+		if b := s.choose(c, func(wanted texts) bool { return len(wanted) > 0 && wanted.foundIn(message.Text) }); b != nil {
+			return b.step(c.Turns - message.Turns), b.Delay
 		}
 	}
 	if b := s.choose(c, func(wanted texts) bool { return len(wanted) == 0 }); b != nil {
-		return b.step(c.turns), b.Delay
+		return b.step(c.Turns), b.Delay
 	}
 	return step{Say: new("No behaviour in my script matches this ticket.")}, 0
 }
 
-func (s *Script) choose(c conversation, messageFits func(texts) bool) *behaviour {
+func (s *Script) choose(c Conversation, messageFits func(texts) bool) *behaviour {
 	for i := range s.behaviours {
 		b := &s.behaviours[i]
-		if messageFits(b.When.Message) && b.When.System.foundIn(c.system) && b.When.Ticket.foundIn(c.ticket) &&
-			(b.Chance == nil || draw(c.cacheKey, i) < *b.Chance) {
+		if messageFits(b.When.Message) && b.When.System.foundIn(c.System) && b.When.Ticket.foundIn(c.Ticket) &&
+			(b.Chance == nil || draw(c.CacheKey, i) < *b.Chance) {
 			return b
 		}
 	}
@@ -61,59 +102,42 @@ func (b *behaviour) step(n int) step {
 	return step{Say: new("Done.")}
 }
 
-// function is a tool call, both in a script and on the wire.
-type function struct {
-	Name      string `yaml:"tool" json:"name" doc:"The tool's name"`
-	Arguments string `yaml:"arguments" json:"arguments" doc:"Sent as written, even if broken"`
-}
-
 // callFor is the step's call in the terms of the tools on offer, or nil.
-func (s step) callFor(tools map[string]bool) *call {
+func (s step) callFor(tools []string) *Call {
 	calls := s.calls()
 	switch {
 	case len(calls) == 0:
 		return nil
-	case s.Bash == nil || tools["bash"]:
-		return &call{function: calls[0]}
-	case tools["Bash"]:
-		return &call{function: function{"Bash", calls[0].Arguments}}
-	case tools["exec_command"]:
-		return &call{function: function{"exec_command", encode(map[string]string{"cmd": *s.Bash})}}
-	case tools["shell_command"]:
-		return &call{function: function{"shell_command", calls[0].Arguments}}
-	case tools["exec"]: // Codex's tool that takes JavaScript
-		return &call{function: function{"exec", "text(await tools.exec_command({cmd: " + encode(*s.Bash) + "}));"}, freeform: true}
+	case s.Bash == nil || slices.Contains(tools, "bash"):
+		return &calls[0]
+	case slices.Contains(tools, "Bash"):
+		return &Call{"Bash", calls[0].Arguments}
+	case slices.Contains(tools, "exec_command"):
+		return &Call{"exec_command", rawjson.Encode(map[string]string{"cmd": *s.Bash})}
+	case slices.Contains(tools, "shell_command"):
+		return &Call{"shell_command", calls[0].Arguments}
+	case slices.Contains(tools, "exec"): // Codex's tool that takes JavaScript
+		return &Call{"exec", "text(await tools.exec_command({cmd: " + rawjson.Encode(*s.Bash) + "}));"}
 	}
-	return &call{function: calls[0]}
+	return &calls[0]
 }
 
-func (s step) calls() []function {
-	var calls []function
+func (s step) calls() []Call {
+	var calls []Call
 	if s.Bash != nil {
-		calls = append(calls, function{"bash", encode(map[string]string{"command": *s.Bash})})
+		calls = append(calls, Call{"bash", rawjson.Encode(map[string]string{"command": *s.Bash})})
 	}
 	if s.Read != nil {
-		calls = append(calls, function{"read", encode(map[string]string{"path": *s.Read})})
+		calls = append(calls, Call{"read", rawjson.Encode(map[string]string{"path": *s.Read})})
 	}
 	if s.Write != nil {
-		calls = append(calls, function{"write", encode(s.Write)})
+		calls = append(calls, Call{"write", rawjson.Encode(s.Write)})
 	}
 	if s.Edit != nil {
-		calls = append(calls, function{"edit", encode(s.Edit)})
+		calls = append(calls, Call{"edit", rawjson.Encode(s.Edit)})
 	}
 	if s.Call != nil {
 		calls = append(calls, *s.Call)
 	}
 	return calls
-}
-
-// encode is for values made of strings, whole numbers and valid JSON, which always encode.
-func encode[T any](value T) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(fmt.Sprintf("encoding %T: %v", value, err))
-	}
-	return strings.TrimSuffix(text.String(), "\n")
 }

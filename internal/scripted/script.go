@@ -1,5 +1,5 @@
-// Package scripted is a stand-in for a model. It answers Chat Completions, Messages
-// and Responses requests from a script, and reacts only to what it is sent.
+// Package scripted is a stand-in for a model: a script that says what to reply,
+// going only by what it is sent.
 package scripted
 
 import (
@@ -41,9 +41,9 @@ type step struct {
 		Old  string `yaml:"old,required" json:"old" doc:"The text to replace"`
 		New  string `yaml:"new" json:"new" doc:"What replaces it"`
 	} `yaml:"edit" doc:"Replace text in a file"`
-	Call   *function `yaml:"call" doc:"Call any tool"`
-	Say    *string   `yaml:"say" doc:"Text; alone, it ends the ticket"`
-	Repeat count     `yaml:"repeat" doc:"How often the step is played: a count or forever"`
+	Call   *Call   `yaml:"call" doc:"Call any tool"`
+	Say    *string `yaml:"say" doc:"Text; alone, it ends the ticket"`
+	Repeat count   `yaml:"repeat" doc:"How often the step is played: a count or forever"`
 }
 
 // texts must all be found.

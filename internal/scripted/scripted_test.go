@@ -2,14 +2,11 @@ package scripted
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 )
 
 // documented is the script in the manual.
@@ -25,19 +22,19 @@ func documented(t *testing.T) *Script {
 
 // ask gives the tool called, or else the text, after a history in which "" is a turn.
 func ask(s *Script, key, ticket string, history ...string) string {
-	messages := []message{{Role: "system", Content: new("Be brief.")}, {Role: "user", Content: &ticket}}
+	c := Conversation{CacheKey: key, System: "Be brief.", Ticket: ticket, Tools: []string{"bash"}}
 	for _, text := range history {
 		if text == "" {
-			messages = append(messages, message{Role: "assistant"}, message{Role: "tool", Content: new("Make the edit now")})
+			c.Turns++
 		} else {
-			messages = append(messages, message{Role: "user", Content: &text})
+			c.Later = append(c.Later, Message{Text: text, Turns: c.Turns})
 		}
 	}
-	body := fmt.Sprintf(`{"prompt_cache_key":%q,"tools":[{"function":{"name":"bash"}}],"messages":%s}`, key, encode(messages))
-	recorder := httptest.NewRecorder()
-	s.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/v1/chat/completions", strings.NewReader(body)))
-	said := gjson.Get(recorder.Body.String(), "choices.0.message")
-	return said.Get("tool_calls.0.function.name").Str + said.Get("content").Str
+	reply := s.Reply(c)
+	if reply.Call != nil {
+		return reply.Call.Tool
+	}
+	return *reply.Text
 }
 
 func TestALaterMessageSwitchesBehaviour(t *testing.T) {

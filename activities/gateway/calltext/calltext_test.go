@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 const (
@@ -81,7 +83,7 @@ func TestAmbiguousCallsAreUnclear(t *testing.T) {
 
 func TestObject(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "{}", "null": "{}", Quote(ls): ls, Quote(Quote(ls)): ls, "{}" + ls: ls, ls + ls: ls, "```json\n" + ls + "\n```": ls,
+		"": "{}", "null": "{}", rawjson.Encode(ls): ls, rawjson.Encode(rawjson.Encode(ls)): ls, "{}" + ls: ls, ls + ls: ls, "```json\n" + ls + "\n```": ls,
 		`{"a":"x,}",}`: `{"a":"x,}"}`, "{\"a\":\"x\ny\"}": `{"a":"x\u000ay"}`,
 		`{"command":"l`: "", `{"command":"ls"`: "", ls + `{"command":"pwd"}`: "", `{"a":"\d"}`: "", `"ls"`: "", "[" + ls + "]": "",
 	} {
@@ -115,7 +117,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func FuzzObject(f *testing.F) {
-	f.Add(Quote(ls))
+	f.Add(rawjson.Encode(ls))
 	f.Add("{\"a\":[1,],\"b\":\"\n\"}")
 	f.Fuzz(func(t *testing.T, text string) {
 		object, ok := Object(text)
@@ -134,7 +136,7 @@ func FuzzWrittenCallsReadBack(f *testing.F) {
 		if !utf8.ValidString(first) || !utf8.ValidString(second) {
 			return
 		}
-		calls := Read("Now.\n" + Write(Call{"edit", Join([]Member{{"old", Quote(first)}, {"new", Quote(second)}})})).Calls
+		calls := Read("Now.\n" + Write(Call{"edit", Join([]Member{{"old", rawjson.Encode(first)}, {"new", rawjson.Encode(second)}})})).Calls
 		require.Len(t, calls, 1)
 		require.Equal(t, []string{first, second}, []string{gjson.Get(calls[0].Arguments, "old").Str, gjson.Get(calls[0].Arguments, "new").Str})
 	})
@@ -144,7 +146,7 @@ func BenchmarkRead(b *testing.B) {
 	const size = 1 << 20
 	fill := func(piece string) string { return strings.Repeat(piece, size/len(piece)) }
 	for name, text := range map[string]string{
-		"one file":     Write(Call{"write", Join([]Member{{"content", Quote(fill("puts 1\n"))}})}),
+		"one file":     Write(Call{"write", Join([]Member{{"content", rawjson.Encode(fill("puts 1\n"))}})}),
 		"many calls":   fill(hermes),
 		"closing tags": "<function=a><parameter=b>" + fill("</parameter> "),
 		"backticks":    fill("`a` ``` "),

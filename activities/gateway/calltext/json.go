@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 // maxEncodings is how many times over arguments may be encoded as a JSON string.
@@ -87,18 +89,9 @@ type Member struct{ Name, Value string }
 func Join(members []Member) string {
 	parts := make([]string, len(members))
 	for i, member := range members {
-		parts[i] = Quote(member.Name) + ":" + member.Value
+		parts[i] = rawjson.Encode(member.Name) + ":" + member.Value
 	}
 	return "{" + strings.Join(parts, ",") + "}"
-}
-
-// Quote makes a JSON string, with none of the escapes for HTML that would puzzle a model.
-func Quote(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // neither a string nor a builder can fail
-	return strings.TrimSuffix(out.String(), "\n")
 }
 
 // FromObject reads a call given as an object with a tool's name and its arguments.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 var (
@@ -124,7 +126,7 @@ func (t tags) cut(text string) (call Call, rest string, ok bool) {
 		if value, text, ok = t.cutValue(text[len(open[0]):]); !ok {
 			return Call{}, "", false
 		}
-		members = append(members, Member{open[1], Quote(value)})
+		members = append(members, Member{open[1], rawjson.Encode(value)})
 	}
 	tail := t.tail.FindString(text)
 	return Call{head[1], Join(members)}, text[len(tail):], tail != "" && (members != nil || head[0] != head[1]) // a lone word is no call

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 // Write gives a call, whose arguments are a JSON object, as text that Read takes
@@ -19,7 +21,7 @@ func Write(call Call) string {
 		if argument.Type == gjson.Null {
 			continue
 		}
-		members = append(members, Member{name.Str, Quote(value)})
+		members = append(members, Member{name.Str, rawjson.Encode(value)})
 		if strings.Contains(value, "\n") {
 			value = "\n" + value + "\n"
 		}
@@ -29,5 +31,5 @@ func Write(call Call) string {
 	if back := readCalls(text.String()); len(back) == 1 && back[0] == (Call{call.Tool, Join(members)}) {
 		return text.String()
 	}
-	return "<tool_call>" + Join([]Member{{"name", Quote(call.Tool)}, {"arguments", call.Arguments}}) + "</tool_call>"
+	return "<tool_call>" + Join([]Member{{"name", rawjson.Encode(call.Tool)}, {"arguments", call.Arguments}}) + "</tool_call>"
 }

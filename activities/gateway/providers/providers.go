@@ -4,6 +4,7 @@
 package providers
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 )
@@ -74,6 +75,21 @@ func MeaningOf(body string) Meaning {
 	return Unknown
 }
 
+// Statuses gives the status that an error named in mid-stream would have had before it.
+var Statuses = map[string]int{
+	"invalid_request_error": http.StatusBadRequest,
+	"authentication_error":  http.StatusUnauthorized,
+	"billing_error":         http.StatusPaymentRequired,
+	"permission_error":      http.StatusForbidden,
+	"not_found_error":       http.StatusNotFound,
+	"rate_limit_error":      http.StatusTooManyRequests,
+	"rate_limit_exceeded":   http.StatusTooManyRequests,
+	"overloaded_error":      StatusOverloaded,
+}
+
+// StatusOverloaded is Anthropic's.
+const StatusOverloaded = 529
+
 // Ending is what a reply's finish reason says about it.
 type Ending int
 
@@ -98,6 +114,9 @@ var Endings = map[string]Ending{
 	"model_context_window_exceeded": NoContext,
 }
 
+// ServerSideFields are the fields of a request that make a provider reach out by itself.
+var ServerSideFields = []string{"web_search_options", "search_parameters", "plugins", "mcp_servers", "container"}
+
 // The fields of a usage object that count cached tokens. The first that is above 0 counts.
 var (
 	CacheReads = []string{
@@ -107,4 +126,6 @@ var (
 		"cached_tokens",           // Kimi
 	}
 	CacheWrites = []string{"prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens", "cache_creation_input_tokens"}
+	// The writes that are kept for an hour: Anthropic, and LiteLLM in front of it.
+	HourCacheWrites = []string{"cache_creation.ephemeral_1h_input_tokens", "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens"}
 )

@@ -15,8 +15,8 @@ var scheme = regexp.MustCompile(`^\s*[A-Za-z][\w+.-]{0,30}:`)
 
 // CheckLinks refuses a picture or file that the provider would have to fetch. Its error is for the agent's eyes.
 func (r *Request) CheckLinks() error {
-	for _, it := range r.items {
-		if link := linkIn(gjson.Parse(it.raw), 0); link != "" {
+	for _, it := range r.Items {
+		if link := linkIn(gjson.Parse(it.Raw), 0); link != "" {
 			return fmt.Errorf("nightlab refuses the URL %.100q, which the provider would fetch; send the content itself, or set web_tools on the agent", link)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 )
 
 // Purpose is what a request outside the main conversation is for.
@@ -36,7 +38,7 @@ var asksForSummary = regexp.MustCompile(`(?i)your task is to create a detailed s
 func (r *Request) Origin() Origin {
 	header := r.Header.Get
 	claude, opencode := header("X-Claude-Code-Session-Id"), header("X-Opencode-Session-Id")
-	origin := Origin{Thread: cmp.Or(header("X-Claude-Code-Agent-Id"), claude, opencode, header("Thread-Id")), Tools: len(r.offered().kept) > 0}
+	origin := Origin{Thread: cmp.Or(header("X-Claude-Code-Agent-Id"), claude, opencode, header("Thread-Id")), Tools: len(r.Tools()) > 0}
 	origin.System, origin.Opening = r.opening()
 	switch kind := gjson.Get(header("X-Codex-Turn-Metadata"), "request_kind").Str; {
 	case cmp.Or(header("X-Claude-Code-Agent-Id"), header("X-Opencode-Parent-Session-Id")) != "":
@@ -52,15 +54,15 @@ func (r *Request) Origin() Origin {
 }
 
 func (r *Request) opening() (system, whole string) {
-	system = textOf(r.fields["system"]) + r.fields["instructions"].Str
-	for _, it := range r.items {
-		if it.byModel() {
+	system = r.Protocol.System(r.Settings)
+	for _, it := range r.Items {
+		if byModel(it) {
 			break
 		}
-		if it.isSystem() {
-			system += textOf(it.content)
+		if it.Role == protocol.System {
+			system += it.Text()
 		} else if whole == "" {
-			whole = textOf(it.content)
+			whole = it.Text()
 		}
 	}
 	return digest(system), digest(system + whole)
@@ -70,10 +72,10 @@ func digest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byt
 
 // latestWords is the user's last message, without tool results, once the model has replied.
 func (r *Request) latestWords() string {
-	if slices.ContainsFunc(r.items, item.byModel) {
-		for _, it := range slices.Backward(r.items) {
-			if it.role == "user" {
-				return textOf(it.content)
+	if slices.ContainsFunc(r.Items, byModel) {
+		for _, it := range slices.Backward(r.Items) {
+			if it.Role == protocol.User {
+				return it.Text()
 			}
 		}
 	}

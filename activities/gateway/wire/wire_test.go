@@ -9,16 +9,23 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
+
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/chat"
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/messages"
+	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/responses"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
-func parse(t require.TestingT, dialect Dialect, body string) *Request {
-	r, err := Parse(dialect, http.Header{}, []byte(body))
+func parse(t require.TestingT, p protocol.Protocol, body string) *Request {
+	r, err := Parse(p, http.Header{}, []byte(body))
 	require.NoError(t, err)
 	return r
 }
 
-func history(edited Edited) gjson.Result {
-	return gjson.Get("{"+string(edited.History)+"}", "@values.0")
+func history(edited *protocol.Outgoing, _ []string) gjson.Result {
+	return gjson.Parse(rawjson.List(edited.History))
 }
 
 func TestHiddenStateAndBadRequestsAreRefused(t *testing.T) {
@@ -26,25 +33,26 @@ func TestHiddenStateAndBadRequestsAreRefused(t *testing.T) {
 		`{"input":[],"previous_response_id":"r"}`: "previous_response_id",
 		`{"input":[{"type":"item_reference"}]}`:   "item_reference",
 		`{"input":[],"background":true}`:          "background",
-		`{"input":[],"n":2}`:                      "set n to 1",
 		`{"input":3}`:                             "needs a list",
 		`{"input":` + strings.Repeat("[", 1e6):    "JSON object",
 	} {
-		_, err := Parse(Responses, nil, []byte(body))
+		_, err := Parse(responses.Protocol, nil, []byte(body))
 		require.ErrorContains(t, err, want)
 	}
+	_, err := Parse(chat.Protocol, nil, []byte(`{"messages":[],"n":2}`))
+	require.ErrorContains(t, err, "set n to 1")
 }
 
 func TestProviderToolsAreTakenOutUnlessAllowed(t *testing.T) {
-	r := parse(t, Responses, `{"web_search_options":{},"tools":[{"type":"web_search"},{"type":"mcp"}],"input":[{"type":"additional_tools",
+	r := parse(t, responses.Protocol, `{"web_search_options":{},"tools":[{"type":"web_search"},{"type":"mcp"}],"input":[{"type":"additional_tools",
 		"tools":[{"type":"namespace","name":"n","tools":[{"type":"custom","name":"exec"},{"type":"web_fetch_20250910"}]}]}]}`)
-	edited := r.Apply(Edit{Model: "m"})
-	require.JSONEq(t, `{"model":"m"}`, string(edited.Settings))
-	require.Equal(t, `["exec"]`, history(edited).Get("0.tools.0.tools.#.name").Raw)
-	require.Equal(t, []string{"web_search", "mcp", "exec", "web_fetch_20250910"}, r.Apply(Edit{WebTools: true}).Tools)
+	edited, tools := r.Apply(Edit{Model: experiments.Model{ID: "m"}})
+	require.JSONEq(t, `{"model":"m"}`, edited.Settings.String())
+	require.Equal(t, `["exec"]`, history(edited, tools).Get("0.tools.0.tools.#.name").Raw)
+	require.Equal(t, []string{"web_search", "mcp", "exec", "web_fetch_20250910"}, r.Tools())
 
 	require.Equal(t, []string{`{"call_id":"a","input":"x()","name":"exec","type":"custom_tool_call"}`, `{"call_id":"a","type":"custom_tool_call_output"}`},
-		r.Adopt([]byte(`{"input":[{"role":"user"},{"type":"function_call","call_id":"a","name":"exec","arguments":"{\"input\":\"x()\"}"},
+		r.Adopt(parse(t, responses.Protocol, `{"input":[{"role":"user"},{"type":"function_call","call_id":"a","name":"exec","arguments":"{\"input\":\"x()\"}"},
 		{"type":"function_call_output","call_id":"a"}]}`)))
 }
 
@@ -58,14 +66,14 @@ func TestExitCodes(t *testing.T) {
 		"{\n  \"returncode\": -9,":                                                     -9,
 		"the log says\nExit code 7":                                                    0,
 	} {
-		require.Equal(t, want, Result{output: gjson.Parse(quote(output))}.ExitCode(true), output)
+		require.Equal(t, want, Result{Output: gjson.Parse(rawjson.Encode(output))}.ExitCode(true), output)
 	}
-	require.Equal(t, 1, Result{failed: true}.ExitCode(false))
+	require.Equal(t, 1, Result{Failed: true}.ExitCode(false))
 }
 
 func TestClaudeCodesSummaryRequestIsKnown(t *testing.T) {
 	for text, want := range map[string]Purpose{"Your task is to create a detailed summary of the conversation": Compaction, "Go on": ""} {
-		r := parse(t, Messages, `{"tools":[{"name":"Bash"}],"messages":[{"role":"assistant"},{"role":"user","content":"`+text+`"}]}`)
+		r := parse(t, messages.Protocol, `{"tools":[{"name":"Bash"}],"messages":[{"role":"assistant"},{"role":"user","content":"`+text+`"}]}`)
 		r.Header.Set("X-Claude-Code-Session-Id", "1")
 		require.Equal(t, want, r.Origin().Purpose)
 	}
@@ -74,29 +82,29 @@ func TestClaudeCodesSummaryRequestIsKnown(t *testing.T) {
 // However a history grows, even with ids used again, what the model saw before is a prefix of what it sees next.
 func TestANoteStaysInPlace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		messages, before := `{"role":"user","content":"go"}`, ""
+		items, before := `{"role":"user","content":"go"}`, ""
 		var notes []Place
 		for range 6 {
 			if id := rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "id"); id == "" {
-				messages += `,{"role":"assistant","content":"hm"},{"role":"user","content":"on"}`
+				items += `,{"role":"assistant","content":"hm"},{"role":"user","content":"on"}`
 			} else {
-				messages += fmt.Sprintf(`,{"role":"assistant"},{"role":"user","content":[{"type":"tool_result","tool_use_id":%q}]}`, id)
+				items += fmt.Sprintf(`,{"role":"assistant"},{"role":"user","content":[{"type":"tool_result","tool_use_id":%q}]}`, id)
 			}
 			if rapid.Bool().Draw(t, "reminder") {
-				messages += `,{"role":"system","content":"mind"}`
+				items += `,{"role":"system","content":"mind"}`
 			}
-			r := parse(t, Messages, `{"messages":[`+messages+`]}`)
+			r := parse(t, messages.Protocol, `{"cache_control":{},"messages":[`+items+`]}`)
 			positions, end := r.Places()
 			if rapid.Bool().Draw(t, "note") {
 				notes = append(notes, end)
 			}
 			insert := map[int][]string{}
 			for _, place := range notes {
-				insert[positions[place]] = []string{Messages.Note("Hurry.")}
+				insert[positions[place]] = []string{messages.Protocol.UserMessage("Hurry.")}
 			}
 			sent := history(r.Apply(Edit{Insert: insert}))
 			require.True(t, strings.HasPrefix(sent.Raw, before))
-			require.Len(t, sent.Array(), len(r.items))
+			require.Len(t, sent.Array(), len(r.Items))
 			require.Equal(t, len(notes), strings.Count(sent.Raw, "Hurry."))
 			before = strings.TrimSuffix(sent.Raw, "]")
 		}
@@ -109,7 +117,7 @@ func BenchmarkRequestOf400Turns(b *testing.B) {
 	body := `{"messages":[{"role":"user","content":"go"}` + strings.Repeat(turn, 400) + `]}`
 	b.SetBytes(int64(len(body)))
 	for b.Loop() {
-		r := parse(b, Messages, body)
+		r := parse(b, messages.Protocol, body)
 		r.Origin()
 		r.Places()
 		r.Apply(Edit{})
@@ -126,12 +134,12 @@ func TestLinksThatTheProviderWouldFetchAreFound(t *testing.T) {
 	} {
 		for _, field := range []string{"content", "output"} {
 			check := func(link string) error {
-				return parse(t, Responses, fmt.Sprintf(`{"input":[{%q:[`+block+`]}]}`, field, link)).CheckLinks()
+				return parse(t, responses.Protocol, fmt.Sprintf(`{"input":[{%q:[`+block+`]}]}`, field, link)).CheckLinks()
 			}
 			require.ErrorContains(t, check("https://a.invalid/b"), "web_tools", block)
 			require.NoError(t, check("data:image/png;base64,AAAA"), block)
 		}
 	}
-	require.NoError(t, parse(t, Messages, `{"messages":[{"content":"https://a.invalid"},
+	require.NoError(t, parse(t, messages.Protocol, `{"messages":[{"content":"https://a.invalid"},
 		{"content":[{"text":"https://a.invalid"},{"type":"tool_use","input":{"url":"https://a.invalid"}}]}]}`).CheckLinks())
 }
