@@ -3,7 +3,6 @@ export CGO_ENABLED := 0
 
 GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
 WORKFLOWCHECK := .tools/workflowcheck-v0.6.0
-LLAMA_CPP := .tools/llama.cpp
 
 # The packages that have tests behind the build tag.
 REAL_TESTS = $(sort $(dir $(addprefix ./,$(shell git grep -l --untracked '^//go:build.*\breal\b' -- '*_test.go'))))
@@ -14,7 +13,7 @@ LDFLAGS := -s -w
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST := dist
 
-.PHONY: build install dist test test-minimal test-race soak test-dist test-cluster test-real fuzz bench bench-go lint demo
+.PHONY: build install dist test test-minimal test-race soak test-dist test-cluster test-servers test-real fuzz bench bench-go lint demo
 
 build:
 	scripts/build build -ldflags '$(LDFLAGS)' -o bin/nightlab
@@ -51,11 +50,14 @@ soak:
 test-race:
 	scripts/test-race
 
-# Real agent programs, a Docker engine and a llama.cpp server, each installed in .tools on first use.
-test-real: $(LLAMA_CPP)
+# Ollama, llama.cpp, LiteLLM and the vendors' SDKs, which the tests install in .tools on first use.
+test-servers:
+	go test -tags real -count 1 -timeout 30m -run '^TestServer' ./e2e
+
+# Those, real agent programs and a Docker engine.
+test-real:
 	scripts/install-agents
 	NIGHTLAB_TEST_HARBOR="$$(scripts/install-harbor)" && export NIGHTLAB_TEST_HARBOR && \
-	model="$$(scripts/test-model)" && NIGHTLAB_TEST_MODEL="$$model" PATH="$$PWD/$(LLAMA_CPP)/bin:$$PATH" \
 		scripts/with-docker go test -tags real -p 1 -count 1 -timeout 1h $(REAL_TESTS)
 
 # Each fuzz target in turn: make fuzz FUZZTIME=1m FUZZ=./internal. Go saves a failing input in testdata/fuzz.
@@ -91,6 +93,3 @@ demo: build
 .tools/workflowcheck-%:
 	GOBIN="$$PWD/.tools" go install go.temporal.io/sdk/contrib/tools/workflowcheck@$*
 	mv .tools/workflowcheck $@
-
-$(LLAMA_CPP):
-	micromamba create -y -q -p "$$PWD/$@" -c conda-forge 'llama.cpp=9222=cpu*'
