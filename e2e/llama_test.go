@@ -62,7 +62,7 @@ attempts: 1
 concurrency: 1
 budget: {ticket: {turns: 5}}
 tools: [bash]
-model: {url: %s, id: test, max_tokens: 48, temperature: 0}
+model: {url: %s, id: test, max_tokens: 48, temperature: 0, context_tokens: 512}
 arms:
   control: {}
   text:

@@ -29,7 +29,8 @@ type Face struct {
 	meter     *faceMeter
 	threads   threads
 	keepAlive time.Duration
-	working   sync.RWMutex // held for reading while a request is answered
+	exitTime  time.Duration // that the program gets after its last reply
+	working   sync.RWMutex  // held for reading while a request is answered
 
 	turn sync.Mutex // guards main, and with it the journal
 	main *mainThread
@@ -47,7 +48,8 @@ func (s *Session) Serve(ctx context.Context, outside Outside) *Face {
 	meter := &faceMeter{Meter: s.config.Meter, dollars: s.transcript.Spent()}
 	s.config.Meter, s.config.Trim, s.outside = meter, false, true // the history is the agent's to trim
 	f := &Face{
-		outside: outside, config: s.config, gateway: s.gateway, meter: meter, keepAlive: 10 * time.Second, done: make(chan struct{}),
+		outside: outside, config: s.config, gateway: s.gateway, meter: meter, keepAlive: 10 * time.Second, exitTime: 5 * time.Second,
+		done: make(chan struct{}),
 		main: &mainThread{Session: s, outside: outside, clock: &meter.clock},
 	}
 	f.ctx, f.cancel = context.WithCancel(ctx)
@@ -117,7 +119,16 @@ func (f *Face) over() bool {
 	return f.err != nil || f.ended || f.ctx.Err() != nil
 }
 
-// signal comes after the agent has been sent its last reply, so that it may exit cleanly.
+// signalAfterReply lets a program that has been sent its last reply exit by itself, since it may save its work only then.
+func (f *Face) signalAfterReply() {
+	if f.Err() != nil || f.config.Budget.TicketTime > 0 && f.timeLeft() <= 0 {
+		f.signal()
+	} else if f.over() {
+		time.AfterFunc(f.exitTime, f.signal)
+	}
+}
+
+// signal closes Done if there is a reason to go no further.
 func (f *Face) signal() {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -96,7 +96,7 @@ func (f *Face) serveModel(w http.ResponseWriter, r *http.Request, spoken protoco
 	go func() {
 		answered <- f.answer(request)
 		<-served
-		f.signal()
+		f.signalAfterReply()
 	}()
 	w.Header().Set("Content-Type", request.ContentType())
 	beat := time.NewTicker(f.keepAlive)

@@ -40,6 +40,7 @@ func serve(r *rig) *faced {
 		changed, f.changed = f.changed, nil
 		return changed, nil
 	}})
+	f.face.exitTime = time.Millisecond
 	server := httptest.NewServer(f.face)
 	r.t.Cleanup(server.Close)
 	f.url = server.URL + "/v1"
