@@ -83,7 +83,7 @@ func (a Arm) digested() Arm {
 	if a.Earlier != nil {
 		a.Earlier = new(a.Earlier.digested())
 	}
-	a.Name, a.Model.KeyEnv, a.Model.Price, a.Model.Patience, a.Model.Concurrency = "", "", nil, 0, 0
+	a.Name, a.Model = "", a.Model.digested()
 	return a
 }
 

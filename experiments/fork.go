@@ -48,7 +48,7 @@ func (a Arm) Unlike(other Arm) []string {
 	}{
 		{"agent", a.Agent == other.Agent && digest.Of(a.digested().Program) == digest.Of(other.digested().Program)},
 		{"model", digest.Of(a.digested().Model) == digest.Of(other.digested().Model)},
-		{"price", digest.Of(a.Model.Price) == digest.Of(other.Model.Price)},
+		{"price", digest.Of(a.Model.statedPrice()) == digest.Of(other.Model.statedPrice())}, // a new table must not change which arms fork
 		{"tools", slices.Equal(a.Tools, other.Tools)},
 		{"prompt", a.Prompt == other.Prompt},
 		{"notes", a.Notes == other.Notes},

@@ -100,32 +100,6 @@ func (f *File) readSandbox(spec experimentSpec) error {
 	return nil
 }
 
-const priceFix = `add "price: {input: N, output: N}" to its model, in dollars per million tokens (0 if it is free)`
-
-// checkPrices refuses a dollar budget that could not be enforced.
-func (f *File) checkPrices(spec experimentSpec) error {
-	i := slices.IndexFunc(f.Arms, func(arm Arm) bool { return arm.Model.API != "" && !arm.Model.CostKnown() })
-	if i < 0 {
-		return nil
-	}
-	refuse := func(doc *yamlfile.Doc, scope string) error {
-		return doc.Errorf(yamlfile.At("budget", scope, "cost"),
-			"a dollar budget needs a price, and arm %q has none; %s", f.Arms[i].Name, priceFix)
-	}
-	if f.Budget.Cost > 0 {
-		return refuse(f.doc, "experiment")
-	}
-	if spec.Budget.PerTrial.Trial.Cost > 0 {
-		return refuse(f.doc, "trial")
-	}
-	for _, task := range f.Tasks {
-		if task.Budget.TrialCost > 0 {
-			return refuse(f.files[task.Name].Doc, "trial")
-		}
-	}
-	return nil
-}
-
 // readNamed reads a text file that the experiment names at the given key.
 func (f *File) readNamed(written string, at yamlfile.Path) (string, error) {
 	f.named = append(f.named, f.doc.Absolute(written))

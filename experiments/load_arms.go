@@ -204,6 +204,9 @@ func (f *File) finishArm(name string) (Arm, error) {
 		return arm, nil
 	}
 	arm.Model = draft.model.withDefaults()
+	if !arm.Agent.Outside() {
+		arm.Model = arm.Model.WithCap()
+	}
 	arm.Model.Concurrency = f.concurrencyOf(arm.Model.URL)
 	err := f.checkModelComplete(name, draft.model)
 	if err == nil && arm.Agent.Outside() {

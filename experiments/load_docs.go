@@ -103,6 +103,9 @@ func (f *File) applyEmbeddings(embeddings *Embeddings, spec *embeddingsSpec, at 
 	if err := f.applyModel(&model, &modelSpec{Name: spec.Name, URL: spec.URL, ID: spec.ID, KeyEnv: spec.KeyEnv}, at); err != nil {
 		return err
 	}
+	if model.URL == "" && model.whyNoURL != nil {
+		return f.doc.Errorf(at, `the embeddings have no address: %w; set it, or add "url:" beside their name`, model.whyNoURL)
+	}
 	if model.URL == "" || model.ID == "" || model.API == Anthropic {
 		return f.doc.Errorf(at, `embeddings need an OpenAI-compatible server; write "ollama/NAME" or "{url: http://127.0.0.1:8080/v1, id: NAME}"`)
 	}

@@ -26,12 +26,14 @@ func (f *File) AgentError(arm string, err error) error {
 }
 
 // ModelError places err at the line that says where an arm's model is. An
-// error that mentions the arm's key variable goes to the key_env line instead.
+// error that mentions one of the arm's variables goes to the line that names it instead.
 func (f *File) ModelError(arm string, err error) error {
 	model := f.drafts[arm].model
 	at := model.serverAt
 	if model.KeyEnv != "" && strings.Contains(err.Error(), model.KeyEnv) {
 		at = model.keyAt
+	} else if slices.ContainsFunc(model.HeaderVariables(), func(name string) bool { return strings.Contains(err.Error(), name) }) {
+		at = model.headersAt
 	}
 	return f.doc.Errorf(at, "%w", err)
 }

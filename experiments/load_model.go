@@ -2,10 +2,7 @@ package experiments
 
 import (
 	"cmp"
-	"errors"
-	"net/url"
-	"regexp"
-	"strings"
+	"slices"
 
 	"github.com/nightlab-dev/nightlab/internal/scripted"
 	"github.com/nightlab-dev/nightlab/internal/secrets"
@@ -15,9 +12,13 @@ import (
 // modelDraft is a model's settings so far, and where they were written.
 type modelDraft struct {
 	Model
-	at       yamlfile.Path // the latest model mapping; nil if there is none
-	serverAt yamlfile.Path // its url or script
-	keyAt    yamlfile.Path
+	at        yamlfile.Path // the latest model mapping; nil if there is none
+	serverAt  yamlfile.Path // its url or script
+	keyAt     yamlfile.Path
+	headersAt yamlfile.Path
+
+	route    string // the path of a provider that serves its models on several
+	whyNoURL error  // the environment gave no address for the short name; a later url mends that
 
 	effortAt, seedAt, temperatureAt, maxTokensAt yamlfile.Path
 }
@@ -29,14 +30,15 @@ func (d *modelDraft) leaveServer(api API) {
 	d.Provider = ""
 }
 
-// moveTo changes the address. One server's key must never be sent to another.
+// moveTo changes the address. One server's key and headers must never be sent to another.
 func (d *modelDraft) moveTo(address string) {
-	d.URL, d.KeyEnv, d.Price, d.Concurrency = address, "", nil, 0
+	d.URL, d.whyNoURL, d.KeyEnv, d.Headers = address, nil, "", nil
+	d.Price, d.ContextTokens, d.Concurrency = nil, 0, 0
 }
 
 func (d *modelDraft) setID(id string) {
 	if id != d.ID {
-		d.ID, d.Price = id, nil
+		d.ID, d.Price, d.ContextTokens = id, nil, 0
 	}
 }
 
@@ -64,10 +66,10 @@ func (f *File) applyModel(draft *modelDraft, spec *modelSpec, at yamlfile.Path) 
 		return err
 	}
 	draft.setID(cmp.Or(spec.ID, draft.ID))
-	draft.Price = cmp.Or((*Price)(spec.Price), draft.Price)
+	draft.ContextTokens = cmp.Or(spec.ContextTokens, draft.ContextTokens)
 	draft.Concurrency = cmp.Or(spec.Concurrency, draft.Concurrency)
 	draft.Patience = cmp.Or(spec.Patience, draft.Patience)
-	return f.applyTuning(draft, spec)
+	return cmp.Or(f.applyPrice(draft, spec.Price), f.applyTuning(draft, spec))
 }
 
 func (f *File) applyServer(draft *modelDraft, spec *modelSpec) error {
@@ -75,16 +77,8 @@ func (f *File) applyServer(draft *modelDraft, spec *modelSpec) error {
 		return f.doc.Errorf(draft.at.Key("script"), `only a scripted model has a script; add "api: scripted", or remove this key`)
 	}
 	if spec.URL != "" {
-		draft.serverAt = draft.at.Key("url")
-		address := strings.TrimRight(spec.URL, "/")
-		if err := checkURL(address); err != nil {
-			return f.doc.Errorf(draft.serverAt, "%w", err)
-		}
-		if address != draft.URL {
-			draft.moveTo(address)
-			if spec.Name == "" { // an unnamed server may not be free, or of the same kind
-				draft.Provider = ""
-			}
+		if err := f.applyURL(draft, spec); err != nil {
+			return err
 		}
 	}
 	if spec.KeyEnv != nil {
@@ -94,33 +88,34 @@ func (f *File) applyServer(draft *modelDraft, spec *modelSpec) error {
 		}
 		secrets.AddVariables(draft.KeyEnv) // before the arm's skills and files are stored
 	}
-	return nil
+	return f.applyHeaders(draft, spec.Headers)
 }
 
-var (
-	variableName = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]*)?$`)
-	keyLike      = regexp.MustCompile(`[A-Za-z0-9]{20}`) // longer than any word in a name
-)
-
-// checkURL never repeats the address, which may hold a secret.
-func checkURL(address string) error {
-	parsed, err := url.Parse(address)
-	switch {
-	case err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Hostname() == "":
-		return errors.New("url is not an http or https address; write it like http://127.0.0.1:8080/v1")
-	case parsed.User != nil || strings.ContainsAny(address, "?#"):
-		return errors.New("url has credentials or a query in it, and would be stored with the results; remove them, and name the key's variable in key_env")
+func (f *File) applyURL(draft *modelDraft, spec *modelSpec) error {
+	// Azure has no address of its own, so the url beside the name that chose it is where its usual key belongs.
+	isEndpoint := draft.Provider == Azure && slices.Equal(draft.serverAt, draft.at.Key("name"))
+	draft.serverAt = draft.at.Key("url")
+	address, err := readURL(spec.URL)
+	if err != nil {
+		return f.doc.Errorf(draft.serverAt, "%w", err)
 	}
-	for _, path := range []string{"/chat/completions", "/messages", "/responses"} {
-		if strings.HasSuffix(parsed.Path, path) {
-			return errors.New("url is the server's base address; remove " + path + " from its end")
+	if draft.Provider == Azure && spec.Name != "" {
+		address = azureAddress(address)
+	}
+	switch {
+	case isEndpoint:
+		draft.URL = address
+	case address != draft.URL:
+		draft.moveTo(address)
+		if spec.Name == "" { // an unnamed server may not be free, or of the same kind
+			draft.Provider = ""
 		}
 	}
 	return nil
 }
 
 func (f *File) applyScript(draft *modelDraft, spec *modelSpec) error {
-	for _, key := range []string{"url", "key_env"} {
+	for _, key := range []string{"url", "key_env", "headers"} {
 		if at := draft.at.Key(key); f.doc.Has(at) {
 			return f.doc.Errorf(at, `a scripted model has no %s; write "api: %s" to use a server, or remove this key`, key, OpenAIChat)
 		}
@@ -144,6 +139,8 @@ func (f *File) checkModelComplete(arm string, draft modelDraft) error {
 		return f.doc.Errorf(yamlfile.At("arms", arm), `arm %q has no model; add "model: ollama/NAME" or "model: {url: http://127.0.0.1:8080/v1, id: NAME}" at the top of the file`, arm)
 	case draft.API == Scripted && draft.Script == "":
 		return f.doc.Errorf(draft.at, `the scripted model of arm %q has no script; add "script: FILE"`, arm)
+	case draft.URL == "" && draft.whyNoURL != nil:
+		return f.doc.Errorf(draft.serverAt, `the model of arm %q has no address: %w; set it, or add "url:" beside the model's name`, arm, draft.whyNoURL)
 	case draft.API != Scripted && draft.URL == "":
 		return f.doc.Errorf(draft.at, `the model of arm %q has no url; add one, such as "url: http://127.0.0.1:8080/v1"`, arm)
 	case draft.API != Scripted && draft.ID == "":

@@ -5,15 +5,16 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
 func TestShortNames(t *testing.T) {
 	const here = "http://127.0.0.1:1/v1"
 	for written, want := range map[string]Model{
 		"openai/m#high":           {API: OpenAIResponses, Provider: "openai", URL: "https://api.openai.com/v1", ID: "m", Effort: "high", KeyEnv: "OPENAI_API_KEY"},
-		"{name: anthropic/m#max}": {API: Anthropic, Provider: "anthropic", URL: "https://api.anthropic.com/v1", ID: "m", Effort: "max", KeyEnv: "ANTHROPIC_API_KEY", MaxTokens: 32000},
+		"{name: anthropic/m#max}": {API: Anthropic, Provider: "anthropic", URL: "https://api.anthropic.com/v1", ID: "m", Effort: "max", KeyEnv: "ANTHROPIC_API_KEY", MaxTokens: 64000},
+		"gemini/m":                {API: OpenAIChat, Provider: "gemini", URL: "https://generativelanguage.googleapis.com/v1beta/openai", ID: "m", KeyEnv: "GEMINI_API_KEY"},
+		"deepseek/m":              {API: OpenAIChat, Provider: "deepseek", URL: "https://api.deepseek.com/v1", ID: "m", KeyEnv: "DEEPSEEK_API_KEY"},
+		"xai/m":                   {API: OpenAIChat, Provider: "xai", URL: "https://api.x.ai/v1", ID: "m", KeyEnv: "XAI_API_KEY"},
 		"openrouter/v/m:free":     {API: OpenAIChat, Provider: OpenRouter, URL: "https://openrouter.ai/api/v1", ID: "v/m:free", KeyEnv: "OPENROUTER_API_KEY"},
 		"llamacpp/m":              {API: OpenAIChat, Provider: "llama.cpp", URL: "http://127.0.0.1:8080/v1", ID: "m", Price: &Price{}, Concurrency: 1},
 		"{name: openai/m, api: openai-chat, seed: 0, url: " + here + "}": {API: OpenAIChat, Provider: "openai", URL: here, ID: "m", Seed: new(int64(0))},
@@ -44,13 +45,6 @@ arms:
 	require.Nil(t, c.Extra)
 }
 
-func TestOnlyOpenRouterKeepsABudgetWithoutAPrice(t *testing.T) {
-	const budgeted = someTasks + anArm + "budget: {experiment: {cost: 5}}\nmodel: "
-	mustLoad(t, budgeted+"openrouter/v/m", nil)
-	_, err := load(t, budgeted+"openai/m", nil)
-	require.ErrorContains(t, err, "needs a price")
-}
-
 func TestModelMistakes(t *testing.T) {
 	for written, want := range map[string]string{
 		"qwen3":                                                    "PROVIDER/NAME",
@@ -67,17 +61,12 @@ func TestModelMistakes(t *testing.T) {
 		"{name: vllm/m, extra: [a]}":                               "must be a mapping",
 		"{name: vllm/m, extra: {max_tokens: 5}}":                   "the model's own max_tokens",
 		"{name: anthropic/m, url: http://127.0.0.1:1/v1/messages}": "remove /messages",
+		"{name: vllm/m, context_tokens: 128}":                      "1024",
+		"{name: vllm/m, price: {input: 1, output: 1, tiers: [{input: 2, output: 2}]}}":                                            `"above"`,
+		"{name: vllm/m, price: {input: 1, output: 1, tiers: [{above: 9, input: 2, output: 2}, {above: 9, input: 3, output: 3}]}}": "from the shortest prompts up",
 	} {
 		_, err := load(t, someTasks+anArm+"model: "+written, nil)
 		require.ErrorContains(t, err, "exp.yaml:3: ", written)
 		require.ErrorContains(t, err, want, written)
 	}
-}
-
-func TestCachedTokensHaveTheirOwnPrices(t *testing.T) {
-	used := transcript.Usage{Input: 10e6, CacheRead: 7e6, CacheWrite: 2e6, Output: 1e6}
-	require.InDelta(t, 1*4+7*0.4+2*5+20, *Price{Input: 4, Output: 20, CacheRead: new(0.4), CacheWrite: new(5.0)}.Of(used), 1e-9)
-	require.Nil(t, Price{Input: 4, Output: 20}.Of(used))
-	require.Nil(t, Price{Input: 4, Output: 20, CacheRead: new(0.4)}.Of(used))
-	require.Equal(t, new(20.0), Price{Output: 20}.Of(used))
 }

@@ -120,7 +120,7 @@ func (f *File) checkRule(rule rules.Rule, at yamlfile.Path) error {
 func (f *File) finishRules(arm *Arm, drafts []ruleDraft) error {
 	for _, rule := range drafts {
 		if rule.Uses(rules.OnCost...) && !arm.Model.CostKnown() {
-			return f.doc.Errorf(rule.at.Key("when"), "rule %q uses cost, which needs a price, and arm %q has none; %s", rule.Name, arm.Name, priceFix)
+			return f.doc.Errorf(rule.at.Key("when"), "rule %q uses cost, which needs a price, and arm %q has none: %s", rule.Name, arm.Name, arm.Model.PriceFix())
 		}
 		for _, tool := range rule.Tools {
 			if arm.Agent.Outside() && !slices.Contains(BuiltinTools, tool) {

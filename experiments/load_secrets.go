@@ -3,6 +3,7 @@ package experiments
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/nightlab-dev/nightlab/internal/secrets"
 	"github.com/nightlab-dev/nightlab/internal/yamlfile"
@@ -12,12 +13,20 @@ var (
 	shellVariable = regexp.MustCompile(`\$\{?(\w+)`)
 	// A notify command also names variables such as HOME, which are no secrets.
 	credentialName = regexp.MustCompile(`(?i)key|token|secret|pass|auth|hook|url|topic`)
+
+	variableName = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]*)?$`)
+	keyLike      = regexp.MustCompile(`[A-Za-z0-9]{20}`) // longer than any word in a name
+	keyPrefix    = regexp.MustCompile(`\bsk-[\w-]{8}|(?i:^(bearer|basic) +[^$ ])`)
+	// credentialField matches the name of a header or query parameter that is meant for a secret.
+	credentialField = regexp.MustCompile(`(?i)auth|key|token|secret|passw|cookie|credential|signature|^(sig|code|pwd)$`)
 )
+
+func looksLikeKey(text string) bool { return keyLike.MatchString(text) || keyPrefix.MatchString(text) }
 
 // AddSecrets has the experiment's keys masked from now on: its models', and its notify command's.
 func (e Experiment) AddSecrets() {
 	for _, arm := range e.Arms {
-		secrets.AddVariables(arm.Model.KeyEnv, arm.At(1).Model.KeyEnv)
+		secrets.AddVariables(slices.Concat(arm.Model.secretVariables(), arm.At(1).Model.secretVariables())...)
 		if arm.Docs != nil {
 			secrets.AddVariables(arm.Docs.Embeddings.KeyEnv)
 		}

@@ -117,26 +117,39 @@ type textSpec struct {
 }
 
 type modelSpec struct {
-	Name        string          `yaml:"name,short" doc:"A short name, such as ollama/qwen3-coder"`
-	Effort      *string         `yaml:"effort" doc:"How hard the model reasons"`
-	Seed        *int64          `yaml:"seed" doc:"The sampling seed"`
-	Extra       json.RawMessage `yaml:"extra" doc:"More fields for each request"`
-	Concurrency int             `yaml:"concurrency" min:"1" max:"1000" doc:"Requests at once to the server"`
-	API         API             `yaml:"api" oneof:"openai-chat openai-responses anthropic scripted" doc:"The server's protocol"`
-	URL         string          `yaml:"url" doc:"The server's base address"`
-	ID          string          `yaml:"id" doc:"The model's name on the server"`
-	Script      string          `yaml:"script" doc:"The file that a scripted model follows"`
-	KeyEnv      *string         `yaml:"key_env" doc:"The name of the variable that holds the key"`
-	Price       *priceSpec      `yaml:"price" doc:"Dollars per million tokens"`
-	Calls       Calls           `yaml:"calls" oneof:"native text" doc:"text is for models without tool calling"`
-	MaxTokens   int             `yaml:"max_tokens" min:"1" doc:"The most tokens in a reply"`
-	Temperature *float64        `yaml:"temperature" min:"0" doc:"The sampling temperature"`
-	Patience    time.Duration   `yaml:"patience" above:"0" doc:"How long one request waits out an outage"`
+	Name          string            `yaml:"name,short" doc:"A short name, such as ollama/qwen3-coder"`
+	Effort        *string           `yaml:"effort" doc:"How hard the model reasons"`
+	Seed          *int64            `yaml:"seed" doc:"The sampling seed"`
+	Extra         json.RawMessage   `yaml:"extra" doc:"More fields for each request"`
+	Concurrency   int               `yaml:"concurrency" min:"1" max:"1000" doc:"Requests at once to the server"`
+	API           API               `yaml:"api" oneof:"openai-chat openai-responses anthropic scripted" doc:"The server's protocol"`
+	URL           string            `yaml:"url" doc:"The server's base address"`
+	ID            string            `yaml:"id" doc:"The model's name on the server"`
+	Script        string            `yaml:"script" doc:"The file that a scripted model follows"`
+	KeyEnv        *string           `yaml:"key_env" doc:"The name of the variable that holds the key"`
+	Price         *priceSpec        `yaml:"price" doc:"Dollars per million tokens, in place of the price table's"`
+	Headers       map[string]string `yaml:"headers" doc:"More headers for each request; $NAME is read from the environment"`
+	ContextTokens int               `yaml:"context_tokens" min:"1024" max:"1000000000" doc:"The size of the model's context, in place of the price table's"`
+	Calls         Calls             `yaml:"calls" oneof:"native text" doc:"text is for models without tool calling"`
+	MaxTokens     int               `yaml:"max_tokens" min:"1" doc:"The most tokens in a reply"`
+	Temperature   *float64          `yaml:"temperature" min:"0" doc:"The sampling temperature"`
+	Patience      time.Duration     `yaml:"patience" above:"0" doc:"How long one request waits out an outage"`
 }
 
 type priceSpec struct {
-	Input      float64  `yaml:"input,required" min:"0" doc:"For the prompt"`
-	Output     float64  `yaml:"output,required" min:"0" doc:"For the reply"`
-	CacheRead  *float64 `yaml:"cache_read" min:"0" doc:"For what is read from the prompt cache"`
-	CacheWrite *float64 `yaml:"cache_write" min:"0" doc:"For what is put in the prompt cache"`
+	Rates ratesSpec       `yaml:",inline"`
+	Tiers []tierPriceSpec `yaml:"tiers" doc:"The prices of requests with long prompts"`
+}
+
+type tierPriceSpec struct {
+	Above int       `yaml:"above,required" min:"1" doc:"A prompt of more tokens puts the whole request at these prices"`
+	Rates ratesSpec `yaml:",inline"`
+}
+
+type ratesSpec struct {
+	Input          float64  `yaml:"input,required" min:"0" doc:"For the prompt"`
+	Output         float64  `yaml:"output,required" min:"0" doc:"For the reply"`
+	CacheRead      *float64 `yaml:"cache_read" min:"0" doc:"For what is read from the prompt cache"`
+	CacheWrite     *float64 `yaml:"cache_write" min:"0" doc:"For what is put in the prompt cache"`
+	CacheWriteHour *float64 `yaml:"cache_write_1h" min:"0" doc:"For what is put there for one hour"`
 }

@@ -12,13 +12,17 @@ import (
 // Served is a model that answered, as its server named it.
 type Served struct {
 	Asked string `json:"asked"` // the model's id in the experiment
-	Route string `json:"route"` // a digest of its address and extra fields, which may choose a provider
+	Route string `json:"route"` // a digest of its address, headers and extra fields, which may choose a provider
 	transcript.Server
 }
 
 // ServedIn lists who answered a ticket's turns.
 func ServedIn(model experiments.Model, turns []transcript.Turn) (all []Served) {
-	route := digest.Of([]string{model.URL, string(model.Extra)})[:8]
+	choices := []string{model.URL, string(model.Extra)}
+	if len(model.Headers) > 0 {
+		choices = append(choices, digest.Of(model.Headers))
+	}
+	route := digest.Of(choices)[:8]
 	for _, turn := range turns {
 		if served := (Served{model.ID, route, turn.Server}); turn.Server.Model != "" && !slices.Contains(all, served) {
 			all = append(all, served)
