@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -124,7 +125,7 @@ func (p past) seconds(planned []tasks.Task) Estimate {
 }
 
 func (p past) cost(planned []tasks.Task) Estimate {
-	if price := p.arm.Model.Price; p.arm.Model.API == "" || price != nil && *price == (experiments.Price{}) {
+	if price := p.arm.Model.Price; p.arm.Model.API == "" || price != nil && price.Free() {
 		return Estimate{Mean: new(0.0), Basis: []Basis{{Source: Free, Tasks: len(planned)}}, byTask: make([]float64, len(planned))}
 	}
 	return p.estimate(planned, p.repriced)
@@ -133,12 +134,20 @@ func (p past) cost(planned []tasks.Task) Estimate {
 // repriced charges a past trial's tokens at the arm's price. Another model's dollars say nothing.
 func (p past) repriced(t notebook.PastTrial) *float64 {
 	switch price := p.arm.Model.Price; {
+	case price != nil && t.Cost != nil && needsEachRequest(*price) && reflect.DeepEqual(price, t.ArmPlan.Model.Price):
+		return t.Cost
 	case price != nil && t.InputTokens != nil && t.OutputTokens != nil:
-		return price.Of(transcript.Usage{Input: *t.InputTokens, Output: *t.OutputTokens, CacheRead: t.CacheReadTokens, CacheWrite: t.CacheWriteTokens})
+		meanPrompt := *t.InputTokens / max(1, *cmp.Or(t.Turns, new(1)))
+		return price.At(meanPrompt).Of(transcript.Usage{Input: *t.InputTokens, Output: *t.OutputTokens, CacheRead: t.CacheReadTokens, CacheWrite: t.CacheWriteTokens})
 	case p.sources[t.ArmPlan] == AnyArm:
 		return nil
 	}
 	return t.Cost
+}
+
+// needsEachRequest reports whether a trial's total tokens can only estimate its cost.
+func needsEachRequest(price experiments.Price) bool {
+	return price.Tier != nil || price.CacheWriteHour != nil
 }
 
 // Noise is how much the difference between two trials of one task varies.

@@ -52,6 +52,10 @@ type Arm struct {
 	Seconds  Estimate `json:"seconds"`
 	Forked   bool     `json:"forked,omitempty"`
 	WhyWhole string   `json:"not_forked_because,omitempty"`
+
+	Price       *experiments.Price      `json:"price,omitempty"`
+	PriceSource experiments.PriceSource `json:"price_source,omitzero"`
+	priceWords  string                  // empty unless the model is a vendor's
 }
 
 // Budget is what a limit buys.
@@ -74,11 +78,8 @@ func Build(request Request) Plan {
 		Scripted:    slices.ContainsFunc(e.Arms, func(arm experiments.Arm) bool { return arm.Model.API == experiments.Scripted }),
 		Spent:       request.Own.Spent,
 		Noise:       noise(e.Tasks, pasts),
-		Arms: lists.Map(pasts, func(p past) Arm {
-			forked, whyNot := e.Forks(p.arm.Name)
-			return Arm{Name: p.arm.Name, Cost: p.cost(e.Tasks), Seconds: p.seconds(e.Tasks), Forked: forked, WhyWhole: whyNot}
-		}),
-		LeftOut: e.Screening.LeftOut,
+		Arms:        lists.Map(pasts, func(p past) Arm { return planArm(e, p) }),
+		LeftOut:     e.Screening.LeftOut,
 	}
 	if e.Design.IsSequential() {
 		p.Sequential = p.sequential(e)
@@ -91,6 +92,16 @@ func Build(request Request) Plan {
 	}
 	p.Warnings = append(p.warnings(), stopping.Warnings(e)...)
 	return p
+}
+
+func planArm(e experiments.Experiment, p past) Arm {
+	model := p.arm.Model
+	arm := Arm{Name: p.arm.Name, Cost: p.cost(e.Tasks), Seconds: p.seconds(e.Tasks), Price: model.Price, PriceSource: model.PriceSource}
+	arm.Forked, arm.WhyWhole = e.Forks(p.arm.Name)
+	if model.Hosted() || model.PriceSource != (experiments.PriceSource{}) {
+		arm.priceWords = model.PriceWords()
+	}
+	return arm
 }
 
 func (r Request) budget() Budget {

@@ -11,6 +11,7 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/prices"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 )
 
@@ -103,4 +104,25 @@ func TestTooFewTasksDetectNothing(t *testing.T) {
 	p := Build(Request{Own: fresh("new", "m", 2, 500)})
 	require.Nil(t, p.Power)
 	require.Contains(t, text(t, p), "at least 3 tasks")
+}
+
+func TestATierGoesByTheRequestAndNotByTheTrial(t *testing.T) {
+	tiered := func(results notebook.Results) notebook.Results {
+		for i := range results.Plan.Experiment.Arms {
+			results.Plan.Experiment.Arms[i].Model.Price = &experiments.Price{Input: 1, Tier: &prices.Tier{Above: 200_000, Price: prices.Price{Input: 5}}}
+		}
+		return results
+	}
+	for _, c := range []struct {
+		history notebook.Results
+		turns   int
+		dollars float64
+	}{{fresh("old", "m", 4, 2), 10, 1}, {fresh("old", "m", 4, 2), 2, 5}, {tiered(fresh("old", "m", 4, 2)), 10, 1.5}} {
+		history := ran(c.history, 8, 1)
+		for i := range history.Trials {
+			history.Trials[i].Turns, history.Trials[i].Cost = &c.turns, new(1.5)
+		}
+		p := Build(Request{Own: tiered(fresh("new", "m", 4, 3)), Lab: []notebook.Results{history}})
+		require.Equal(t, c.dollars, *p.Arms[0].Cost.Mean)
+	}
 }

@@ -81,7 +81,23 @@ func (p Plan) trialUse() view.Section {
 	if slices.ContainsFunc(p.Arms, func(a Arm) bool { return a.Cost.Mean == nil || a.Seconds.Mean == nil }) {
 		s.Notes = []string{"To measure what is unknown, run one block: nightlab run FILE --smoke. A cost also needs the model's price."}
 	}
+	s.Notes = append(s.Notes, p.priceNotes()...)
 	return s
+}
+
+// priceNotes says once what several arms share.
+func (p Plan) priceNotes() []string {
+	var prices []string
+	arms := map[string][]string{}
+	for _, arm := range lists.Filter(p.Arms, func(a Arm) bool { return a.priceWords != "" }) {
+		if arms[arm.priceWords] == nil {
+			prices = append(prices, arm.priceWords)
+		}
+		arms[arm.priceWords] = append(arms[arm.priceWords], arm.Name)
+	}
+	return lists.Map(prices, func(words string) string {
+		return fmt.Sprintf("Price for %s: %s.", strings.Join(arms[words], ", "), words)
+	})
 }
 
 var sourceWords = map[Source]string{
