@@ -129,7 +129,7 @@ type modelSpec struct {
 	KeyEnv        *string           `yaml:"key_env" doc:"The name of the variable that holds the key"`
 	Price         *priceSpec        `yaml:"price" doc:"Dollars per million tokens, in place of the price table's"`
 	Headers       map[string]string `yaml:"headers" doc:"More headers for each request; $NAME is read from the environment"`
-	ContextTokens int               `yaml:"context_tokens" min:"1024" max:"1000000000" doc:"The size of the model's context, in place of the price table's"`
+	ContextTokens int               `yaml:"context_tokens" min:"256" max:"1000000000" doc:"The size of the model's context, in place of the price table's"`
 	Calls         Calls             `yaml:"calls" oneof:"native text" doc:"text is for models without tool calling"`
 	MaxTokens     int               `yaml:"max_tokens" min:"1" doc:"The most tokens in a reply"`
 	Temperature   *float64          `yaml:"temperature" min:"0" doc:"The sampling temperature"`

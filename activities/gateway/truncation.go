@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -14,9 +13,8 @@ import (
 )
 
 const (
-	// padding is this word many times. Each makes a token in any vocabulary.
-	paddingWord  = "the "
-	paddingWords = 32
+	// padding is a few words, so that it seldom makes a request too long by itself.
+	padding = "Read this with care. "
 	// shortReply is the least output cap that every protocol takes.
 	shortReply = 16
 )
@@ -77,7 +75,7 @@ func (s *Session) wasTruncated(ctx context.Context, used transcript.Usage) (bool
 		if err != nil {
 			return false, err
 		}
-		if failed == nil && padded.Usage != nil && max(padded.Usage.Input-used.Input, used.Input-padded.Usage.Input) < paddingWords/2 {
+		if failed == nil && padded.Usage != nil && padded.Usage.Input == used.Input {
 			return true, nil
 		}
 		w.countsLess = w.countsLess || used.Input < w.tokens
@@ -99,7 +97,7 @@ func (e *endpoint) pad(request *protocol.Outgoing) {
 		}
 		if text := gjson.Get(item, path); text.Type == gjson.String && text.Index > 0 {
 			opened := text.Index + len(`"`)
-			request.History[i] = item[:opened] + strings.Repeat(paddingWord, paddingWords) + item[opened:]
+			request.History[i] = item[:opened] + padding + item[opened:]
 			return
 		}
 	}
