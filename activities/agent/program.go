@@ -57,6 +57,7 @@ func findProgram(ctx context.Context, place Machine, arm experiments.Arm, loan L
 	p.values = agents.Values{
 		Model: cmp.Or(arm.Model.ID, string(arm.Model.API)), Protocol: p.ProtocolFor(string(arm.Model.API)), System: arm.Prompt.System,
 		State: path.Join(lines[len(lines)-2], stateFolder[1:]), Folder: loan.folderIn(place),
+		Sizes: p.SizesFor(agents.Sizes{Context: arm.Model.ContextSize(), Output: cmp.Or(arm.Model.MaxTokens, arm.Model.OutputLimit())}),
 	}
 	return p, nil
 }
@@ -120,6 +121,9 @@ func (p *program) command() sandbox.Command {
 	if p.PromptOnStdin {
 		input = path.Join(p.values.State, agents.PromptFile)
 	}
+	if p.values.Sizes.Context > 0 {
+		args = slices.Concat(args, p.ContextArgs)
+	}
 	if p.values.System != "" {
 		args = slices.Concat(args, p.SystemArgs)
 	}
@@ -135,7 +139,11 @@ func (p *program) command() sandbox.Command {
 
 func (p *program) invoke(input string, args []string) sandbox.Command {
 	var env []string
-	for _, variables := range []map[string]string{p.Env, p.arm.Program.Env} {
+	layers := []map[string]string{p.Env, p.arm.Program.Env}
+	if p.values.Sizes.Context > 0 {
+		layers = slices.Insert(layers, 1, p.ContextEnv)
+	}
+	for _, variables := range layers {
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
 			env = append(env, name+"="+p.values.Fill(variables[name]))
 		}

@@ -25,6 +25,10 @@ type Adapter struct {
 	Env           map[string]string `yaml:"env"`
 	Files         map[string]string `yaml:"files"`  // written to the state folder
 	Skills        string            `yaml:"skills"` // where in that folder it looks for skills; empty if it has none
+
+	ContextArgs []string          `yaml:"context_args"` // follow Args if the model's context size is known
+	ContextEnv  map[string]string `yaml:"context_env"`  // likewise added to Env
+	UsualSizes  Sizes             `yaml:"usual_sizes"`  // stand in for unknown ones, where Files needs a number
 }
 
 // Protocol is a model api that a program speaks. A scripted model gets the first.

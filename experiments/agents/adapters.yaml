@@ -18,6 +18,8 @@ adapters:
       DISABLE_ERROR_REPORTING: "1"
       DISABLE_AUTOUPDATER: "1"
       API_TIMEOUT_MS: "86400000" # the gateway holds a request while it waits out an outage
+    context_env:
+      CLAUDE_CODE_MAX_CONTEXT_TOKENS: "{{context_tokens}}"
 
   codex:
     program: codex
@@ -27,6 +29,7 @@ adapters:
     prompt_on_stdin: true
     args: [exec, --skip-git-repo-check, --disable, plugins, --dangerously-bypass-approvals-and-sandbox]
     system_args: [-c, "model_instructions_file={{system_file}}"]
+    context_args: [-c, "model_context_window={{context_tokens}}"]
     env:
       CODEX_HOME: "{{state}}"
       NIGHTLAB_API_KEY: "{{key}}"
@@ -58,6 +61,7 @@ adapters:
     prompt_on_stdin: true
     args: [run, --model, "nightlab/{{model}}", --auto, --title, ticket]
     system_args: [--agent, nightlab]
+    usual_sizes: {context: 200000, output: 32000} # told no context size, it never compacts
     env:
       OPENCODE_CONFIG: "{{state}}/opencode.json"
       XDG_CONFIG_HOME: "{{state}}/config"
@@ -74,7 +78,7 @@ adapters:
          "agent": {"nightlab": {"mode": "primary", "prompt": "{file:{{system_file}}}"}},
          "provider": {"nightlab": {"npm": "{{provider}}",
            "options": {"baseURL": "{{origin}}/v1", "apiKey": "{{key}}", "timeout": false},
-           "models": {"{{model}}": {"limit": {"context": 200000, "output": 32000}}}}}}
+           "models": {"{{model}}": {"limit": {"context": {{context_tokens}}, "output": {{output_tokens}} }}}}}}
 
   pi:
     program: pi
@@ -87,6 +91,7 @@ adapters:
     prompt_on_stdin: true
     args: [-p, --no-session, --provider, nightlab, --model, "{{model}}"]
     system_args: [--system-prompt, "{{system_file}}"]
+    usual_sizes: {context: 128000, output: 16384} # its own defaults
     env:
       PI_CODING_AGENT_DIR: "{{state}}"
       PI_OFFLINE: "1"
@@ -95,7 +100,7 @@ adapters:
     files:
       models.json: |
         {"providers": {"nightlab": {"baseUrl": "{{base_url}}", "apiKey": "{{key}}", "api": "{{provider}}",
-          "models": [{"id": "{{model}}"}]}}}
+          "models": [{"id": "{{model}}", "contextWindow": {{context_tokens}}, "maxTokens": {{output_tokens}} }]}}}
 
   mini-swe-agent:
     program: mini
@@ -126,6 +131,8 @@ adapters:
       NIGHTLAB_BASE_URL: "{{base_url}}"
       NIGHTLAB_API_KEY: "{{key}}"
       NIGHTLAB_MODEL: "{{model}}"
+      NIGHTLAB_CONTEXT_TOKENS: "{{context_tokens}}"
+      NIGHTLAB_OUTPUT_TOKENS: "{{output_tokens}}"
       NIGHTLAB_STATE: "{{state}}"
       NIGHTLAB_AGENT_DIR: "{{folder}}"
       OPENAI_BASE_URL: "{{origin}}/v1"

@@ -16,8 +16,35 @@ import (
 func TestAdaptersUseKnownPlaceholders(t *testing.T) {
 	require.Equal(t, []string{"claude-code", "codex", "mini-swe-agent", "opencode", "pi"}, Names())
 	for name, a := range adapters() {
-		texts := slices.Concat(a.Args, a.SystemArgs, slices.Collect(maps.Values(a.Env)), slices.Collect(maps.Values(a.Files)))
+		texts := slices.Concat(a.Args, a.SystemArgs, a.ContextArgs, slices.Collect(maps.Values(a.ContextEnv)),
+			slices.Collect(maps.Values(a.Env)), slices.Collect(maps.Values(a.Files)))
 		require.NoError(t, CheckPlaceholders(strings.Join(texts, "\n")), name)
+	}
+}
+
+func TestProgramsAreToldTheModelsSizes(t *testing.T) {
+	for _, c := range []struct {
+		agent       string
+		known, told Sizes
+	}{
+		{"pi", Sizes{}, Sizes{128000, 16384}},
+		{"pi", Sizes{1000000, 128000}, Sizes{1000000, 128000}},
+		{"pi", Sizes{500000, 500000}, Sizes{500000, 250000}},
+		{"opencode", Sizes{}, Sizes{200000, 32000}},
+		{"opencode", Sizes{Context: 32768}, Sizes{32768, 8192}},
+		{"codex", Sizes{}, Sizes{}},
+		{Command, Sizes{Context: 32768}, Sizes{Context: 32768}},
+		{Command, Sizes{Output: 900}, Sizes{Output: 900}},
+	} {
+		adapter, _ := Named(c.agent)
+		require.Equal(t, c.told, adapter.SizesFor(c.known), c)
+		for name, text := range adapter.Files {
+			if strings.HasSuffix(name, ".json") {
+				filled := Values{Sizes: c.told}.FillFile(text)
+				require.True(t, json.Valid([]byte(filled)), filled)
+				require.Contains(t, filled, ": "+sizeText(c.told.Context)+",")
+			}
+		}
 	}
 }
 

@@ -22,6 +22,7 @@ const (
 type Values struct {
 	Prompt, System string
 	Model          string
+	Sizes          Sizes
 	Protocol       Protocol
 	Origin, Key    string // of the gateway
 	State          string // a folder that lasts for the ticket
@@ -37,6 +38,7 @@ func (v Values) byName() map[string]string {
 		"prompt": v.Prompt, "prompt_file": path.Join(v.State, PromptFile),
 		"system": v.System, "system_file": path.Join(v.State, SystemFile),
 		"model": v.Model, "provider": v.Protocol.Provider,
+		"context_tokens": sizeText(v.Sizes.Context), "output_tokens": sizeText(v.Sizes.Output),
 		"origin": v.Origin, "base_url": base, "key": v.Key,
 		"state": v.State, "folder": v.Folder,
 	}
