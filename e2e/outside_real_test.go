@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/nightlab-dev/nightlab/experiments/agents"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -38,17 +40,25 @@ func eachRealAgent(t *testing.T, everyProtocol bool, test func(*testing.T, realA
 func (a realAgent) project(t *testing.T, settings string) *project {
 	t.Helper()
 	adapter, _ := agents.Named(a.name)
-	program, err := filepath.Abs(filepath.Join("..", ".tools", "agents", "bin", adapter.Program))
-	require.NoError(t, err)
-	_, err = os.Stat(program)
-	require.NoError(t, err, "run scripts/install-agents")
-	return newProject(t, twoTickets.with(files{"experiment.yaml": fmt.Sprintf(`
+	p := newProject(t, twoTickets.with(files{"experiment.yaml": fmt.Sprintf(`
 tasks: [tasks/*]
 attempts: 1
 agent: {name: %s, path: %q}
 model: {api: %s, url: "{{url}}", id: %s, key_env: E2E_KEY, price: {input: 0, output: 1000}}
 arms: {control: {}}
-%s`, a.name, program, a.api, a.model, settings)}))
+%s`, a.name, installed(t, adapter.Program), a.api, a.model, settings)}))
+	node, err := filepath.EvalSymlinks(installed(t, "node"))
+	require.NoError(t, err)
+	p.env = append(p.env, "PATH="+filepath.Dir(node)+":"+os.Getenv("PATH"))
+	return p
+}
+
+func installed(t *testing.T, name string) string {
+	t.Helper()
+	program, err := filepath.Abs(filepath.Join("..", ".tools", "agents", "bin", name))
+	require.NoError(t, err)
+	require.FileExists(t, program, "run scripts/install-agents")
+	return program
 }
 
 func TestRealAgentPassesCheck(t *testing.T) {
@@ -96,6 +106,57 @@ func (r request) says(text string) bool {
 	return strings.Contains(body, strings.TrimSuffix(strings.TrimPrefix(string(quoted), `"`), `"`))
 }
 
+// opencode's cap becomes a quarter of the context, which shows that it has read its sizes. For pi, see the next test.
+func TestRealAgentIsToldItsModelsSizes(t *testing.T) {
+	eachRealAgent(t, false, func(t *testing.T, agent realAgent) {
+		p := agent.project(t, "")
+		p.edit("experiment.yaml", "key_env:", "context_tokens: 120000, key_env:")
+		p.run(0)
+		require.Equal(t, 1.0, *p.trials()[0].Score)
+		if agent.name == "opencode" {
+			require.EqualValues(t, 30000, gjson.Get(p.model.requests()[0].body, "max_tokens").Int())
+		}
+	})
+}
+
+const thinksAndLists = `{"type":"message_start","message":{"id":"m","role":"assistant","model":"claude-sonnet-5-5","content":[],"usage":{"input_tokens":9}}}
+{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}}
+{"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"Look first."}}
+{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"signed"}}
+{"type":"content_block_stop","index":0}
+{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"a","name":"bash","input":{}}}
+{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"{\"command\":\"ls\"}"}}
+{"type":"content_block_stop","index":1}
+{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":9}}
+{"type":"message_stop"}
+`
+
+// pi has settings of its own for the provider named anthropic, and here it is named nightlab.
+func TestRealPiCachesAndThinksOnAnthropic(t *testing.T) {
+	p := realAgent{name: "pi", api: "anthropic", model: "stand-in"}.project(t, "")
+	p.edit("experiment.yaml", "id: stand-in", "name: anthropic/claude-sonnet-5-5#high")
+	p.model.intercept(func(call request, w http.ResponseWriter, _ *http.Request) bool {
+		if call.number > 0 {
+			return false
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		for event := range strings.Lines(thinksAndLists) {
+			_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n", gjson.Get(event, "type").Str, event)
+		}
+		return true
+	})
+	p.run(0)
+	require.Equal(t, "signed", gjson.Get(p.model.requests()[1].body, `messages.#(role=="assistant").content.0.signature`).Str, "thinking goes back")
+	for _, call := range p.model.requests() {
+		sent := gjson.Parse(call.body)
+		require.EqualValues(t, 128000, sent.Get("max_tokens").Int())
+		require.Equal(t, "adaptive", sent.Get("thinking.type").Str)
+		require.Equal(t, "high", sent.Get("output_config.effort").Str)
+		require.Contains(t, sent.Get("system").Raw, "cache_control")
+		require.Contains(t, sent.Get("messages.@reverse.0").Raw, "cache_control")
+	}
+}
+
 func TestRealAgentIsNudgedAndStopped(t *testing.T) {
 	eachRealAgent(t, true, func(t *testing.T, agent realAgent) {
 		p := agent.project(t, `
@@ -135,7 +196,8 @@ func TestRealAgentResumesAfterAKill(t *testing.T) {
 		for _, turn := range slices.Concat(shown.Tickets[0].Transcript.Turns, shown.Tickets[1].Transcript.Turns) {
 			kept += *turn.Cost
 		}
-		require.Greater(t, *shown.Result.Cost, kept, "the turn before the kill is paid for")
+		require.InDelta(t, kept, *shown.Result.Cost, 1e-9)
+		require.Positive(t, shown.Result.Discarded.Cost, "the turn before the kill is paid for")
 	})
 }
 
