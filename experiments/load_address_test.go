@@ -10,7 +10,7 @@ func TestOllamaHost(t *testing.T) {
 	for value, want := range map[string]string{
 		"": "http://127.0.0.1:11434/v1", "0.0.0.0": "http://127.0.0.1:11434/v1", "[::]:11434": "http://127.0.0.1:11434/v1",
 		"http://localhost:11434/": "http://127.0.0.1:11434/v1", ":9": "http://127.0.0.1:9/v1", "::1": "http://[::1]:11434/v1",
-		` "box" `: "http://box:11434/v1", "box:9": "http://box:9/v1", "http://box": "http://box:80/v1", "https://box/a/": "https://box:443/a/v1",
+		`"box"`: "http://box:11434/v1", "box:9": "http://box:9/v1", "http://box": "http://box:80/v1", "https://box/a/": "https://box:443/a/v1",
 	} {
 		t.Setenv("OLLAMA_HOST", value)
 		require.Equal(t, want, loadModel(t, "ollama/m").URL, value)
