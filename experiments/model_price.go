@@ -16,8 +16,7 @@ type Price = prices.Price
 // PriceSource is the place in the price table that a price was taken from.
 type PriceSource struct {
 	prices.Source
-	Row     string `json:"row"` // with the options that chose a rate
-	OffPeak bool   `json:"off_peak,omitempty"`
+	Row string `json:"row"` // with the options that chose a rate
 }
 
 // CostKnown reports whether replies can be put in dollars.
@@ -91,7 +90,7 @@ func (m Model) withPrice() Model {
 	default:
 		listed, options := m.listing(), m.rateOptions()
 		if m.Price = listed.PriceWith(options); m.Price != nil {
-			m.PriceSource = PriceSource{Source: listed.Source, Row: rateName(listed.name, options), OffPeak: listed.OffPeak}
+			m.PriceSource = PriceSource{Source: listed.Source, Row: rateName(listed.name, options)}
 		}
 	}
 	return m
@@ -126,14 +125,14 @@ func (m Model) PriceWords() string {
 	for tier := m.Price.Tier; tier != nil; tier = tier.Tier {
 		words += fmt.Sprintf(", $%g and $%g for a prompt above %d", tier.Input, tier.Output, tier.Above)
 	}
+	if cheaper := m.Price.OffPeak; cheaper != nil {
+		words += fmt.Sprintf(", $%g and $%g off-peak", cheaper.Input, cheaper.Output)
+	}
 	source := m.PriceSource
 	if source == (PriceSource{}) {
 		return words + ", from the experiment file"
 	}
 	words += fmt.Sprintf(", from the price table of %s (%s, %s)", source.Date, source.Name, source.Row)
-	if source.OffPeak {
-		words += "; the vendor charges less off-peak"
-	}
 	return words
 }
 

@@ -36,6 +36,11 @@ func workOutside(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
+	contextSize, err := job.Gateway.ContextSize(ctx, job.Config.Model)
+	if err != nil {
+		return err
+	}
+	p.setContext(contextSize)
 	listener, err := job.Machine.Listen(ctx, 0)
 	if err != nil {
 		return err

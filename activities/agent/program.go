@@ -57,9 +57,14 @@ func findProgram(ctx context.Context, place Machine, arm experiments.Arm, loan L
 	p.values = agents.Values{
 		Model: cmp.Or(arm.Model.ID, string(arm.Model.API)), Protocol: p.ProtocolFor(string(arm.Model.API)), System: arm.Prompt.System,
 		State: path.Join(lines[len(lines)-2], stateFolder[1:]), Folder: loan.folderIn(place),
-		Sizes: p.SizesFor(agents.Sizes{Context: arm.Model.ContextSize(), Output: cmp.Or(arm.Model.MaxTokens, arm.Model.OutputLimit())}),
 	}
+	p.setContext(arm.Model.ContextSize())
 	return p, nil
+}
+
+// setContext gives the program the size of its model's context, where 0 is unknown.
+func (p *program) setContext(tokens int) {
+	p.values.Sizes = p.SizesFor(agents.Sizes{Context: tokens, Output: cmp.Or(p.arm.Model.MaxTokens, p.arm.Model.OutputLimit())})
 }
 
 // forget removes what would carry a conversation into the next ticket.

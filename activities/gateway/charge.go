@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"time"
+
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -17,5 +19,5 @@ func costOf(model experiments.Model, charge transcript.Charge) *float64 {
 	case charge.Usage == nil:
 		return nil
 	}
-	return model.Price.Of(*charge.Usage)
+	return model.Price.During(time.Now()).Of(*charge.Usage)
 }

@@ -190,7 +190,8 @@ func (s *Session) accept(answer protocol.Reply, took time.Duration, t *tries) er
 	answer.Cost = costOf(s.config.Model, answer.Charge)
 	if answer.Cost == nil && answer.Usage != nil && s.config.Model.Price != nil && s.needsCost() {
 		const cause = "the model's server used its prompt cache, which has no price"
-		return cmp.Or(s.discard(cause, answer.Charge), fatalf("%s, so a dollar budget cannot be kept; add cache_read and cache_write to the model's price", cause))
+		return cmp.Or(s.discard(cause, answer.Charge), fatalf("%s, so a dollar budget cannot be kept; "+
+			"give the model a whole price, with cache_read, cache_write and cache_write_1h in each tier", cause))
 	}
 	if answer.Cost == nil && s.needsCost() || answer.Usage == nil && s.referee.Uses(rules.OnTokens...) {
 		return s.refuseUnmetered(t)

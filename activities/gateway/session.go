@@ -75,7 +75,7 @@ func (g *Gateway) Open(config Config) (*Session, error) {
 		return nil, fatalf("%v", err)
 	}
 	if s.needsCost() && !config.Model.CostKnown() {
-		return nil, fatalf("a dollar budget, or a rule on cost, needs the model's price; set price: {input: ..., output: ...}, or remove it")
+		return nil, fatalf("a dollar budget, or a rule on cost, needs the model's price: %s", config.Model.PriceFix())
 	}
 	return s, nil
 }

@@ -33,7 +33,7 @@ const (
 // Try holds a conversation of three turns with the model, and says how to mend what fails.
 // The first turn must call a tool. Nothing is run. A scripted model is not asked, as its script knows only tickets.
 func (g *Gateway) Try(ctx context.Context, model experiments.Model, tryout Tryout) error {
-	e, err := g.endpoint(model)
+	e, err := g.endpoint(model.WithCap())
 	if err != nil || e.inProcess() {
 		return err
 	}

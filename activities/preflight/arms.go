@@ -39,7 +39,7 @@ func modelKey(arm experiments.Arm) string {
 	if arm.Model.API == "" {
 		return ""
 	}
-	arm.Model.Price, arm.Model.Patience = nil, 0
+	arm.Model.Price, arm.Model.PriceSource, arm.Model.Patience = nil, experiments.PriceSource{}, 0
 	return digest.Of(arm.Model)
 }
 
@@ -78,6 +78,7 @@ func (i Inspection) converse(ctx context.Context, group armGroup) (string, error
 	if size, err := i.Gateway.ContextSize(ctx, model); err == nil && size > 0 {
 		message += fmt.Sprintf("; its context is %d tokens", size)
 	}
+	message += "; its price is " + model.PriceWords()
 	return message, i.Gateway.Try(ctx, model, i.tryoutFor(group))
 }
 

@@ -20,7 +20,7 @@ const maxFolderFiles = 100_000
 
 // Install is a program on this machine, and the least that it needs around it.
 type Install struct {
-	File string // with its links followed
+	File string // with its links followed, unless it is the Python of a virtual environment
 	Root string // File itself, or a folder that holds it
 	// Fixed lists the folders that work only at their own paths.
 	Fixed []string
@@ -63,6 +63,12 @@ func executable(path string) (string, error) {
 	}
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 		return "", fmt.Errorf("%s is not an executable file; name the program itself, or run chmod +x on it", path)
+	}
+	// Python finds its environment by the path that it is run at.
+	if bin, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && hostpath.IsFile(filepath.Join(filepath.Dir(bin), "pyvenv.cfg")) {
+		if name := filepath.Base(path); strings.HasPrefix(name, "python") {
+			return filepath.Join(bin, name), nil
+		}
 	}
 	return file, nil
 }

@@ -15,6 +15,7 @@ type Price struct {
 	CacheWrite     *float64 `json:"cache_write,omitempty"`    // likewise
 	CacheWriteHour *float64 `json:"cache_write_1h,omitempty"` // likewise
 	Tier           *Tier    `json:"tier,omitempty"`           // for longer prompts
+	OffPeak        *OffPeak `json:"off_peak,omitempty"`
 }
 
 // Tier is the price of a whole request whose prompt, cached or not, has more than Above tokens. It may have a further tier.
@@ -72,6 +73,9 @@ func (p Price) Times(factor float64) Price {
 	p.Input, p.Output = round(p.Input*factor), round(p.Output*factor)
 	if p.Tier != nil {
 		p.Tier = &Tier{Above: p.Tier.Above, Price: p.Tier.Times(factor)}
+	}
+	if p.OffPeak != nil {
+		p.OffPeak = &OffPeak{Price: p.OffPeak.Times(factor), Windows: p.OffPeak.Windows}
 	}
 	return p
 }

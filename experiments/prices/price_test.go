@@ -3,6 +3,7 @@ package prices
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -75,5 +76,17 @@ func TestEveryRowOfTheTableIsSound(t *testing.T) {
 	for _, name := range []string{"", SourceLine, "anthropic/claude", "claude-sonnet-5-5"} {
 		_, found := Find(name)
 		require.False(t, found, name)
+	}
+}
+
+func TestDeepSeekIsCheaperOffPeak(t *testing.T) {
+	row, _ := Find("deepseek/deepseek-flash")
+	for moment, want := range map[string]float64{
+		"2027-01-04T00:59:59Z": 0.15, "2027-01-04T01:00:00Z": 0.3, "2027-01-04T09:59:00Z": 0.3, "2027-01-04T23:59:59Z": 0.15,
+		"2027-01-04T10:00:00+08:00": 0.3, "2027-01-03T02:00:00Z": 0.15, // a Sunday
+	} {
+		at, err := time.Parse(time.RFC3339, moment)
+		require.NoError(t, err)
+		require.Equal(t, want, row.PriceWith(nil).During(at).Input, moment)
 	}
 }

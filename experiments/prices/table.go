@@ -27,10 +27,9 @@ type Row struct {
 	Context   int `json:"context,omitempty"`    // the most tokens in a prompt
 	MaxOutput int `json:"max_output,omitempty"` // the most in a reply
 
-	Price   *Price             `json:"price,omitempty"`    // the standard one; nil if unknown
-	Rates   map[string]Price   `json:"rates,omitempty"`    // by the option that replaces it, such as service_tier=flex
-	Factors map[string]float64 `json:"factors,omitempty"`  // by the option that multiplies it, such as speed=fast
-	OffPeak bool               `json:"off_peak,omitempty"` // the vendor charges less at some hours
+	Price   *Price             `json:"price,omitempty"`   // the standard one; nil if unknown
+	Rates   map[string]Price   `json:"rates,omitempty"`   // by the option that replaces it, such as service_tier=flex
+	Factors map[string]float64 `json:"factors,omitempty"` // by the option that multiplies it, such as speed=fast
 
 	Source Source `json:"source,omitzero"` // written only if it is older than the table's
 }

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/nightlab-dev/nightlab/experiments/prices"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // shortNames gives ours for each of LiteLLM's providers that has one.
@@ -66,7 +68,7 @@ func (m model) row() prices.Row {
 	if row.Price = m.price(""); row.Price == nil {
 		return row
 	}
-	row.OffPeak = m.Get("off_peak_pricing").Exists()
+	row.Price.OffPeak = m.offPeak()
 	row.Rates, row.Factors = map[string]prices.Price{}, map[string]float64{}
 	for _, tier := range serviceTiers {
 		if price := m.price("_" + tier); price != nil {
@@ -107,6 +109,25 @@ func (m model) price(rate string) *prices.Price {
 		return new(price.Times(1e6))
 	}
 	return nil
+}
+
+// offPeak is nil if the model has no cheaper hours.
+func (m model) offPeak() *prices.OffPeak {
+	cheaper := model{m.Get("off_peak_pricing"), m.name}
+	price := cheaper.price("")
+	if price == nil {
+		return nil
+	}
+	offPeak := prices.OffPeak{Price: *price}
+	for _, window := range cheaper.Get("windows").Array() {
+		// The list counts days from Monday as 1, so Sunday is 7.
+		days := lists.Map(window.Get("weekdays").Array(), func(day gjson.Result) time.Weekday { return time.Weekday(day.Int() % 7) })
+		for _, hours := range window.Get("hours_utc").Array() {
+			from, to, _ := strings.Cut(hours.Str, "-")
+			offPeak.Windows = append(offPeak.Windows, prices.Window{Days: days, From: from, To: strings.Replace(to, "00:00", "24:00", 1)})
+		}
+	}
+	return &offPeak
 }
 
 // thresholds lists where the tiers begin, in thousands of tokens and in order.
