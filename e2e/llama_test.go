@@ -14,13 +14,16 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
-type llama struct{ realServer }
+type llama struct {
+	realServer
+	seen map[string]int // each counter, as it was last read
+}
 
 // withLessons is the flag that makes tinyModel call tools. The model's own template has none.
 var withLessons = []string{"--chat-template-file", "chat.jinja"}
 
 func startLlama(t testing.TB, contextTokens int, flags ...string) *llama {
-	l := &llama{newRealServer(t)}
+	l := &llama{newRealServer(t), map[string]int{}}
 	l.start("/health", installed(t, "install-counterpart", "llama.cpp"), append([]string{
 		"--model", "model.gguf", "--alias", tinyModel, "--host", "127.0.0.1", "--port", l.port(), "--offline",
 		"--threads", "1", "--ctx-size", strconv.Itoa(contextTokens), "--parallel", "1", "--jinja", "--metrics",
@@ -28,26 +31,33 @@ func startLlama(t testing.TB, contextTokens int, flags ...string) *llama {
 	return l
 }
 
-func (l *llama) counter(name string) int {
+// growth is what a counter has gained since it was last read.
+func (l *llama) growth(t testing.TB, name string) int {
 	metrics, err := l.send(http.MethodGet, "/metrics", "")
-	require.NoError(l.home.t, err)
+	require.NoError(t, err)
 	match := regexp.MustCompile(`(?m)^llamacpp:` + name + ` (\d+)$`).FindStringSubmatch(metrics)
-	require.NotNil(l.home.t, match, metrics)
-	return number(l.home.t, match[1])
+	require.NotNil(t, match, metrics)
+	before := l.seen[name]
+	l.seen[name] = number(t, match[1])
+	return l.seen[name] - before
 }
 
-// requireCounted compares tokens with the server's metrics, which leave out those that came from its cache.
-func (l *llama) requireCounted(got transcript.Usage) {
-	t := l.home.t
+// requireCounted compares tokens with the growth of the server's metrics, which leave out those from its cache.
+func (l *llama) requireCounted(t testing.TB, got transcript.Usage) {
 	t.Helper()
 	t.Logf("%d input tokens, %d of them cached, and %d output tokens", got.Input, got.CacheRead, got.Output)
-	require.Equal(t, l.counter("prompt_tokens_total"), got.Input-got.CacheRead)
-	require.Equal(t, l.counter("tokens_predicted_total"), got.Output)
+	require.Equal(t, l.growth(t, "prompt_tokens_total"), got.Input-got.CacheRead)
+	require.Equal(t, l.growth(t, "tokens_predicted_total"), got.Output)
 }
 
 func TestServerLlamaCppRunsAnAB(t *testing.T) {
 	server := startLlama(t, roomyContext, withLessons...)
-	server.requireCounted(runAB(t, server.url))
+	server.requireCounted(t, runAB(t, server.url))
+}
+
+func TestServerLlamaCppInEveryProtocol(t *testing.T) {
+	server := startLlama(t, roomyContext, withLessons...)
+	inEveryProtocol(t, server.url, server.requireCounted)
 }
 
 // With its own template the model cannot work a ticket, so a grammar holds it to the replies
@@ -79,5 +89,5 @@ arms:
 	require.Equal(t, []float64{1, 1}, []float64{*text.Score, *trim.Score})
 	require.Positive(t, trim.ContextTrims)
 	require.False(t, trim.SilentTruncation)
-	server.requireCounted(all.usage())
+	server.requireCounted(t, all.usage())
 }

@@ -13,12 +13,15 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
-type ollama struct{ realServer }
+type ollama struct {
+	realServer
+	seen int // the requests that have been counted
+}
 
 // startOllama serves tinyModel, which is not loaded until the first request.
 func startOllama(t testing.TB, contextTokens int) *ollama {
 	program := installed(t, "install-counterpart", "ollama")
-	o := &ollama{newRealServer(t)}
+	o := &ollama{realServer: newRealServer(t)}
 	o.home.env = append(o.home.env, "OLLAMA_HOST="+o.address, "OLLAMA_MODELS="+o.home.path("models"),
 		"OLLAMA_NO_CLOUD=1", "OLLAMA_DEBUG=1", "OLLAMA_NUM_PARALLEL=1", fmt.Sprint("OLLAMA_CONTEXT_LENGTH=", contextTokens))
 	o.start("/api/version", program, "serve")
@@ -28,20 +31,20 @@ func startOllama(t testing.TB, contextTokens int) *ollama {
 
 var cacheSlotLine = regexp.MustCompile(`msg="loading cache slot" id=0 cache=(\d+) prompt=(\d+) `)
 
-// requireCounted compares tokens with the log of Ollama's model runner, so call it once, at the end.
+// requireCounted compares tokens with what Ollama's model runner has logged since the last call.
 // Each request logs the length of its prompt, and of what the request before it left in the cache:
 // that one's prompt, and all of its reply but the last token.
-func (o *ollama) requireCounted(got transcript.Usage) {
-	t := o.home.t
+func (o *ollama) requireCounted(t testing.TB, got transcript.Usage) {
 	t.Helper()
 	// One more request, whose prompt is one token long, shows what the last one left.
 	_, err := o.send(http.MethodPost, "/api/generate", fmt.Sprintf(`{"model": %q, "prompt": "a", "raw": true, "options": {"num_predict": 1}}`, tinyModel))
 	require.NoError(t, err)
 	var lines [][]string
 	o.process.until("Ollama to log that request", func() bool {
-		lines = cacheSlotLine.FindAllStringSubmatch(o.process.stderr.String(), -1)
+		lines = cacheSlotLine.FindAllStringSubmatch(o.process.stderr.String(), -1)[o.seen:]
 		return len(lines) > 0 && lines[len(lines)-1][2] == "1"
 	})
+	o.seen += len(lines)
 
 	var input, output int
 	for i, next := range lines[1:] {
@@ -55,5 +58,10 @@ func (o *ollama) requireCounted(got transcript.Usage) {
 
 func TestServerOllamaRunsAnAB(t *testing.T) {
 	server := startOllama(t, roomyContext)
-	server.requireCounted(runAB(t, server.url))
+	server.requireCounted(t, runAB(t, server.url))
+}
+
+func TestServerOllamaInEveryProtocol(t *testing.T) {
+	server := startOllama(t, roomyContext)
+	inEveryProtocol(t, server.url, server.requireCounted)
 }

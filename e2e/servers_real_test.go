@@ -28,6 +28,13 @@ const (
 	roomyContext = 8192
 )
 
+// protocols have each api's words for the end of a reply with a call, and of one without.
+var protocols = []struct{ api, calling, done string }{
+	{"openai-chat", "tool_calls", "stop"},
+	{"openai-responses", "completed", "completed"},
+	{"anthropic", "tool_use", "end_turn"},
+}
+
 // installed runs one of the scripts that install something on first use and print its path.
 func installed(t testing.TB, script string, args ...string) string {
 	t.Helper()
@@ -107,21 +114,30 @@ func (all trials) usage() (sum transcript.Usage) {
 	return sum
 }
 
-// fileTasks are the one kind of ticket that the templates in testdata/servers teach.
-var fileTasks = files{
-	"tasks/lemon/task.yaml": "tickets: [{prompt: Create the file lemon, checks: [{name: made, run: test -f lemon}]}]",
-	"tasks/stone/task.yaml": "tickets: [{prompt: Create the file stone, checks: [{name: made, run: test -f stone}]}]",
+// These tasks have the one kind of ticket that the templates in testdata/servers teach.
+var (
+	lemonTask = files{"tasks/lemon/task.yaml": "tickets: [{prompt: Create the file lemon, checks: [{name: made, run: test -f lemon}]}]"}
+	fileTasks = lemonTask.with(files{"tasks/stone/task.yaml": "tickets: [{prompt: Create the file stone, checks: [{name: made, run: test -f stone}]}]"})
+)
+
+// tinyModelAt is a value for an experiment's `model`. Its replies are greedy, so that they repeat.
+func tinyModelAt(api, url string) string {
+	return fmt.Sprintf("{api: %s, url: %q, id: %s, key_env: E2E_KEY, max_tokens: 48, temperature: 0}", api, url, tinyModel)
 }
 
-// tinyExperiment begins an experiment file for the tiny model. Its replies are greedy, so that they repeat.
+// tinyExperiment begins an experiment file.
 func tinyExperiment(api, url string) string {
-	return fmt.Sprintf(`
+	return `
 tasks: [tasks/*]
 concurrency: 1
 budget: {ticket: {turns: 3}}
-model: {api: %s, url: %q, id: %s, key_env: E2E_KEY, max_tokens: 48, temperature: 0}
-`, api, url, tinyModel)
+model: ` + tinyModelAt(api, url) + "\n"
 }
+
+// shortPrompt keeps the built-in agent's prompt as short as the templates' examples.
+const shortPrompt = `
+tools: [bash]
+prompt: {system: You work in a shell.}`
 
 // requireNativeCall wants a trial that passed by one call, which the server parsed and nightlab did not have to mend.
 func requireNativeCall(t *testing.T, shown trialview.Trial) {
@@ -140,10 +156,8 @@ func requireNativeCall(t *testing.T, shown trialview.Trial) {
 
 // runAB compares the built-in agent with one that a rule keeps from the only command that the model knows.
 func runAB(t *testing.T, url string) transcript.Usage {
-	p := newProject(t, fileTasks.with(files{"experiment.yaml": tinyExperiment("openai-chat", url) + `
+	p := newProject(t, fileTasks.with(files{"experiment.yaml": tinyExperiment("openai-chat", url) + shortPrompt + `
 attempts: 2
-tools: [bash]
-prompt: {system: You work in a shell.}
 arms:
   control: {}
   denied: {rules: [{name: hands-off, when: 'call.command contains "touch"', deny: Not allowed.}]}`}))
@@ -166,4 +180,22 @@ arms:
 	require.Equal(t, -1.0, *result.Comparisons[0].Difference)
 	require.Empty(t, result.Comparisons[0].ServedApart)
 	return all.usage()
+}
+
+// inEveryProtocol has the built-in agent work a ticket, and then try it with an output cap that cuts its call short.
+func inEveryProtocol(t *testing.T, url string, requireCounted func(testing.TB, transcript.Usage)) {
+	for _, protocol := range protocols {
+		t.Run(protocol.api, func(t *testing.T) {
+			p := newProject(t, lemonTask.with(files{"experiment.yaml": tinyExperiment(protocol.api, url) + shortPrompt + `
+attempts: 1
+arms: {control: {}, capped: {model: {max_tokens: 16}}}`}))
+			p.run(0)
+			requireCounted(t, p.trials().usage())
+			requireNativeCall(t, p.show("experiment/lemon/control/1"))
+			capped := p.show("experiment/lemon/capped/1")
+			require.Positive(t, capped.Result.FaultsCorrected[transcript.CutOff], "%+v", capped.Tickets[0].Transcript)
+			require.Len(t, capped.Result.FaultsCorrected, 1)
+			require.Zero(t, *capped.Result.Score)
+		})
+	}
 }
