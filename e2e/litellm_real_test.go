@@ -21,7 +21,7 @@ general_settings: {master_key: %[3]s}`, tinyModel, upstream, fakeKey)})
 	for _, table := range []string{"MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"} {
 		s.home.env = append(s.home.env, "LITELLM_LOCAL_"+table+"=True") // or it would fetch a newer one
 	}
-	s.start("/health/liveliness", installed(t, "install-counterpart", "litellm"),
+	s.start("/health/liveliness", provided(t, "install-counterpart", "litellm"),
 		"--config", "litellm.yaml", "--host", "127.0.0.1", "--port", s.port())
 	return &s
 }

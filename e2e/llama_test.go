@@ -24,7 +24,7 @@ var withLessons = []string{"--chat-template-file", "chat.jinja"}
 
 func startLlama(t testing.TB, contextTokens int, flags ...string) *llama {
 	l := &llama{newRealServer(t), map[string]int{}}
-	l.start("/health", installed(t, "install-counterpart", "llama.cpp"), append([]string{
+	l.start("/health", provided(t, "install-counterpart", "llama.cpp"), append([]string{
 		"--model", "model.gguf", "--alias", tinyModel, "--host", "127.0.0.1", "--port", l.port(), "--offline",
 		"--threads", "1", "--ctx-size", strconv.Itoa(contextTokens), "--parallel", "1", "--jinja", "--metrics",
 	}, flags...)...)

@@ -20,7 +20,7 @@ type ollama struct {
 
 // startOllama serves tinyModel, which is not loaded until the first request.
 func startOllama(t testing.TB, contextTokens int) *ollama {
-	program := installed(t, "install-counterpart", "ollama")
+	program := provided(t, "install-counterpart", "ollama")
 	o := &ollama{realServer: newRealServer(t)}
 	o.home.env = append(o.home.env, "OLLAMA_HOST="+o.address, "OLLAMA_MODELS="+o.home.path("models"),
 		"OLLAMA_NO_CLOUD=1", "OLLAMA_DEBUG=1", "OLLAMA_NUM_PARALLEL=1", fmt.Sprint("OLLAMA_CONTEXT_LENGTH=", contextTokens))

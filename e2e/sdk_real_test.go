@@ -24,7 +24,7 @@ type sdkReply struct {
 // runSDKs runs an arm for each protocol, streamed and whole. In each, the SDK must have read the
 // replies that nightlab stored, and then those that it made up.
 func runSDKs(t *testing.T, p *project, url, settings, checking string, test func(*testing.T, trialview.Trial), madeUp ...string) {
-	python := installed(t, "install-counterpart", "sdks")
+	python := provided(t, "install-counterpart", "sdks")
 	agent, err := filepath.Abs("testdata/sdk-agent/agent.py")
 	require.NoError(t, err)
 	settings += fmt.Sprintf("\ntasks: [tasks/*]\nattempts: 1\nsandbox: {read_only: [%q]}\narms:\n", filepath.Dir(agent))

@@ -35,8 +35,8 @@ var protocols = []struct{ api, calling, done string }{
 	{"anthropic", "tool_use", "end_turn"},
 }
 
-// installed runs one of the scripts that install something on first use and print its path.
-func installed(t testing.TB, script string, args ...string) string {
+// provided runs one of the scripts that install something on first use and print its path.
+func provided(t testing.TB, script string, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), filepath.Join("..", "scripts", script), args...)
 	cmd.Stderr = os.Stderr
@@ -63,7 +63,7 @@ func newRealServer(t testing.TB) realServer {
 	s := realServer{home: newProject(outlasting{t}, nil), address: unusedAddress(t)}
 	s.url = "http://" + s.address + "/v1"
 	require.NoError(t, os.CopyFS(s.home.dir, os.DirFS("testdata/servers")))
-	require.NoError(t, os.Symlink(installed(t, "test-model"), s.home.path("model.gguf")))
+	require.NoError(t, os.Symlink(provided(t, "test-model"), s.home.path("model.gguf")))
 	return s
 }
 
