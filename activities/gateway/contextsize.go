@@ -109,12 +109,12 @@ func (e *endpoint) askLocal(ctx context.Context, method, path string, body [][]b
 	if err != nil {
 		return gjson.Result{}
 	}
-	return readList(response)
+	defer closeBody(response)
+	return readList(response.Body)
 }
 
-func readList(response *http.Response) gjson.Result {
-	defer closeBody(response)
-	text, _ := io.ReadAll(io.LimitReader(response.Body, maxListBytes)) // what came of it is read
+func readList(body io.Reader) gjson.Result {
+	text, _ := io.ReadAll(io.LimitReader(body, maxListBytes)) // what came of it is read
 	return gjson.ParseBytes(text)
 }
 

@@ -30,7 +30,8 @@ func (g *Gateway) reach(ctx context.Context, model experiments.Model) error {
 	defer cancel()
 	response, err := e.send(limited, http.MethodGet, "/models", nil, nil)
 	if err == nil {
-		e.recognize(readList(response))
+		defer closeBody(response)
+		e.recognize(readList(response.Body))
 		return nil
 	}
 	if ctx.Err() != nil {

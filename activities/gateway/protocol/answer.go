@@ -42,7 +42,6 @@ type EventWriter struct {
 
 // Add writes an event whose JSON fields, after its type, are given by a format.
 func (w *EventWriter) Add(kind, fields string, args ...any) {
-	fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", kind, kind, fmt.Sprintf(fields, args...))
+	fmt.Fprintf(&w.Builder, "event: %s\ndata: {\"type\":%q%s}\n\n", kind, kind, fmt.Sprintf(fields, args...))
 	w.Count++
 }
-
