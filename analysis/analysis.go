@@ -23,6 +23,7 @@ const (
 // Trial is one score on one task.
 type Trial struct {
 	Task    string
+	Suite   string   // of the task, if it has one
 	Attempt int      // with Task, its block; read only for a Paired comparison
 	Score   *float64 // the trial is invalid unless this is a ValidScore
 	LeftOut bool     // its block holds an invalid trial
@@ -79,6 +80,7 @@ func (s sample) cells() []cell {
 
 // stratum holds both arms' cells on one task.
 type stratum struct {
+	task, suite  string
 	arm, control cell
 	pairs        cell // each block's difference; nil unless the trials are paired
 }
@@ -98,7 +100,7 @@ func stratify(arm, control sample) (strata []stratum, unshared []string) {
 			unshared = append(unshared, task)
 			continue
 		}
-		strata = append(strata, stratum{arm: arm[task], control: control[task]})
+		strata = append(strata, stratum{task: task, arm: arm[task], control: control[task]})
 	}
 	return strata, unshared
 }

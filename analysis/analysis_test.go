@@ -88,26 +88,27 @@ func TestUnevenAttemptsLeaveTasksEqual(t *testing.T) {
 
 func TestPairingFindsASmallGainAmongVariedTasks(t *testing.T) {
 	var arm, control grid
-	for task := range 10 {
-		level := float64(task) / 10
-		arm, control = append(arm, []float64{level + 0.02}), append(control, []float64{level})
+	for task := range 60 {
+		level := float64(task) / 70
+		arm, control = append(arm, []float64{level + 0.08}), append(control, []float64{level})
 	}
 	require.Equal(t, Judgement{Verdict: GeneralFinding, Direction: Better}, compareOne(arm, control).Judgement)
 }
 
 func TestJudgements(t *testing.T) {
 	invalid := math.NaN()
+	often := func(tasks int, score float64) grid { return repeated(tasks, slices.Repeat([]float64{score}, 12)...) }
 	for name, c := range map[string]struct {
 		arm, control grid
 		want         Judgement
 	}{
 		"no trials":          {nil, nil, Judgement{NoEvidence, "", Uncontrolled}},
-		"uncontrolled pass":  {grid{{0.3}, {}}, grid{{}, {1}}, Judgement{Lead, Better, Uncontrolled}},
+		"uncontrolled pass":  {grid{{0.3}, {}}, grid{{}, {1}}, Judgement{NoEvidence, "", Uncontrolled}},
 		"uncontrolled zeros": {grid{{0}}, nil, Judgement{NoEvidence, "", Uncontrolled}},
 		"ceiling":            {repeated(50, 1, 1), repeated(50, 1, 1), Judgement{NoEvidence, "", Ceiling}},
 		"one task decides the sign": {
-			slices.Concat(repeated(3, 0.6, 0.6, 0.6), repeated(1, 1, 1, 1, 1, 1, 1, 1, 1), repeated(1, 0, 0, 0)),
-			slices.Concat(repeated(3, 0.5, 0.5, 0.5), repeated(1, 0, 0, 0, 0, 0, 0, 0, 0), repeated(1, 0.35, 0.35, 0.35)),
+			slices.Concat(often(3, 0.6), often(1, 1), often(1, 0)),
+			slices.Concat(often(3, 0.5), often(1, 0), often(1, 0.35)),
 			Judgement{Lead, Better, Narrow},
 		},
 		"invalid trial could undo it": {
@@ -121,6 +122,14 @@ func TestJudgements(t *testing.T) {
 		"invalid trials could undo its generality": {
 			append(repeated(6, 1, 1, 1), []float64{invalid}), append(repeated(6, 0, 0, 0), []float64{1}),
 			Judgement{Finding, Better, ""},
+		},
+		"invalid trials could hide a difference": {
+			repeated(30, 1, 1, 0, 0, 0.5, 0.5, invalid), repeated(30, 1, 1, 0, 0, 0.5, 0.5, 0.5),
+			Judgement{NoEvidence, "", DependsOnInvalid},
+		},
+		"one invalid trial could not hide it": {
+			append(repeated(100, 0.5, 0.5), []float64{invalid, 0.5}), repeated(101, 0.5, 0.5),
+			Judgement{Verdict: NoMeaningfulDifference},
 		},
 		"invalid trial could not undo it": {
 			append(repeated(12, 1), []float64{invalid}), append(repeated(12, 0), []float64{1}),
@@ -144,17 +153,18 @@ func TestUnsharedTasksAreNamed(t *testing.T) {
 func TestRatiosThatCannotBeGiven(t *testing.T) {
 	paid := grid{{1, 2}}.uses(noCap)
 	for name, uses := range map[string][]Use{
-		"free": grid{{0, 1}}.uses(noCap), "unknown": {{Task: "task-0"}}, "unshared": grid{{}, {1}}.uses(noCap),
+		"free": grid{{0, 0}}.uses(noCap), "unknown": {{Task: "task-0"}}, "unshared": grid{{}, {1}}.uses(noCap),
 	} {
-		_, ok := CompareUse(uses, paid, Quantity)
+		_, ok := CompareUse(uses, paid)
 		require.False(t, ok, name)
 	}
 	_, ok := MeanUse(append(paid, Use{Task: "task-0"}))
 	require.False(t, ok)
 	for _, same := range []grid{{{3}}, {{3}, {3}}, {{3, 3, 3}}} {
-		got, ok := CompareUse(same.uses(noCap), same.uses(noCap), Quantity)
+		got, ok := CompareUse(same.uses(noCap), same.uses(noCap))
 		require.True(t, ok)
-		require.Equal(t, Ratio{Ratio: 1, P: 1, Method: Exact}, got)
+		require.Equal(t, []float64{1, 1}, []float64{got.Ratio, got.P})
+		require.True(t, got.Interval[0] < 0.5 && got.Interval[1] > 2, got.Interval)
 	}
 }
 
@@ -168,11 +178,13 @@ func TestComparisonProperties(t *testing.T) {
 			require.True(t, test.P > 0 && test.P <= 1)
 			require.True(t, -1 <= test.Interval[0] && test.Interval[0] < test.Interval[1] && test.Interval[1] <= 1)
 			if test.Significant() {
-				require.GreaterOrEqual(t, test.Interval[0]*test.Interval[1], 0.0)
+				require.Positive(t, test.Interval[0]*test.Interval[1])
 			} else {
 				require.LessOrEqual(t, test.Interval[0]*test.Interval[1], 0.0)
 			}
 		}
+
+		require.Equal(t, got.Verdict.IsFinding(), Found(pair, 1) != "")
 
 		for _, side := range [][]Trial{pair.Arm, pair.Control} {
 			random.Shuffle(len(side), func(i, j int) { side[i], side[j] = side[j], side[i] })
@@ -182,7 +194,8 @@ func TestComparisonProperties(t *testing.T) {
 		mirrored := Compare([]Pair{{Arm: pair.Control, Control: pair.Arm}}, finished)[0]
 		require.InDelta(t, -got.Difference, mirrored.Difference, tolerance)
 		if got.These.Method == Exact && mirrored.These.Method == Exact {
-			require.InDelta(t, got.These.P, mirrored.These.P, tolerance)
+			require.InDelta(t, -got.These.Interval[0], mirrored.These.Interval[1], figureTolerance)
+			require.InDelta(t, got.These.P, mirrored.These.P, figureTolerance)
 		}
 	}
 }

@@ -14,18 +14,20 @@ import (
 type Pair struct {
 	Arm, Control []Trial
 	Paired       bool // the two trials of a block are not independent, as after a fork
+	Looks        int  // further ones that concern these two arms alone, beside the design's
 }
 
 // Design is what was settled before the trials ran.
 type Design struct {
 	Effect   float64 // the smallest difference worth acting on; zero means DefaultEffect
 	Finished bool    // an unfinished design gives leads at most
-	Looks    int     // how often it was extended or re-aimed after results could be seen
+	Looks    int     // how often the comparison was tried again after results could be seen
+	Screened int     // tasks that history left out
 }
 
 // Test is the evidence about a difference, for one estimand.
 type Test struct {
-	Interval Interval `json:"interval"` // when the test is Significant, an end at zero is open
+	Interval Interval `json:"interval"` // it holds zero unless the test is Significant
 	P        float64  `json:"p"`
 	Adjusted float64  `json:"p_adjusted"` // for the number of arms, and of looks
 	Method   Method   `json:"method"`
@@ -37,11 +39,15 @@ func (t Test) Significant() bool { return atMost(t.P, Alpha) }
 // Comparison is one arm against the control, on the tasks that both have scores for.
 type Comparison struct {
 	Tasks         int // when zero, the difference and the intervals mean nothing
+	Suites        int // that Like takes as its units; zero if it takes tasks
 	ArmTrials     int
 	ControlTrials int
 	Unshared      []string // tasks with scores on one side only
 	Difference    float64  // arm minus control
 	These, Like   Test
+	// Bounds is the interval for these tasks, widened for further looks and for whatever invalid
+	// trials and screened tasks would have scored. A difference is ruled out only if it lies outside.
+	Bounds Interval
 	Judgement
 	InvalidAsZero Judgement // were every arm's invalid trials scored 0
 	Remedy        Remedy
@@ -59,14 +65,36 @@ func Compare(pairs []Pair, design Design) []Comparison {
 	})
 }
 
+// Found is the direction of a pair's finding, or "" if it has none. It is Compare's verdict on a finished design with no invalid
+// trial, among so many comparisons of which none has more evidence. It does only the work that this takes, so it suits simulations.
+func Found(pair Pair, comparisons int) Direction {
+	e := lineUp(pair)
+	passes := func(p float64) bool { return atMost(p*float64(comparisons), Alpha) }
+	if e.Tasks == 0 || !e.broad() || !passes(testOfScores(e.strata).p()) || !passes(Permutation(pair)) {
+		return ""
+	}
+	return e.direction()
+}
+
+// Permutation is the p-value of the permutation test alone.
+func Permutation(pair Pair) float64 {
+	p, _ := permutationTest(relabelled(lineUp(pair).strata))
+	return p
+}
+
 func compareScored(pairs []Pair, design Design) []evidence {
 	all := parallel.Map(pairs, weigh)
 	these := Holm(lists.Map(all, func(e evidence) float64 { return e.These.P }))
 	like := Holm(lists.Map(all, func(e evidence) float64 { return e.Like.P }))
 	for i := range all {
 		e := &all[i]
-		e.These.Adjusted, e.Like.Adjusted = afterLooks(these[i], design.Looks), afterLooks(like[i], design.Looks)
-		e.beforeLooks = these[i]
+		e.looks = design.Looks + pairs[i].Looks
+		e.These.Adjusted, e.Like.Adjusted = afterLooks(these[i], e.looks), afterLooks(like[i], e.looks)
+		e.beforeLooks, e.afterLooks = these[i], e.These.Interval
+		if e.looks > 0 && e.Tasks > 0 {
+			e.afterLooks = e.afterLooks.joined(testOfScores(e.strata).interval(Alpha / lookCost(e.looks)))
+		}
+		e.Bounds = e.afterLooks.overAll(e.Tasks, design.Screened)
 		e.Judgement = e.judge(design)
 	}
 	return all
@@ -75,37 +103,46 @@ func compareScored(pairs []Pair, design Design) []evidence {
 // evidence is a comparison with the scores behind it.
 type evidence struct {
 	Comparison
-	arm    sample
 	strata []stratum
 
-	beforeLooks float64 // the p for these tasks, adjusted for the arms alone
+	looks        int
+	permutationP float64  // for these tasks
+	beforeLooks  float64  // the p for these tasks, adjusted for the arms alone
+	afterLooks   Interval // for these tasks
 }
 
-func weigh(pair Pair) evidence {
-	e := evidence{arm: scores(pair.Arm)}
+// lineUp matches the two sides by task, and tests nothing.
+func lineUp(pair Pair) evidence {
+	var e evidence
 	if pair.Paired {
 		e.strata, e.Unshared = matched(pair)
 	} else {
-		e.strata, e.Unshared = stratify(e.arm, scores(pair.Control))
+		e.strata, e.Unshared = stratify(scores(pair.Arm), scores(pair.Control))
 	}
-	e.Tasks = len(e.strata)
-	if e.Tasks == 0 {
-		e.These = Test{Interval: Interval{-1, 1}, P: 1, Method: Exact}
-		e.Like = e.These
-		return e
-	}
-	for _, s := range e.strata {
+	suites := suitesOf(pair.Control)
+	for i, s := range e.strata {
+		e.strata[i].suite = suites[s.task]
 		e.ArmTrials += len(s.arm)
 		e.ControlTrials += len(s.control)
 	}
-	e.Difference = meanDifference(e.strata)
-	e.These = testDifference(e.strata, e.Difference)
-	e.Like = testDifference(lists.Map(e.strata, stratum.collapsed), e.Difference)
+	if e.Tasks = len(e.strata); e.Tasks > 0 {
+		e.Difference = meanDifference(e.strata)
+	}
 	return e
 }
 
-func (s stratum) collapsed() stratum {
-	return stratum{arm: s.arm.collapsed(), control: s.control.collapsed()}
+func weigh(pair Pair) evidence {
+	e := lineUp(pair)
+	if e.Tasks == 0 {
+		e.These = Test{Interval: Interval{-1, 1}, P: 1, Method: Exact}
+		e.Like, e.permutationP = e.These, 1
+		return e
+	}
+	clusters, suites := clustersOf(e.strata)
+	e.Suites = suites
+	e.These, e.permutationP = testBoth(testOfScores(e.strata), relabelled(e.strata))
+	e.Like, _ = testBoth(testOfClusters(clusters), swapped(clusters))
+	return e
 }
 
 func meanDifference(strata []stratum) float64 {
@@ -116,32 +153,15 @@ func meanDifference(strata []stratum) float64 {
 	return difference
 }
 
-func testDifference(strata []stratum, difference float64) Test {
-	p, method := permutationTest(relabelled(strata))
-	return Test{Interval: differenceInterval(strata, difference).agreeing(difference, p), P: p, Method: method}
-}
-
-func differenceInterval(strata []stratum, difference float64) Interval {
-	variance, blocks := differenceVariance(strata, difference)
-	return differenceScale.interval(difference, variance, blocks)
-}
-
-// differenceVariance gives the squared standard error, and the effective number of blocks behind it.
-func differenceVariance(strata []stratum, difference float64) (variance, blocks float64) {
-	var inverseSizes float64
-	for _, s := range strata {
-		inverseSizes += s.weight() / 2
-		switch {
-		case !s.replicated():
-			variance += square(s.difference() - difference)
-		case s.pairs != nil:
-			variance += s.pairs.meanVariance()
-		default:
-			variance += s.arm.meanVariance() + s.control.meanVariance()
-		}
+// testBoth takes the larger p of two tests. The permutation test is exact between identical
+// arms, but takes a difference of shape for one of means. The test of the mean does not.
+func testBoth(mean scoreTest, relabelled []stratum) (test Test, permutationP float64) {
+	permutationP, test.Method = permutationTest(relabelled)
+	test.P, test.Interval = max(permutationP, mean.p()), mean.interval(Alpha)
+	if !test.Significant() {
+		test.Interval = test.Interval.joined(Interval{})
 	}
-	tasksSquared := square(float64(len(strata)))
-	return variance / tasksSquared, tasksSquared / inverseSizes
+	return test, permutationP
 }
 
 // Holm adjusts p-values for having been tested together. It keeps their order.

@@ -9,7 +9,7 @@ import (
 // Fill holds the scores given to the arm's and the control's invalid trials.
 type Fill struct{ Arm, Control float64 }
 
-// stressInvalid finds the verdicts with invalid trials scored 0. It weakens the findings that
+// stressInvalid finds the verdicts with invalid trials scored 0. It weakens the verdicts that
 // do not survive giving each side's a 0 or a 1, since trials may go invalid for a reason.
 func stressInvalid(all []evidence, pairs []Pair, design Design) {
 	var fills []Fill
@@ -18,7 +18,11 @@ func stressInvalid(all []evidence, pairs []Pair, design Design) {
 	}
 	for i, e := range all {
 		all[i].InvalidAsZero = e.Judgement
-		if e.Verdict.IsFinding() && pairs[i].hasInvalid() {
+		if !pairs[i].hasInvalid() {
+			continue
+		}
+		all[i].widen(pairs[i].worstCase(design), design.Effect)
+		if e.Verdict.IsFinding() {
 			fills = []Fill{{0, 1}, {1, 0}, {0, 0}, {1, 1}}
 		}
 	}
@@ -32,6 +36,24 @@ func stressInvalid(all []evidence, pairs []Pair, design Design) {
 				all[i].Judgement = all[i].limitedBy(stressed.Judgement)
 			}
 		}
+	}
+}
+
+// worstCase takes each end of the interval with the invalid trials scored against it.
+func (p Pair) worstCase(design Design) Interval {
+	low, high := lineUp(p.scoringInvalid(Fill{Control: 1})), lineUp(p.scoringInvalid(Fill{Arm: 1}))
+	if low.Tasks == 0 {
+		return Interval{-1, 1}
+	}
+	level := Alpha / lookCost(design.Looks+p.Looks)
+	return Interval{testOfScores(low.strata).bound(1, level), testOfScores(high.strata).bound(-1, level)}.overAll(low.Tasks, design.Screened)
+}
+
+// widen has the Bounds take in the worst case of the invalid trials.
+func (e *evidence) widen(worstCase Interval, effect float64) {
+	e.Bounds = e.Bounds.joined(worstCase)
+	if e.Verdict == NoMeaningfulDifference {
+		e.Judgement = e.ruledOut(effect, DependsOnInvalid)
 	}
 }
 

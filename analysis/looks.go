@@ -13,15 +13,6 @@ func lookCost(looks int) float64 { return math.Exp2(float64(looks)) }
 // afterLooks raises a p-value to allow for further looks.
 func afterLooks(p float64, looks int) float64 { return min(1, p*lookCost(looks)) }
 
-// AfterLooks widens the interval of a difference to allow for further looks.
-func (i Interval) AfterLooks(looks int) Interval {
-	if looks == 0 {
-		return i
-	}
-	extra := i.standardError() * (critical(Alpha/lookCost(looks)) - critical(Alpha))
-	return Interval{max(-1, i[0]-extra), min(1, i[1]+extra)}
-}
-
 func (i Interval) standardError() float64 { return (i[1] - i[0]) / 2 / critical(Alpha) }
 
 // critical is how many standard errors from zero a two-sided test at this level asks for.

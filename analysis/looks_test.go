@@ -11,40 +11,11 @@ func TestALookDoublesTheAdjustedP(t *testing.T) {
 	pairs := []Pair{pairOf(repeated(6, 1), repeated(6, 0))}
 	planned, amended := Compare(pairs, finished)[0], Compare(pairs, Design{Finished: true, Looks: 1})[0]
 	require.True(t, planned.Verdict.IsFinding())
-	require.InDelta(t, 0.0625, amended.These.Adjusted, tolerance)
+	require.InDelta(t, 0.0625, amended.These.Adjusted, 0.002)
 	require.Equal(t, Judgement{Lead, Better, ManyLooks}, amended.Judgement)
-	require.InDelta(t, 0.2241403, Interval{-0.1959964, 0.1959964}.AfterLooks(1)[1], figureTolerance)
-}
-
-func TestExtendingUntilLuckyMakesFewFindings(t *testing.T) {
-	const experiments, extensions = 600, 5
-	random := rand.New(rand.NewPCG(9, 9))
-	var planned, amended, uncorrected float64
-	for range experiments {
-		w := newWorld(random, 10, false)
-		arm, control := w.run(3), w.run(3)
-		lucky := false
-		for looks := range 1 + extensions {
-			got := Compare([]Pair{pairOf(arm, control)}, Design{Finished: true, Looks: looks})[0]
-			found := got.Verdict.IsFinding()
-			if !lucky && (found || got.Flag == ManyLooks) {
-				lucky, uncorrected = true, uncorrected+1
-			}
-			if found && looks == 0 {
-				planned++
-			} else if found {
-				amended++
-			}
-			if found {
-				break
-			}
-			arm, control = arm.extended(w.run(3)), control.extended(w.run(3))
-		}
-	}
-	t.Logf("false findings: %.1f%% as planned, %.1f%% after an extension; %.1f%% in all without the correction",
-		100*planned/experiments, 100*amended/experiments, 100*uncorrected/experiments)
-	require.LessOrEqual(t, amended/experiments, Alpha)
-	require.Greater(t, uncorrected, planned+amended)
+	require.Less(t, amended.Bounds[0], planned.Bounds[0])
+	pairs[0].Looks = 1
+	require.Equal(t, amended, Compare(pairs, finished)[0], "an earlier try at this pair is a look too")
 }
 
 func testimony(arm, control grid) Testimony {

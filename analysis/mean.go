@@ -4,13 +4,26 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Interval is a 95% interval: its low end, then its high end.
 type Interval [2]float64
+
+// joined is the narrowest interval that holds both.
+func (i Interval) joined(other Interval) Interval {
+	return Interval{min(i[0], other[0]), max(i[1], other[1])}
+}
+
+// overAll widens the interval of a difference on some tasks to hold for these and others, on which it may be anything.
+func (i Interval) overAll(tasks, others int) Interval {
+	if others == 0 {
+		return i
+	}
+	known := float64(tasks) / float64(tasks+others)
+	return Interval{known*i[0] - (1 - known), known*i[1] + (1 - known)}
+}
 
 // Estimate is an arm's mean score, with every task weighing the same.
 type Estimate struct {
@@ -22,7 +35,8 @@ type Estimate struct {
 
 // Mean estimates an arm's score. It reports false when no trial has one.
 func Mean(trials []Trial) (Estimate, bool) {
-	cells := scores(trials).cells()
+	scored := scores(trials)
+	cells := scored.cells()
 	if len(cells) == 0 {
 		return Estimate{}, false
 	}
@@ -31,14 +45,11 @@ func Mean(trials []Trial) (Estimate, bool) {
 		Tasks: len(cells),
 		Mean:  mean,
 		These: meanInterval(cells, mean),
-		Like:  meanInterval(lists.Map(cells, cell.collapsed), mean),
+		Like:  likeInterval(scored, suitesOf(trials), mean),
 	}, true
 }
 
 func taskMean(cells []cell) float64 { return stat.Mean(lists.Map(cells, cell.mean), nil) }
-
-// collapsed makes the task, not the trial, the unit of evidence.
-func (c cell) collapsed() cell { return cell{c.mean()} }
 
 func meanInterval(cells []cell, mean float64) Interval {
 	var variance, inverseSizes float64
@@ -51,36 +62,29 @@ func meanInterval(cells []cell, mean float64) Interval {
 		}
 	}
 	tasksSquared := square(float64(len(cells)))
-	return scoreScale.interval(mean, variance/tasksSquared, tasksSquared/inverseSizes)
+	return padded(mean, variance/tasksSquared, tasksSquared/inverseSizes)
 }
 
-// scale runs from low to 1. Imaginary trials at each end keep an interval from
-// shrinking to nothing when a few trials happen to agree.
-type scale struct{ low, padding float64 }
-
-var (
-	scoreScale      = scale{low: 0, padding: 2}
-	differenceScale = scale{low: -1, padding: 1}
-)
-
-// interval takes an estimate, its variance and the effective number of trials behind it.
-func (s scale) interval(estimate, variance, n float64) Interval {
-	total := n + 2*s.padding
-	centre := (n*estimate + s.padding*(s.low+1)) / total
-	spread := (n*(n*variance+square(estimate))+s.padding*(square(s.low)+1))/total - square(centre)
-	margin := distuv.UnitNormal.Quantile(1-Alpha/2) * math.Sqrt(spread/total)
-	return Interval{max(s.low, centre-margin), min(1, centre+margin)}
-}
-
-// agreeing moves an end to zero where the interval would contradict the test about zero.
-func (i Interval) agreeing(estimate, p float64) Interval {
-	switch {
-	case !atMost(p, Alpha):
-		return Interval{min(i[0], 0), max(i[1], 0)}
-	case estimate > 0:
-		return Interval{max(i[0], 0), i[1]}
-	case estimate < 0:
-		return Interval{i[0], min(i[1], 0)}
+// likeInterval makes the task or the suite, and not the trial, the unit of evidence.
+func likeInterval(scored sample, suites map[string]string, mean float64) Interval {
+	clusters, _ := clustersOf(lists.Map(scored.tasks(), func(task string) stratum {
+		return stratum{suite: suites[task], arm: scored[task], control: cell{0}}
+	}))
+	var variance, squaredShares float64
+	for _, c := range clusters {
+		variance += square(c.share * (c.arm - mean))
+		squaredShares += square(c.share)
 	}
-	return i
+	return padded(mean, variance, 1/squaredShares)
+}
+
+// padded takes a mean score, its variance and the effective number of trials behind it. Imaginary
+// trials at 0 and at 1 keep the interval from shrinking to nothing when a few trials happen to agree.
+func padded(estimate, variance, n float64) Interval {
+	const atEachEnd = 2
+	total := n + 2*atEachEnd
+	centre := (n*estimate + atEachEnd) / total
+	spread := (n*(n*variance+square(estimate))+atEachEnd)/total - square(centre)
+	margin := critical(Alpha) * math.Sqrt(spread/total)
+	return Interval{max(0, centre-margin), min(1, centre+margin)}
 }

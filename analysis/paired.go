@@ -26,7 +26,7 @@ func matched(pair Pair) (strata []stratum, unshared []string) {
 	control := side(func(_, control float64) float64 { return control })
 	differences := side(func(own, control float64) float64 { return own - control })
 	strata = lists.Map(own.tasks(), func(task string) stratum {
-		return stratum{arm: own[task], control: control[task], pairs: differences[task]}
+		return stratum{task: task, arm: own[task], control: control[task], pairs: differences[task]}
 	})
 	unshared = slices.Concat(scores(pair.Arm).tasks(), scores(pair.Control).tasks())
 	slices.Sort(unshared)

@@ -16,6 +16,9 @@ const (
 	Normal   Method = "normal"
 )
 
+// Reweighted is the method of a ratio: the test of the mean alone.
+const Reweighted Method = "reweighted"
+
 // The methods of a sequential design.
 const (
 	Betting     Method = "betting"

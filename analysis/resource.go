@@ -3,11 +3,6 @@ package analysis
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-
-	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Use is how much of a resource one trial took.
@@ -22,70 +17,87 @@ func KnownAmount(amount *float64) bool {
 	return amount != nil && *amount >= 0 && !math.IsInf(*amount, 0)
 }
 
-// Unit says how a resource is measured.
-type Unit int
-
-// The units.
-const (
-	Quantity Unit = iota // dollars or seconds; a zero leaves no ratio
-	Count                // turns or calls; compared after adding one, so zero is fine
-)
-
-// Ratio is an arm's typical use over the control's: a ratio of geometric means.
+// Ratio is what is paid for an arm over what is paid for the control: a ratio of means, with every task weighing the same.
 type Ratio struct {
 	Ratio         float64   `json:"ratio"`
-	Interval      *Interval `json:"interval"` // nil without any spread, or when limits ended most of a side
+	Interval      *Interval `json:"interval"` // nil after a sequential design
 	P             float64   `json:"p"`
 	Method        Method    `json:"method"`
 	ArmCapped     float64   `json:"arm_capped"` // the share of trials that a limit ended
 	ControlCapped float64   `json:"control_capped"`
 }
 
+const (
+	// Runaway is how many times its arm's mean the imaginary trial of a ratio takes, or twice what the dearest real one took if that is more.
+	Runaway = 10
+	// widestRatio is how far from the ratio an end of its interval is looked for, as a factor.
+	widestRatio = 100
+)
+
 // MeanUse weighs every task the same. It reports false without uses, or if any is unknown.
 func MeanUse(uses []Use) (float64, bool) {
 	if len(uses) == 0 || slices.ContainsFunc(uses, Use.unknown) {
 		return 0, false
 	}
-	return taskMean(amounts(uses, func(amount float64) float64 { return amount }).cells()), true
+	return taskMean(amounts(uses).cells()), true
 }
 
 // CompareUse compares two arms on their shared tasks. It reports false if there
-// are none, if any amount is unknown, or if a Quantity is zero.
-func CompareUse(arm, control []Use, unit Unit) (Ratio, bool) {
-	unfit := func(u Use) bool { return u.unknown() || unit == Quantity && *u.Amount == 0 }
-	if slices.ContainsFunc(arm, unfit) || slices.ContainsFunc(control, unfit) {
+// are none, if any amount is unknown, or if a side used nothing at all.
+func CompareUse(arm, control []Use) (Ratio, bool) {
+	if slices.ContainsFunc(arm, Use.unknown) || slices.ContainsFunc(control, Use.unknown) {
 		return Ratio{}, false
 	}
-	armLogs, controlLogs := amounts(arm, unit.log), amounts(control, unit.log)
-	strata, _ := stratify(armLogs, controlLogs)
-	if len(strata) == 0 {
+	own, other := amounts(arm), amounts(control)
+	strata, _ := stratify(own, other)
+	t := testOfRatio(strata)
+	ratio := t.arm / t.control
+	if !(ratio > 0) || math.IsInf(ratio, 0) {
 		return Ratio{}, false
 	}
-	difference := meanDifference(strata)
 	r := Ratio{
-		Ratio:         math.Exp(difference),
-		ArmCapped:     cappedShare(arm, controlLogs),
-		ControlCapped: cappedShare(control, armLogs),
-	}
-	r.P, r.Method = permutationTest(strata)
-	if margin, ok := logMargin(strata); ok && atMost(max(r.ArmCapped, r.ControlCapped), 0.5) {
-		logs := Interval{difference - margin, difference + margin}.agreeing(difference, r.P)
-		r.Interval = &Interval{math.Exp(logs[0]), min(math.Exp(logs[1]), math.MaxFloat64)}
+		Ratio: ratio, P: twoSided(t.beyond(1, 1), t.beyond(-1, 1)), Method: Reweighted,
+		Interval:  &Interval{t.bound(1), t.bound(-1)},
+		ArmCapped: cappedShare(arm, other), ControlCapped: cappedShare(control, own),
 	}
 	return r, true
 }
 
-func (u Use) unknown() bool { return !KnownAmount(u.Amount) }
-
-func (u Unit) log(amount float64) float64 {
-	if u == Count {
-		return math.Log1p(amount)
-	}
-	return math.Log(amount)
+// ratioTest is the test of the mean for amounts. They have no upper limit, so its imaginary trial is a runaway.
+type ratioTest struct {
+	means
+	largestArm, largestControl float64
+	buffer                     []float64
 }
 
-func amounts(uses []Use, transform func(float64) float64) sample {
-	return collect(uses, func(u Use) (string, float64, bool) { return u.Task, transform(*u.Amount), true })
+func testOfRatio(strata []stratum) ratioTest {
+	m := meansOf(strata)
+	t := ratioTest{m, Runaway * m.arm, Runaway * m.control, m.newBuffer()}
+	for _, s := range strata {
+		t.largestArm, t.largestControl = max(t.largestArm, 2*slices.Max(s.arm)), max(t.largestControl, 2*slices.Max(s.control))
+	}
+	return t
+}
+
+// beyond is the evidence that the ratio is above a value (way 1), or below it (way -1).
+func (t ratioTest) beyond(way, ratio float64) float64 {
+	s := surprise{arm: t.arm, control: t.largestControl - t.control}
+	if way < 0 {
+		s = surprise{arm: t.largestArm - t.arm, control: t.control}
+	}
+	return t.support(claim{way: way, ratio: ratio}, s, t.buffer)
+}
+
+// bound is an end of the interval: the low end for way 1, and the high end for way -1.
+func (t ratioTest) bound(way float64) float64 {
+	at := func(log float64) float64 { return t.arm / t.control * math.Exp(log) }
+	return at(crossing(func(log float64) float64 { return t.beyond(way, at(log)) - critical(Alpha) }, 0, -way*math.Log(widestRatio)))
+}
+
+func (u Use) unknown() bool { return !KnownAmount(u.Amount) }
+
+func amounts(uses []Use) sample {
+	return collect(uses, func(u Use) (string, float64, bool) { return u.Task, *u.Amount, true })
 }
 
 // cappedShare counts only the tasks that the other side has too.
@@ -101,30 +113,4 @@ func cappedShare(uses []Use, other sample) float64 {
 		}
 	}
 	return capped / shared
-}
-
-// logMargin is half the width of Student's interval, if the data have any spread.
-func logMargin(strata []stratum) (float64, bool) {
-	variance, freedom := logVariance(strata)
-	if freedom == 0 || sign(math.Sqrt(variance)) == 0 {
-		return 0, false
-	}
-	return distuv.StudentsT{Sigma: math.Sqrt(variance), Nu: freedom}.Quantile(1 - Alpha/2), true
-}
-
-// logVariance uses the spread within cells (Welch) when all have one, else that between tasks.
-func logVariance(strata []stratum) (variance, freedom float64) {
-	tasks := float64(len(strata))
-	if slices.ContainsFunc(strata, func(s stratum) bool { return !s.replicated() }) {
-		return stat.Variance(lists.Map(strata, stratum.difference), nil) / tasks, tasks - 1
-	}
-	var sum, squares float64
-	for _, s := range strata {
-		for _, c := range []cell{s.arm, s.control} {
-			v := c.meanVariance()
-			sum += v
-			squares += square(v) / (c.size() - 1)
-		}
-	}
-	return sum / square(tasks), square(sum) / squares
 }

@@ -16,6 +16,7 @@ const (
 	MoreTasks     Need = "tasks"          // repeating these ones is unlikely to help
 	SharedTrials  Need = "shared_trials"  // no task has scores in both arms
 	ValidTrials   Need = "valid_trials"   // the invalid ones must be run again
+	ScreenedTasks Need = "screened_tasks" // those that history left out must be run too
 	MoreBlocks    Need = "blocks"         // a sequential design has yet to stop
 	NewExperiment Need = "new_experiment" // a sequential design reached its cap
 )
@@ -44,11 +45,13 @@ func (e evidence) remedy(design Design, arms int) Remedy {
 		return Remedy{Needs: SharedTrials}
 	case e.Flag == DependsOnInvalid:
 		return Remedy{Needs: ValidTrials}
+	case e.Flag == Screened:
+		return Remedy{Needs: ScreenedTasks}
 	case e.lacksTasks():
 		return Remedy{Needs: MoreTasks}
 	}
 	f := e.forecast(design.Effect, arms)
-	if f.looks = design.Looks; design.Finished {
+	if f.looks = e.looks; design.Finished {
 		f.looks++ // adding trials is one more
 	}
 	for attempts := 1; attempts*e.Tasks < mostBlocks; attempts += 1 + attempts/10 {
@@ -76,7 +79,7 @@ type forecast struct {
 }
 
 func (e evidence) forecast(effect float64, arms int) forecast {
-	variance, blocks := differenceVariance(e.strata, e.Difference)
+	variance, blocks := meansOf(e.strata).variance()
 	perBlock := (variance*blocks*blocks + assumedBlocks*AssumedVariance) / (blocks + assumedBlocks)
 	return forecast{Sizing{Variance: perBlock, Arms: arms}, blocks, math.Abs(e.Difference), effect, 0}
 }
@@ -90,11 +93,22 @@ func (f forecast) chanceSettled(more float64) float64 {
 		Mu:    (f.blocks*f.difference + more*believed) / total,
 		Sigma: more / total * math.Sqrt(doubt+f.Variance/more),
 	}
-	found := critical(Alpha/float64(f.Arms)/lookCost(f.looks))*math.Sqrt(f.Variance/total) + 1/total // the exact test moves in steps
-	negligible := max(0, f.effect-differenceScale.interval(0, f.Variance/total, total).AfterLooks(f.looks)[1])
+	// The imaginary trial of the test of the mean adds to both the spread and the distance.
+	margin := func(level float64) float64 {
+		return critical(level/lookCost(f.looks))*math.Sqrt((f.Variance+2/total)/total) + 1/total
+	}
+	found, negligible := margin(Alpha/float64(f.Arms)), max(0, f.effect-margin(Alpha))
 	if negligible >= found {
 		return 1
 	}
 	open := final.CDF(found) - final.CDF(negligible) + final.CDF(-negligible) - final.CDF(-found)
 	return 1 - open
+}
+
+// variance gives the squared standard error of the difference, and the effective number of blocks behind it.
+func (m means) variance() (variance, blocks float64) {
+	for _, t := range m.terms {
+		variance += square(t.arm - t.control)
+	}
+	return variance, 2 / (m.armWeight + m.controlWeight)
 }

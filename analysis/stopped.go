@@ -11,15 +11,18 @@ type Stop struct {
 
 // CompareStopped judges one pair of a sequential design. Rescore runs the test
 // again with the invalid trials given scores, and gives the trials behind that result.
-func CompareStopped(pair Pair, stop Stop, effect float64, rescore func(Fill) (Pair, Stop)) Comparison {
-	e := weighStopped(pair, stop, effect)
+func CompareStopped(pair Pair, stop Stop, design Design, rescore func(Fill) (Pair, Stop)) Comparison {
+	e := weighStopped(pair, stop, design)
 	e.InvalidAsZero = e.Judgement
 	if pair.hasInvalid() {
 		judged := func(f Fill) Judgement {
 			pair, stop := rescore(f)
-			return weighStopped(pair.scoringInvalid(f), stop, effect).Judgement
+			return weighStopped(pair.scoringInvalid(f), stop, design).Judgement
 		}
 		e.InvalidAsZero = judged(Fill{})
+		_, low := rescore(Fill{Control: 1})
+		_, high := rescore(Fill{Arm: 1})
+		e.widen(Interval{low.Test.Interval[0], high.Test.Interval[1]}.overAll(e.Tasks, design.Screened), design.Effect)
 		if e.Direction == Worse {
 			e.Judgement = e.limitedBy(judged(Fill{Arm: 1}))
 		} else if e.Verdict.IsFinding() {
@@ -30,10 +33,11 @@ func CompareStopped(pair Pair, stop Stop, effect float64, rescore func(Fill) (Pa
 	return e.Comparison
 }
 
-func weighStopped(pair Pair, stop Stop, effect float64) evidence {
+func weighStopped(pair Pair, stop Stop, design Design) evidence {
 	e := weigh(pair)
-	hint := e.promising(effect) // by the fixed design's p, since a lead promises nothing
+	hint := e.promising(design.Effect) // by the fixed design's p, since a lead promises nothing
 	e.These, e.Like = stop.Test, Test{}
+	e.Bounds = e.These.Interval.overAll(e.Tasks, design.Screened)
 	agrees := e.Difference != 0 && stop.Direction == e.direction()
 	flat, isFlat := e.flat()
 	switch {
@@ -41,8 +45,8 @@ func weighStopped(pair Pair, stop Stop, effect float64) evidence {
 		e.Judgement = flat
 	case agrees && e.broad():
 		e.Judgement = Judgement{Verdict: Finding, Direction: stop.Direction}
-	case e.negligible(effect, 0):
-		e.Judgement = Judgement{Verdict: NoMeaningfulDifference}
+	case e.negligible(e.These.Interval, design.Effect):
+		e.Judgement = e.ruledOut(design.Effect, Screened)
 	case stop.Futile:
 		e.Judgement = Judgement{Verdict: NotBetter}
 	case stop.Direction != "":
@@ -64,6 +68,8 @@ func (e evidence) needs(stop Stop) Need {
 		return MoreBlocks
 	case e.Flag == DependsOnInvalid:
 		return ValidTrials
+	case e.Flag == Screened:
+		return ScreenedTasks
 	case e.Flag == Uncontrolled:
 		return SharedTrials
 	case e.Flag != "" || e.Tasks < BroadTasks:

@@ -42,7 +42,9 @@ const (
 	Narrow           Flag = "narrow"             // too few tasks carry the difference
 	ManyArms         Flag = "many_arms"          // significant only before adjustment
 	ManyLooks        Flag = "many_looks"         // significant only before allowing for changes to the design
-	DependsOnInvalid Flag = "depends_on_invalid" // scoring invalid trials 0 or 1 undoes a finding
+	DependsOnInvalid Flag = "depends_on_invalid" // scoring invalid or missing trials 0 or 1 undoes the verdict
+	Screened         Flag = "screened"           // the tasks that history left out could hide a difference
+	Untested         Flag = "untested"           // nothing that sets the two arms apart ever took effect
 	ServedModel      Flag = "served_model"       // requests for one model were answered by several
 )
 
@@ -71,8 +73,8 @@ func (e evidence) judge(design Design) Judgement {
 		return Judgement{Verdict: GeneralFinding, Direction: e.direction()}
 	case found:
 		return Judgement{Verdict: Finding, Direction: e.direction()}
-	case design.Finished && e.negligible(design.Effect, design.Looks):
-		return Judgement{Verdict: NoMeaningfulDifference}
+	case design.Finished && e.negligible(e.afterLooks, design.Effect):
+		return e.ruledOut(design.Effect, Screened)
 	case e.promising(design.Effect):
 		return Judgement{Lead, e.direction(), e.obstacle(design)}
 	}
@@ -82,8 +84,6 @@ func (e evidence) judge(design Design) Judgement {
 // flat judges trials that leave nothing to compare.
 func (e evidence) flat() (Judgement, bool) {
 	switch {
-	case e.Tasks == 0 && len(e.arm) > 0 && taskMean(e.arm.cells()) > 0:
-		return Judgement{Lead, Better, Uncontrolled}, true
 	case e.Tasks == 0:
 		return Judgement{Verdict: NoEvidence, Flag: Uncontrolled}, true
 	case e.allScore(0):
@@ -94,8 +94,17 @@ func (e evidence) flat() (Judgement, bool) {
 	return Judgement{}, false
 }
 
-func (e evidence) negligible(effect float64, looks int) bool {
-	return e.Tasks >= BroadTasks && e.These.Interval.AfterLooks(looks).within(effect)
+func (e evidence) negligible(interval Interval, effect float64) bool {
+	return e.Tasks >= BroadTasks && interval.within(effect)
+}
+
+// ruledOut judges a difference that is too small to matter in the trials compared. It
+// holds only if the Bounds are as narrow; if they are not, cause is what widened them.
+func (e evidence) ruledOut(effect float64, cause Flag) Judgement {
+	if e.Bounds.within(effect) {
+		return Judgement{Verdict: NoMeaningfulDifference}
+	}
+	return Judgement{Verdict: NoEvidence, Flag: cause}
 }
 
 func (e evidence) direction() Direction {
@@ -132,7 +141,7 @@ func (i Interval) within(limit float64) bool {
 }
 
 func (e evidence) promising(effect float64) bool {
-	return e.Difference != 0 && (atMost(e.These.P, leadP) || atMost(effect, math.Abs(e.Difference)) && e.unopposed())
+	return e.Difference != 0 && (atMost(e.permutationP, leadP) || atMost(effect, math.Abs(e.Difference)) && e.unopposed())
 }
 
 // unopposed reports whether no two trials of one task point against the difference.

@@ -69,7 +69,7 @@ func (r *Report) judgeAsPlanned(p notebook.Protocol, trials []*notebook.Trial, m
 		return had && wanted[blockOf(t)]
 	})
 	design := analysis.Design{Effect: planned.Design.Effect, Finished: len(trials) == len(blocks)*len(planned.Arms)}
-	for _, then := range buildComparisons(planned, inLaunchOrder(planned, notebook.Interrupted, trials), design, meter) {
+	for _, then := range buildComparisons(planned, inLaunchOrder(planned, notebook.Interrupted, trials), design, nil, meter) {
 		if i := slices.IndexFunc(r.Comparisons, func(c Comparison) bool { return c.Arm == then.Arm }); i >= 0 {
 			r.Comparisons[i].AsPlanned = &AsPlanned{then.Verdict, then.Direction, then.ArmTrials + then.ControlTrials}
 		}

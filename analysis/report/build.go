@@ -54,7 +54,8 @@ func BuildInPlace(results notebook.Results) Report {
 		r.InvalidRule += " An imported row with no attempt has no block, and takes no other trial out."
 	}
 	meter, byArm := newMeter(experiment), lists.GroupBy(trials, armOf)
-	r.Arms = lists.Map(experiment.Arms, func(arm experiments.Arm) Arm { return buildArm(arm.Name, byArm[arm.Name], meter) })
+	suites := suitesOf(experiment)
+	r.Arms = lists.Map(experiment.Arms, func(arm experiments.Arm) Arm { return buildArm(arm.Name, byArm[arm.Name], meter, suites) })
 	for i := range r.Arms {
 		r.Arms[i].PassK = buildPassK(experiment.Design, r.Tasks, i)
 	}
@@ -62,6 +63,7 @@ func BuildInPlace(results notebook.Results) Report {
 	r.Discriminators = buildDiscriminators(trials)
 	r.compare(results, trials, meter)
 	r.compareWithFlaggedAsZero(results, trials, meter)
+	r.decide()
 	return r
 }
 
@@ -74,8 +76,16 @@ func (r *Report) compare(results notebook.Results, trials []*notebook.Trial, met
 	}
 	compared := inLaunchOrder(experiment, results.State, trials)
 	r.Stragglers = len(trials) - len(compared)
-	r.Comparisons = buildComparisons(experiment, compared, analysis.Design{Effect: r.Effect, Finished: r.Finished, Looks: r.Looks()}, meter)
+	r.Comparisons = buildComparisons(experiment, compared, r.design(), results.Earlier, meter)
 	r.judgeAsPlanned(results.Protocol, trials, meter)
+}
+
+func (r Report) design() analysis.Design {
+	design := analysis.Design{Effect: r.Effect, Finished: r.Finished, Looks: r.Looks()}
+	if r.Screened != nil {
+		design.Screened = len(r.Screened.LeftOut)
+	}
+	return design
 }
 
 // tidy checks the trials in place, and points to them in order.
@@ -108,7 +118,7 @@ func checked(t *notebook.Trial) *notebook.Trial {
 	return t
 }
 
-func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
+func buildArm(name string, trials []*notebook.Trial, meter meter, suites suites) Arm {
 	scored := lists.Filter(trials, isScored)
 	arm := Arm{
 		Name:     name,
@@ -120,7 +130,7 @@ func buildArm(name string, trials []*notebook.Trial, meter meter) Arm {
 		Flags:    occurrences(scored, func(t *notebook.Trial) []string { return t.Flags }),
 		Scripted: anyScripted(trials),
 	}
-	if e, ok := analysis.Mean(lists.Map(trials, scoreOf)); ok {
+	if e, ok := analysis.Mean(lists.Map(trials, suites.score)); ok {
 		arm.Tasks, arm.Mean, arm.Interval, arm.IntervalLike = e.Tasks, &e.Mean, &e.These, &e.Like
 	}
 	arm.Retrieval = buildRetrieval(scored)
@@ -177,8 +187,6 @@ func IsInvalid(t *notebook.Trial) bool {
 func isScored(t *notebook.Trial) bool { return !IsInvalid(t) }
 func isPassed(t *notebook.Trial) bool { return isScored(t) && *t.Passed }
 func armOf(t *notebook.Trial) string  { return t.Arm }
-
-func scoreOf(t *notebook.Trial) analysis.Trial { return analysis.Trial{Task: t.Task, Score: t.Score} }
 
 func anyScripted(trials []*notebook.Trial) bool {
 	return slices.ContainsFunc(trials, func(t *notebook.Trial) bool { return t.Scripted })

@@ -36,10 +36,17 @@ type matchup struct {
 	arm, control  []*notebook.Trial
 	paired        bool
 	invalidBlocks map[experiments.Block]bool // a third arm's trouble does not count
+	suites        suites
+	earlier       []string // experiments that made the same comparison before
+
+	missingArm, missingControl []*notebook.Trial // with no score
 }
 
 func newMatchup(experiment experiments.Experiment, name string, arm, control []*notebook.Trial) matchup {
-	m := matchup{name: name, arm: arm, control: control, invalidBlocks: map[experiments.Block]bool{}}
+	m := matchup{name: name, arm: arm, control: control, invalidBlocks: map[experiments.Block]bool{}, suites: suitesOf(experiment)}
+	if experiment.Imported {
+		m.missingArm, m.missingControl = missingRows(arm, control), missingRows(control, arm)
+	}
 	// Trials that were forked stay pairs, even if the design no longer forks.
 	m.paired, _ = experiment.Forks(name)
 	m.paired = m.paired || slices.ContainsFunc(arm, func(t *notebook.Trial) bool { return t.Fork != nil })
@@ -57,17 +64,26 @@ func (m matchup) counts(t *notebook.Trial) bool {
 
 func (m matchup) pair() analysis.Pair {
 	score := func(t *notebook.Trial) analysis.Trial {
-		return analysis.Trial{Task: t.Task, Attempt: t.Attempt, Score: t.Score, LeftOut: !m.counts(t)}
+		trial := m.suites.score(t)
+		trial.LeftOut = !m.counts(t)
+		return trial
 	}
-	return analysis.Pair{Arm: lists.Map(m.arm, score), Control: lists.Map(m.control, score), Paired: m.paired}
+	return analysis.Pair{
+		Arm:     append(lists.Map(m.arm, score), lists.Map(m.missingArm, score)...),
+		Control: append(lists.Map(m.control, score), lists.Map(m.missingControl, score)...),
+		Paired:  m.paired,
+		Looks:   len(m.earlier),
+	}
 }
 
-func buildComparisons(experiment experiments.Experiment, trials []*notebook.Trial, design analysis.Design, meter meter) []Comparison {
+func buildComparisons(experiment experiments.Experiment, trials []*notebook.Trial, design analysis.Design, earlier map[string][]string, meter meter) []Comparison {
 	byArm := lists.GroupBy(trials, armOf)
 	var matchups []matchup
 	for _, arm := range experiment.Arms {
 		if arm.Name != experiment.Control {
-			matchups = append(matchups, newMatchup(experiment, arm.Name, byArm[arm.Name], byArm[experiment.Control]))
+			m := newMatchup(experiment, arm.Name, byArm[arm.Name], byArm[experiment.Control])
+			m.earlier = earlier[arm.Name]
+			matchups = append(matchups, m)
 		}
 	}
 	comparisons := make([]Comparison, len(matchups))
@@ -85,11 +101,17 @@ func (m matchup) comparison(experiment experiments.Experiment, c analysis.Compar
 	if len(apart) > 0 {
 		c.Judgement, c.InvalidAsZero, c.Remedy = withheld(c.Judgement), withheld(c.InvalidAsZero), analysis.Remedy{Needs: analysis.Nothing}
 	}
+	if untested { // the two arms were the same, so any difference is chance
+		c.Judgement = analysis.Judgement{Verdict: analysis.NoEvidence, Flag: analysis.Untested}
+		c.InvalidAsZero, c.Remedy = c.Judgement, analysis.Remedy{Needs: analysis.Nothing}
+	}
+	missing := Missing{Arm: len(m.missingArm), Control: len(m.missingControl)}
 	return Comparison{
 		Arm:           m.name,
 		Control:       experiment.Control,
 		Difference:    when(&c.Difference, c.Tasks > 0),
 		Test:          c.These,
+		Bounds:        c.Bounds,
 		Verdict:       c.Verdict,
 		Direction:     when(&c.Direction, c.Direction != ""),
 		Flags:         slices.DeleteFunc([]analysis.Flag{c.Flag}, func(f analysis.Flag) bool { return f == "" }),
@@ -98,6 +120,9 @@ func (m matchup) comparison(experiment experiments.Experiment, c analysis.Compar
 		Like:          &c.Like,
 		Paired:        m.paired,
 		Tasks:         c.Tasks,
+		Earlier:       m.earlier,
+		Suites:        c.Suites,
+		Missing:       when(&missing, missing != Missing{}),
 		ArmTrials:     c.ArmTrials,
 		ControlTrials: c.ControlTrials,
 		InvalidBlocks: len(m.invalidBlocks),

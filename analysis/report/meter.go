@@ -46,27 +46,27 @@ func (m meter) secondsOf(t *notebook.Trial) *float64 {
 }
 
 func (m meter) means(trials []*notebook.Trial) Resources[float64] {
-	return measure(m, func(read reading, _ analysis.Unit) (float64, bool) {
+	return measure(m, func(read reading) (float64, bool) {
 		return analysis.MeanUse(uses(trials, read))
 	})
 }
 
 func (m meter) ratios(arm, control []*notebook.Trial) Resources[analysis.Ratio] {
-	return measure(m, func(read reading, unit analysis.Unit) (analysis.Ratio, bool) {
-		return analysis.CompareUse(uses(arm, read), uses(control, read), unit)
+	return measure(m, func(read reading) (analysis.Ratio, bool) {
+		return analysis.CompareUse(uses(arm, read), uses(control, read))
 	})
 }
 
-func measure[Figure any](m meter, compute func(reading, analysis.Unit) (Figure, bool)) Resources[Figure] {
-	figure := func(read reading, unit analysis.Unit) *Figure {
-		value, ok := compute(read, unit)
+func measure[Figure any](m meter, compute func(reading) (Figure, bool)) Resources[Figure] {
+	figure := func(read reading) *Figure {
+		value, ok := compute(read)
 		return when(&value, ok)
 	}
 	return Resources[Figure]{
-		Cost:    figure(costOf, analysis.Quantity),
-		Seconds: figure(m.secondsOf, analysis.Quantity),
-		Turns:   figure(turnsOf, analysis.Count),
-		Calls:   figure(callsOf, analysis.Count),
+		Cost:    figure(costOf),
+		Seconds: figure(m.secondsOf),
+		Turns:   figure(turnsOf),
+		Calls:   figure(callsOf),
 	}
 }
 

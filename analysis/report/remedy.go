@@ -16,7 +16,9 @@ var flagReasons = map[analysis.Flag]string{
 	analysis.Narrow:           "too few tasks show it for a finding",
 	analysis.ManyArms:         "with this many arms it could be chance",
 	analysis.ManyLooks:        "after this many looks it could be chance",
-	analysis.DependsOnInvalid: "scoring the invalid trials 0 or 1 would undo the finding",
+	analysis.DependsOnInvalid: "scoring the invalid trials 0 or 1 would undo the verdict",
+	analysis.Screened:         "the tasks that history left out could hide a difference",
+	analysis.Untested:         "its change never reached the model",
 }
 
 // reason words a flag. It blames the tasks only if no other arm did differently on them.
@@ -46,6 +48,8 @@ func (r Report) remedy(c Comparison) string {
 		return "running again retries those that no other decision rests on"
 	case c.Settle.Needs == analysis.ValidTrials:
 		return "running them again would settle it"
+	case c.Settle.Needs == analysis.ScreenedTasks:
+		return "settling it takes those tasks too"
 	case c.Settle.Needs == analysis.MoreTrials:
 		return r.moreTrials(c)
 	case !r.Finished && c.Tasks < len(r.Tasks):

@@ -62,7 +62,8 @@ type Arm struct {
 	IntervalLike *analysis.Interval         `json:"interval_like"` // for tasks like these
 	PassK        []analysis.PassK           `json:"pass_k"`        // from k = 1; empty unless the design is fixed
 	Outcomes     map[transcript.Outcome]int `json:"outcomes"`
-	Use          Resources[float64]         `json:"mean_use"` // per scored trial
+	Use          Resources[float64]         `json:"mean_use"`          // per scored trial
+	CostPerPass  *float64                   `json:"cost_per_pass_usd"` // nil without a pass, or a known cost
 	Scripted     bool                       `json:"scripted"`
 	Conduct      Conduct                    `json:"conduct"`
 	Rules        []Occurrence               `json:"rules_fired"`
@@ -84,6 +85,7 @@ type Comparison struct {
 	Control       string                    `json:"control"`
 	Difference    *float64                  `json:"difference"` // nil without a shared task
 	analysis.Test                           // for these tasks
+	Bounds        analysis.Interval         `json:"bounds"` // as in analysis.Comparison
 	Verdict       analysis.Verdict          `json:"verdict"`
 	Direction     *analysis.Direction       `json:"direction"`
 	Flags         []analysis.Flag           `json:"flags"`
@@ -95,6 +97,9 @@ type Comparison struct {
 	Bet           *Bet                      `json:"sequential,omitempty"`             // nil for a fixed design
 	AsPlanned     *AsPlanned                `json:"as_planned,omitempty"`             // set after a look, if the plan had this comparison
 	Tasks         int                       `json:"tasks"`
+	Earlier       []string                  `json:"earlier_tries,omitempty"` // experiments that compared the same two arms before; each is a look
+	Suites        int                       `json:"suites,omitempty"`        // that Like takes as its units, in place of tasks
+	Missing       *Missing                  `json:"missing_rows,omitempty"`
 	ArmTrials     int                       `json:"arm_trials"`
 	ControlTrials int                       `json:"control_trials"`
 	InvalidBlocks int                       `json:"invalid_blocks"` // left out
@@ -140,7 +145,7 @@ type InvalidTrial struct {
 }
 
 const invalidRule = "An invalid trial has no score: it is in no mean, and its block (the same task and attempt) " +
-	"is left out of its arm's comparison. A finding must survive scoring invalid trials 0 or 1."
+	"is left out of its arm's comparison. A verdict must survive scoring invalid trials 0 or 1."
 
 // when returns the value if it is known, else nil.
 func when[Value any](value *Value, known bool) *Value {

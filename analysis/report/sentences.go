@@ -92,9 +92,6 @@ func (c Comparison) claim(effect float64) string {
 	case analysis.NotBetter:
 		return fmt.Sprintf("%s is unlikely to beat %s by %s or more on these tasks", c.Arm, c.Control, view.Score(effect))
 	case analysis.Lead:
-		if slices.Contains(c.Flags, analysis.Uncontrolled) {
-			return fmt.Sprintf("%s scored above 0, but cannot be compared with %s", c.Arm, c.Control)
-		}
 		return fmt.Sprintf("%s may be %s than %s", c.Arm, *c.Direction, c.Control)
 	}
 	return fmt.Sprintf("these trials cannot tell %s from %s", c.Arm, c.Control)

@@ -51,10 +51,12 @@ func (r *Report) compareSequentially(results notebook.Results, trials []*noteboo
 	for _, bet := range monitor.Bets {
 		name, spent := experiment.Arms[bet.Arm].Name, !monitor.Wants(bet.Arm)
 		within := func(blocks int) matchup {
-			return newMatchup(experiment, name, upTo(blocks, name), upTo(blocks, experiment.Control))
+			m := newMatchup(experiment, name, upTo(blocks, name), upTo(blocks, experiment.Control))
+			m.earlier = results.Earlier[name]
+			return m
 		}
 		m := within(bet.Reached)
-		judged := analysis.CompareStopped(m.pair(), stopOf(bet.Test, spent), r.Effect, func(fill analysis.Fill) (analysis.Pair, analysis.Stop) {
+		judged := analysis.CompareStopped(m.pair(), stopOf(bet.Test, spent), r.design(), func(fill analysis.Fill) (analysis.Pair, analysis.Stop) {
 			test, reached := monitor.Rescored(bet, fill)
 			return within(reached).pair(), stopOf(test, spent)
 		})

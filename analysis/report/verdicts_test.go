@@ -80,7 +80,7 @@ func TestDiscriminatorsDoNotPoolArms(t *testing.T) {
 	require.Equal(t, "duplicate_rate", best.Measure)
 	require.Equal(t, analysis.Lead, best.Verdict)
 	require.Equal(t, 12, best.Cells)
-	require.InDelta(t, 6.0/11, r.Comparisons[0].Ratios.Calls.Ratio, 1e-9)
+	require.InDelta(t, 0.5, r.Comparisons[0].Ratios.Calls.Ratio, 1e-9)
 }
 
 func TestOnlyImportedResultsTakeAnotherControl(t *testing.T) {

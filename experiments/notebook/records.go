@@ -171,6 +171,9 @@ const (
 
 // Results is what the lab holds about one experiment.
 type Results struct {
+	// Earlier names, by arm, the experiments that compared it with the same control before this one did.
+	Earlier map[string][]string `json:"-"`
+
 	Plan     Plan // the latest revision
 	Protocol Protocol
 	State    State

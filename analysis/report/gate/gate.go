@@ -61,6 +61,9 @@ func (g Gate) Check(r report.Report) (Result, error) {
 	if r.Looks() > 0 {
 		why += " (not a planned test)"
 	}
+	if r.Screened != nil {
+		why += " (on the tasks that history chose)"
+	}
 	if r.Scripted {
 		why += " (scripted model)"
 	}
@@ -97,31 +100,47 @@ func (g Gate) required(c report.Comparison) Result {
 
 // regression passes only if a loss of the margin is ruled out: too few trials must not look like safety.
 func (g Gate) regression(r report.Report, c report.Comparison) Result {
-	margin, interval := cmp.Or(g.Margin, r.Effect), c.Interval.AfterLooks(r.Looks())
-	figures := fmt.Sprintf("(score %s, interval %s to %s)", view.Signed(*c.Difference), view.Signed(interval[0]), view.Signed(interval[1]))
+	margin := cmp.Or(g.Margin, r.Effect)
+	figures := fmt.Sprintf("(score %s, interval %s to %s)", view.Signed(*c.Difference), view.Signed(c.Interval[0]), view.Signed(c.Interval[1]))
 	loss := fmt.Sprintf("%s losing %s to %s", c.Arm, view.Score(margin), c.Control)
 	shownWorse := c.Verdict.IsFinding() && *c.Direction == analysis.Worse
 	switch {
-	case interval[1] < -margin || shownWorse && interval[0] <= -margin:
+	case shownWorse && c.Interval[0] <= -margin:
 		return Result{Failed, fmt.Sprintf("%s is worse than %s %s", c.Arm, c.Control, figures)}
-	case interval[0] <= -margin:
-		return Result{Undecided, fmt.Sprintf("these trials do not rule out %s %s; that takes more trials, or a wider --margin", loss, figures)}
+	case c.Bounds[1] < -margin: // as on too few tasks for a finding
+		return Result{Failed, fmt.Sprintf("these trials show %s on %s %s", loss, view.Plural(c.Tasks, "task"), figures)}
+	case c.Interval[0] <= -margin:
+		return Result{Undecided, fmt.Sprintf("these trials do not rule out %s %s; that takes %s, or a wider --margin", loss, figures, moreEvidence(r))}
 	case c.Tasks < len(r.Tasks):
 		return Result{Undecided, fmt.Sprintf("%s was compared on only %d of %d tasks", c.Arm, c.Tasks, len(r.Tasks))}
-	case interval[0]-invalidShare(r, c)*(1+interval[0]) <= -margin:
-		return Result{Undecided, fmt.Sprintf("the invalid trials could hide %s; run them again", loss)}
+	case c.Bounds[0] <= -margin:
+		return Result{Undecided, fmt.Sprintf("%s could hide %s", doubts(r, c), loss)}
 	}
 	return Result{Passed, fmt.Sprintf("these trials rule out %s %s", loss, figures)}
 }
 
-// invalidShare is the most of a comparison's weight that its invalid trials could carry. Each task weighs the same.
-func invalidShare(r report.Report, c report.Comparison) (share float64) {
-	for _, task := range r.Tasks {
-		for _, cell := range task.Arms {
-			if cell.Invalid > 0 && (cell.Arm == c.Arm || cell.Arm == c.Control) {
-				share += float64(cell.Invalid) / float64(cell.Trials*len(r.Tasks))
-			}
-		}
+// moreEvidence never asks for trials of a sequential design, which runs no more once it has stopped.
+func moreEvidence(r report.Report) string {
+	if r.Stopping != nil {
+		return "a new experiment"
 	}
-	return min(1, share)
+	return "more trials"
+}
+
+// doubts names what makes a comparison's bounds wider than its interval.
+func doubts(r report.Report, c report.Comparison) string {
+	var causes []string
+	if r.Screened != nil {
+		causes = append(causes, fmt.Sprintf("the %s that history left out", view.Plural(len(r.Screened.LeftOut), "task")))
+	}
+	if c.Missing != nil {
+		causes = append(causes, "the missing rows")
+	}
+	if len(r.Invalid) > 0 {
+		causes = append(causes, "the invalid trials")
+	}
+	if r.Looks() > 0 {
+		causes = append(causes, "the luck of "+view.Plural(r.Looks(), "further look"))
+	}
+	return strings.Join(causes, " and ")
 }

@@ -16,10 +16,14 @@ import (
 
 // steady has two attempts at each task, and arms that always score the same.
 func steady(taskCount int, control, arm float64) notebook.Results {
+	return steadyFor(2, taskCount, control, arm)
+}
+
+func steadyFor(attempts, taskCount int, control, arm float64) notebook.Results {
 	planned := experiments.Experiment{Name: "e", Control: "old", Arms: []experiments.Arm{{Name: "old"}, {Name: "new"}}}
 	results := notebook.Results{State: notebook.Finished}
 	for i := range taskCount {
-		planned.Tasks = append(planned.Tasks, tasks.Task{Name: fmt.Sprint(i), Attempts: 2})
+		planned.Tasks = append(planned.Tasks, tasks.Task{Name: fmt.Sprint(i), Attempts: attempts})
 	}
 	for _, block := range planned.Blocks() {
 		for side, score := range []float64{control, arm} {
@@ -38,6 +42,8 @@ func TestGates(t *testing.T) {
 	for i := 1; i < 20; i += 2 {
 		crashing.Trials[i].Score = nil
 	}
+	screened := steady(30, 1, 1)
+	screened.Plan.Experiment.Screening.LeftOut = []string{"a", "b", "c"}
 	finding, safe := Gate{Require: analysis.Finding}, Gate{NoRegression: true}
 	for name, c := range map[string]struct {
 		gate    Gate
@@ -55,6 +61,8 @@ func TestGates(t *testing.T) {
 		"worse":                      {safe, steady(8, 1, 0), Failed},
 		"worse, within the margin":   {Gate{NoRegression: true, Margin: 0.2}, steady(30, 1, 0.95), Passed},
 		"unfinished is not safe":     {safe, cancelled, Undecided},
+		"screened tasks may hide it": {safe, screened, Undecided},
+		"a large loss on two tasks":  {safe, steadyFor(8, 2, 1, 0), Failed},
 		"invalid trials may hide it": {safe, crashing, Undecided},
 	} {
 		got, err := c.gate.Check(report.Build(c.results))

@@ -1,0 +1,87 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+)
+
+// certain stands for a chance of 1, in standard normal deviations.
+const certain = 38
+
+// aboveZero takes the coefficients of a sum of independent exponential weights. It gives the chance that the
+// sum is above zero, as a standard normal deviate. It is the saddlepoint approximation, which holds far into the tails.
+func aboveZero(coefficients []float64) float64 {
+	const negligible = 1e-15
+	least, most := slices.Min(coefficients), slices.Max(coefficients)
+	switch {
+	case most <= negligible:
+		return -certain
+	case least >= -negligible:
+		return certain
+	}
+	t, curvature := saddlepoint(coefficients, 1/least, 1/most)
+	// Multiplying first saves most of the logarithms.
+	var logs float64
+	for chunk := range slices.Chunk(coefficients, 16) {
+		product := 1.0
+		for _, c := range chunk {
+			product *= 1 - t*c
+		}
+		logs += math.Log(product)
+	}
+	w := math.Copysign(math.Sqrt(2*max(0, logs)), t)
+	if math.Abs(w) < 1e-3 { // the correction is lost in rounding, and the chance is about a half
+		return -w
+	}
+	return max(-certain, min(certain, -w-math.Log(t*math.Sqrt(curvature)/w)/w))
+}
+
+// saddlepoint finds where the sum's cumulant generating function is flat, by Newton's method within its domain.
+func saddlepoint(coefficients []float64, low, high float64) (t, curvature float64) {
+	for range 200 {
+		var slope float64
+		curvature = 0
+		for _, c := range coefficients {
+			tilted := c / (1 - t*c)
+			slope += tilted
+			curvature += tilted * tilted
+		}
+		if slope*slope <= 1e-14*curvature {
+			break
+		}
+		if slope > 0 {
+			high = t
+		} else {
+			low = t
+		}
+		if t -= slope / curvature; t <= low || t >= high {
+			t = (low + high) / 2
+		}
+	}
+	return t, curvature
+}
+
+// crossing finds where f turns from negative at from to positive at to, or gives to if it never does.
+// It is the Illinois method, which needs few steps where f is nearly straight.
+func crossing(f func(float64) float64, from, to float64) float64 {
+	atFrom, atTo := f(from), f(to)
+	if atFrom >= 0 {
+		return from
+	}
+	if atTo <= 0 {
+		return to
+	}
+	for range 100 {
+		x := (from*atTo - to*atFrom) / (atTo - atFrom)
+		atX := f(x)
+		if atX*atTo < 0 {
+			from, atFrom = to, atTo
+		} else {
+			atFrom /= 2
+		}
+		if to, atTo = x, atX; math.Abs(atX) < 1e-7 || math.Abs(to-from) < tolerance {
+			break
+		}
+	}
+	return to
+}
