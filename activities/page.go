@@ -95,7 +95,7 @@ func (p Pager) fill(request PageRequest, due func(Launch) (bool, error)) (Page, 
 	for ; page.Next < end && len(page.Trials) < request.Size; page.Next++ {
 		for _, id := range p.experiment.TrialsOf(p.blocks[page.Next]) {
 			place := p.order.Place(id.Task, id.Arm, id.Attempt)
-			trial := Launch{ID: id, Place: place, Forked: p.forked[place.Arm]}
+			trial := Launch{ID: id, Place: p.withOwnControl(place), Forked: p.forked[place.Arm]}
 			isDue, err := due(trial)
 			if err != nil {
 				return page, err
@@ -107,4 +107,20 @@ func (p Pager) fill(request PageRequest, due func(Launch) (bool, error)) (Page, 
 	}
 	page.Last = page.Next == len(p.blocks)
 	return page, nil
+}
+
+// withOwnControl makes a repeat of the control and the arms forked from it a block of
+// their own, with the repeat as its control, so that those forks wait for the repeat.
+func (p Pager) withOwnControl(place stopping.Place) stopping.Place {
+	e := p.experiment
+	if !e.Design.Fork {
+		return place
+	}
+	switch arm := e.Arms[place.Arm]; {
+	case e.IsControl(arm):
+		place.Block, place.Arm = place.Block+place.Arm*len(p.blocks), stopping.Control
+	case arm.Control != "":
+		place.Block += slices.Index(e.ArmNames(), e.ControlOf(arm.Name)) * len(p.blocks)
+	}
+	return place
 }

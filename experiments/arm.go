@@ -28,6 +28,11 @@ type Arm struct {
 
 	FromTicket int  `json:"from_ticket,omitempty"` // the first ticket that these settings apply to; 0 for all
 	Earlier    *Arm `json:"earlier,omitempty"`     // the control's settings, for the tickets before it
+
+	// The lab sets the rest, which no digest covers.
+	Repeats string    `json:"repeats,omitempty"` // for a repeat, the arm whose settings it has
+	Control string    `json:"control,omitempty"` // the repeat of the control that it is compared with; empty for the control itself
+	Added   time.Time `json:"-"`                 // when it joined the experiment; zero if the first plan had it
 }
 
 // Agent names the program that works a ticket.
@@ -79,6 +84,7 @@ func (a Arm) beside(other Arm) Arm {
 
 func (a Arm) digested() Arm {
 	a.Verify, a.Program.Where = nil, Where{}
+	a.Repeats, a.Control, a.Added = "", "", time.Time{}
 	a.Docs, a.Label = a.Docs.digested(), ""
 	if a.Earlier != nil {
 		a.Earlier = new(a.Earlier.digested())

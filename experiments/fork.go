@@ -8,11 +8,11 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
-// Forks reports whether the arm's trials branch off the control's. If the
+// Forks reports whether the arm's trials branch off its control's. If the
 // design forks and this arm, not being the control, runs whole, whyNot says why.
 func (e Experiment) Forks(arm string) (forked bool, whyNot string) {
 	own, found := e.Arm(arm)
-	if !e.Design.Fork || arm == e.Control || !found {
+	if !e.Design.Fork || !found || e.IsControl(own) {
 		return false, ""
 	}
 	control, _ := e.Arm(e.Control)

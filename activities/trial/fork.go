@@ -14,7 +14,7 @@ import (
 // enlist notes which arms a ticket of the control stands for, before it begins.
 func (t *ticket) enlist() error {
 	planned := t.slot.Experiment().Plan.Experiment
-	if !planned.Design.Fork || t.slot.ID.Arm != planned.Control || t.slot.Arm.Agent.Outside() || t.journal.Transcript().Started() {
+	if !planned.Design.Fork || !planned.IsControl(t.slot.Arm) || t.slot.Arm.Agent.Outside() || t.journal.Transcript().Started() {
 		return nil
 	}
 	previous := new(transcript.Transcript)
@@ -28,7 +28,7 @@ func (t *ticket) enlist() error {
 	for _, arm := range planned.Arms {
 		forked, _ := planned.Forks(arm.Name)
 		together := t.number == max(1, arm.FromTicket) || previous.Followed(arm.Name, arm.Digest())
-		if forked && together && len(arm.Unlike(t.slot.Arm)) == 0 {
+		if forked && together && planned.ControlOf(arm.Name) == t.slot.ID.Arm && len(arm.Unlike(t.slot.Arm)) == 0 {
 			follower, err := referee.NewFollower(arm.Name, arm.Digest(), arm.Rules)
 			if err != nil {
 				return err

@@ -42,7 +42,7 @@ func (l *Lab) Experiment(name string) (*Experiment, error) {
 	if len(plans) == 0 {
 		return nil, badinput.Errorf("the lab has no experiment %q; %s", name, offer(names))
 	}
-	return l.view(plans[len(plans)-1]), nil
+	return l.view(latestOf(plans)), nil
 }
 
 // OnlyExperiment opens the lab's experiment, if it has just one besides hand-picked forks.
@@ -94,7 +94,7 @@ func (l *Lab) latestPlan(name string) (Plan, bool, error) {
 	if err != nil || len(plans) == 0 {
 		return Plan{}, false, err
 	}
-	return plans[len(plans)-1], true, nil
+	return latestOf(plans), true, nil
 }
 
 func (l *Lab) view(plan Plan) *Experiment {

@@ -62,10 +62,10 @@ func (f *Fork) Inherited() *float64 {
 	return f.Cost
 }
 
-// Control is the control's trial in the same block.
+// Control is the trial of the same block that this one is compared with.
 func (s *Slot) Control() (*Slot, error) {
 	id := s.ID
-	id.Arm = s.experiment.Plan.Experiment.Control
+	id.Arm = s.experiment.Plan.Experiment.ControlOf(id.Arm)
 	return s.experiment.Slot(id)
 }
 

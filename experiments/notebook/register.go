@@ -23,17 +23,21 @@ func (l *Lab) Draft(experiment experiments.Experiment) (*Experiment, error) {
 		return nil, err
 	}
 	if len(plans) > 0 {
-		latest := plans[len(plans)-1]
+		latest := latestOf(plans)
 		if err := l.view(latest).RefuseImported("it cannot be run; to start a new experiment, give it another `name:`"); err != nil {
 			return nil, err
 		}
+		experiment = experiment.WithoutRepeats() // a stored plan that is resumed has them
 		keepControl(&experiment, latest.Experiment.Control)
+		if err := l.view(latest).refuseRedesign(experiment); err != nil {
+			return nil, err
+		}
+		if experiment, err = l.withRepeats(plans, experiment); err != nil {
+			return nil, err
+		}
 		if sameOrMoved(latest.Experiment, experiment) {
 			latest.Experiment.Sandbox = experiment.Sandbox
 			return l.view(latest), nil
-		}
-		if err := l.view(latest).refuseRedesign(experiment); err != nil {
-			return nil, err
 		}
 	}
 	draft := l.view(l.nextPlan(plans, experiment))
@@ -58,7 +62,7 @@ func (l *Lab) nextPlan(earlier []Plan, experiment experiments.Experiment) Plan {
 			plan.Gradings[task.Name] = gradingID(plan.Revision)
 		}
 	}
-	return plan
+	return latestOf(append(slices.Clip(earlier), plan))
 }
 
 // lastSeen gives each task and arm as the latest plan to have it had it.
@@ -138,7 +142,7 @@ func (e *Experiment) refuseEdits(earlier []Plan) error {
 		toWork = describe(toWork, "the", "sandbox", digest.Differences(toolchain(earlier[len(earlier)-1].Experiment.Sandbox), toolchain(planned.Sandbox)))
 	}
 	for _, arm := range planned.Arms {
-		if scoredArms[arm.Name] {
+		if scoredArms[arm.Name] && arm.Repeats == "" {
 			toWork = describe(toWork, "arm", arm.Name, experiments.Differences(arms[arm.Name], arm))
 		}
 	}

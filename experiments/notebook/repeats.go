@@ -1,0 +1,141 @@
+package notebook
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// latestOf gives the last of an experiment's plans, with the time at which each arm was added. An edited arm counts as added anew.
+func latestOf(plans []Plan) Plan {
+	latest := plans[len(plans)-1]
+	if len(plans) == 1 || latest.Experiment.Imported {
+		return latest
+	}
+	added, before := map[string]time.Time{}, armDigests(plans[0].Experiment)
+	for _, plan := range plans[1:] {
+		digests := armDigests(plan.Experiment)
+		for name, digest := range digests {
+			if digest != before[name] {
+				added[name] = plan.Recorded
+			}
+		}
+		before = digests
+	}
+	latest.Experiment.Arms = lists.Map(latest.Experiment.Arms, func(arm experiments.Arm) experiments.Arm {
+		arm.Added = added[arm.Name]
+		return arm
+	})
+	return latest
+}
+
+// withRepeats gives a file's experiment the repeats that it has already, and those that it
+// needs for each arm to run side by side with a control.
+func (l *Lab) withRepeats(earlier []Plan, file experiments.Experiment) (experiments.Experiment, error) {
+	carried, err := carryRepeats(earlier[len(earlier)-1].Experiment, file)
+	if err != nil {
+		return file, err
+	}
+	draft := l.view(l.nextPlan(earlier, carried))
+	p := pairing{Experiment: draft.Plan.Experiment}
+	if !slices.ContainsFunc(p.Arms, func(arm experiments.Arm) bool { return !arm.Added.IsZero() }) {
+		return carried, nil
+	}
+	trials, err := draft.Trials()
+	if err != nil {
+		return file, err
+	}
+	p.scored = lists.GroupBy(lists.Filter(trials, func(t Trial) bool { return t.Score != nil }), func(t Trial) string { return t.Arm })
+	for _, arm := range lists.Filter(p.Compared(), p.isApart) {
+		if p.Design.IsSequential() {
+			return file, badinput.Errorf("in %s, one of %s and %s changed after the other had scored trials, so they cannot run side by side, "+
+				"and a sequential design cannot repeat an arm.\nChange `name:` to start a new experiment", p.Name, arm.Name, p.Control)
+		}
+		control := p.fresh(p.Control)
+		p.compare(p.fresh(arm.Original()), control)
+	}
+	p.dropUnused()
+	return p.Experiment, nil
+}
+
+// carryRepeats copies each repeat's settings from the file, since a price or a key's name may have changed.
+func carryRepeats(stored, file experiments.Experiment) (experiments.Experiment, error) {
+	carried := file
+	carried.Arms = slices.Clone(file.Arms)
+	for _, repeat := range stored.Arms {
+		original, found := file.Arm(repeat.Repeats)
+		if !found {
+			continue
+		}
+		if hasName(file, repeat.Name) {
+			return file, badinput.Errorf("%s already uses the name %s for a repeat of %s; give your arm another name", file.Name, repeat.Name, repeat.Repeats)
+		}
+		carried.Arms = append(carried.Arms, repeatOf(original, repeat.Name))
+	}
+	for i, arm := range carried.Arms {
+		was, _ := stored.Arm(arm.Name)
+		carried.Arms[i].Control = was.Control
+	}
+	return carried, nil
+}
+
+func repeatOf(original experiments.Arm, name string) experiments.Arm {
+	original.Name, original.Repeats, original.Control = name, original.Name, ""
+	return original
+}
+
+func hasName(e experiments.Experiment, name string) bool {
+	return slices.ContainsFunc(e.Arms, func(arm experiments.Arm) bool { return strings.EqualFold(arm.Name, name) })
+}
+
+// pairing is an experiment whose arms are being given their controls.
+type pairing struct {
+	experiments.Experiment
+	scored map[string][]Trial // by arm
+}
+
+// isApart reports whether the arm or its control had too many trials before the other was added.
+func (p *pairing) isApart(arm experiments.Arm) bool {
+	before := func(early, late experiments.Arm) int {
+		return len(lists.Filter(p.scored[early.Name], func(t Trial) bool { return late.AddedAfter(early, t.Ended) }))
+	}
+	control, _ := p.Arm(p.ControlOf(arm.Name))
+	return before(control, arm)+before(arm, control) > p.HeadStart()
+}
+
+// fresh names the arm or its latest repeat, if that has hardly begun. Otherwise it adds a repeat.
+func (p *pairing) fresh(name string) string {
+	if latest := p.Latest(name); len(p.scored[latest]) <= p.HeadStart() {
+		return latest
+	}
+	original, _ := p.Arm(name)
+	for n := 2; ; n++ {
+		if repeat := fmt.Sprintf("%s@%d", name, n); !hasName(p.Experiment, repeat) {
+			p.Arms = append(p.Arms, repeatOf(original, repeat))
+			return repeat
+		}
+	}
+}
+
+func (p *pairing) compare(arm, control string) {
+	if control == p.Control {
+		control = ""
+	}
+	p.Arms[slices.Index(p.ArmNames(), arm)].Control = control
+}
+
+// dropUnused takes out the repeats that no comparison needs, unless they have scores.
+func (p *pairing) dropUnused() {
+	used := map[string]bool{}
+	for _, arm := range p.Compared() {
+		used[arm.Name], used[p.ControlOf(arm.Name)] = true, true
+	}
+	p.Arms = slices.DeleteFunc(p.Arms, func(arm experiments.Arm) bool {
+		return arm.Repeats != "" && !used[arm.Name] && len(p.scored[arm.Name]) == 0
+	})
+}

@@ -1,0 +1,91 @@
+package experiments
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// A repeat is an arm that nightlab adds to a stored experiment, with another arm's settings and
+// trials of its own. A model can change behind its id, so two arms compare only if they ran side by side.
+
+// Original names the arm of the file whose settings this one has.
+func (a Arm) Original() string { return cmp.Or(a.Repeats, a.Name) }
+
+// AddedAfter reports whether the arm joined the experiment only after a trial of the other had ended.
+func (a Arm) AddedAfter(other Arm, ended time.Time) bool {
+	// The first test keeps a worker's slow clock from parting two arms that came together.
+	return a.Added.After(other.Added) && a.Added.After(ended)
+}
+
+// HeadStart is the most trials that one side of a comparison may have had before the other was added.
+// So few are not worth a repeat: a fixed design's verdict must hold without their blocks anyway.
+func (e Experiment) HeadStart() int {
+	if e.Design.IsSequential() { // it may stop long before its last block
+		return 1
+	}
+	return max(1, e.BlockCount()/10)
+}
+
+// IsControl reports whether the arm is the control, or a repeat of it.
+func (e Experiment) IsControl(arm Arm) bool {
+	return arm.Name == e.Control || arm.Repeats != "" && arm.Repeats == e.Control
+}
+
+// ControlOf names what an arm is compared with and forked from: the control, or a repeat of it.
+func (e Experiment) ControlOf(name string) string {
+	if arm, _ := e.Arm(name); arm.Control != "" {
+		if control, found := e.Arm(arm.Control); found && e.IsControl(control) {
+			return control.Name
+		}
+	}
+	return e.Control
+}
+
+// Latest names an arm's latest repeat, or else the arm itself.
+func (e Experiment) Latest(name string) string {
+	for _, arm := range slices.Backward(e.Arms) {
+		if arm.Repeats == name {
+			return arm.Name
+		}
+	}
+	return name
+}
+
+// Compared lists the arms that get a comparison. A repeat stands in for its original.
+func (e Experiment) Compared() []Arm {
+	return lists.Filter(e.Arms, func(arm Arm) bool {
+		return !e.IsControl(arm) && e.Latest(arm.Original()) == arm.Name
+	})
+}
+
+// WithoutRepeats gives the experiment as its file has it.
+func (e Experiment) WithoutRepeats() Experiment {
+	// The one arm of hand-picked forks is its control, and may be another experiment's repeat.
+	e.Arms = lists.Filter(e.Arms, func(arm Arm) bool { return arm.Repeats == "" || arm.Name == e.Control })
+	for i := range e.Arms {
+		e.Arms[i].Control = ""
+	}
+	return e
+}
+
+// WhyRepeats says, for each repeat that a comparison uses, why its trials are run.
+func (e Experiment) WhyRepeats() (lines []string) {
+	compared := e.Compared()
+	byControl := lists.GroupBy(compared, func(arm Arm) string { return e.ControlOf(arm.Name) })
+	for _, arm := range e.Arms {
+		beside := lists.Map(byControl[arm.Name], func(arm Arm) string { return arm.Name })
+		if slices.ContainsFunc(compared, func(other Arm) bool { return other.Name == arm.Name }) {
+			beside = []string{e.ControlOf(arm.Name)}
+		}
+		if arm.Repeats != "" && len(beside) > 0 {
+			lines = append(lines, fmt.Sprintf("%s runs %s again (%d of the trials), side by side with %s, because the model may have changed since %[2]s first ran",
+				arm.Name, arm.Repeats, e.BlockCount(), strings.Join(beside, ", ")))
+		}
+	}
+	return lines
+}
