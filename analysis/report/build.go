@@ -72,6 +72,7 @@ func (r *Report) compare(results notebook.Results, trials []*notebook.Trial, met
 	experiment := results.Plan.Experiment
 	if experiment.Design.IsSequential() {
 		r.compareSequentially(results, trials, meter)
+		r.holdStoppedApart(experiment, trials)
 		return
 	}
 	compared := inLaunchOrder(experiment, results.State, trials)

@@ -30,7 +30,7 @@ func blockOf(t *notebook.Trial) experiments.Block {
 	return experiments.Block{Task: t.Task, Attempt: t.Attempt}
 }
 
-// matchup holds the trials of one arm and of the control.
+// matchup holds the trials of one arm and of its control.
 type matchup struct {
 	name          string
 	arm, control  []*notebook.Trial
@@ -79,15 +79,13 @@ func (m matchup) pair() analysis.Pair {
 func buildComparisons(experiment experiments.Experiment, trials []*notebook.Trial, design analysis.Design, earlier map[string][]string, meter meter) []Comparison {
 	byArm := lists.GroupBy(trials, armOf)
 	var matchups []matchup
-	for _, arm := range experiment.Arms {
-		if arm.Name != experiment.Control {
-			m := newMatchup(experiment, arm.Name, byArm[arm.Name], byArm[experiment.Control])
-			m.earlier = earlier[arm.Name]
-			matchups = append(matchups, m)
-		}
+	for _, arm := range experiment.Compared() {
+		m := newMatchup(experiment, arm.Name, byArm[arm.Name], byArm[experiment.ControlOf(arm.Name)])
+		m.earlier = earlier[arm.Original()]
+		matchups = append(matchups, m)
 	}
 	comparisons := make([]Comparison, len(matchups))
-	for i, c := range analysis.Compare(lists.Map(matchups, matchup.pair), design) {
+	for i, c := range compareSideBySide(experiment, matchups, design) {
 		comparisons[i] = matchups[i].comparison(experiment, c, meter)
 	}
 	return comparisons
@@ -95,7 +93,7 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 
 func (m matchup) comparison(experiment experiments.Experiment, c analysis.Comparison, meter meter) Comparison {
 	arm, _ := experiment.Arm(m.name)
-	control, _ := experiment.Arm(experiment.Control)
+	control, _ := experiment.Arm(experiment.ControlOf(m.name))
 	delivery, untested := buildDelivery(arm, control, m)
 	apart := m.servedApart()
 	if len(apart) > 0 {
@@ -108,7 +106,7 @@ func (m matchup) comparison(experiment experiments.Experiment, c analysis.Compar
 	missing := Missing{Arm: len(m.missingArm), Control: len(m.missingControl)}
 	return Comparison{
 		Arm:           m.name,
-		Control:       experiment.Control,
+		Control:       experiment.ControlOf(m.name),
 		Difference:    when(&c.Difference, c.Tasks > 0),
 		Test:          c.These,
 		Bounds:        c.Bounds,
