@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/report/regrade"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -109,6 +110,26 @@ func TestRegradeKeepsEveryGradeAndCanGoBack(t *testing.T) {
 	require.Len(t, p.show("experiment/steps/other/1").Grades, 4)
 	require.Contains(t, p.nightlab("show", "experiment/steps/other/1").exits(0).stdout, "score 0.00; failed first")
 	require.Equal(t, 8, p.model.count())
+}
+
+func TestARegradeThatChangesAScoreIsALook(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, stairs)
+	p.edit("experiment.yaml", "attempts: 1", "attempts: 2")
+	p.run(0)
+	looksAfter := func(from, to string) int {
+		p.edit(steps, from, to)
+		p.regrade()
+		return p.report().Looks()
+	}
+	require.Equal(t, 0, looksAfter("test -e first}", "test -f first}"), "no score changed")
+	require.Equal(t, 1, looksAfter("weight: 3", "weight: 0.25"))
+	got := p.report().Comparisons[0]
+	require.Equal(t, []analysis.Direction{analysis.Worse, analysis.Better}, []analysis.Direction{*got.AsPlanned.Direction, *got.Direction})
+	require.Equal(t, 2, looksAfter("weight: 0.25", "weight: 0.5"))
+	require.Equal(t, 2, looksAfter("weight: 0.5", "weight: 0.25"), "these grades were seen already")
+	require.Equal(t, 0, looksAfter("weight: 0.25", "weight: 3"), "the planned grades stand again")
+	require.Equal(t, 3, looksAfter("weight: 3", "weight: 2"))
 }
 
 func TestRunCarriesOnFromAGateThatNowPasses(t *testing.T) {

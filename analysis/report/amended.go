@@ -27,13 +27,16 @@ type AsPlanned struct {
 	Trials    int                 `json:"trials"`
 }
 
-// Looks counts the times that the design was extended or re-aimed after results could be seen.
+// Looks counts the times that the experiment was extended, re-aimed or regraded after results could be seen.
 func (r Report) Looks() int {
 	if r.Amended == nil {
 		return 0
 	}
 	return r.Amended.Looks
 }
+
+// LooksAt counts all the further looks that a comparison allows for: the experiment's, and its earlier tries.
+func (r Report) LooksAt(c Comparison) int { return r.Looks() + len(c.Earlier) }
 
 func buildAmended(p notebook.Protocol) *Amended {
 	if len(p.Amendments) == 0 {
@@ -45,17 +48,47 @@ func buildAmended(p notebook.Protocol) *Amended {
 // FirstRecorded describes a plan's design in a sentence.
 func FirstRecorded(plan notebook.Plan) string {
 	e := plan.Experiment
+	if e.Imported {
+		return fmt.Sprintf("First imported %s: %s on %s, compared with %s.", view.Moment(plan.Recorded), view.Plural(len(e.Arms), "arm"), view.Plural(len(e.Tasks), "task"), e.Control)
+	}
 	return fmt.Sprintf("First recorded %s: a %s design of %s (%s on %s), compared with %s; effect %s, pass mark %s, budget %s.",
 		view.Moment(plan.Recorded), e.Design.Kind, view.Plural(e.BlockCount()*len(e.Arms), "trial"), view.Plural(len(e.Arms), "arm"),
 		view.Plural(len(e.Tasks), "task"), e.Control, view.Score(cmp.Or(e.Design.Effect, analysis.DefaultEffect)),
 		view.Number(e.Design.PassScore()), e.Budget.Words())
 }
 
-// judgeAsPlanned gives each comparison that was planned the verdict of that plan, by today's grades.
+// judgeAsPlanned gives each comparison that was planned the verdict of that plan.
 func (r *Report) judgeAsPlanned(p notebook.Protocol, trials []*notebook.Trial, meter meter) {
 	if p.AsPlanned == nil || p.AsPlanned.Control != r.Control {
 		return
 	}
+	results := notebook.Results{Plan: notebook.Plan{Experiment: *p.AsPlanned}, State: notebook.Finished, Earlier: map[string][]string{}}
+	for _, c := range r.Comparisons {
+		results.Earlier[c.Arm] = c.Earlier
+	}
+	if p.PlannedTrials != nil {
+		results.Trials = slices.Clone(p.PlannedTrials)
+		trials = tidy(results.Trials)
+		markPasses(trials, p.AsPlanned.Design)
+	}
+	then := Report{Effect: cmp.Or(p.AsPlanned.Design.Effect, analysis.DefaultEffect), Finished: true, Screened: r.Screened}
+	if !p.AsPlanned.Imported && !p.AsPlanned.Design.IsSequential() {
+		results.State = notebook.Interrupted
+		trials, then.Finished = inPlannedBlocks(p, trials)
+	}
+	then.compare(results, trials, meter)
+	if p.PlannedTrials != nil && (!then.Finished || then.Stopping != nil && !then.Stopping.Done) {
+		return // the later trials never had the planned grades
+	}
+	for _, c := range then.Comparisons {
+		if i := slices.IndexFunc(r.Comparisons, func(now Comparison) bool { return now.Arm == c.Arm }); i >= 0 {
+			r.Comparisons[i].AsPlanned = &AsPlanned{c.Verdict, c.Direction, c.ArmTrials + c.ControlTrials}
+		}
+	}
+}
+
+// inPlannedBlocks keeps the trials that a fixed design asked for before its first look, and says whether it has them all.
+func inPlannedBlocks(p notebook.Protocol, trials []*notebook.Trial) (kept []*notebook.Trial, complete bool) {
 	planned, blocks := *p.AsPlanned, p.AsPlanned.Blocks()
 	if p.AtLook.State == notebook.OutOfBudget {
 		blocks = blocks[:min(len(blocks), p.AtLook.Blocks)]
@@ -64,28 +97,39 @@ func (r *Report) judgeAsPlanned(p notebook.Protocol, trials []*notebook.Trial, m
 	for _, block := range blocks {
 		wanted[block] = true
 	}
-	trials = lists.Filter(trials, func(t *notebook.Trial) bool {
+	kept = lists.Filter(trials, func(t *notebook.Trial) bool {
 		_, had := planned.Arm(t.Arm)
 		return had && wanted[blockOf(t)]
 	})
-	design := analysis.Design{Effect: planned.Design.Effect, Finished: len(trials) == len(blocks)*len(planned.Arms)}
-	for _, then := range buildComparisons(planned, inLaunchOrder(planned, notebook.Interrupted, trials), design, nil, meter) {
-		if i := slices.IndexFunc(r.Comparisons, func(c Comparison) bool { return c.Arm == then.Arm }); i >= 0 {
-			r.Comparisons[i].AsPlanned = &AsPlanned{then.Verdict, then.Direction, then.ArmTrials + then.ControlTrials}
-		}
-	}
+	return kept, len(kept) == len(blocks)*len(planned.Arms)
 }
 
-// unplanned goes before a verdict whose design was changed with results in view.
+// unplanned goes before the verdict of a comparison that has been tried more than once.
 func (r Report) unplanned(c Comparison) string {
-	if r.Looks() == 0 {
-		return ""
+	var text string
+	if r.Looks() > 0 {
+		text = fmt.Sprintf("Not a planned test: %s after results could be seen (%s)%s. ", r.whatChanged(), view.Plural(r.Looks(), "further look"),
+			view.Shown(c.AsPlanned, func(p AsPlanned) string {
+				return fmt.Sprintf("; as planned, on %s, the verdict is %s", view.Plural(p.Trials, "trial"), VerdictWords(p.Verdict, p.Direction))
+			}, ""))
 	}
-	planned := view.Shown(c.AsPlanned, func(p AsPlanned) string {
-		return fmt.Sprintf("as planned, on %s, the verdict is %s", view.Plural(p.Trials, "trial"), VerdictWords(p.Verdict, p.Direction))
-	}, "this comparison was not in the plan")
-	return fmt.Sprintf("Not a planned test: the design was changed after results could be seen (%s); %s. ",
-		view.Plural(r.Looks(), "further look"), planned)
+	if len(c.Earlier) > 0 {
+		text += fmt.Sprintf("Try %d at these two arms, after %s. ", len(c.Earlier)+1, view.Some(c.Earlier))
+	}
+	return text
+}
+
+func (r Report) whatChanged() string {
+	looks := lists.Filter(r.Amended.Amendments, func(a notebook.Amendment) bool { return a.Look })
+	switch regrades := len(lists.Filter(looks, func(a notebook.Amendment) bool { return a.Regrade })); {
+	case r.Imported:
+		return "trials were added or the control was changed"
+	case regrades == len(looks):
+		return "it was regraded"
+	case regrades > 0:
+		return "it was changed and regraded"
+	}
+	return "the design was changed"
 }
 
 // VerdictWords is a verdict with its direction, if it has one.
@@ -114,10 +158,7 @@ func AmendmentTable(amendments []notebook.Amendment, shorten func(string) string
 
 // addingTrials says what it costs to follow a forecast.
 func (r Report) addingTrials() string {
-	if r.Imported {
-		return "If you add trials, add them in one go: each further look makes a false finding likelier."
-	}
-	return "If you add trials, add them in one go: each extension is a further look, and halves the p that a finding needs. The forecast allows for one."
+	return "Add trials in one go: each further look, under any name, halves the p that a finding needs. The forecast allows for one."
 }
 
 // allowedFor says what sets the adjusted p apart from p, if anything does.
@@ -128,6 +169,9 @@ func (r Report) allowedFor() string {
 	}
 	if r.Looks() > 0 {
 		parts = append(parts, view.Plural(r.Looks(), "further look"))
+	}
+	if slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return len(c.Earlier) > 0 }) {
+		parts = append(parts, "earlier tries at the same arms")
 	}
 	return strings.Join(parts, " and ")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/notebook/importers"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 func newImportCommand(app *app) *cobra.Command {
@@ -71,6 +72,10 @@ func (a *app) printReceipt(receipt notebook.Receipt) error {
 	}
 	if receipt.Revised > 0 {
 		a.say("warning: %s had the stored score, but other figures; the stored figures stand", view.Plural(receipt.Revised, "row"))
+	}
+	if len(receipt.Shared) > 0 {
+		a.say("some of these trials are in %s too; leaderboards, claims and history count them once",
+			view.Some(lists.Map(receipt.Shared, func(s notebook.Shared) string { return s.Experiment })))
 	}
 	planned := receipt.Plan.Experiment
 	added := view.Plural(receipt.Added, "trial")

@@ -51,6 +51,9 @@ func newRegradeCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if outcome.After, err = job.Stored.Regraded(outcome.After); err != nil {
+			return err
+		}
 		defer app.announceClaims(lab)
 		return regrade.Build(outcome).Write(app.stdout, format.Format)
 	}

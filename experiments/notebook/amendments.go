@@ -1,7 +1,7 @@
 package notebook
 
 import (
-	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -20,16 +20,21 @@ type Amendment struct {
 	Recorded time.Time `json:"recorded"`
 	Scored   int       `json:"scored_trials"` // by then
 	Changes  []string  `json:"changes"`
-	Look     bool      `json:"look"` // it extended or re-aimed a fixed design after new results could be seen
+	Look     bool      `json:"look"` // it tried a comparison again, after results could be seen
+	Regrade  bool      `json:"regrade,omitempty"`
 }
 
-// Protocol is how an experiment came to have its design. An imported one has no amendments.
+// Protocol is how an experiment came to have its design.
 type Protocol struct {
 	First      Plan
 	Amendments []Amendment
 
 	AsPlanned *experiments.Experiment // the design until the first look; nil if there was none
 	AtLook    Seen                    // how far that design had got
+	// PlannedTrials are the trials as they were before a further import, or before a regrade that was a look; else nil.
+	PlannedTrials []Trial
+
+	plans []Plan
 }
 
 // Looks counts the amendments that a finding must allow for.
@@ -43,7 +48,7 @@ func (e *Experiment) seenBefore() (*Seen, error) {
 	if !found {
 		return nil, err
 	}
-	results, err := e.Lab.view(previous).LeanResults()
+	results, err := e.Lab.view(previous).results(lean)
 	if err != nil {
 		return nil, err
 	}
@@ -63,44 +68,54 @@ func (e *Experiment) seenBefore() (*Seen, error) {
 	return seen, nil
 }
 
-func (e *Experiment) protocol(trials []Trial) (Protocol, error) {
+// plansSoFar ends with the experiment's own plan, which may be a draft.
+func (e *Experiment) plansSoFar() ([]Plan, error) {
 	if e.Plan.Revision <= 1 {
-		return Protocol{First: e.Plan}, nil
+		return []Plan{e.Plan}, nil
 	}
 	plans, err := e.Lab.plans(e.Name()).all()
-	if err != nil || len(plans) == 0 {
-		return Protocol{}, err
+	if len(plans) < e.Plan.Revision {
+		return append(plans, e.Plan), err
 	}
-	if e.Imported() {
-		plans = plans[:1]
-	}
-	return protocolOf(plans[:min(len(plans), e.Plan.Revision)], trials), nil
+	return plans[:e.Plan.Revision], err
 }
 
-func protocolOf(plans []Plan, trials []Trial) Protocol {
-	p, scoredAtLook := Protocol{First: plans[0]}, 0
-	for i, plan := range plans[1:] {
-		before, seen := plans[i].Experiment, cmp.Or(plan.Seen, seenByClock(trials, plan.Recorded))
-		edits := editsBetween(before, plan, *seen)
-		// One block, as from a smoke run, is too little to steer by.
-		informed := seen.Scored > len(before.Arms) && !before.Design.IsSequential()
+func protocolOf(plans []Plan, trials []Trial, book gradeBook) Protocol {
+	seenAt := func(i int) Seen {
+		if seen := plans[i].Seen; seen != nil {
+			return *seen
+		}
+		return seenByClock(trials, plans[i].Recorded)
+	}
+	// One block, as from a smoke run, is too little to steer by.
+	informed := func(i int) bool { return seenAt(i).Scored > len(plans[i-1].Experiment.Arms) }
+	p, regrades, scoredAtLook := Protocol{First: plans[0], plans: plans}, book.regrades(plans, informed), 0
+	for i := 1; i < len(plans); i++ {
+		plan, before, seen := plans[i], plans[i-1].Experiment, seenAt(i)
+		edits := editsBetween(before, plan, seen)
 		// Without new results, a second edit belongs to the same look, unless it makes other comparisons.
 		fresh := seen.Scored != scoredAtLook || before.Control != plan.Experiment.Control
-		look := edits.aimed && informed && fresh
+		look := edits.aimed && informed(i) && fresh && !before.Design.IsSequential()
 		if look {
 			scoredAtLook = seen.Scored
 		}
-		if look && p.AsPlanned == nil {
-			p.AsPlanned, p.AtLook = &before, *seen
+		if moved := regrades[i].moved; moved > 0 {
+			edits.lines[0] += fmt.Sprintf(", which changed %d of the scores", moved)
 		}
-		p.Amendments = append(p.Amendments, Amendment{Recorded: plan.Recorded, Scored: seen.Scored, Changes: edits.lines, Look: look})
+		if regrades[i].look && p.PlannedTrials == nil {
+			p.PlannedTrials = book.under(plans[i-1])
+		}
+		look = look || regrades[i].look
+		if look && p.AsPlanned == nil {
+			p.AsPlanned, p.AtLook = &before, seen
+		}
+		p.Amendments = append(p.Amendments, Amendment{Recorded: plan.Recorded, Scored: seen.Scored, Changes: edits.lines, Look: look, Regrade: plan.Regrade != nil})
 	}
 	return p
 }
 
 // seenByClock serves for a plan that was stored without Seen.
-func seenByClock(trials []Trial, then time.Time) *Seen {
-	seen := &Seen{}
+func seenByClock(trials []Trial, then time.Time) (seen Seen) {
 	for i := range trials {
 		if trials[i].Score != nil && trials[i].Ended.Before(then) {
 			seen.Scored++

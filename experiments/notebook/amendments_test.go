@@ -38,7 +38,7 @@ func TestWhichAmendmentsAreLooks(t *testing.T) {
 		c.edit(&edited)
 		second := register(t, lab, edited)
 		got := resultsOf(t, second).Protocol
-		require.Equal(t, []Amendment{{second.Plan.Recorded, 2 * c.blocks, []string{c.change}, c.look}}, got.Amendments, name)
+		require.Equal(t, []Amendment{{Recorded: second.Plan.Recorded, Scored: 2 * c.blocks, Changes: []string{c.change}, Look: c.look}}, got.Amendments, name)
 		if c.look {
 			require.Equal(t, Seen{c.state, 2 * c.blocks, c.blocks}, got.AtLook, name)
 			extend(&edited)

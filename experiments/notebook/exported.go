@@ -22,26 +22,12 @@ type ExportedTicket struct {
 	Credit     string  `json:"credit,omitempty"`
 }
 
+const ownTool = "nightlab"
+
 // Identity is the same for a trial and for a copy that was exported and imported again.
 func (t *Trial) Identity() Provenance {
 	if t.Source != nil {
 		return *t.Source
 	}
-	return Provenance{Tool: "nightlab", ID: t.ID + " " + t.Ended.Format(time.RFC3339Nano), TaskDigest: t.TaskDigest, ArmDigest: t.ArmDigest}
-}
-
-// Copies reports whether any of these trials was exported from the original and imported again.
-func (r Results) Copies(original Results) bool {
-	imported := map[[2]string]bool{}
-	for i := range r.Trials {
-		if source := r.Trials[i].Source; source != nil {
-			imported[source.key()] = true
-		}
-	}
-	for i := range original.Trials {
-		if identity := original.Trials[i].Identity(); imported[identity.key()] {
-			return true
-		}
-	}
-	return false
+	return Provenance{Tool: ownTool, ID: t.ID + " " + t.Ended.Format(time.RFC3339Nano), TaskDigest: t.TaskDigest, ArmDigest: t.ArmDigest}
 }

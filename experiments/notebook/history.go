@@ -9,7 +9,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// All gathers the results of every experiment, by name.
+// All gathers the results of every experiment, by name. Like AllBut and Named, it leaves out Earlier.
 func (l *Lab) All() ([]Results, error) { return l.AllBut("") }
 
 // AllBut gathers the results of every other experiment, without opening the named one.
@@ -30,7 +30,7 @@ func (l *Lab) AllBut(left string) ([]Results, error) {
 		if !found || plan.Experiment.Branch != nil { // a run that has yet to store its plan, or hand-picked forks
 			continue
 		}
-		results, err := l.view(plan).Results()
+		results, err := l.view(plan).results(whole)
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +53,7 @@ func (l *Lab) Named(names []string) ([]Results, error) {
 		if branch := experiment.Plan.Experiment.Branch; branch != nil {
 			return nil, badinput.Errorf("%s holds hand-picked forks of %s, which are no fair sample; leave it out", name, branch.Trial)
 		}
-		results, err := experiment.Results()
+		results, err := experiment.results(whole)
 		if err != nil {
 			return nil, err
 		}
@@ -79,9 +79,10 @@ func VersionOf(task tasks.Task) string {
 	return task.Unlabelled().Digest()
 }
 
-// Past lists the trials of all the results, invalid ones too.
+// Past lists the trials of all the results, invalid ones too. A trial that several experiments hold is listed once.
 func Past(all []Results) []PastTrial {
 	var past []PastTrial
+	copies := copiesIn(all)
 	for _, results := range all {
 		planned := results.Plan.Experiment
 		arms := map[string]*experiments.Arm{}
@@ -95,6 +96,9 @@ func Past(all []Results) []PastTrial {
 		past = slices.Grow(past, len(results.Trials))
 		for i := range results.Trials {
 			trial := &results.Trials[i]
+			if copies[trial] {
+				continue
+			}
 			one := PastTrial{Trial: trial, Experiment: planned.Name, TaskPlan: plans[trial.Task], ArmPlan: arms[trial.Arm], Pass: planned.Design.PassScore()}
 			if trial.TaskDigest != "" {
 				one.Version = versions[trial.Task]

@@ -22,9 +22,9 @@ func (e *Experiment) RefuseImported(consequence string) error {
 	return badinput.Errorf("%s was imported, not run by nightlab, so %s", e.Name(), consequence)
 }
 
-func (e *Experiment) importedResults(into decoding) (Results, error) {
-	trials, _, err := e.Lab.importedTrials(e.Name(), into)
-	results := Results{Plan: e.Plan, State: Finished, Trials: trials}
+func (e *Experiment) importedResults(plans []Plan, into decoding) (Results, error) {
+	trials, batches, err := e.Lab.importedTrials(e.Name(), into)
+	results := Results{Plan: e.Plan, Protocol: importedProtocol(plans, batches, trials), State: Finished, Trials: trials}
 	results.setSpend(importedSpend(trials))
 	return results, err
 }

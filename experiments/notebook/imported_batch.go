@@ -21,36 +21,38 @@ type batchHeader struct {
 	Recorded time.Time `json:"recorded"`
 	Source   string    `json:"source"`
 	Trials   int       `json:"trials"`
+
+	Summary importSummary `json:"summary,omitzero"`
 }
 
 func (l *Lab) batchPath(name string, number int) address {
 	return l.experimentDir(name).join(fmt.Sprintf("imported-%d.jsonl", number))
 }
 
-// importedTrials gives the trials of all batches, and how many batches there are.
-func (l *Lab) importedTrials(name string, into decoding) (trials []Trial, batches int, err error) {
-	for ; ; batches++ {
-		path := l.batchPath(name, batches+1)
+// importedTrials gives the trials of all batches, and the batches' headers.
+func (l *Lab) importedTrials(name string, into decoding) (trials []Trial, batches []batchHeader, err error) {
+	for {
+		path := l.batchPath(name, len(batches)+1)
 		file, err := path.open()
 		if errors.Is(err, fs.ErrNotExist) {
 			return trials, batches, nil
 		}
 		if err != nil {
-			return nil, 0, err
+			return nil, nil, err
 		}
-		trials, err = appendBatch(trials, file, into)
+		batches = append(batches, batchHeader{})
+		trials, err = appendBatch(trials, &batches[len(batches)-1], file, into)
 		if err = errors.Join(err, file.Close()); errors.Is(err, bucket.ErrUnreachable) {
-			return nil, 0, err
+			return nil, nil, err
 		} else if err != nil {
-			return nil, 0, damaged(path.String(), err)
+			return nil, nil, damaged(path.String(), err)
 		}
 	}
 }
 
-func appendBatch(trials []Trial, r io.Reader, into decoding) ([]Trial, error) {
+func appendBatch(trials []Trial, header *batchHeader, r io.Reader, into decoding) ([]Trial, error) {
 	decoder := jsontext.NewDecoder(r, bulk)
-	var header batchHeader
-	if err := json.UnmarshalDecode(decoder, &header); err != nil {
+	if err := json.UnmarshalDecode(decoder, header); err != nil {
 		return nil, err
 	}
 	trials = slices.Grow(trials, min(max(header.Trials, 0), MaxImportedTrials))
@@ -63,11 +65,11 @@ func appendBatch(trials []Trial, r io.Reader, into decoding) ([]Trial, error) {
 	return trials, nil
 }
 
-func writeBatch(path address, source string, trials []Trial) error {
+func writeBatch(path address, source string, summary importSummary, trials []Trial) error {
 	return path.create(func(w io.Writer) error {
 		buffered := bufio.NewWriter(w)
 		encoder := jsontext.NewEncoder(buffered, bulk)
-		err := json.MarshalEncode(encoder, batchHeader{Format: Format, Recorded: time.Now().UTC(), Source: source, Trials: len(trials)})
+		err := json.MarshalEncode(encoder, batchHeader{Format: Format, Recorded: time.Now().UTC(), Source: source, Trials: len(trials), Summary: summary})
 		for i := 0; err == nil && i < len(trials); i++ {
 			err = json.MarshalEncode(encoder, &trials[i])
 		}

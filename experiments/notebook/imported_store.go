@@ -54,6 +54,7 @@ type Receipt struct {
 
 	Refused []string // the entries with an id that were left out, each with the reason
 	Notes   []string // on names that have several digests
+	Shared  []Shared // empty if nothing was added
 }
 
 // Import adds the entries that the experiment lacks. If a table's row is wrong, it stores none.
@@ -83,11 +84,17 @@ func (l *Lab) Import(ctx context.Context, request Import) (receipt Receipt, err 
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return receipt, err
 	}
-	merged.Plan = latest
+	var summary importSummary
+	if len(merged.added) > 0 {
+		if summary, err = l.summarise(planned, stored, merged.added); err != nil {
+			return receipt, err
+		}
+	}
+	merged.Plan, merged.Shared = latest, summary.Shared
 	if digest.Of(planned) != digest.Of(latest.Experiment) {
 		merged.Plan = Plan{Format: Format, Revision: latest.Revision + 1, Recorded: time.Now().UTC(), Experiment: planned}
 	}
-	err = l.storeImport(request, merged, merged.Plan.Revision > latest.Revision, batches+1)
+	err = l.storeImport(request, merged, merged.Plan.Revision > latest.Revision, len(batches)+1, summary)
 	if errors.Is(err, fs.ErrExist) {
 		return receipt, fmt.Errorf("another machine has just imported into %s; run this again", request.Name)
 	}
@@ -95,7 +102,7 @@ func (l *Lab) Import(ctx context.Context, request Import) (receipt Receipt, err 
 }
 
 // storeImport gives fs.ErrExist if another import came first: the lock holds only on one machine.
-func (l *Lab) storeImport(request Import, merged *merger, newPlan bool, batch int) error {
+func (l *Lab) storeImport(request Import, merged *merger, newPlan bool, batch int, summary importSummary) error {
 	// The plan goes first, so that a crash leaves no trial whose task or arm is unknown.
 	if newPlan {
 		if err := writeOnce(l.plans(request.Name).path(merged.Plan.Revision), merged.Plan); err != nil {
@@ -111,7 +118,7 @@ func (l *Lab) storeImport(request Import, merged *merger, newPlan bool, batch in
 	if err := writeDetails(l.detailsPath(request.Name, batch), merged.added, merged.details); err != nil {
 		return err
 	}
-	return writeBatch(l.batchPath(request.Name, batch), request.Source, merged.added)
+	return writeBatch(l.batchPath(request.Name, batch), request.Source, summary, merged.added)
 }
 
 // importedPlan gives the zero plan for a name that is free.

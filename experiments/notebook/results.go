@@ -6,13 +6,18 @@ import (
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Results gathers the plan's trials, without opening a finished trial's journal.
-func (e *Experiment) Results() (Results, error) { return e.results(whole) }
+func (e *Experiment) Results() (Results, error) {
+	return e.Lab.triesBesides(e.Name()).results(e, whole)
+}
 
 // LeanResults is Results without the calls per tool, in less time and memory.
-func (e *Experiment) LeanResults() (Results, error) { return e.results(lean) }
+func (e *Experiment) LeanResults() (Results, error) {
+	return e.Lab.triesBesides(e.Name()).results(e, lean)
+}
 
 // Trials gives the trials of LeanResults. It adds up no spend, and so opens no journal.
 func (e *Experiment) Trials() ([]Trial, error) {
@@ -29,7 +34,7 @@ func (e *Experiment) TrialsOf(arm string) ([]Trial, error) {
 	if _, ok := e.arms[arm]; !ok && arm != "" {
 		return nil, badinput.Errorf("%s has no arm %q; %s", e.Name(), arm, offer(slices.Sorted(maps.Keys(e.arms))))
 	}
-	results, err := e.Results()
+	results, err := e.results(whole)
 	trials := slices.DeleteFunc(results.Trials, func(trial Trial) bool { return arm != "" && trial.Arm != arm })
 	slices.SortFunc(trials, func(a, b Trial) int {
 		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.Arm, b.Arm), cmp.Compare(a.Attempt, b.Attempt))
@@ -63,19 +68,19 @@ func (e *Experiment) ScoredSlots(arm string) ([]ScoredSlot, error) {
 	return slots, nil
 }
 
+// results leaves out Earlier, and so reads no other experiment.
 func (e *Experiment) results(into decoding) (Results, error) {
-	gather := e.ownResults
+	plans, err := e.plansSoFar()
+	if err != nil {
+		return Results{}, err
+	}
 	if e.Imported() {
-		gather = e.importedResults
+		return e.importedResults(plans, into)
 	}
-	results, err := gather(into)
-	if err == nil {
-		results.Protocol, err = e.protocol(results.Trials)
-	}
-	return results, err
+	return e.ownResults(plans, into)
 }
 
-func (e *Experiment) ownResults(into decoding) (Results, error) {
+func (e *Experiment) ownResults(plans []Plan, into decoding) (Results, error) {
 	status, err := e.Status()
 	if err != nil {
 		return Results{}, err
@@ -88,7 +93,12 @@ func (e *Experiment) ownResults(into decoding) (Results, error) {
 	if err != nil {
 		return Results{}, err
 	}
+	var superseded []Trial
+	if len(e.Plan.Gradings) > 0 {
+		superseded = lists.Filter(rows.trials, func(row Trial) bool { return !e.asksFor(row) })
+	}
 	results := Results{Plan: e.Plan, State: status.State, Cause: status.Cause, Trials: e.current(rows.trials)}
+	results.Protocol = protocolOf(plans, results.Trials, gradeBook{e.Lab, [][]Trial{superseded, results.Trials}})
 	results.Unproven = slices.DeleteFunc(status.Unproven, func(name string) bool { return e.tasks[name].digest == "" })
 	if results.setSpend(spend.spent); spend.forked {
 		results.Saved = spend.saved.known()

@@ -16,6 +16,7 @@ type Claim struct {
 	Standing analysis.Standing
 	Why      string
 	Scripted bool       // a scripted model is behind some evidence that counts
+	Screened bool       // some evidence that counts covers only the tasks that history chose
 	Evidence []Evidence // oldest first
 }
 
@@ -33,8 +34,9 @@ func Build(lab *notebook.Lab) (Claims, error) {
 		return nil, err
 	}
 	all := lists.Map(stored, func(c notebook.Claim) Claim { return Claim{Claim: c} })
+	tries := lab.Tries()
 	for _, experiment := range opened {
-		witness := newWitness(experiment)
+		witness := newWitness(experiment, tries)
 		for i := range all {
 			if err := witness.testify(&all[i]); err != nil {
 				return nil, err
@@ -50,17 +52,17 @@ func Build(lab *notebook.Lab) (Claims, error) {
 func (c *Claim) judge() {
 	slices.SortStableFunc(c.Evidence, func(a, b Evidence) int { return time.Time.Compare(a.began, b.began) })
 	ownIsScripted := slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.Experiment == c.Experiment && e.Scripted })
-	var counted []analysis.Testimony
 	for i, e := range c.Evidence {
-		original := slices.IndexFunc(c.Evidence, e.copies)
-		switch {
-		case e.LeftOut != "":
-		case original >= 0:
-			c.Evidence[i].LeftOut = "it repeats trials of " + c.Evidence[original].Experiment
-		case e.Scripted && !ownIsScripted && slices.ContainsFunc(c.Evidence, Evidence.isReal):
+		if e.LeftOut == "" && e.Scripted && !ownIsScripted && slices.ContainsFunc(c.Evidence, Evidence.isReal) {
 			c.Evidence[i].LeftOut = "a script says nothing about a real model"
-		default:
+		}
+	}
+	leaveOutCopies(c.Evidence)
+	var counted []analysis.Testimony
+	for _, e := range c.Evidence {
+		if e.LeftOut == "" {
 			counted, c.Scripted = append(counted, e.testimony), c.Scripted || e.Scripted
+			c.Screened = c.Screened || len(e.ScreenedOut) > 0
 		}
 	}
 	c.Standing, c.Why = analysis.Stand(counted)

@@ -70,6 +70,29 @@ func TestASecondExperimentMovesAClaim(t *testing.T) {
 	}
 }
 
+func TestAClaimPaysOnceForARepeat(t *testing.T) {
+	lab, err := notebook.Create(filepath.Join(t.TempDir(), "lab"))
+	require.NoError(t, err)
+	_, err = study{"first", 3, []string{"old", "new"}, "new", false}.store(t, lab).AddClaim("it matters", "new", "better")
+	require.NoError(t, err)
+	study{"second", 7, []string{"old", "new"}, "new", false}.store(t, lab)
+	all, err := Build(lab)
+	require.NoError(t, err)
+	second := all[0].Evidence[1].Comparison
+	require.Equal(t, []string{"first"}, second.Earlier)
+	require.Greater(t, 2*second.Adjusted, analysis.Alpha, "paying again would lose the finding")
+	require.Equal(t, analysis.Established, all[0].Standing)
+}
+
+func TestAClaimSaysThatItsEvidenceWasScreened(t *testing.T) {
+	for _, leftOut := range [][]string{nil, {"easy"}} {
+		c := Claim{Evidence: []Evidence{{ScreenedOut: leftOut, witness: &witness{Experiment: &notebook.Experiment{}}}}}
+		c.judge()
+		require.Equal(t, leftOut != nil, c.Screened)
+		require.Len(t, c.section().Notes, len(leftOut))
+	}
+}
+
 func TestAnImportedCopyIsNotCountedBesideItsOriginal(t *testing.T) {
 	lab, err := notebook.Create(filepath.Join(t.TempDir(), "lab"))
 	require.NoError(t, err)

@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -14,33 +15,66 @@ import (
 
 // Evidence is one experiment's comparison of a claim's two arms, under its own names and its own way round.
 type Evidence struct {
-	Experiment string
-	Comparison report.Comparison
-	Scripted   bool
-	Unplanned  bool   // the design was changed after a look, or neither arm was the control
-	LeftOut    string // why it does not count; empty if it does
+	Experiment  string
+	Comparison  report.Comparison
+	Scripted    bool
+	Unplanned   bool     // it was tried again after a look, or neither arm was the control
+	ScreenedOut []string // the tasks that history left out
+	LeftOut     string   // why it does not count; empty if it does
 
 	began     time.Time
-	results   notebook.Results
+	witness   *witness
 	testimony analysis.Testimony
 }
 
 func (e Evidence) isReal() bool { return !e.Scripted && e.Comparison.Tasks > 0 }
 
-// copies is true of an import that holds trials of an experiment that the lab ran.
-func (e Evidence) copies(original Evidence) bool {
-	return e.results.Plan.Experiment.Imported && !original.results.Plan.Experiment.Imported && e.results.Copies(original.results)
+// leaveOutCopies counts one of the experiments that share trials of both arms: one that nightlab ran,
+// else the largest, else the latest, which may correct the others. The evidence is oldest first.
+func leaveOutCopies(all []Evidence) {
+	var ran, imported []*Evidence
+	for i := range slices.Backward(all) {
+		switch e := &all[i]; {
+		case e.LeftOut != "":
+		case e.witness.Imported():
+			imported = append(imported, e)
+		default:
+			ran = append(ran, e)
+		}
+	}
+	slices.SortStableFunc(imported, func(a, b *Evidence) int { return b.trials() - a.trials() })
+	counted := ran
+	for _, e := range imported {
+		if i := slices.IndexFunc(counted, e.repeats); i >= 0 {
+			e.LeftOut = "it repeats trials of " + counted[i].Experiment
+		} else {
+			counted = append(counted, e)
+		}
+	}
+}
+
+func (e Evidence) trials() int { return e.Comparison.ArmTrials + e.Comparison.ControlTrials }
+
+func (e Evidence) repeats(other *Evidence) bool {
+	shared := e.witness.sheet().Repeats(other.witness.sheet()).ByArm
+	return shared[e.Comparison.Arm] != nil && shared[e.Comparison.Control] != nil
 }
 
 // witness is an experiment that is read at most once, and only if a claim concerns it.
 type witness struct {
 	*notebook.Experiment
 	results func() (notebook.Results, error)
+	sheet   func() notebook.Sheet
 	report  *report.Report
 }
 
-func newWitness(experiment *notebook.Experiment) *witness {
-	return &witness{Experiment: experiment, results: sync.OnceValues(experiment.LeanResults)}
+func newWitness(experiment *notebook.Experiment, tries notebook.Tries) *witness {
+	w := &witness{Experiment: experiment, results: sync.OnceValues(func() (notebook.Results, error) { return tries.LeanResults(experiment) })}
+	w.sheet = sync.OnceValue(func() notebook.Sheet {
+		results, _ := w.results() // it has testified, so they were read
+		return notebook.SheetOf(results)
+	})
+	return w
 }
 
 func (w *witness) testify(claim *Claim) error {
@@ -57,13 +91,17 @@ func (w *witness) testify(claim *Claim) error {
 		arm, control, favoured = control, arm, !favoured
 	}
 	built := w.against(results, arm, control)
-	c := built.Comparisons[slices.IndexFunc(built.Comparisons, func(c report.Comparison) bool { return c.Arm == arm })]
+	c, found := comparisonOf(built, results.Plan.Experiment, arm)
+	if !found {
+		return nil
+	}
 	if control != own && c.Verdict.IsFinding() {
 		c.Verdict = analysis.Lead // nobody planned this comparison
 	}
 	e := Evidence{
-		Experiment: w.Name(), Comparison: c, Unplanned: control != own || built.Looks() > 0, began: results.Protocol.First.Recorded, results: results,
-		Scripted: slices.ContainsFunc(built.Arms, func(a report.Arm) bool { return a.Scripted && (a.Name == arm || a.Name == control) }),
+		Experiment: w.Name(), Comparison: c, Unplanned: control != own || built.Looks() > 0, began: results.Protocol.First.Recorded, witness: w,
+		ScreenedOut: results.Plan.Experiment.Screening.LeftOut,
+		Scripted:    slices.ContainsFunc(built.Arms, func(a report.Arm) bool { return a.Scripted && (a.Name == arm || a.Name == control) }),
 	}
 	switch {
 	case c.Tasks == 0:
@@ -75,6 +113,22 @@ func (w *witness) testify(claim *Claim) error {
 	}
 	claim.Evidence = append(claim.Evidence, e)
 	return nil
+}
+
+// comparisonOf goes by digest if the arm has no comparison under its own name, as when a repeat stands in for it.
+func comparisonOf(built report.Report, planned experiments.Experiment, name string) (report.Comparison, bool) {
+	digestOf := func(name string) string {
+		arm, _ := planned.Arm(name)
+		return arm.Digest()
+	}
+	i := slices.IndexFunc(built.Comparisons, func(c report.Comparison) bool { return c.Arm == name })
+	if i < 0 {
+		i = slices.IndexFunc(built.Comparisons, func(c report.Comparison) bool { return digestOf(c.Arm) == digestOf(name) })
+	}
+	if i < 0 {
+		return report.Comparison{}, false
+	}
+	return built.Comparisons[i], true
 }
 
 // against gives a report in which arm is compared with control.
@@ -89,7 +143,7 @@ func (w *witness) against(results notebook.Results, arm, control string) report.
 	if planned.Design.IsSequential() { // its arms stopped apart, and only the blocks that both reached compare
 		planned.Design.Kind, results.State = experiments.Fixed, notebook.Interrupted
 	}
-	planned.Control = control
+	planned.Control, results.Earlier = control, nil
 	planned.Arms = lists.Filter(planned.Arms, func(a experiments.Arm) bool { return a.Name == arm || a.Name == control })
 	results.Trials = lists.Filter(results.Trials, func(t notebook.Trial) bool { return t.Arm == arm || t.Arm == control })
 	return report.BuildInPlace(results)
@@ -101,6 +155,8 @@ func testimonyOf(c report.Comparison, favoured bool) analysis.Testimony {
 	if t.Verdict = c.Verdict; c.Direction != nil {
 		t.Direction = *c.Direction
 	}
+	// Stand allows for earlier experiments, which the report has done too.
+	t.Test.Adjusted = max(c.P, math.Ldexp(c.Adjusted, -len(c.Earlier)))
 	if favoured {
 		return t
 	}

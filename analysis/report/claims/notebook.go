@@ -31,8 +31,9 @@ func Notebook(lab *notebook.Lab, names []string) (view.Document, error) {
 	}
 	d.Sections = lists.Map(lists.Filter(all, func(c Claim) bool { return len(names) == 0 || c.concerns(names) }), Claim.section)
 	notesOn := lists.GroupBy(notes, func(n notebook.Note) string { return n.Experiment })
+	tries := lab.Tries()
 	for _, experiment := range chosen {
-		results, err := experiment.LeanResults()
+		results, err := tries.LeanResults(experiment)
 		if err != nil {
 			return d, err
 		}

@@ -29,10 +29,14 @@ func (c Claim) News() string {
 }
 
 func (c Claim) standing() string {
-	if c.Scripted {
-		return string(c.Standing) + " (scripted model)"
+	text := string(c.Standing)
+	if c.Screened {
+		text += " on screened tasks"
 	}
-	return string(c.Standing)
+	if c.Scripted {
+		text += " (scripted model)"
+	}
+	return text
 }
 
 func (c Claim) section() view.Section {
@@ -48,6 +52,12 @@ func (c Claim) section() view.Section {
 		s.Title = fmt.Sprintf("Claim %d: withdrawn", c.Number)
 		s.Notes = append(s.Notes, paragraphs(fmt.Sprintf("Withdrawn %s. %s", view.Moment(w.Recorded), w.Reason))...)
 	}
+	for _, e := range c.Evidence {
+		if e.LeftOut == "" && len(e.ScreenedOut) > 0 {
+			s.Notes = append(s.Notes, fmt.Sprintf("History left %s out of %s (%s), so it would miss a gain or harm there.",
+				view.Plural(len(e.ScreenedOut), "task"), e.Experiment, view.Some(e.ScreenedOut)))
+		}
+	}
 	if c.Scripted {
 		s.Notes = append(s.Notes, view.ScriptedNote)
 	}
@@ -60,13 +70,16 @@ var evidenceFields = []view.Field[Evidence]{
 	view.Text("Verdict", Evidence.verdict),
 	view.Figure("Difference", func(e Evidence) string { return view.Shown(e.Comparison.Difference, view.Signed, "-") }),
 	view.Figure("Tasks", func(e Evidence) string { return strconv.Itoa(e.Comparison.Tasks) }),
-	view.Figure("Trials", func(e Evidence) string { return strconv.Itoa(e.Comparison.ArmTrials + e.Comparison.ControlTrials) }),
+	view.Figure("Trials", func(e Evidence) string { return strconv.Itoa(e.trials()) }),
 }
 
 func (e Evidence) verdict() string {
 	text := report.VerdictWords(e.Comparison.Verdict, e.Comparison.Direction)
 	if e.Unplanned {
 		text += "; not a planned test"
+	}
+	if earlier := len(e.Comparison.Earlier); earlier > 0 {
+		text += fmt.Sprintf("; try %d", earlier+1)
 	}
 	if e.Scripted {
 		text += "; scripted"
