@@ -33,7 +33,18 @@ func (t Testimony) rulesOut() bool {
 	return t.Verdict == NoMeaningfulDifference || t.Verdict == NotBetter
 }
 
+// agreesWith reports whether the interval holds the gain that the supporting experiments
+// measured, or lies above zero. A gain too small to act on is still a gain.
+func (t Testimony) agreesWith(support []Testimony) bool {
+	var gain float64
+	for _, s := range support {
+		gain += s.Difference * float64(s.Tasks) / float64(tasksOf(support))
+	}
+	return len(support) > 0 && (atMost(gain, t.Test.Interval[1]) || t.Test.Interval[0] > 0)
+}
+
 // Stand judges a claim by the experiments that compared its two arms, oldest first, and says why.
+// It allows for the repeats, so the adjusted p-values must not.
 func Stand(all []Testimony) (Standing, string) {
 	support, dissent := lists.Filter(all, Testimony.supports), lists.Filter(all, Testimony.dissents)
 	found := slices.ContainsFunc(support, func(t Testimony) bool { return t.Verdict.IsFinding() })
@@ -45,7 +56,7 @@ func Stand(all []Testimony) (Standing, string) {
 		return Unsupported, "no experiment has compared the two arms yet"
 	case slices.ContainsFunc(all, func(t Testimony) bool { return t.opposes() && t.Verdict.IsFinding() }):
 		return Contradicted, "an experiment found the opposite"
-	case slices.ContainsFunc(all, func(t Testimony) bool { return t.rulesOut() && t.Tasks >= backing }):
+	case slices.ContainsFunc(all, func(t Testimony) bool { return t.rulesOut() && t.Tasks >= backing && !t.agreesWith(support) }):
 		return Contradicted, "a difference worth acting on was ruled out, on at least as many tasks as support it"
 	case !found && against > 0 && against >= backing:
 		return Contradicted, "the evidence points the other way on at least as many tasks as support it"
