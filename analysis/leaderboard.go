@@ -2,6 +2,8 @@ package analysis
 
 import (
 	"cmp"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -16,7 +18,8 @@ type Place struct {
 }
 
 // Rank orders arms from the best mean down. Each must have scores for the same tasks.
-func Rank(arms [][]Trial) []Place {
+// PairOf gives the evidence on two of the arms, by their indexes.
+func Rank(arms [][]Trial, pairOf func(arm, control int) Pair) []Place {
 	places := make([]Place, len(arms))
 	for i, trials := range arms {
 		places[i].Arm = i
@@ -24,14 +27,13 @@ func Rank(arms [][]Trial) []Place {
 	}
 	slices.SortStableFunc(places, func(a, b Place) int { return sign(b.Mean - a.Mean) })
 	// The scores decide which pairs get tested, so every possible pair counts.
-	pairs := float64(len(arms)*(len(arms)-1)) / 2
-	var first sample
-	rank, group := 0, 0
+	pairs := len(arms) * (len(arms) - 1) / 2
+	first, rank, group := 0, 0, 0
 	for i, place := range places {
 		if i == 0 || sign(place.Mean-places[i-1].Mean) != 0 {
 			rank = i + 1
-			if own := scores(arms[place.Arm]); i == 0 || atMost(pairs*smallP(own, first), Alpha) {
-				first, group = own, group+1
+			if i == 0 || foundBetter(pairOf(first, place.Arm), pairs) {
+				first, group = place.Arm, group+1
 			}
 		}
 		places[i].Rank, places[i].Group = rank, group
@@ -39,17 +41,10 @@ func Rank(arms [][]Trial) []Place {
 	return places
 }
 
-// smallP is the permutation test without shuffles, which cannot resolve the p that many arms need.
-func smallP(a, b sample) float64 {
-	strata, _ := stratify(a, b)
-	urns, observed := fillUrns(strata)
-	m := momentsOf(urns)
-	if len(urns) == 0 || m.effectiveTerms() < normalTerms {
-		if t, ok := exactTails(urns, observed); ok {
-			return t.p()
-		}
-	}
-	return m.tails(observed).p()
+// foundBetter asks what a report does: the finding must survive the looks, and the worst case of the invalid trials.
+func foundBetter(pair Pair, comparisons int) bool {
+	comparisons = int(min(float64(comparisons)*lookCost(pair.Looks), math.MaxInt32))
+	return Found(pair, comparisons) == Better && (!pair.hasInvalid() || Found(pair.scoringInvalid(Fill{Control: 1}), comparisons) == Better)
 }
 
 // Offer is a score at a cost.
@@ -76,16 +71,29 @@ func Frontier(offers []Offer) []bool {
 type League struct {
 	Arms  []int // indexes, ascending
 	Tasks map[string]bool
+	// Reordered holds the pairs of arms whose first is ahead on all the tasks that the two ran, but not on these.
+	Reordered [][2]int
 }
 
 // keptShare is how much of its widest arm's tasks a league must keep.
 const keptShare = 0.8
 
-// Leagues sorts arms, given as their sets of tasks, into sets that can be ranked
-// together. A league gives up a few tasks to take in an arm that missed them;
-// an arm that missed more starts another. Every arm joins each league whose
-// tasks it ran, and an arm without tasks joins none.
-func Leagues(arms []map[string]bool) []League {
+// TaskMeans holds an arm's mean score on each task that it has a score for.
+type TaskMeans map[string]float64
+
+// MeansByTask leaves out invalid trials.
+func MeansByTask(trials []Trial) TaskMeans {
+	means := TaskMeans{}
+	for task, c := range scores(trials) {
+		means[task] = c.mean()
+	}
+	return means
+}
+
+// Leagues sorts arms into sets that can be ranked together. A league gives up a few tasks to take in an
+// arm that missed them, unless that would change the order of two others; an arm that it does not take
+// in starts another. Every arm joins each league whose tasks it ran, and an arm without tasks joins none.
+func Leagues(arms []TaskMeans) []League {
 	var waiting []int
 	for i, tasks := range arms {
 		if len(tasks) > 0 {
@@ -93,32 +101,71 @@ func Leagues(arms []map[string]bool) []League {
 		}
 	}
 	slices.SortStableFunc(waiting, func(a, b int) int { return cmp.Compare(len(arms[b]), len(arms[a])) })
+	order := pairOrder{arms, map[[2]int]int{}}
 	var leagues []League
 	for len(waiting) > 0 {
-		league := League{Tasks: arms[waiting[0]]}
-		fewest := keptShare * float64(len(league.Tasks))
+		tasks := slices.Sorted(maps.Keys(arms[waiting[0]]))
+		fewest := keptShare * float64(len(tasks))
 		for _, i := range waiting {
-			if shared := intersect(league.Tasks, arms[i]); atMost(fewest, float64(len(shared))) {
-				league.Tasks = shared
+			shared := lists.Filter(tasks, arms[i].has)
+			if len(shared) < len(tasks) && atMost(fewest, float64(len(shared))) && order.league(shared).Reordered == nil {
+				tasks = shared
 			}
 		}
-		for i, tasks := range arms {
-			if len(intersect(league.Tasks, tasks)) == len(league.Tasks) {
-				league.Arms = append(league.Arms, i)
-			}
-		}
+		league := order.league(tasks)
 		waiting = slices.DeleteFunc(waiting, func(i int) bool { return slices.Contains(league.Arms, i) })
 		leagues = append(leagues, league)
 	}
 	return leagues
 }
 
-func intersect(a, b map[string]bool) map[string]bool {
-	both := map[string]bool{}
-	for key := range a {
-		if b[key] {
-			both[key] = true
+func (m TaskMeans) has(task string) bool {
+	_, found := m[task]
+	return found
+}
+
+// pairOrder knows which of two arms is ahead on all the tasks that both ran.
+type pairOrder struct {
+	arms  []TaskMeans
+	signs map[[2]int]int
+}
+
+func (o pairOrder) ahead(a, b int) bool {
+	key := [2]int{a, b}
+	if _, known := o.signs[key]; !known {
+		lead := 0.0
+		for task, mean := range o.arms[a] {
+			if other, ran := o.arms[b][task]; ran {
+				lead += mean - other
+			}
+		}
+		o.signs[key], o.signs[[2]int{b, a}] = sign(lead), -sign(lead)
+	}
+	return o.signs[key] > 0
+}
+
+// league gathers the arms that ran all of the tasks.
+func (o pairOrder) league(tasks []string) League {
+	league, sums := League{Tasks: map[string]bool{}}, make([]float64, len(o.arms))
+	for _, task := range tasks {
+		league.Tasks[task] = true
+	}
+	for i, arm := range o.arms {
+		if slices.ContainsFunc(tasks, func(task string) bool { return !arm.has(task) }) {
+			continue
+		}
+		league.Arms = append(league.Arms, i)
+		for _, task := range tasks {
+			sums[i] += arm[task]
 		}
 	}
-	return both
+	wider := lists.Filter(league.Arms, func(i int) bool { return len(o.arms[i]) > len(tasks) })
+	for _, a := range wider {
+		for _, b := range wider {
+			if sign(sums[a]-sums[b]) <= 0 && o.ahead(a, b) {
+				league.Reordered = append(league.Reordered, [2]int{a, b})
+			}
+		}
+	}
+	return league
 }

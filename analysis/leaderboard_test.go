@@ -49,7 +49,7 @@ func TestEqualArmsAreRarelySplitIntoGroups(t *testing.T) {
 				arms[i/3] = append(arms[i/3], Trial{Task: strconv.Itoa(task), Score: &score})
 			}
 		}
-		if places := Rank(arms); places[len(places)-1].Group > 1 {
+		if places := Rank(arms, func(a, b int) Pair { return Pair{Arm: arms[a], Control: arms[b]} }); places[len(places)-1].Group > 1 {
 			split++
 		}
 	}
@@ -64,18 +64,23 @@ func TestFrontier(t *testing.T) {
 func TestLeaguesHoldEveryArmOnTasksThatItRan(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 5))
 	for range 200 {
-		arms := make([]map[string]bool, 1+random.IntN(10))
+		arms := make([]TaskMeans, 1+random.IntN(10))
 		for i := range arms {
-			arms[i] = map[string]bool{}
+			arms[i] = TaskMeans{}
 			for range random.IntN(30) {
-				arms[i][strconv.Itoa(random.IntN(12))] = true
+				arms[i][strconv.Itoa(random.IntN(12))] = random.Float64()
 			}
 		}
 		placed := map[int]bool{}
-		for _, league := range Leagues(arms) {
+		for n, league := range Leagues(arms) {
+			if n == 0 {
+				require.Empty(t, league.Reordered)
+			}
 			require.NotEmpty(t, league.Tasks)
 			for _, i := range league.Arms {
-				require.Subset(t, arms[i], league.Tasks)
+				for task := range league.Tasks {
+					require.Contains(t, arms[i], task)
+				}
 				placed[i] = true
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -15,6 +16,8 @@ import (
 type field struct {
 	arms   map[identity]*arm
 	suites map[string]string // by task
+
+	experiments map[string]notebook.Results // by name
 }
 
 // identity is an arm's digest, or the name of an imported arm.
@@ -31,16 +34,46 @@ type arm struct {
 	Entry
 	sources map[source]bool
 	results []result
-	scored  map[string]bool // tasks
 }
 
 // result is a trial under the name of its task's version.
 type result struct {
 	*notebook.Trial
-	task string
+	task, experiment string
 }
 
-func newField() *field { return &field{arms: map[identity]*arm{}, suites: map[string]string{}} }
+func newField(all []notebook.Results) *field {
+	f := &field{arms: map[identity]*arm{}, suites: map[string]string{}, experiments: map[string]notebook.Results{}}
+	for _, results := range all {
+		f.experiments[results.Plan.Experiment.Name] = results
+	}
+	return f
+}
+
+// pair holds two arms to what the reports of the experiments that have both would: their looks, and the rows that an import lacks.
+func (f *field) pair(arm, control []result) analysis.Pair {
+	pair := analysis.Pair{Arm: scoresOf(arm), Control: scoresOf(control)}
+	experimentOf := func(r result) string { return r.experiment }
+	controls := lists.GroupBy(control, experimentOf)
+	for name, own := range lists.GroupBy(arm, experimentOf) {
+		if controls[name] == nil {
+			continue
+		}
+		results := f.experiments[name]
+		pair.Looks = max(pair.Looks, results.Protocol.Looks())
+		if results.Plan.Experiment.Imported {
+			pair.Arm, pair.Control = append(pair.Arm, missing(own, controls[name])...), append(pair.Control, missing(controls[name], own)...)
+		}
+	}
+	return pair
+}
+
+func missing(own, other []result) []analysis.Trial {
+	row := func(r result) *notebook.Trial { return &notebook.Trial{Task: r.task, Attempt: r.Attempt} }
+	return lists.Map(report.MissingRows(lists.Map(own, row), lists.Map(other, row)), func(t *notebook.Trial) analysis.Trial {
+		return analysis.Trial{Task: t.Task}
+	})
+}
 
 // addTask takes all the trials of one task name. Imported ones join the version that ran last.
 func (f *field) addTask(suite string, trials []notebook.PastTrial) {
@@ -76,14 +109,12 @@ func (f *field) add(t notebook.PastTrial, task string) {
 	}
 	a := f.arms[id]
 	if a == nil {
-		a = &arm{Entry: Entry{Digest: t.ArmDigest, Scripted: t.Scripted}, sources: map[source]bool{}, scored: map[string]bool{}}
+		a = &arm{Entry: Entry{Digest: t.ArmDigest, Scripted: t.Scripted}, sources: map[source]bool{}}
 		f.arms[id] = a
 	}
 	a.sources[source{t.Experiment, t.Arm}] = true
-	a.results = append(a.results, result{t.Trial, task})
-	if analysis.ValidScore(t.Score) {
-		a.scored[task] = true
-	} else {
+	a.results = append(a.results, result{t.Trial, task, t.Experiment})
+	if !analysis.ValidScore(t.Score) {
 		a.Invalid++
 	}
 }

@@ -29,6 +29,9 @@ type Table struct {
 	LeftOut  []string `json:"left_out"` // tasks that its arms ran, but not all have a score for
 	Suites   []string `json:"suites"`
 	Rows     []Row    `json:"rows"` // best first
+
+	// Reordered holds the pairs whose first arm is ahead on all the tasks that the two ran, but not in this table.
+	Reordered [][2]string `json:"reordered,omitempty"`
 }
 
 // Entry is one way of running the agent, whatever experiments called it.
@@ -60,7 +63,7 @@ func Build(all []notebook.Results, suite string, retired map[string]notebook.Ret
 		Experiments: lists.Map(all, func(r notebook.Results) string { return r.Plan.Experiment.Name }),
 		Suite:       suite, Tables: []Table{}, Unranked: []Entry{}, Retired: []string{},
 	}
-	history, field := notebook.HistoryOf(all), newField()
+	history, field := notebook.HistoryOf(all), newField(all)
 	suites := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(history)) {
 		own := suiteOf(history[name])
@@ -94,15 +97,20 @@ func suiteOf(trials []notebook.PastTrial) string {
 
 func (b *Leaderboard) rank(f *field) {
 	everyone := f.named()
-	for _, scripted := range []bool{false, true} {
-		arms := lists.Filter(everyone, func(a *arm) bool { return a.Scripted == scripted })
-		for _, league := range analysis.Leagues(lists.Map(arms, func(a *arm) map[string]bool { return a.scored })) {
-			b.Tables = append(b.Tables, f.table(lists.Map(league.Arms, func(i int) *arm { return arms[i] }), league.Tasks))
+	means := map[*arm]analysis.TaskMeans{}
+	for _, a := range everyone {
+		if means[a] = analysis.MeansByTask(scoresOf(a.results)); len(means[a]) == 0 {
+			b.Unranked = append(b.Unranked, a.Entry)
 		}
 	}
-	for _, a := range everyone {
-		if len(a.scored) == 0 {
-			b.Unranked = append(b.Unranked, a.Entry)
+	for _, scripted := range []bool{false, true} {
+		arms := lists.Filter(everyone, func(a *arm) bool { return a.Scripted == scripted })
+		for _, league := range analysis.Leagues(lists.Map(arms, func(a *arm) analysis.TaskMeans { return means[a] })) {
+			table := f.table(lists.Map(league.Arms, func(i int) *arm { return arms[i] }), league.Tasks)
+			for _, pair := range league.Reordered {
+				table.Reordered = append(table.Reordered, [2]string{arms[pair[0]].Name, arms[pair[1]].Name})
+			}
+			b.Tables = append(b.Tables, table)
 		}
 	}
 }
@@ -118,13 +126,14 @@ func (f *field) table(arms []*arm, tasks map[string]bool) Table {
 		for _, r := range a.results {
 			if !tasks[r.task] {
 				leftOut[r.task] = true
-			} else if analysis.ValidScore(r.Score) {
+			} else {
 				counted[i] = append(counted[i], r)
 			}
 		}
 	}
-	rows := lists.Map(analysis.Rank(lists.Map(counted, scoresOf)), func(place analysis.Place) Row {
-		return f.row(arms[place.Arm].Entry, place, counted[place.Arm])
+	pairOf := func(arm, control int) analysis.Pair { return f.pair(counted[arm], counted[control]) }
+	rows := lists.Map(analysis.Rank(lists.Map(counted, scoresOf), pairOf), func(place analysis.Place) Row {
+		return f.row(arms[place.Arm].Entry, place, lists.Filter(counted[place.Arm], func(r result) bool { return analysis.ValidScore(r.Score) }))
 	})
 	for i, on := range analysis.Frontier(lists.Map(rows, func(r Row) analysis.Offer { return analysis.Offer{Score: r.Score, Cost: r.Cost} })) {
 		rows[i].Frontier = on

@@ -99,6 +99,32 @@ func TestGroupsAndTies(t *testing.T) {
 	require.Equal(t, [][2]int{{1, 1}, {1, 1}, {3, 1}, {4, 2}}, lists.Map(board.Tables[0].Rows, func(r Row) [2]int { return [2]int{r.Rank, r.Group} }))
 }
 
+func TestOnlyAFindingStartsAGroup(t *testing.T) {
+	const four = "a b c d"
+	wins, loses := runs("p", four, 1, 1, 1), runs("q", four, 0, 0, 0)
+	looked := experiment("e", wins, loses)
+	looked.Protocol.Amendments = slices.Repeat([]notebook.Amendment{{Look: true}}, 20)
+	for name, c := range map[string]struct {
+		results notebook.Results
+		group   int
+	}{
+		"a finding":      {experiment("e", wins, loses), 2},
+		"one task":       {experiment("e", runs("p", "a", 1, 1, 1, 1, 1, 1, 1, 1), runs("q", "a", 0, 0, 0, 0, 0, 0, 0, 0)), 1},
+		"invalid trials": {experiment("e", wins, loses, runs("q", four, invalid, invalid, invalid, invalid, invalid, invalid, invalid, invalid, invalid, invalid, invalid, invalid), runs("p", four, invalid)), 1},
+		"many looks":     {looked, 1},
+	} {
+		require.Equal(t, c.group, build(t, c.results).Tables[0].Rows[1].Group, name)
+	}
+}
+
+func TestAThirdArmCannotReverseTwoOthers(t *testing.T) {
+	board := build(t,
+		experiment("e", runs("p", "a b c d", 0.4), runs("p", "e", 1), runs("q", "a b c d", 0.5), runs("q", "e", 0)),
+		experiment("f", runs("weak", "a b c d", 0)))
+	require.Equal(t, []string{"[p q] on [a b c d e] not []", "[q p weak] on [a b c d] not [e]"}, outline(board))
+	require.Equal(t, [][2]string{{"p", "q"}}, board.Tables[1].Reordered)
+}
+
 func TestSuiteAndRetiredTasks(t *testing.T) {
 	all := []notebook.Results{experiment("e", runs("a", "x1 x2 y1", 1))}
 	board, err := Build(all, "x", map[string]notebook.Retirement{"x2": {}, "y1": {}})

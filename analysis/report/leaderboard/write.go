@@ -46,6 +46,10 @@ func (t Table) section() view.Section {
 		s.Notes = append(s.Notes, fmt.Sprintf("Left out, since not every arm here has a score for them: %s (%s).",
 			view.Plural(len(t.LeftOut), "task"), view.Some(t.LeftOut)))
 	}
+	if len(t.Reordered) > 0 {
+		s.Sentences = append(s.Sentences, "These tasks change the order. On all the tasks that both ran, "+
+			view.Some(lists.Map(t.Reordered, func(pair [2]string) string { return pair[0] + " is ahead of " + pair[1] }))+".")
+	}
 	if frontier := lists.Filter(t.Rows, func(r Row) bool { return r.Frontier }); len(frontier) > 0 && len(t.Rows) > 1 {
 		s.Notes = append(s.Notes, "Frontier (no arm of known cost scores as well for less): "+view.Some(lists.Map(frontier, func(r Row) string {
 			return fmt.Sprintf("%s (%s at %s)", r.Name, view.Score(r.Score), view.Dollars(r.Cost))
