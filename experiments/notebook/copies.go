@@ -74,7 +74,7 @@ func (s Sheet) Repeats(other Sheet) Repeats {
 	overlaps := map[string]overlap{}
 	for name, own := range s.arms {
 		if theirs := other.arms[name]; theirs != nil {
-			o := own.overlap(theirs)
+			o := own.overlap(theirs, corrections(min(s.size, other.size)))
 			overlaps[name], all.same, all.corrected = o, all.same+o.same, all.corrected+o.corrected
 		}
 	}
@@ -124,7 +124,8 @@ func rounded(figure *float64, compared bool, steps float64) float64 {
 	return math.Round(*figure * steps)
 }
 
-func (c *column) overlap(other *column) overlap {
+// overlap gives up on two tables once more than so many rows differ.
+func (c *column) overlap(other *column, limit int) overlap {
 	o := overlap{byID: c.identified && other.identified, figuresOf: func(t *Trial) figures {
 		return figures{rounded(t.Score, true, 1e6), rounded(t.Seconds, c.timed && other.timed, 1e2), rounded(t.Cost, c.priced && other.priced, 1e6)}
 	}}
@@ -134,6 +135,9 @@ func (c *column) overlap(other *column) overlap {
 	}
 	unpaired := func(t *Trial) bool { return t.Unpaired }
 	for task, own := range c.cells {
+		if o.corrected > limit {
+			break
+		}
 		theirs := other.cells[task]
 		if !slices.ContainsFunc(own, unpaired) && !slices.ContainsFunc(theirs, unpaired) {
 			matchBy(&o, own, theirs, func(t *Trial) int { return t.Attempt })

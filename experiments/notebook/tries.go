@@ -70,16 +70,16 @@ func (t try) began() time.Time {
 }
 
 func (t Tries) earlier(e *Experiment, plans []Plan) (map[string][]string, error) {
-	others, err := t.outlines()
-	if err != nil || len(others) == 0 {
-		return nil, err
-	}
 	own, err := e.outline(plans)
 	if err != nil {
 		return nil, err
 	}
 	claims, err := t.claims()
-	if err := unlessDamaged(err); err != nil {
+	if err := unlessDamaged(err); err != nil || len(claims) == 0 && own.hasOnlyNames() {
+		return nil, err
+	}
+	others, err := t.outlines()
+	if err != nil {
 		return nil, err
 	}
 	earlier, tries := map[string][]string{}, own.tries()
@@ -107,6 +107,16 @@ func (t Tries) earlier(e *Experiment, plans []Plan) (map[string][]string, error)
 	return earlier, nil
 }
 
+// hasOnlyNames is true of an import that nothing but a claim could tie to another experiment.
+func (o *outline) hasOnlyNames() bool {
+	for _, s := range o.sides {
+		if s.digest != "" {
+			return false
+		}
+	}
+	return len(o.summary.Shared) == 0
+}
+
 // isCopy is true of an import that added nothing to the lab.
 func (o *outline) isCopy() bool {
 	return o.batches == 1 && slices.ContainsFunc(o.summary.Shared, func(s Shared) bool { return s.Identical })
@@ -129,7 +139,7 @@ func (t try) repeats(old try, claims []Claim) bool {
 		return sameNames || t.arm.digest != t.control.digest // only their names tell two identical arms apart
 	case !t.arm.imported && !old.arm.imported:
 		return false
-	case sameNames && (t.sharesTrials(old) || old.sharesTrials(t)):
+	case sameNames && t.sharesTrials(old):
 		return true
 	}
 	return slices.ContainsFunc(claims, func(c Claim) bool {
