@@ -62,3 +62,10 @@ func TestAnExtendedDesignIsNoPlannedTest(t *testing.T) {
 		require.Regexp(t, `^Not a planned test: .* the verdict is lead \(better\)\. Finding: `, r.Verdicts()[0], name)
 	}
 }
+
+func TestASequentialDesignHasAVerdictAsPlanned(t *testing.T) {
+	planned := sequentialNight(5, 20, armWins)
+	r := Build(sequentialNight(5, 20, func(int, int, int) float64 { return 0 }))
+	r.judgeAsPlanned(notebook.Protocol{AsPlanned: &planned.Plan.Experiment, PlannedTrials: planned.Trials}, nil, newMeter(planned.Plan.Experiment))
+	require.Equal(t, analysis.Finding, r.Comparisons[0].AsPlanned.Verdict)
+}

@@ -92,7 +92,10 @@ func (e *Experiment) AddClaim(text, arm, direction string) (Claim, error) {
 }
 
 func (e *Experiment) draftClaim(text, name, direction string) (claim Claim, err error) {
-	planned := e.Plan.Experiment
+	planned := e.Plan.Experiment.WithoutRepeats()
+	if repeat, found := e.Plan.Experiment.Arm(name); found {
+		name = repeat.Original()
+	}
 	if name == "" && len(planned.Arms) == 2 {
 		name = slices.DeleteFunc(planned.ArmNames(), func(arm string) bool { return arm == planned.Control })[0]
 	}

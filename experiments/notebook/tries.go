@@ -55,7 +55,7 @@ type try struct {
 func (o *outline) tries() (all []try) {
 	latest := o.latest()
 	for _, arm := range latest.Arms {
-		if arm.Name != latest.Control {
+		if arm.Name != latest.Control && arm.Repeats == "" {
 			all = append(all, try{o, o.sides[arm.Name], o.sides[latest.Control]})
 		}
 	}

@@ -91,10 +91,12 @@ func (w *witness) testify(claim *Claim) error {
 		arm, control, favoured = control, arm, !favoured
 	}
 	built := w.against(results, arm, control)
-	c, found := comparisonOf(built, results.Plan.Experiment, arm)
-	if !found {
+	latest := results.Plan.Experiment.Latest(arm) // a repeat stands in for its original
+	i := slices.IndexFunc(built.Comparisons, func(c report.Comparison) bool { return c.Arm == arm || c.Arm == latest })
+	if i < 0 {
 		return nil
 	}
+	c := built.Comparisons[i]
 	if control != own && c.Verdict.IsFinding() {
 		c.Verdict = analysis.Lead // nobody planned this comparison
 	}
@@ -113,22 +115,6 @@ func (w *witness) testify(claim *Claim) error {
 	}
 	claim.Evidence = append(claim.Evidence, e)
 	return nil
-}
-
-// comparisonOf goes by digest if the arm has no comparison under its own name, as when a repeat stands in for it.
-func comparisonOf(built report.Report, planned experiments.Experiment, name string) (report.Comparison, bool) {
-	digestOf := func(name string) string {
-		arm, _ := planned.Arm(name)
-		return arm.Digest()
-	}
-	i := slices.IndexFunc(built.Comparisons, func(c report.Comparison) bool { return c.Arm == name })
-	if i < 0 {
-		i = slices.IndexFunc(built.Comparisons, func(c report.Comparison) bool { return digestOf(c.Arm) == digestOf(name) })
-	}
-	if i < 0 {
-		return report.Comparison{}, false
-	}
-	return built.Comparisons[i], true
 }
 
 // against gives a report in which arm is compared with control.

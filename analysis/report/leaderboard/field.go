@@ -8,6 +8,7 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/report"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -50,22 +51,38 @@ func newField(all []notebook.Results) *field {
 	return f
 }
 
-// pair holds two arms to what the reports of the experiments that have both would: their looks, and the rows that an import lacks.
-func (f *field) pair(arm, control []result) analysis.Pair {
-	pair := analysis.Pair{Arm: scoresOf(arm), Control: scoresOf(control)}
+// pair holds two arms to what the reports of the experiments that have both would:
+// the trials that ran side by side, their looks, and the rows that an import lacks.
+func (f *field) pair(arm, control []result) (pair analysis.Pair) {
 	experimentOf := func(r result) string { return r.experiment }
-	controls := lists.GroupBy(control, experimentOf)
-	for name, own := range lists.GroupBy(arm, experimentOf) {
-		if controls[name] == nil {
-			continue
+	arms, controls := lists.GroupBy(arm, experimentOf), lists.GroupBy(control, experimentOf)
+	for name, results := range f.experiments {
+		own, theirs := arms[name], controls[name]
+		if planned := results.Plan.Experiment; own != nil && theirs != nil {
+			own, theirs = sideBySide(planned, own, theirs)
+			theirs, own = sideBySide(planned, theirs, own)
+			pair.Looks = max(pair.Looks, results.Protocol.Looks())
+			if planned.Imported {
+				pair.Arm, pair.Control = append(pair.Arm, missing(own, theirs)...), append(pair.Control, missing(theirs, own)...)
+			}
 		}
-		results := f.experiments[name]
-		pair.Looks = max(pair.Looks, results.Protocol.Looks())
-		if results.Plan.Experiment.Imported {
-			pair.Arm, pair.Control = append(pair.Arm, missing(own, controls[name])...), append(pair.Control, missing(controls[name], own)...)
-		}
+		pair.Arm, pair.Control = append(pair.Arm, scoresOf(own)...), append(pair.Control, scoresOf(theirs)...)
 	}
 	return pair
+}
+
+// sideBySide keeps the trials that the experiment's report compares, if it compares the two: a repeat stands in for its original.
+func sideBySide(planned experiments.Experiment, arm, control []result) (own, theirs []result) {
+	named := func(results []result, name string) []result {
+		return lists.Filter(results, func(r result) bool { return r.Arm == name })
+	}
+	first, _ := planned.Arm(arm[0].Arm)
+	latest := planned.Latest(first.Original())
+	own, theirs = named(arm, latest), named(control, planned.ControlOf(latest))
+	if len(own) == 0 || len(theirs) == 0 {
+		return arm, control
+	}
+	return own, theirs
 }
 
 func missing(own, other []result) []analysis.Trial {

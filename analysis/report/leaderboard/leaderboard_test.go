@@ -117,6 +117,15 @@ func TestOnlyAFindingStartsAGroup(t *testing.T) {
 	}
 }
 
+func TestALateArmIsTestedAgainstTheControlThatRanBesideIt(t *testing.T) {
+	const four = "a b c d"
+	results := experiment("e", runs("old@1", four, 0, 0, 0, 0, 0, 0), runs("again@1", four, 1, 1, 1), runs("late@2", four, 1, 1, 1))
+	require.Equal(t, 2, build(t, results).Tables[0].Rows[1].Group)
+	planned := &results.Plan.Experiment
+	planned.Control, planned.Arms = "old", []experiments.Arm{{Name: "old"}, {Name: "late", Control: "again"}, {Name: "again", Repeats: "old"}}
+	require.Equal(t, 1, build(t, results).Tables[0].Rows[1].Group)
+}
+
 func TestAThirdArmCannotReverseTwoOthers(t *testing.T) {
 	board := build(t,
 		experiment("e", runs("p", "a b c d", 0.4), runs("p", "e", 1), runs("q", "a b c d", 0.5), runs("q", "e", 0)),
