@@ -1,12 +1,16 @@
 package analysis
 
+// MoreBudget is the need of a sequential design that ran out of budget before it stopped.
+const MoreBudget Need = "budget"
+
 // Stop is what a sequential test made of a pair's trials. Its p-value and
 // interval replace those of a fixed design, which stopping would make invalid.
 type Stop struct {
-	Test      Test
-	Direction Direction // set if the test stopped on a difference
-	Futile    bool      // it stopped because a worthwhile gain is unlikely
-	Spent     bool      // it will get no further trial
+	P          float64                      // adjusted for the arms, but not for looks
+	IntervalAt func(level float64) Interval // for all arms at once
+	Direction  Direction                    // set if the test stopped on a difference
+	Futile     bool                         // a worthwhile gain is unlikely, and no further trial is due
+	Awaits     Need                         // MoreBlocks, MoreBudget or ValidTrials; empty if no further trial can run
 }
 
 // CompareStopped judges one pair of a sequential design. Rescore runs the test
@@ -15,18 +19,20 @@ func CompareStopped(pair Pair, stop Stop, design Design, rescore func(Fill) (Pai
 	e := weighStopped(pair, stop, design)
 	e.InvalidAsZero = e.Judgement
 	if pair.hasInvalid() {
-		judged := func(f Fill) Judgement {
+		rescored := func(f Fill) evidence {
 			pair, stop := rescore(f)
-			return weighStopped(pair.scoringInvalid(f), stop, design).Judgement
+			return weighStopped(pair.scoringInvalid(f), stop, design)
 		}
-		e.InvalidAsZero = judged(Fill{})
-		_, low := rescore(Fill{Control: 1})
-		_, high := rescore(Fill{Arm: 1})
-		e.widen(Interval{low.Test.Interval[0], high.Test.Interval[1]}.overAll(e.Tasks, design.Screened), design.Effect)
-		if e.Direction == Worse {
-			e.Judgement = e.limitedBy(judged(Fill{Arm: 1}))
-		} else if e.Verdict.IsFinding() {
-			e.Judgement = e.limitedBy(judged(Fill{Control: 1}))
+		e.InvalidAsZero = rescored(Fill{}).Judgement
+		low, high := rescored(Fill{Control: 1}), rescored(Fill{Arm: 1})
+		e.widen(Interval{low.Bounds[0], high.Bounds[1]}, design.Effect)
+		switch {
+		case e.Flag == DependsOnInvalid && stop.Futile:
+			e.Judgement = Judgement{Verdict: NotBetter}
+		case e.Direction == Worse:
+			e.Judgement = e.limitedBy(high.Judgement)
+		default:
+			e.Judgement = e.limitedBy(low.Judgement)
 		}
 	}
 	e.Remedy = Remedy{Needs: e.needs(stop)}
@@ -36,21 +42,29 @@ func CompareStopped(pair Pair, stop Stop, design Design, rescore func(Fill) (Pai
 func weighStopped(pair Pair, stop Stop, design Design) evidence {
 	e := weigh(pair)
 	hint := e.promising(design.Effect) // by the fixed design's p, since a lead promises nothing
-	e.These, e.Like = stop.Test, Test{}
-	e.Bounds = e.These.Interval.overAll(e.Tasks, design.Screened)
-	agrees := e.Difference != 0 && stop.Direction == e.direction()
+	e.looks = design.Looks + pair.Looks
+	e.These, e.Like = Test{Interval: stop.IntervalAt(Alpha), P: stop.P, Adjusted: afterLooks(stop.P, e.looks), Method: Betting}, Test{}
+	e.afterLooks = stop.IntervalAt(Alpha / lookCost(e.looks))
+	e.Bounds = e.afterLooks.overAll(e.Tasks, design.Screened)
+	shown := e.Difference != 0 && stop.Direction == e.direction() && e.broad()
 	flat, isFlat := e.flat()
 	switch {
 	case isFlat:
 		e.Judgement = flat
-	case agrees && e.broad():
+	case shown && atMost(e.These.Adjusted, Alpha):
 		e.Judgement = Judgement{Verdict: Finding, Direction: stop.Direction}
-	case e.negligible(e.These.Interval, design.Effect):
-		e.Judgement = e.ruledOut(design.Effect, Screened)
+	case e.negligible(e.Bounds, design.Effect):
+		e.Judgement = Judgement{Verdict: NoMeaningfulDifference}
+	case shown:
+		e.Judgement = Judgement{Lead, stop.Direction, ManyLooks}
 	case stop.Futile:
 		e.Judgement = Judgement{Verdict: NotBetter}
+	case e.negligible(e.afterLooks, design.Effect):
+		e.Judgement = Judgement{Verdict: NoEvidence, Flag: Screened}
 	case stop.Direction != "":
 		e.Judgement = Judgement{Lead, stop.Direction, Narrow}
+	case e.These.Significant() && e.Difference != 0: // short of a goal that looks have raised
+		e.Judgement = Judgement{Lead, e.direction(), ManyLooks}
 	case hint:
 		e.Judgement = Judgement{Verdict: Lead, Direction: e.direction()}
 	default:
@@ -64,15 +78,15 @@ func (e evidence) needs(stop Stop) Need {
 	switch {
 	case e.Verdict.IsFinding() || e.Verdict == NoMeaningfulDifference || e.Verdict == NotBetter:
 		return Nothing
-	case !stop.Spent:
-		return MoreBlocks
-	case e.Flag == DependsOnInvalid:
+	case stop.Awaits == MoreBlocks || stop.Awaits == MoreBudget:
+		return stop.Awaits
+	case e.Flag == DependsOnInvalid && stop.Awaits == ValidTrials:
 		return ValidTrials
 	case e.Flag == Screened:
 		return ScreenedTasks
 	case e.Flag == Uncontrolled:
 		return SharedTrials
-	case e.Flag != "" || e.Tasks < BroadTasks:
+	case e.Flag == Floor || e.Flag == Ceiling || e.Flag == Narrow || e.Tasks < BroadTasks:
 		return MoreTasks
 	}
 	return NewExperiment

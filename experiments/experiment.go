@@ -37,6 +37,9 @@ type Experiment struct {
 
 	Screening Screening `json:"screening,omitzero"` // zero unless history chose the tasks
 
+	// EarlierTries counts, by arm, the experiments that had compared it with the control when a sequential design was first stored.
+	EarlierTries map[string]int `json:"earlier_tries,omitempty"`
+
 	Snapshots Snapshots `json:"snapshots,omitempty"`
 	Branch    *Branch   `json:"branch,omitempty"` // set if its trials are hand-picked forks, which are no evidence
 
@@ -95,7 +98,17 @@ type Design struct {
 	Pass   float64    `json:"pass,omitempty"`   // the lowest score that passes; zero means 1
 	Screen bool       `json:"screen,omitempty"` // leave out the tasks that history puts at the floor or the ceiling
 	Fork   bool       `json:"fork,omitempty"`   // arms share the control's work until they would differ from it
+	Harm   Harm       `json:"harm,omitempty"`   // empty in a fixed design, and in a sequential one stored before there was a choice
 }
+
+// Harm says what a sequential design does with an arm that is unlikely to gain.
+type Harm string
+
+// The choices.
+const (
+	TestHarm   Harm = "test"   // go on until a loss is shown or ruled out
+	IgnoreHarm Harm = "ignore" // drop the arm at once
+)
 
 // DesignKind is the stopping policy of an experiment.
 type DesignKind string

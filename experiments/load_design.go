@@ -11,6 +11,7 @@ func (f *File) checkDesign(experimentSpec) error {
 	const maxEffect = 0.5
 	switch {
 	case !f.Design.IsSequential():
+		f.Design.Harm = "" // a fixed design drops no arm
 	case len(f.Arms) < 2:
 		return f.doc.Errorf(yamlfile.At("design", "kind"), "a sequential design compares arms with the control, and there is only one arm; add another, or use kind: fixed")
 	case f.Design.Effect > maxEffect:
@@ -19,9 +20,30 @@ func (f *File) checkDesign(experimentSpec) error {
 	return nil
 }
 
+// keepStoredDesign settles what a sequential file leaves open. A stored experiment keeps
+// what it began with, since its stops are worked out again from its trials.
+func (f *File) keepStoredDesign(stored Experiment) {
+	if !stored.Design.IsSequential() {
+		f.Design.Harm = cmp.Or(f.Design.Harm, TestHarm)
+		return
+	}
+	f.EarlierTries = stored.EarlierTries
+	if f.Design.Harm == "" || f.Design.Harm == IgnoreHarm && stored.Design.Harm == "" {
+		f.Design.Harm = stored.Design.Harm
+	}
+}
+
+// storedExperiments is a History that can also give an experiment as it was last stored, or the zero value.
+type storedExperiments interface {
+	Stored(name string) Experiment
+}
+
 // setAttempts gives the tasks that set no attempts the file's, or else the design's default.
 func (f *File) setAttempts(written int, history History) {
 	const fixedDefault, most = 3, 10_000
+	if lab, ok := history.(storedExperiments); ok && f.Design.IsSequential() {
+		f.keepStoredDesign(lab.Stored(f.Name))
+	}
 	if written == 0 && f.Design.IsSequential() {
 		written = min(most, (history.MaxBlocks(f.Experiment)+len(f.Tasks)-1)/len(f.Tasks))
 	}

@@ -80,6 +80,7 @@ type designSpec struct {
 	Pass   float64    `yaml:"pass" above:"0" max:"1" doc:"The lowest score that counts as a pass"`
 	Screen bool       `yaml:"screen" doc:"Leave out tasks that history puts at the floor or ceiling"`
 	Fork   bool       `yaml:"fork" doc:"Arms share the control's work until they would differ"`
+	Harm   Harm       `yaml:"harm" oneof:"test ignore" doc:"ignore lets a sequential design drop an arm without finding out whether it is worse"`
 }
 
 type armSpec struct {

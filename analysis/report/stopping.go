@@ -20,6 +20,7 @@ type Stopping struct {
 	MaxBlocks   int      `json:"max_blocks"`
 	FixedTrials int      `json:"fixed_trials"`   // of the fixed design that it replaces
 	FixedCost   *float64 `json:"fixed_cost_usd"` // at this experiment's mean cost of a trial
+	TestsHarm   bool     `json:"tests_harm"`     // an arm is dropped only once a loss is shown or ruled out
 }
 
 // Bet is one arm's sequential test, frozen where it stopped.
@@ -47,22 +48,22 @@ func (r *Report) compareSequentially(results notebook.Results, trials []*noteboo
 		return lists.Filter(byArm[arm], func(t *notebook.Trial) bool { return order.Place(t.Task, t.Arm, t.Attempt).Block < blocks })
 	}
 	r.Effect, r.Stragglers, r.Comparisons = monitor.Design.Effect, len(trials), []Comparison{}
-	r.Stopping = &Stopping{Done: monitor.Done(), MaxBlocks: monitor.Blocks, FixedTrials: stopping.FixedTrials(experiment)}
+	r.Stopping = &Stopping{Done: monitor.Done(), MaxBlocks: monitor.Blocks, FixedTrials: stopping.FixedTrials(experiment), TestsHarm: monitor.Design.TestHarm}
 	for _, bet := range monitor.Bets {
-		name, spent := experiment.Arms[bet.Arm].Name, !monitor.Wants(bet.Arm)
+		name, awaits := experiment.Arms[bet.Arm].Name, r.awaited(monitor, bet.Arm)
 		within := func(blocks int) matchup {
 			m := newMatchup(experiment, name, upTo(blocks, name), upTo(blocks, experiment.Control))
 			m.earlier = results.Earlier[name]
 			return m
 		}
 		m := within(bet.Reached)
-		judged := analysis.CompareStopped(m.pair(), stopOf(bet.Test, spent), r.design(), func(fill analysis.Fill) (analysis.Pair, analysis.Stop) {
+		judged := analysis.CompareStopped(m.pair(), stopOf(bet.Test, awaits), r.design(), func(fill analysis.Fill) (analysis.Pair, analysis.Stop) {
 			test, reached := monitor.Rescored(bet, fill)
-			return within(reached).pair(), stopOf(test, spent)
+			return within(reached).pair(), stopOf(test, awaits)
 		})
 		c := m.comparison(experiment, judged, meter)
 		c.Like, c.Ratios = nil, descriptive(c.Ratios)
-		c.Bet = &Bet{State: bet.State(), Blocks: bet.Reached, Evidence: bet.Evidence(), Goal: monitor.Design.Goal(), Trace: thinned(monitor.Trace(bet))}
+		c.Bet = &Bet{State: bet.State(), Blocks: bet.Reached, Evidence: bet.Evidence(), Goal: bet.Design.Goal(), Trace: thinned(monitor.Trace(bet))}
 		r.Comparisons = append(r.Comparisons, c)
 		r.Stopping.Blocks = max(r.Stopping.Blocks, bet.Reached)
 		r.Stragglers -= bet.Reached
@@ -73,11 +74,26 @@ func (r *Report) compareSequentially(results notebook.Results, trials []*noteboo
 	}
 }
 
-func stopOf(test *sequential.Test, spent bool) analysis.Stop {
+// awaited says what would give an arm's test further trials. It is empty if nothing would.
+func (r Report) awaited(monitor *stopping.Monitor, arm int) analysis.Need {
+	feedsArm := func(at stopping.Place) bool { return at.Arm == arm || at.Arm == stopping.Control }
+	switch {
+	case monitor.Wants(arm) && r.State == notebook.OutOfBudget:
+		return analysis.MoreBudget
+	case monitor.Wants(arm):
+		return analysis.MoreBlocks
+	case slices.ContainsFunc(monitor.Retries(), feedsArm):
+		return analysis.ValidTrials
+	}
+	return ""
+}
+
+func stopOf(test *sequential.Test, awaits analysis.Need) analysis.Stop {
 	directions := map[sequential.State]analysis.Direction{sequential.Better: analysis.Better, sequential.Worse: analysis.Worse}
+	cutShort := test.State() == sequential.Continue && awaits != analysis.MoreBlocks
 	return analysis.Stop{
-		Test:      analysis.Test{Interval: test.Interval(), P: test.P(), Adjusted: test.P(), Method: analysis.Betting},
-		Direction: directions[test.State()], Futile: test.State() == sequential.NotBetter, Spent: spent,
+		P: test.P(), IntervalAt: test.IntervalAt, Direction: directions[test.State()], Awaits: awaits,
+		Futile: test.State() == sequential.NotBetter && awaits != analysis.MoreBlocks || cutShort && test.Futile(),
 	}
 }
 
@@ -138,6 +154,10 @@ func (r Report) bets() view.Section {
 	if r.Stopping == nil {
 		return view.Section{}
 	}
+	harm := "An arm is dropped as not better only once a loss of that size is ruled out too."
+	if !r.Stopping.TestsHarm {
+		harm = "This design does not test for harm, so an arm dropped as not better may be much worse."
+	}
 	return view.Section{Title: "Sequential test", Table: view.Tabulate([]view.Field[Comparison]{
 		view.Text("Arm", func(c Comparison) string { return c.Arm }),
 		view.Text("Test", func(c Comparison) string { return view.TestState(string(c.Bet.State)) }),
@@ -145,7 +165,6 @@ func (r Report) bets() view.Section {
 		view.Figure("Evidence", func(c Comparison) string { return view.Evidence(c.Bet.Evidence, c.Bet.Goal) }),
 	}, r.Comparisons), Notes: []string{
 		"Evidence is what one unit bet on the arm has grown to. The p and interval of a difference hold however often anyone looks; those of the means are only a guide.",
-		fmt.Sprintf("An early win tends to overstate the gain. A true gain of %s is dropped up to one time in five. "+
-			"A harmful arm is mostly dropped as not better, and seldom proved worse.", view.Score(r.Effect)),
+		fmt.Sprintf("An early win tends to overstate the gain. A true gain of %s is dropped up to one time in five. %s", view.Score(r.Effect), harm),
 	}}
 }

@@ -62,6 +62,43 @@ func TestASequentialWinMustSurviveItsInvalidTrials(t *testing.T) {
 	require.Equal(t, []analysis.Flag{analysis.DependsOnInvalid}, unconfirmed.Flags)
 }
 
+func TestASequentialDesignShowsHarmOrRulesItOut(t *testing.T) {
+	compare := func(harm experiments.Harm, score scorer) Comparison {
+		results := sequentialNight(8, 20, score)
+		results.Plan.Experiment.Design.Harm = harm
+		return Build(results).Comparisons[0]
+	}
+	breaks := func(task, arm, _ int) float64 { return float64(min(1, task%4) * (1 - arm)) }
+	harmful := compare(experiments.TestHarm, breaks)
+	require.Equal(t, analysis.Finding, harmful.Verdict)
+	require.Equal(t, analysis.Worse, *harmful.Direction)
+	require.Greater(t, compare(experiments.TestHarm, func(task, _, _ int) float64 { return float64(task % 2) }).Bounds[0], -0.2)
+
+	dropped := compare(experiments.IgnoreHarm, breaks)
+	require.Equal(t, analysis.NotBetter, dropped.Verdict)
+	require.Less(t, dropped.Bet.Blocks, harmful.Bet.Blocks)
+	require.Equal(t, dropped, compare("", breaks), "as an earlier release stored it")
+}
+
+func TestEarlierTriesCountAgainstASequentialResult(t *testing.T) {
+	results := sequentialNight(5, 20, armWins)
+	first := Build(results).Comparisons[0]
+	results.Earlier = map[string][]string{first.Arm: {"a", "b"}}
+	again := Build(results).Comparisons[0]
+	require.Equal(t, []analysis.Flag{analysis.ManyLooks}, again.Flags)
+	require.Equal(t, analysis.NewExperiment, again.Settle.Needs)
+	require.InDelta(t, 4*first.Adjusted, again.Adjusted, 1e-12)
+	require.Less(t, again.Bounds[0], first.Bounds[0])
+
+	results.Plan.Experiment.EarlierTries = map[string]int{first.Arm: 2}
+	require.Equal(t, analysis.Finding, Build(results).Comparisons[0].Verdict, "its goal allowed for them")
+}
+
+func TestOutOfBudgetAsksForBudgetAndNotForBlocks(t *testing.T) {
+	c := Build(cutShort(sequentialNight(5, 20, armWins), 6, notebook.OutOfBudget, "")).Comparisons[0]
+	require.Equal(t, analysis.MoreBudget, c.Settle.Needs)
+}
+
 func TestALongTraceIsThinnedAndKeepsItsEnd(t *testing.T) {
 	points := thinned(make([]float64, 3*mostPoints+1))
 	require.LessOrEqual(t, len(points), mostPoints)

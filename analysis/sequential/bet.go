@@ -32,7 +32,7 @@ type bet struct {
 	stakes   []float64
 	squares  float64 // of the differences from their centres
 	up, down float64
-	fair     float64 // what the bet against the arm would win if it gained exactly the effect
+	fair     float64 // what a side would win if the other were ahead by exactly the effect
 	luck     float64 // what this sweep's order of tasks has been predicted to give the arm so far
 }
 

@@ -1,6 +1,10 @@
 package sequential
 
-import "github.com/nightlab-dev/nightlab/analysis"
+import (
+	"math"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+)
 
 // MaxEffect is the largest effect that a design may name.
 const MaxEffect = 0.5
@@ -11,6 +15,9 @@ type Design struct {
 	Arms   int     `json:"arms"`   // besides the control; never lowered when one is dropped
 	Tasks  int     `json:"tasks"`
 	Basic  bool    `json:"basic,omitempty"` // put everything on the basic bet: simple to check by hand, and slower
+
+	TestHarm bool `json:"test_harm,omitempty"` // drop an arm only once a loss of Effect is ruled out too
+	Looks    int  `json:"looks,omitempty"`     // earlier tries at the same comparison; each doubles the goal
 }
 
 func (d Design) strategies() []strategy {
@@ -36,10 +43,16 @@ func (d Design) futilityGoal() float64 {
 }
 
 // Goal is the evidence at which an arm is called better or worse.
-func (d Design) Goal() float64 { return 2 * float64(d.Arms) / analysis.Alpha }
+func (d Design) Goal() float64 { return math.Ldexp(d.goalAt(analysis.Alpha), d.Looks) }
 
-// MaxBlocks is the default cap: twice what a fixed design needs at this
-// variance of a block, which is analysis.AssumedVariance without history.
+// goalAt is the evidence that a two-sided level asks of each arm.
+func (d Design) goalAt(level float64) float64 { return 2 * float64(d.Arms) / level }
+
+// CapVariance is that of a block whose two trials are coin flips. A cap that
+// allows for so much noise leaves the test its power on any tasks.
+const CapVariance = 0.5
+
+// MaxBlocks is twice what a fixed design needs at this variance of a block.
 func (d Design) MaxBlocks(variance float64) int {
 	return 2 * int(analysis.Sizing{Variance: variance, Arms: d.Arms}.Blocks(d.Effect))
 }

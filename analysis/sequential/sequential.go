@@ -16,7 +16,7 @@ const (
 	Continue  State = "continue"
 	Better    State = "better"
 	Worse     State = "worse"
-	NotBetter State = "not_better" // a gain of the design's effect is unlikely
+	NotBetter State = "not_better" // a gain of the design's effect is unlikely; with TestHarm, a loss of it is ruled out too
 )
 
 // Test is one arm's running comparison.
@@ -65,7 +65,7 @@ func (t *Test) decide() {
 		t.state = Better
 	case down >= t.Design.Goal():
 		t.state = Worse
-	case t.futility() >= t.Design.futilityGoal():
+	case t.Futile() && (!t.Design.TestHarm || t.HarmRuledOut()):
 		t.state = NotBetter
 	}
 }
@@ -79,21 +79,31 @@ func (t *Test) Blocks() int { return len(t.Differences) }
 // Evidence is what one unit bet on the arm has grown to. At Design.Goal the arm is Better.
 func (t *Test) Evidence() float64 { return t.evidence(forArm) }
 
-// P is two-sided and already adjusted for the number of arms.
-func (t *Test) P() float64 { return min(1, analysis.Alpha*(t.Design.Goal()/t.peak)) }
+// Futile reports whether a gain of the design's effect is unlikely, as the evidence stands.
+func (t *Test) Futile() bool { return t.beyondEffect(againstArm) >= t.Design.futilityGoal() }
 
-// Interval covers the mean difference, for all arms at once. It excludes zero
-// exactly when the state is Better or Worse.
-func (t *Test) Interval() analysis.Interval {
-	return analysis.Interval{t.bound(forArm), t.bound(againstArm)}
+// HarmRuledOut reports whether the interval, widened for the design's looks, lies above a loss of its effect.
+func (t *Test) HarmRuledOut() bool { return t.beyondEffect(forArm) > t.Design.Goal() }
+
+// P is two-sided, and already adjusted for the number of arms but not for looks.
+func (t *Test) P() float64 { return min(1, analysis.Alpha*(t.Design.goalAt(analysis.Alpha)/t.peak)) }
+
+// Interval covers the mean difference, for all arms at once. With no
+// looks, it excludes zero exactly when the state is Better or Worse.
+func (t *Test) Interval() analysis.Interval { return t.IntervalAt(analysis.Alpha) }
+
+// IntervalAt is the interval that misses the mean difference with at most this chance.
+func (t *Test) IntervalAt(level float64) analysis.Interval {
+	goal := t.Design.goalAt(level)
+	return analysis.Interval{t.bound(forArm, goal), t.bound(againstArm, goal)}
 }
 
 // bound is the mean furthest to its own side that a side has ruled out, or the far end of the scale.
-func (t *Test) bound(s side) float64 {
+func (t *Test) bound(s side, goal float64) float64 {
 	ruledOut, open := -float64(s), float64(s)
 	for range 50 {
 		mean := (ruledOut + open) / 2
-		if t.total(func(b *bet) float64 { return b.wealth(s) - b.expected(s, mean) }) >= t.Design.Goal() {
+		if t.total(func(b *bet) float64 { return b.wealth(s) - b.expected(s, mean) }) >= goal {
 			ruledOut = mean
 		} else {
 			open = mean
@@ -106,9 +116,9 @@ func (t *Test) evidence(s side) float64 {
 	return t.total(func(b *bet) float64 { return b.wealth(s) })
 }
 
-// futility is the evidence against a gain as large as the design's effect.
-func (t *Test) futility() float64 {
-	return t.total(func(b *bet) float64 { return b.wealth(againstArm) - b.fair })
+// beyondEffect is a side's evidence that the other is not ahead by as much as the design's effect.
+func (t *Test) beyondEffect(s side) float64 {
+	return t.total(func(b *bet) float64 { return b.wealth(s) - b.fair })
 }
 
 // total adds up the bets. Splitting one unit between fair bets is itself a fair bet.

@@ -44,7 +44,7 @@ func TestBasicBetMatchesIndependentFigures(t *testing.T) {
 			require.Equal(t, c.blocks, test.Blocks())
 			require.InDeltaSlice(t, c.stakes, test.bets[0].stakes[:3], 1e-9)
 			interval := test.Interval()
-			require.InDeltaSlice(t, c.figures, []float64{test.Evidence(), test.evidence(againstArm), test.futility(), test.P(), interval[0], interval[1]}, 1e-6)
+			require.InDeltaSlice(t, c.figures, []float64{test.Evidence(), test.evidence(againstArm), test.beyondEffect(againstArm), test.P(), interval[0], interval[1]}, 1e-6)
 		})
 	}
 }
@@ -66,10 +66,17 @@ func TestAnArmThatWinsEveryBlockStopsWithinTwelve(t *testing.T) {
 	}
 }
 
+func TestEachLookDoublesTheGoal(t *testing.T) {
+	test := fed(Design{Effect: 0.1, Arms: 1, Tasks: 5, Looks: 3}, slices.Repeat([]float64{1}, 20))
+	require.Equal(t, Better, test.State())
+	require.LessOrEqual(t, test.P(), analysis.Alpha/8)
+	require.Positive(t, test.IntervalAt(analysis.Alpha / 8)[0])
+}
+
 // wander feeds a random design until it stops, calling check after every block.
 func wander(seed uint64, check func(*Test)) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	test := New(Design{Effect: 0.02 + 0.48*random.Float64(), Arms: 1 + random.IntN(4), Tasks: 1 + random.IntN(8), Basic: seed%5 == 0})
+	test := New(Design{Effect: 0.02 + 0.48*random.Float64(), Arms: 1 + random.IntN(4), Tasks: 1 + random.IntN(8), Basic: seed%5 == 0, TestHarm: seed%2 == 0})
 	means := make([]float64, test.Design.Tasks)
 	for task := range means {
 		means[task] = 2*random.Float64() - 1
@@ -89,6 +96,10 @@ func TestStatePAndIntervalAgree(t *testing.T) {
 			require.Equal(t, test.State() == Better, interval[0] >= 0)
 			require.Equal(t, test.State() == Worse, interval[1] <= 0)
 			require.Equal(t, test.State() == Better || test.State() == Worse, test.P() <= analysis.Alpha)
+			require.Equal(t, test.HarmRuledOut(), interval[0] > -test.Design.Effect)
+			if test.Design.TestHarm && test.State() == NotBetter {
+				require.True(t, test.HarmRuledOut())
+			}
 		})
 	}
 }

@@ -3,8 +3,6 @@ package simulation
 import (
 	"flag"
 	"fmt"
-	"math"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,7 +22,7 @@ var (
 var polarised = Population{Tasks: 46, Alpha: 0.3, Beta: 0.3}
 
 func planned(effect float64) Study {
-	return Study{Design: sequential.Design{Effect: effect, Arms: 1}, Repetitions: *repetitions, Seed: *seed}
+	return Study{Design: sequential.Design{Effect: effect, Arms: 1, TestHarm: true}, Repetitions: *repetitions, Seed: *seed}
 }
 
 // fixedBlocks sizes the fixed design by simulation.
@@ -34,22 +32,24 @@ func fixedBlocks(b *testing.B, study Study, draw Case) float64 {
 	return float64(blocks)
 }
 
-// compare reports the default test and the basic bet against a fixed design of so many blocks.
+// compare reports the test, with and without its test of harm, against a fixed design of so many blocks.
 func compare(b *testing.B, name string, study Study, draw Case, fixed, blockCost float64) {
 	b.Run(name, func(b *testing.B) {
 		var result Result
 		for b.Loop() {
 			result = study.Sequential(draw)
 		}
-		alone := study
-		alone.Design.Basic = true
-		basic := alone.Sequential(draw)
+		quicker := study
+		quicker.Design.TestHarm = false
+		ignoring := quicker.Sequential(draw)
 		b.ReportMetric(fixed, "fixed-blocks")
 		b.ReportMetric(result.Blocks, "blocks")
 		b.ReportMetric(result.Spend/(fixed*blockCost), "spend")
 		b.ReportMetric(100*result.Better, "%better")
-		b.ReportMetric(basic.Spend/(fixed*blockCost), "basic-spend")
-		b.ReportMetric(100*basic.Better, "basic-%better")
+		b.ReportMetric(100*result.Worse, "%worse")
+		b.ReportMetric(100*(result.Better+result.NotBetter), "%harm-ruled-out")
+		b.ReportMetric(ignoring.Spend/(fixed*blockCost), "ignoring-spend")
+		b.ReportMetric(100*ignoring.Better, "ignoring-%better")
 	})
 }
 
@@ -61,6 +61,8 @@ func BenchmarkEffects(b *testing.B) {
 		row("none", polarised.Same)
 		row("planned", polarised.Odds(effect))
 		row("twice", polarised.Odds(2*effect))
+		row("loss", polarised.Odds(-effect))
+		row("large-loss", polarised.Odds(-3*effect))
 		row("trade-off", polarised.TradeOff)
 		row("cancelling", polarised.Cancelling)
 		row("screened-none", Case(polarised.Same).Screened(effect, 6))
@@ -121,9 +123,7 @@ func BenchmarkRealOutcomes(b *testing.B) {
 		return worlds
 	}
 	var itself []World
-	var formula float64
 	for _, p := range pairings {
-		formula += analysis.Sizing{Variance: p.Variance, Arms: 1}.Blocks(study.Design.Effect) / float64(len(pairings))
 		if p.Itself {
 			itself = append(itself, p.World)
 		}
@@ -131,11 +131,6 @@ func BenchmarkRealOutcomes(b *testing.B) {
 	near := between(0.08, 0.12)
 	require.NotEmpty(b, near, "sizing the fixed design takes two arms that differ by 0.08 to 0.12")
 	fixed := fixedBlocks(b, study, OneOf(near...))
-	b.Run("fixed-designs", func(b *testing.B) {
-		for b.Loop() {
-			reportFixedDesigns(b, study, near, formula)
-		}
-	})
 	for _, row := range []struct {
 		name   string
 		worlds []World
@@ -144,22 +139,4 @@ func BenchmarkRealOutcomes(b *testing.B) {
 			compare(b, fmt.Sprintf("%s-%d-pairs", row.name, len(row.worlds)), study, OneOf(row.worlds...), fixed, 2)
 		}
 	}
-}
-
-// reportFixedDesigns gives the other sizes that a fixed design might be said to need.
-func reportFixedDesigns(b *testing.B, study Study, worlds []World, formula float64) {
-	draw := OneOf(worlds...)
-	b.ReportMetric(formula, "formula-blocks")
-	b.ReportMetric(100*study.FixedPower(draw, int(formula))[int(formula)], "formula-%power")
-	reached := study.Sequential(draw).Better
-	powers := study.FixedPower(draw, study.Design.MaxBlocks(analysis.AssumedVariance))
-	b.ReportMetric(float64(slices.IndexFunc(powers, func(power float64) bool { return power >= reached })), "equal-power-blocks")
-	// The exact test takes whole attempts, so its size is interpolated.
-	attempts, before, power := 0, 0.0, 0.0
-	for power < analysis.TargetPower {
-		attempts++
-		before, power = power, study.ExactPower(draw, attempts)
-	}
-	spare := (power - analysis.TargetPower) / (power - before)
-	b.ReportMetric(math.Round((float64(attempts)-spare)*float64(len(worlds[0].Arm))), "exact-blocks")
 }

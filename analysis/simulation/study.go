@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math/rand/v2"
 
-	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 )
 
@@ -21,7 +20,7 @@ type Result struct {
 	Better, Worse, NotBetter float64 // shares
 }
 
-// Sequential runs the product's test to its stop, or to the cap that applies without history.
+// Sequential runs the product's test to its stop, or to the default cap.
 func (s Study) Sequential(draw Case) Result {
 	var blocks, spend float64
 	states := map[sequential.State]float64{}
@@ -48,7 +47,7 @@ func (s Study) Coverage(draw Case) float64 {
 }
 
 func (s Study) run(world World, next func() block) (test *sequential.Test, cost float64) {
-	design, limit := s.Design, s.Design.MaxBlocks(analysis.AssumedVariance)
+	design, limit := s.Design, s.Design.MaxBlocks(sequential.CapVariance)
 	design.Tasks, design.Effect = len(world.Control), cmp.Or(world.Effect, design.Effect)
 	for test = sequential.New(design); test.State() == sequential.Continue && test.Blocks() < limit; {
 		b := next()

@@ -13,8 +13,7 @@ import (
 // Pairing is two arms of a table of results, with each cell's mean score taken as its chance of passing.
 type Pairing struct {
 	World
-	Itself   bool
-	Variance float64 // of a block, as planning would estimate it from the table
+	Itself bool
 }
 
 // Pairings lists every ordered pair of arms that share a task, on the tasks that they share.
@@ -43,17 +42,12 @@ func Pairings(entries []notebook.Entry) []Pairing {
 }
 
 func pair(arm, control map[string][]float64) Pairing {
-	pairing := Pairing{Variance: analysis.AssumedVariance}
-	var cells [][]float64
+	var pairing Pairing
 	for _, task := range slices.Sorted(maps.Keys(arm)) {
 		if control[task] != nil {
 			pairing.Arm = append(pairing.Arm, stat.Mean(arm[task], nil))
 			pairing.Control = append(pairing.Control, stat.Mean(control[task], nil))
-			cells = append(cells, arm[task], control[task])
 		}
-	}
-	if variance, known := analysis.BlockVariance(cells); known {
-		pairing.Variance = variance
 	}
 	return pairing
 }

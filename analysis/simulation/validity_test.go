@@ -14,7 +14,7 @@ import (
 var fractional = Population{Tasks: 46, Alpha: 0.3, Beta: 0.3, Fractional: true}
 
 func quick(arms int) Study {
-	return Study{Design: sequential.Design{Effect: 0.1, Arms: arms}, Repetitions: 2000, Seed: 3}
+	return Study{Design: sequential.Design{Effect: 0.1, Arms: arms, TestHarm: true}, Repetitions: 2000, Seed: 3}
 }
 
 // opposed has the arm win outright on half of the tasks and lose outright on the rest.
@@ -84,8 +84,20 @@ func TestStoppingEarlyKeepsPowerAndSavesSpend(t *testing.T) {
 	fixed := float64(study.FixedBlocks(draw, 200))
 	require.InDelta(t, 148, fixed, 8, "the planning formula's figure for this population")
 	require.GreaterOrEqual(t, study.Sequential(draw).Better, analysis.TargetPower)
-	require.LessOrEqual(t, study.Sequential(polarised.Same).Blocks/fixed, 0.55)
 	require.LessOrEqual(t, study.Sequential(polarised.Odds(0.2)).Blocks/fixed, 0.45)
+	study.Design.TestHarm = false
+	require.LessOrEqual(t, study.Sequential(polarised.Same).Blocks/fixed, 0.55)
+}
+
+func TestHarmIsShownOrRuledOutWithinTheDefaultCap(t *testing.T) {
+	study := quick(1)
+	study.Repetitions = 400
+	for _, tasks := range []Population{polarised, fractional, {Tasks: 46, Alpha: 2, Beta: 2}} {
+		require.GreaterOrEqual(t, study.Sequential(tasks.Same).NotBetter, 0.9)
+		loss := study.Sequential(tasks.Odds(-study.Design.Effect))
+		require.GreaterOrEqual(t, loss.Worse, 0.9)
+		require.LessOrEqual(t, loss.Better+loss.NotBetter, analysis.Alpha)
+	}
 }
 
 func TestForksPayForTheSharedPartOnce(t *testing.T) {
@@ -101,7 +113,7 @@ func TestPairingsUseSharedTasksAndValidScores(t *testing.T) {
 		entry("a", "x", 1), entry("a", "x", 0), entry("a", "y", 1), entry("b", "x", 0), entry("b", "y", 7),
 	})
 	require.Len(t, pairings, 4)
-	require.Equal(t, Pairing{World: World{Arm: []float64{0.5}, Control: []float64{0}}, Variance: 1}, pairings[1])
+	require.Equal(t, Pairing{World: World{Arm: []float64{0.5}, Control: []float64{0}}}, pairings[1])
 }
 
 func BenchmarkNulls(b *testing.B) {

@@ -27,13 +27,16 @@ func DesignOf(e experiments.Experiment) sequential.Design {
 }
 
 func unscreened(e experiments.Experiment) sequential.Design {
-	return sequential.Design{Effect: e.Design.Effect, Arms: len(e.Arms) - 1, Tasks: len(e.Tasks)}
+	return sequential.Design{Effect: e.Design.Effect, Arms: len(e.Arms) - 1, Tasks: len(e.Tasks), TestHarm: e.Design.Harm == experiments.TestHarm}
 }
 
 // MaxBlocks is the cap of a file that sets no attempts. It takes nothing from
 // history, so that the same file always has the same cap.
 func MaxBlocks(e experiments.Experiment) int {
-	return unscreened(e).MaxBlocks(analysis.AssumedVariance)
+	if e.Design.Harm == "" { // an earlier release stored it, with this cap
+		return unscreened(e).MaxBlocks(analysis.AssumedVariance)
+	}
+	return unscreened(e).MaxBlocks(sequential.CapVariance)
 }
 
 // FixedTrials is the size of the fixed design that a sequential one replaces:

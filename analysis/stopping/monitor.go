@@ -21,14 +21,17 @@ type Bet struct {
 	*sequential.Test
 	Arm     int
 	Reached int // the blocks behind the test's result, skipped ones included
-	next    int // further, while doubt is still at work
+	next    int // further, while the result has yet to survive its invalid trials
 
-	// doubt counts every invalid trial against the arm. A test stops the moment
-	// it has enough, so no win would survive that unless the arm ran on.
-	doubt *sequential.Test
+	// worst counts every invalid trial against the arm, and best for it. A test stops
+	// the moment it has enough, so no result would survive that unless the arm ran on.
+	worst, best *sequential.Test
 }
 
-var againstArm = analysis.Fill{Arm: 0, Control: 1}
+var (
+	againstArm = analysis.Fill{Arm: 0, Control: 1}
+	forArm     = analysis.Fill{Arm: 1, Control: 0}
+)
 
 // New starts from what a sheet holds.
 func New(sheet Sheet) *Monitor {
@@ -40,7 +43,7 @@ func New(sheet Sheet) *Monitor {
 func (m *Monitor) restart() {
 	m.Bets = nil
 	for arm := Control + 1; arm < len(m.Scores); arm++ {
-		m.Bets = append(m.Bets, &Bet{Test: sequential.New(m.Design), Arm: arm, doubt: sequential.New(m.Design)})
+		m.Bets = append(m.Bets, &Bet{Test: m.newTest(arm), Arm: arm, worst: m.newTest(arm), best: m.newTest(arm)})
 	}
 	m.advance()
 }
@@ -62,20 +65,31 @@ func (m *Monitor) advance() {
 				m.feed(bet.Test, bet.Arm, bet.next, nil)
 				bet.Reached++
 			}
-			m.feed(bet.doubt, bet.Arm, bet.next, &againstArm)
+			m.feed(bet.worst, bet.Arm, bet.next, &againstArm)
+			m.feed(bet.best, bet.Arm, bet.next, &forArm)
 			bet.next++
 		}
 	}
 }
 
 func (m *Monitor) open(bet *Bet) bool {
-	unconfirmed := bet.State() == sequential.Better && bet.doubt.State() == sequential.Continue
-	return bet.next < m.Blocks && (bet.State() == sequential.Continue || unconfirmed)
+	return bet.next < m.Blocks && bet.stressed().State() == sequential.Continue
+}
+
+// stressed is the test that must bear out the arm's stop. It is the arm's own if none has to.
+func (b *Bet) stressed() *sequential.Test {
+	switch state := b.State(); {
+	case state == sequential.Better, state == sequential.NotBetter && b.Design.TestHarm:
+		return b.worst
+	case state == sequential.Worse && b.Design.TestHarm:
+		return b.best
+	}
+	return b.Test
 }
 
 // settled reports whether the arm has a decision that no retry may touch.
 func (b *Bet) settled() bool {
-	return b.State() != sequential.Continue && (b.State() != sequential.Better || b.doubt.State() == sequential.Better)
+	return b.State() != sequential.Continue && b.stressed().State() == b.State()
 }
 
 // Wants reports whether an arm needs more trials. The control does while any other does.
@@ -128,7 +142,7 @@ func (m *Monitor) Retries() []Place {
 // Rescored runs an arm's test again with its invalid trials given scores. It
 // also gives the number of blocks behind the result.
 func (m *Monitor) Rescored(bet *Bet, fill analysis.Fill) (test *sequential.Test, reached int) {
-	test = sequential.New(m.Design)
+	test = m.newTest(bet.Arm)
 	for ; reached < bet.next && test.State() == sequential.Continue; reached++ {
 		m.feed(test, bet.Arm, reached, &fill)
 	}
@@ -137,7 +151,7 @@ func (m *Monitor) Rescored(bet *Bet, fill analysis.Fill) (test *sequential.Test,
 
 // Trace gives an arm's evidence after each block that it reached.
 func (m *Monitor) Trace(bet *Bet) []float64 {
-	test, trace := sequential.New(m.Design), make([]float64, bet.Reached)
+	test, trace := m.newTest(bet.Arm), make([]float64, bet.Reached)
 	for block := range trace {
 		m.feed(test, bet.Arm, block, nil)
 		trace[block] = test.Evidence()

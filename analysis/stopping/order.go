@@ -46,7 +46,10 @@ func (o Order) Place(task, arm string, attempt int) Place {
 func Replay(results notebook.Results) *Monitor {
 	e := results.Plan.Experiment
 	order := OrderOf(e)
-	sheet := Sheet{Design: DesignOf(e), Blocks: e.BlockCount(), Scores: make([][]float64, len(e.Arms))}
+	sheet := Sheet{Design: DesignOf(e), Blocks: e.BlockCount(), Scores: make([][]float64, len(e.Arms)), Looks: map[int]int{}}
+	for arm, tries := range e.EarlierTries {
+		sheet.Looks[order.arms[arm]] = tries
+	}
 	for _, t := range results.Trials {
 		sheet.enter(order.Place(t.Task, t.Arm, t.Attempt), t.Score)
 	}

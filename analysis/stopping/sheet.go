@@ -11,6 +11,13 @@ type Sheet struct {
 	Blocks int         // the cap
 	Tasks  []int       // by block
 	Scores [][]float64 // by arm, then block
+	Looks  map[int]int `json:",omitempty"` // by arm: earlier tries at its comparison
+}
+
+func (s *Sheet) newTest(arm int) *sequential.Test {
+	design := s.Design
+	design.Looks = s.Looks[arm]
+	return sequential.New(design)
 }
 
 // What stands in a sheet for want of a score.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -15,7 +16,7 @@ import (
 const testTasks, testBlocks = 5, 150
 
 func blank(arms int) *Monitor {
-	return New(Sheet{Design: sequential.Design{Effect: 0.2, Arms: arms - 1, Tasks: testTasks}, Blocks: testBlocks, Scores: make([][]float64, arms)})
+	return New(Sheet{Design: sequential.Design{Effect: 0.2, Arms: arms - 1, Tasks: testTasks, TestHarm: true}, Blocks: testBlocks, Scores: make([][]float64, arms)})
 }
 
 func at(block, arm int) Place { return Place{Block: block, Task: block % testTasks, Arm: arm} }
@@ -91,6 +92,32 @@ func TestAWinRunsOnUntilItSurvivesItsInvalidTrials(t *testing.T) {
 	require.Equal(t, sequential.Better, worst.State())
 	require.Empty(t, m.Retries())
 	require.Equal(t, bet.Evidence(), m.Trace(bet)[bet.Reached-1])
+}
+
+func TestHarmIsShownOrRuledOutWhateverTheInvalidTrialsScored(t *testing.T) {
+	for want, c := range map[sequential.State]struct {
+		score float64 // of the arm, where the control scores 1
+		fill  analysis.Fill
+	}{sequential.Worse: {0, forArm}, sequential.NotBetter: {1, againstArm}} {
+		m := blank(2)
+		blocks := play(m, func(block, arm int) *float64 {
+			if block == 2 {
+				return nil
+			}
+			return &[]float64{1, c.score}[arm]
+		})
+		stressed, _ := m.Rescored(m.Bets[0], c.fill)
+		require.Equal(t, []sequential.State{want, want}, []sequential.State{m.Bets[0].State(), stressed.State()})
+		require.Greater(t, blocks, m.Bets[0].Reached)
+		require.Empty(t, m.Retries())
+	}
+}
+
+func TestAnEarlierReleasesDesignKeepsItsCap(t *testing.T) {
+	for harm, blocks := range map[experiments.Harm]int{"": 394, experiments.TestHarm: 786, experiments.IgnoreHarm: 786} {
+		e := experiments.Experiment{Design: experiments.Design{Kind: experiments.Sequential, Effect: 0.1, Harm: harm}, Arms: make([]experiments.Arm, 2)}
+		require.Equal(t, blocks, MaxBlocks(e))
+	}
 }
 
 func TestNoRetryTouchesADecision(t *testing.T) {
