@@ -11,9 +11,6 @@ import (
 func TestSizingFigures(t *testing.T) {
 	one := Sizing{Variance: 0.1875, Arms: 1}
 	require.Equal(t, []float64{148, 40, 279}, []float64{one.Blocks(0.1), one.Blocks(0.2), Sizing{0.25, 4}.Blocks(0.1)})
-	require.InDelta(t, 0.1032678, one.Detectable(138), figureTolerance)
-	require.InDelta(t, 0.7742654, one.Power(138, 0.1), figureTolerance)
-	require.InDelta(t, 3.6, EffectiveBlocks([]int{1, 9}), tolerance)
 }
 
 func TestPassKFigures(t *testing.T) {

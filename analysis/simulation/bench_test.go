@@ -116,7 +116,7 @@ func BenchmarkRealOutcomes(b *testing.B) {
 	between := func(low, high float64) (worlds []World) {
 		const rounding = 1e-9
 		for _, p := range pairings {
-			if d := p.Difference(); !p.Itself && d >= low-rounding && d <= high+rounding {
+			if d := p.Difference(); p.ArmName != p.ControlName && d >= low-rounding && d <= high+rounding {
 				worlds = append(worlds, p.World)
 			}
 		}
@@ -124,7 +124,7 @@ func BenchmarkRealOutcomes(b *testing.B) {
 	}
 	var itself []World
 	for _, p := range pairings {
-		if p.Itself {
+		if p.ArmName == p.ControlName {
 			itself = append(itself, p.World)
 		}
 	}

@@ -3,6 +3,7 @@ package simulation
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -32,6 +33,23 @@ func (s Study) FixedPower(draw Case, most int) []float64 {
 // FixedBlocks is the fewest blocks that give that design analysis.TargetPower, or -1 if most do not.
 func (s Study) FixedBlocks(draw Case, most int) int {
 	return slices.IndexFunc(s.FixedPower(draw, most), func(power float64) bool { return power >= analysis.TargetPower })
+}
+
+// ExactPower is the power of the product's own fixed test with so many attempts at each task.
+func (s Study) ExactPower(draw Case, attempts int) float64 {
+	var found float64
+	s.repeat(draw, func(world World, next func() block) {
+		var pair analysis.Pair
+		for range attempts * len(world.Control) {
+			b := next()
+			pair.Arm = append(pair.Arm, analysis.Trial{Task: strconv.Itoa(b.task), Score: &b.arm})
+			pair.Control = append(pair.Control, analysis.Trial{Task: strconv.Itoa(b.task), Score: &b.control})
+		}
+		if analysis.Found(pair, s.Design.Arms) == analysis.Better {
+			found++
+		}
+	})
+	return found / float64(s.Repetitions)
 }
 
 // BlockCost is the mean cost of a block.

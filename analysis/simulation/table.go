@@ -13,7 +13,7 @@ import (
 // Pairing is two arms of a table of results, with each cell's mean score taken as its chance of passing.
 type Pairing struct {
 	World
-	Itself bool
+	ArmName, ControlName string
 }
 
 // Pairings lists every ordered pair of arms that share a task, on the tasks that they share.
@@ -33,7 +33,7 @@ func Pairings(entries []notebook.Entry) []Pairing {
 	for _, arm := range arms {
 		for _, control := range arms {
 			if pairing := pair(scores[arm], scores[control]); len(pairing.Arm) > 0 {
-				pairing.Itself = arm == control
+				pairing.ArmName, pairing.ControlName = arm, control
 				pairings = append(pairings, pairing)
 			}
 		}

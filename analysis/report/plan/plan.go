@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/analysis/power"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -29,7 +30,6 @@ type Limit struct {
 // Plan is everything said about an experiment before it runs. What is unknown is nil.
 type Plan struct {
 	Experiment  string      `json:"experiment"`
-	Tasks       int         `json:"tasks"`
 	Concurrency int         `json:"concurrency"`
 	Effect      float64     `json:"effect"`
 	Scripted    bool        `json:"scripted"`
@@ -37,7 +37,8 @@ type Plan struct {
 	Size                    // as written; for a sequential design, the most it can take
 	Sequential  *Sequential `json:"sequential,omitempty"`
 	LeftOut     []string    `json:"tasks_left_out,omitempty"` // by history
-	Needed      *Size       `json:"needed"`                   // to detect the effect; nil when no finding is possible
+	Needed      *Size       `json:"needed"`                   // the attempts that detect the effect; nil if none do, or if a sequential design has enough
+	MoreTasks   *Size       `json:"needed_with_more_tasks"`   // nil if the plan has enough
 	Budget      *Budget     `json:"budget"`                   // nil without one
 	Most        Limit       `json:"at_most"`                  // if every trial left ran to its limits
 	Noise       Noise       `json:"noise"`
@@ -72,20 +73,26 @@ func Build(request Request) Plan {
 	pasts := lists.Map(e.Arms, func(arm experiments.Arm) past { return pastOf(arm, history, all) })
 	p := Plan{
 		Experiment:  e.Name,
-		Tasks:       len(e.Tasks),
 		Concurrency: e.Concurrency,
 		Effect:      cmp.Or(request.Effect, e.Design.Effect),
 		Scripted:    slices.ContainsFunc(e.Arms, func(arm experiments.Arm) bool { return arm.Model.API == experiments.Scripted }),
 		Spent:       request.Own.Spent,
-		Noise:       noise(e.Tasks, pasts),
 		Arms:        lists.Map(pasts, func(p past) Arm { return planArm(e, p) }),
 		LeftOut:     e.Screening.LeftOut,
 	}
+	simulator := power.Simulator{Arms: len(e.Arms) - 1, Paired: slices.ContainsFunc(p.Arms, func(arm Arm) bool { return arm.Forked })}
+	simulator.Pairs, p.Noise = resemblances(e.Tasks, pasts, p.Effect)
+	s := newSizer(request.Own, &p, simulator)
+	p.Size, p.Most = s.size(s.written()), s.most()
 	if e.Design.IsSequential() {
-		p.Sequential = p.sequential(e)
+		p.Sequential = s.sequential()
 	}
-	s := newSizer(request.Own, p)
-	p.Size, p.Needed, p.Most = s.size(s.written()), s.needed(), s.most()
+	if p.Sequential != nil && s.canFind(p.Tasks) {
+		p.Power = &p.Sequential.Gain.Better
+	} else {
+		p.Size = *s.judged(p.Size)
+	}
+	p.Needed, p.MoreTasks = s.withEnoughAttempts(), s.withEnoughTasks()
 	if budget := request.budget(); budget.Limit != (Limit{}) {
 		budget.Buys = s.within(budget)
 		p.Budget = &budget

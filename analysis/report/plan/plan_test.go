@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func ran(results notebook.Results, blocks int, millionTokens int) notebook.Resul
 	e := results.Plan.Experiment
 	for _, block := range e.Blocks()[:blocks] {
 		for _, arm := range e.Arms {
-			t := notebook.Trial{Task: block.Task, Arm: arm.Name, Attempt: block.Attempt, Score: new(float64(block.Attempt % 2))}
+			t := notebook.Trial{Task: block.Task, Arm: arm.Name, Attempt: block.Attempt, TaskDigest: "run here", Score: new(float64(block.Attempt % 2))}
 			t.InputTokens, t.OutputTokens, t.Seconds = new(millionTokens*1e6), new(0), new(1800.0)
 			results.Trials = append(results.Trials, t)
 			*results.Spent += float64(millionTokens)
@@ -57,8 +58,39 @@ func TestWithoutHistoryNothingIsMadeUp(t *testing.T) {
 	require.Nil(t, p.Dollars)
 	require.Nil(t, p.Hours)
 	require.Nil(t, p.Budget.Buys)
-	require.Equal(t, [2]int{40, 40}, p.Needed.Attempts)
-	require.Regexp(t, `Cost: unknown.*over 30 attempts.*assumed`, text(t, p))
+	require.Equal(t, []Source{Assumed, Assumed}, []Source{p.Noise.Basis[0].Source, p.Noise.Spread})
+	text(t, p)
+}
+
+func TestMoreAttemptsOrMoreTasksReachTheTargetPower(t *testing.T) {
+	for _, kind := range []experiments.DesignKind{experiments.Fixed, experiments.Sequential} {
+		own := fresh("new", "m", 40, 2)
+		own.Plan.Experiment.Design = experiments.Design{Kind: kind, Effect: 0.1, Harm: experiments.TestHarm}
+		request := Request{Own: own, Lab: []notebook.Results{ran(fresh("old", "m", 2, 1), 2, 1)}}
+		p := Build(request)
+		require.False(t, p.hasPower())
+		require.Equal(t, []int{40, 2}, []int{p.Needed.Tasks, p.MoreTasks.Attempts[1]})
+		for _, size := range []*Size{p.Needed, p.MoreTasks} {
+			require.True(t, size.hasPower())
+			require.Equal(t, []float64{float64(size.Trials), float64(size.Trials) / 8}, []float64{*size.Dollars, *size.Hours})
+		}
+		require.Equal(t, text(t, p), text(t, Build(request)), "it is seeded")
+	}
+}
+
+func TestArmsThatWinOnDifferentTasksHaveLessPower(t *testing.T) {
+	powerAfter := func(score func(task, arm int) float64) float64 {
+		history := ran(fresh("new", "m", 80, 2), 160, 1)
+		e := history.Plan.Experiment
+		for i, trial := range history.Trials {
+			history.Trials[i].Score = new(score(slices.Index(e.TaskNames(), trial.Task), slices.Index(e.ArmNames(), trial.Arm)))
+		}
+		p := Build(Request{Own: fresh("new", "m", 80, 1), Lab: []notebook.Results{history}})
+		require.Equal(t, SameArm, p.Noise.Spread)
+		return *p.Power
+	}
+	require.Greater(t, powerAfter(func(task, _ int) float64 { return float64(task % 2) }), 0.6)
+	require.Less(t, powerAfter(func(task, arm int) float64 { return float64((task + arm) % 2) }), 0.1)
 }
 
 func TestClosestHistoryWins(t *testing.T) {
@@ -73,7 +105,7 @@ func TestClosestHistoryWins(t *testing.T) {
 		request.Lab = append(request.Lab, c.history)
 		p := Build(request)
 		require.Equal(t, []Basis{{Source: c.source, Tasks: 4}}, p.Arms[0].Cost.Basis)
-		require.Equal(t, Noise{1, []Basis{{Source: c.source, Tasks: 4}}}, p.Noise)
+		require.Equal(t, Noise{1, []Basis{{Source: c.source, Tasks: 4}}, c.source}, p.Noise)
 		require.Equal(t, []float64{c.dollars, 3}, []float64{*p.Dollars, *p.Hours})
 	}
 }

@@ -10,11 +10,14 @@ import (
 
 func (p Plan) sentences() []string {
 	sentences := []string{p.work()}
-	if p.Power != nil {
+	if p.Power != nil && p.Sequential == nil {
 		sentences = append(sentences, p.reach())
 	}
 	if p.Sequential != nil && p.Left > 0 {
 		sentences = append(sentences, p.Sequential.sentence())
+	}
+	if ways := p.waysToPower(); len(ways) > 0 && (p.Sequential == nil || p.Left > 0) {
+		sentences = append(sentences, fmt.Sprintf("To find %s at least %s of the time, use %s.", effect(p.Effect), view.Percent(analysis.TargetPower), strings.Join(ways, ", or ")))
 	}
 	sentences = append(sentences, p.forks()...)
 	if len(p.LeftOut) > 0 {
@@ -63,11 +66,18 @@ func (p Plan) reach() string {
 	if p.Detectable != nil {
 		text = fmt.Sprintf("The smallest difference it can reliably detect is %s.", view.Score(*p.Detectable))
 	}
-	text += fmt.Sprintf(" Its chance of detecting %s is %s", effect(p.Effect), view.Percent(*p.Power))
-	if p.Needed != nil {
-		text += fmt.Sprintf("; %s takes %s per task", view.Percent(analysis.TargetPower), p.Needed.attempts())
+	return text + fmt.Sprintf(" Its chance of detecting %s is %s.", effect(p.Effect), view.Percent(*p.Power))
+}
+
+// waysToPower words the sizes that reach the target power, if the plan's own is not one.
+func (p Plan) waysToPower() (ways []string) {
+	if p.Needed != nil && !p.hasPower() {
+		ways = append(ways, p.Needed.attempts()+" per task")
 	}
-	return text + "."
+	if p.MoreTasks != nil {
+		ways = append(ways, view.Plural(p.MoreTasks.Tasks-p.Tasks, "more task")+" like these")
+	}
+	return ways
 }
 
 func (b Budget) sentence(written Size) string {
@@ -104,7 +114,9 @@ func (p Plan) warnings() []string {
 		warnings = append(warnings, fmt.Sprintf("A finding takes at least %d tasks, however many attempts there are. Add tasks.", analysis.BroadTasks))
 	case p.Sequential != nil:
 		return append(warnings, p.Sequential.warnings()...)
-	case p.Needed == nil || p.Needed.Attempts[1] > analysis.ManyAttempts:
+	case p.Needed == nil && !p.hasPower():
+		warnings = append(warnings, fmt.Sprintf("On these tasks, even %d attempts each would not reliably detect %s. Add tasks, or aim for a larger effect.", searchedAttempts, effect(p.Effect)))
+	case p.Needed != nil && p.Needed.Attempts[1] > analysis.ManyAttempts:
 		warnings = append(warnings, fmt.Sprintf("Detecting %s takes over %d attempts per task. Add tasks, or aim for a larger effect.",
 			effect(p.Effect), analysis.ManyAttempts))
 	}

@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
@@ -20,67 +19,70 @@ type Sequential struct {
 	Gain        Outlook `json:"if_gain"` // of Effect, in every arm
 }
 
-// Outlook is the mean of simulated runs.
+// Outlook is the mean of simulated runs. The chances are for each arm.
 type Outlook struct {
-	Trials  int      `json:"trials"`
-	Dollars *float64 `json:"cost_usd"`
-	Better  float64  `json:"called_better"` // the chance, for each arm
+	Trials       int      `json:"trials"`
+	Dollars      *float64 `json:"cost_usd"`
+	Hours        *float64 `json:"hours"`
+	Better       float64  `json:"called_better"`
+	HarmRuledOut float64  `json:"harm_ruled_out"` // a loss of the effect
 }
 
-func (p Plan) sequential(e experiments.Experiment) *Sequential {
-	e.Design.Effect = min(p.Effect, sequential.MaxEffect)
-	design := stopping.DesignOf(e)
-	outlook := func(gain float64) Outlook {
-		o := simulate(design, e.BlockCount(), p.Noise.Variance, gain)
-		o.Dollars = new(0.0)
-		for _, arm := range p.Arms {
-			if arm.Cost.Mean == nil {
-				o.Dollars = nil
-				break
-			}
-			*o.Dollars += *arm.Cost.Mean * float64(o.Trials) / float64(len(p.Arms))
-		}
-		return o
-	}
-	return &Sequential{Effect: design.Effect, FixedTrials: stopping.FixedTrials(e), NoGain: outlook(0), Gain: outlook(design.Effect)}
+// aimed is the experiment with the plan's effect.
+func (s sizer) aimed() experiments.Experiment {
+	e := s.experiment
+	e.Design.Effect = min(s.plan.Effect, sequential.MaxEffect)
+	return e
 }
 
-// simulate runs the real test on seeded blocks that are won, tied or lost.
-func simulate(design sequential.Design, maxBlocks int, variance, gain float64) Outlook {
-	const mostRuns, fewestRuns, work = 400, 20, 400_000
-	runs := min(mostRuns, max(fewestRuns, work/(maxBlocks*design.Arms)))
-	untied := min(1, max(gain, variance+gain*gain))
-	random := rand.New(rand.NewPCG(1, 1))
-	difference := func() float64 {
-		switch draw := random.Float64(); {
-		case draw < (untied+gain)/2:
-			return 1
-		case draw < untied:
-			return -1
-		}
-		return 0
+// sequentialDesign is that of the arm with the most earlier tries.
+func (s sizer) sequentialDesign() sequential.Design {
+	design := stopping.DesignOf(s.aimed())
+	for _, tries := range s.experiment.EarlierTries {
+		design.Looks = max(design.Looks, tries)
 	}
-	trials, wins := 0, 0
-	for range runs {
-		longest := 0
-		for range design.Arms {
-			test := sequential.New(design)
-			for test.State() == sequential.Continue && test.Blocks() < maxBlocks {
-				test.Add(test.Blocks()%design.Tasks, difference())
+	return design
+}
+
+func (s sizer) sequential() *Sequential {
+	effect := s.sequentialDesign().Effect
+	return &Sequential{Effect: effect, FixedTrials: stopping.FixedTrials(s.aimed()), NoGain: s.outlook(s.plan.Size, 0), Gain: s.outlook(s.plan.Size, effect)}
+}
+
+// outlook takes the size as the cap.
+func (s sizer) outlook(size Size, gain float64) Outlook {
+	design := s.sequentialDesign()
+	design.Tasks = size.Tasks
+	simulated := s.simulator.Sequential(design, size.Trials/len(s.plan.Arms), gain)
+	total := func(each func(Arm) *float64) *float64 {
+		var sum float64
+		for i, arm := range s.plan.Arms {
+			switch amount := each(arm); {
+			case amount == nil:
+				return nil
+			case i == stopping.Control:
+				sum += *amount * simulated.ControlBlocks
+			default:
+				sum += *amount * simulated.ArmBlocks
 			}
-			if test.State() == sequential.Better {
-				wins++
-			}
-			trials, longest = trials+test.Blocks(), max(longest, test.Blocks())
 		}
-		trials += longest // the control's
+		return &sum
 	}
-	return Outlook{Trials: int(math.Round(float64(trials) / float64(runs))), Better: float64(wins) / float64(runs*design.Arms)}
+	o := Outlook{
+		Trials:  int(math.Round(*total(func(Arm) *float64 { return new(1.0) }))),
+		Dollars: total(func(arm Arm) *float64 { return arm.Cost.Mean }),
+		Better:  simulated.Better, HarmRuledOut: simulated.HarmRuledOut,
+	}
+	if seconds := total(func(arm Arm) *float64 { return arm.Seconds.Mean }); seconds != nil {
+		o.Hours = new(*seconds / float64(s.plan.Concurrency) / secondsPerHour)
+	}
+	return o
 }
 
 func (s Sequential) sentence() string {
-	return fmt.Sprintf("It stops once the evidence allows: expect about %s if no arm gains, and %s with a gain of %s, which it finds about %s of the time. "+
-		"The fixed design it replaces has %s.", s.NoGain.size(), s.Gain.size(), effect(s.Effect), view.Percent(s.Gain.Better), view.Plural(s.FixedTrials, "trial"))
+	return fmt.Sprintf("It stops once the evidence allows. With a gain of %s, expect about %s and a finding %s of the time. "+
+		"With no gain, expect about %s, which rule out a loss of %[1]s %[5]s of the time.",
+		effect(s.Effect), s.Gain.size(), view.Percent(s.Gain.Better), s.NoGain.size(), view.Percent(s.NoGain.HarmRuledOut))
 }
 
 func (s Sequential) warnings() []string {
@@ -88,14 +90,21 @@ func (s Sequential) warnings() []string {
 	if s.Gain.Better >= fairChance {
 		return nil
 	}
-	return []string{"The cap may well end it before a gain shows, and cannot be raised later. Raise attempts, or add tasks."}
+	return []string{"It may well end before a gain shows, and its tasks and attempts cannot be raised once it has begun."}
 }
 
 func (o Outlook) size() string {
-	if o.Dollars == nil || *o.Dollars == 0 {
+	var uses []string
+	if o.Dollars != nil && *o.Dollars > 0 {
+		uses = append(uses, dollars(*o.Dollars))
+	}
+	if o.Hours != nil && *o.Hours > 0 {
+		uses = append(uses, hours(*o.Hours))
+	}
+	if len(uses) == 0 {
 		return view.Plural(o.Trials, "trial")
 	}
-	return fmt.Sprintf("%s (%s)", view.Plural(o.Trials, "trial"), dollars(*o.Dollars))
+	return fmt.Sprintf("%s (%s)", view.Plural(o.Trials, "trial"), strings.Join(uses, ", "))
 }
 
 // forks says which arms share the control's work, and why the others cannot.

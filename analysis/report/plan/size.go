@@ -1,11 +1,10 @@
 package plan
 
 import (
-	"math"
 	"slices"
 	"sort"
 
-	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/power"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -18,8 +17,9 @@ const (
 	mostAttempts   = 10_000 // as in an experiment file
 )
 
-// Size is the experiment at some number of attempts. Dollars and hours are for the trials left.
+// Size is the experiment at some number of tasks and attempts. Dollars and hours are for the trials left.
 type Size struct {
+	Tasks      int      `json:"tasks"`
 	Attempts   [2]int   `json:"attempts"` // the fewest and the most at any task
 	Trials     int      `json:"trials"`
 	Left       int      `json:"trials_left"`
@@ -27,23 +27,25 @@ type Size struct {
 	Hours      *float64 `json:"hours"`
 	Detectable *float64 `json:"detectable_effect"` // nil when none is
 	Power      *float64 `json:"power"`             // at the plan's effect; nil when no finding is possible
+
+	byTask []int // attempts
 }
 
 // sizer sizes an experiment from the attempts at each of its tasks.
 type sizer struct {
-	plan       Plan
+	plan       *Plan
 	experiment experiments.Experiment
-	sizing     analysis.Sizing
+	simulator  power.Simulator
 	done       map[cell][]int  // the attempts that have a score, in order
 	stopped    map[string]bool // the arms that a sequential test needs no more of
 }
 
 type cell struct{ task, arm string }
 
-func newSizer(own notebook.Results, plan Plan) sizer {
+func newSizer(own notebook.Results, plan *Plan, simulator power.Simulator) sizer {
 	s := sizer{
 		plan: plan, experiment: own.Plan.Experiment, done: map[cell][]int{}, stopped: map[string]bool{},
-		sizing: analysis.Sizing{Variance: plan.Noise.Variance, Arms: len(plan.Arms) - 1},
+		simulator: simulator,
 	}
 	for _, t := range own.Trials {
 		if t.Score != nil {
@@ -53,7 +55,7 @@ func newSizer(own notebook.Results, plan Plan) sizer {
 	for _, attempts := range s.done {
 		slices.Sort(attempts)
 	}
-	if plan.Sequential != nil {
+	if s.experiment.Design.IsSequential() {
 		monitor := stopping.Replay(own)
 		for i, arm := range plan.Arms {
 			s.stopped[arm.Name] = !monitor.Wants(i)
@@ -67,7 +69,10 @@ func (s sizer) written() []int {
 }
 
 func (s sizer) left(task int, arm Arm, attempts int) int {
-	if s.stopped[arm.Name] {
+	switch {
+	case task >= len(s.experiment.Tasks):
+		return attempts
+	case s.stopped[arm.Name]:
 		return 0
 	}
 	return attempts - sort.SearchInts(s.done[cell{s.experiment.Tasks[task].Name, arm.Name}], attempts+1)
@@ -81,8 +86,11 @@ func secondsOf(task int, arm Arm) (float64, bool) { return arm.Seconds.on(task) 
 func oneTrial(int, Arm) (float64, bool)           { return 1, true }
 
 func (e Estimate) on(task int) (float64, bool) {
-	if e.Mean == nil {
+	switch {
+	case e.Mean == nil:
 		return 0, false
+	case task >= len(e.byTask): // yet to be added
+		return *e.Mean, true
 	}
 	return e.byTask[task], true
 }
@@ -117,36 +125,12 @@ func (s sizer) hours(attempts []int, seconds amount) *float64 {
 
 func (s sizer) size(attempts []int) Size {
 	left, _ := s.total(attempts, oneTrial)
-	size := Size{Attempts: [2]int{slices.Min(attempts), slices.Max(attempts)}, Left: int(*left), Hours: s.hours(attempts, secondsOf)}
+	size := Size{Tasks: len(attempts), byTask: attempts, Attempts: [2]int{slices.Min(attempts), slices.Max(attempts)}, Left: int(*left), Hours: s.hours(attempts, secondsOf)}
 	size.Dollars, _ = s.total(attempts, dollarsOf)
 	for _, n := range attempts {
 		size.Trials += n * len(s.plan.Arms)
 	}
-	tried := lists.Filter(attempts, func(n int) bool { return n > 0 })
-	if s.canFind(len(tried)) {
-		blocks := analysis.EffectiveBlocks(tried)
-		size.Power = new(s.sizing.Power(blocks, s.plan.Effect))
-		if effect := s.sizing.Detectable(blocks); effect <= 1 {
-			size.Detectable = &effect
-		}
-	}
 	return size
-}
-
-// canFind reports whether a fixed design's formulas apply.
-func (s sizer) canFind(taskCount int) bool {
-	return s.plan.Sequential == nil && s.sizing.Arms > 0 && taskCount >= analysis.BroadTasks
-}
-
-func (s sizer) needed() *Size {
-	if !s.canFind(s.plan.Tasks) {
-		return nil
-	}
-	attempts := math.Ceil(s.sizing.Blocks(s.plan.Effect) / float64(s.plan.Tasks))
-	if attempts > mostAttempts {
-		return nil
-	}
-	return new(s.size(slices.Repeat([]int{int(attempts)}, s.plan.Tasks)))
 }
 
 func (s sizer) most() (most Limit) {
@@ -169,11 +153,11 @@ func (s sizer) within(budget Budget) *Size {
 	}
 	switch written := more(0); {
 	case !budget.covers(written):
-		return new(s.firstBlocks(budget.Limit))
+		return s.judged(s.firstBlocks(budget.Limit))
 	case budget.FromFile || s.plan.Sequential != nil:
-		return &written
+		return new(s.plan.Size)
 	default:
-		return new(more(sort.Search(mostAttempts-written.Attempts[1], func(extra int) bool { return !budget.covers(more(extra + 1)) })))
+		return s.judged(more(sort.Search(mostAttempts-written.Attempts[1], func(extra int) bool { return !budget.covers(more(extra + 1)) })))
 	}
 }
 

@@ -31,6 +31,9 @@ func (p Plan) options() []option {
 	if p.Needed != nil {
 		options = append(options, option{"for the effect", *p.Needed})
 	}
+	if p.MoreTasks != nil {
+		options = append(options, option{"with more tasks", *p.MoreTasks})
+	}
 	if p.Budget != nil && p.Budget.Buys != nil && p.Budget.Buys.Trials != p.Trials {
 		options = append(options, option{"within the budget", *p.Budget.Buys})
 	}
@@ -48,6 +51,7 @@ func (p Plan) document() view.Document {
 func (p Plan) sizes() view.Section {
 	s := view.Section{Title: "Sizes", Table: view.Tabulate([]view.Field[option]{
 		view.Text("Size", func(o option) string { return o.name }),
+		view.Figure("Tasks", func(o option) string { return strconv.Itoa(o.Tasks) }),
 		view.Figure("Attempts", option.attemptRange),
 		view.Figure("Trials", func(o option) string { return strconv.Itoa(o.Trials) }),
 		view.Figure("To run", func(o option) string { return strconv.Itoa(o.Left) }),
@@ -57,17 +61,23 @@ func (p Plan) sizes() view.Section {
 		view.Figure("Power", func(o option) string { return view.Shown(o.Power, view.Percent, "-") }),
 	}, p.options())}
 	s.Notes = []string{"Cost and time are for the trials to run. Time is the agents' own, without setup or grading."}
-	if p.Sequential != nil {
-		s.Notes = append(s.Notes, fmt.Sprintf("The expected sizes are simulated, one block at a time, with a variance of %s between two trials of a task (%s).",
-			view.Score(p.Noise.Variance), basisWords(p.Noise.Basis)))
+	if p.Power == nil && p.MoreTasks == nil {
+		return s
 	}
-	if p.Power != nil {
-		s.Notes = append(s.Notes,
-			fmt.Sprintf("Detects is the smallest difference found %s of the time. Power is the chance of finding %s.",
-				view.Percent(analysis.TargetPower), effect(p.Effect)),
-			fmt.Sprintf("Both rest on a variance of %s between two trials of a task (%s).", view.Score(p.Noise.Variance), basisWords(p.Noise.Basis)))
+	meaning := fmt.Sprintf("Power is the chance of finding a gain of %s.", effect(p.Effect))
+	if p.Sequential == nil {
+		meaning += fmt.Sprintf(" Detects is the smallest gain found %s of the time.", view.Percent(analysis.TargetPower))
 	}
+	s.Notes = append(s.Notes, meaning, fmt.Sprintf("These figures come from running the test on simulated trials. The tasks' scores: %s. How far two arms differ from task to task: %s.",
+		basisWords(p.Noise.Basis), spreadWords[p.Noise.Spread]))
 	return s
+}
+
+var spreadWords = map[Source]string{
+	SameArm:   "as in this arm's earlier trials",
+	SameModel: "as between earlier arms of the same model",
+	AnyArm:    "as between other models",
+	Assumed:   "as between Terminal-Bench's agents",
 }
 
 func (p Plan) trialUse() view.Section {
@@ -105,7 +115,7 @@ var sourceWords = map[Source]string{
 	SameArm:   "the same arm",
 	SameModel: "the same model",
 	AnyArm:    "other models",
-	Assumed:   "assumed, for want of repeated trials",
+	Assumed:   "assumed to be like Terminal-Bench's, for want of repeated trials",
 	Unknown:   "no history",
 }
 
@@ -132,4 +142,5 @@ var record = []view.Field[option]{
 	view.Figure("hours", func(o option) string { return view.Optional(o.Hours) }),
 	view.Figure("detectable_effect", func(o option) string { return view.Optional(o.Detectable) }),
 	view.Figure("power", func(o option) string { return view.Optional(o.Power) }),
+	view.Figure("tasks", func(o option) string { return strconv.Itoa(o.Tasks) }),
 }
