@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/gate"
 	"github.com/nightlab-dev/nightlab/analysis/report/plan"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -88,6 +89,26 @@ func TestASequentialRunKeepsItsBudget(t *testing.T) {
 	p.edit("experiment.yaml", "cost: 0.1", "cost: 100")
 	p.run(0, "--no-check")
 	require.InDelta(t, p.model.paid(), *p.report().Spent, 1e-9)
+}
+
+func TestTheRegressionGateFailsAndPassesOnASequentialDesign(t *testing.T) {
+	t.Parallel()
+	harmful := "behaviours: [{when: {ticket: Touch it}, steps: [say: No.]}, steps: [bash: touch fixed]]"
+	for _, c := range []struct {
+		model, design string
+		want          gate.Outcome
+	}{
+		{harmful, "effect: 0.3", gate.Failed},
+		{harmful, "effect: 0.3, harm: ignore", gate.Undecided},
+		{"behaviours: [steps: [bash: touch fixed]]", "effect: 0.3", gate.Passed},
+	} {
+		p := newProject(t, contest.with(files{"model.yaml": c.model}))
+		p.edit("experiment.yaml", "effect: 0.3", c.design)
+		p.run(0, "--no-check")
+		got, err := gate.Gate{NoRegression: true}.Check(p.report())
+		require.NoError(t, err)
+		require.Equal(t, c.want, got.Outcome, got.Why)
+	}
 }
 
 func TestScreeningNarrowsTheClaim(t *testing.T) {

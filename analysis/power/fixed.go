@@ -12,19 +12,25 @@ import (
 )
 
 const (
-	fixedWork = 100_000 // blocks simulated for one figure
+	fixedWork       = 100_000 // blocks simulated for one figure
+	fewestFixedRuns = 100
 	// A larger design is simulated at about this size, with a gain that is as hard to find.
 	largeBlocks = 400
 	// A design keeps this many tasks when it is scaled down. One with fewer is not
 	// scaled, since its findings also hang on how many tasks show the gain.
 	manyTasks = 40
+	// Such a design is simulated with at most this many blocks, which understates the power of a larger one.
+	mostBlocks = 2500
 )
 
 // Fixed is the chance that a fixed design, with these attempts at its tasks, finds the arm better when it gains this much.
 func (s Simulator) Fixed(attempts []int, gain float64) float64 {
-	smaller := scaledDown(attempts)
-	gain = min(1, gain*math.Sqrt(effectiveBlocks(attempts)/effectiveBlocks(smaller)))
-	found := repeat(s, fixedWork/blocksOf(smaller), func(random *rand.Rand, pair Pair) analysis.Direction {
+	smaller := withAbout(mostBlocks, attempts)
+	if len(attempts) >= manyTasks {
+		smaller = scaledDown(attempts)
+		gain = min(1, gain*math.Sqrt(effectiveBlocks(attempts)/effectiveBlocks(smaller)))
+	}
+	found := repeat(s, max(fewestFixedRuns, fixedWork/blocksOf(smaller)), func(random *rand.Rand, pair Pair) analysis.Direction {
 		return pair.world(random, len(smaller), gain).run(random, smaller, s.Paired).Found(s.Arms)
 	})
 	return share(found, func(d analysis.Direction) bool { return d == analysis.Better })
@@ -47,15 +53,20 @@ func (w world) run(random *rand.Rand, attempts []int, paired bool) analysis.Simu
 // scaledDown leaves out tasks before attempts, because the test treats few attempts differently from many.
 func scaledDown(attempts []int) []int {
 	blocks := blocksOf(attempts)
-	if blocks <= largeBlocks || len(attempts) < manyTasks {
+	if blocks <= largeBlocks {
 		return attempts
 	}
 	sorted, kept := slices.Sorted(slices.Values(attempts)), make([]int, max(manyTasks, len(attempts)*largeBlocks/blocks))
 	for i := range kept {
 		kept[i] = sorted[(2*i+1)*len(sorted)/(2*len(kept))]
 	}
-	factor := min(1, largeBlocks/float64(blocksOf(kept)))
-	return lists.Map(kept, func(n int) int { return int(math.Ceil(float64(n) * factor)) })
+	return withAbout(largeBlocks, kept)
+}
+
+// withAbout lowers the attempts in proportion, if they make more than so many blocks.
+func withAbout(blocks float64, attempts []int) []int {
+	factor := min(1, blocks/float64(blocksOf(attempts)))
+	return lists.Map(attempts, func(n int) int { return int(math.Ceil(float64(n) * factor)) })
 }
 
 func blocksOf(attempts []int) (blocks int) {

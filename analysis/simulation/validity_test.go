@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -53,11 +54,14 @@ var nulls = []struct {
 }
 
 func TestFalseFindingsStayWithinAlpha(t *testing.T) {
+	// Some cases come close to the bound, so allow two standard errors of the simulation.
+	const rate = analysis.Alpha / 2
+	limit := rate + 2*math.Sqrt(rate*(1-rate)/float64(quick(1).Repetitions))
 	for _, null := range nulls {
 		t.Run(null.name, func(t *testing.T) {
 			result := quick(1).Sequential(null.draw)
-			require.LessOrEqual(t, result.Better, analysis.Alpha/2)
-			require.LessOrEqual(t, result.Worse, analysis.Alpha/2)
+			require.LessOrEqual(t, result.Better, limit)
+			require.LessOrEqual(t, result.Worse, limit)
 		})
 	}
 }

@@ -15,6 +15,7 @@ func newPlanCommand(app *app) *cobra.Command {
 		Use:   "plan FILE",
 		Short: "Say what an experiment will take, and the smallest effect it can detect",
 		Long: "Estimate trials, dollars and hours from the lab's history, and say what a budget buys.\n" +
+			"Simulate the test, to say how many attempts or tasks would find the effect.\n" +
 			"It calls no model and stores no experiment.",
 		Example: "  nightlab plan experiment.yaml\n  nightlab plan experiment.yaml --budget 200 --hours 8 --effect 0.15",
 		Args:    arguments(1, 1),

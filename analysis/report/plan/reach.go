@@ -68,7 +68,8 @@ func (s sizer) withEnoughTasks() *Size {
 	more := func(tasks int) []int { return slices.Concat(written, slices.Repeat([]int{attempts}, tasks)) }
 	if s.experiment.Design.IsSequential() {
 		const enoughForBreadth = 20
-		return s.ifBetter(more(max(0, max(enoughForBreadth, s.shareOfCap(attempts))-len(written))))
+		tasks := max(len(written), enoughForBreadth, s.shareOfCap(attempts))
+		return s.ifBetter(slices.Repeat([]int{min(attempts, s.shareOfCap(tasks))}, tasks))
 	}
 	tasks, found := least(len(written), searchedTasks, func(n int) bool { return s.enough(more(n), s.plan.Effect) })
 	if !found {
@@ -85,7 +86,7 @@ func (s sizer) shareOfCap(parts int) int {
 // ifBetter gives a sequential size only if it has the power that the plan lacks.
 func (s sizer) ifBetter(attempts []int) *Size {
 	size := s.size(attempts)
-	if s.plan.hasPower() || size.Trials <= s.plan.Trials {
+	if s.plan.hasPower() || size.Trials <= s.plan.Trials && size.Tasks == s.plan.Tasks {
 		return nil
 	}
 	if larger := s.judged(size); larger.hasPower() {
