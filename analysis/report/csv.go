@@ -80,6 +80,9 @@ var armFields = slices.Concat(
 		view.Text("verdict_as_planned", func(a armRow) string {
 			return view.Shown(a.versus.AsPlanned, func(p AsPlanned) string { return string(p.Verdict) }, "")
 		}),
+		view.Text("action", func(a armRow) string { return string(a.versus.Decision.Action) }),
+		view.Figure("pass_rate", func(a armRow) string { return view.Optional(a.PassRate) }),
+		view.Figure("cost_per_pass_usd", func(a armRow) string { return view.Optional(a.CostPerPass) }),
 	},
 )
 

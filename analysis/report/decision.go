@@ -1,20 +1,214 @@
 package report
 
+import (
+	"math"
+	"slices"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+)
+
+// Decision is what to do about an arm. It follows from the verdict, and never claims more.
+type Decision struct {
+	Action   Action    `json:"action"`
+	Concerns []Concern `json:"concerns"` // why the action is Review
+
+	MoreTrials int      `json:"more_trials,omitempty"` // of the arm and the control together
+	MoreCost   *float64 `json:"more_cost_usd"`         // of those trials
+
+	BelowEffect bool         `json:"below_effect"` // a finding whose bounds lie within the design's effect
+	Cost        CostChange   `json:"cost,omitempty"`
+	PassRates   *PassRates   `json:"pass_rates"` // nil without a shared task
+	Broke       []TaskChange `json:"tasks_broken"`
+	Fixed       []TaskChange `json:"tasks_fixed"`
+}
+
+// Action is the advice on an arm.
+type Action string
+
+// The actions.
+const (
+	Adopt     Action = "adopt"
+	Drop      Action = "drop"
+	Either    Action = "either" // the scores are too close to matter, and cost does not decide
+	Review    Action = "review" // the verdict is settled, but there are concerns
+	Finish    Action = "finish" // the experiment has trials left to run
+	RunMore   Action = "run_more"
+	AddTasks  Action = "add_tasks"
+	Fix       Action = "fix"       // the trials did not test what they were meant to
+	Undecided Action = "undecided" // the design or the budget allows no further trial
+)
+
+// Concern is a reason not to act on a verdict without a closer look.
+type Concern string
+
+// The concerns.
+const (
+	PassesDisagree Concern = "passes_disagree"
+	BrokenTasks    Concern = "broken_tasks"
+	FlaggedTrials  Concern = "flagged_trials"
+	ScreenedTasks  Concern = "screened_tasks"
+)
+
+// CostChange is empty unless the interval of the cost ratio excludes 1.
+type CostChange string
+
+// The changes of cost.
+const (
+	Cheaper CostChange = "cheaper"
+	Dearer  CostChange = "dearer"
+)
+
+// PassRates are over the tasks that both arms have scores for, each weighing the same.
+type PassRates struct {
+	Arm        float64 `json:"arm"`
+	Control    float64 `json:"control"`
+	Difference float64 `json:"difference"`
+}
+
 // decide adds what follows from the rest of the report.
 func (r *Report) decide() {
 	for i := range r.Arms {
-		if arm, rate := &r.Arms[i], r.passRate(i); rate > 0 && arm.Use.Cost != nil {
-			arm.CostPerPass = new(*arm.Use.Cost / rate)
+		arm := &r.Arms[i]
+		arm.PassRate = r.passRate(i)
+		if arm.PassRate != nil && *arm.PassRate > 0 && arm.Use.Cost != nil {
+			arm.CostPerPass = new(*arm.Use.Cost / *arm.PassRate)
 		}
+	}
+	for i, c := range r.Comparisons {
+		r.Comparisons[i].Decision = r.decision(c)
 	}
 }
 
 // passRate weighs every task the same, as an arm's mean cost does.
-func (r Report) passRate(arm int) (rate float64) {
+func (r Report) passRate(arm int) *float64 {
+	sum, tasks := 0.0, 0
 	for _, task := range r.Tasks {
 		if cell := task.Arms[arm]; cell.Scored() > 0 {
-			rate += float64(cell.Passed) / float64(cell.Scored()*r.Arms[arm].Tasks)
+			sum += cell.passes().rate()
+			tasks++
 		}
 	}
-	return rate
+	return quotient(sum, tasks)
+}
+
+func (r Report) armIndex(name string) int {
+	return slices.IndexFunc(r.Arms, func(a Arm) bool { return a.Name == name })
+}
+
+func (r Report) decision(c Comparison) Decision {
+	arm, control := r.armIndex(c.Arm), r.armIndex(c.Control)
+	d := Decision{Concerns: []Concern{}, MoreTrials: c.Settle.Trials, Broke: []TaskChange{}, Fixed: []TaskChange{}}
+	if own, other := r.Arms[arm].Use.Cost, r.Arms[control].Use.Cost; d.MoreTrials > 0 && own != nil && other != nil {
+		d.MoreCost = new(float64(d.MoreTrials) * (*own + *other) / 2)
+	}
+	shared := r.sharedTasks(arm, control)
+	d.PassRates = passRates(shared)
+	if c.Untested || len(c.ServedApart) > 0 {
+		d.Action = Fix
+		return d
+	}
+	d.Broke, d.Fixed = changedTasks(shared)
+	if r.Finished {
+		d.Cost = costChange(c.Ratios.Cost)
+	}
+	if !c.settled() {
+		d.Action = r.nextStep(c)
+		return d
+	}
+	d.BelowEffect = c.Verdict.IsFinding() && max(-c.Bounds[0], c.Bounds[1]) < r.Effect
+	d.Action = choice(c, d)
+	if d.Concerns = r.concerns(c, d); len(d.Concerns) > 0 {
+		d.Action = Review
+	}
+	return d
+}
+
+func (c Comparison) settled() bool {
+	return c.Verdict.IsFinding() || c.Verdict == analysis.NoMeaningfulDifference || c.Verdict == analysis.NotBetter
+}
+
+func (c Comparison) found(direction analysis.Direction) bool {
+	return c.Verdict.IsFinding() && *c.Direction == direction
+}
+
+// choice goes by the score, or by the cost where the scores are too close to matter.
+func choice(c Comparison, d Decision) Action {
+	better, worse := c.found(analysis.Better), c.found(analysis.Worse)
+	tied := c.Verdict == analysis.NoMeaningfulDifference || d.BelowEffect
+	switch {
+	case !tied && better, tied && d.Cost == Cheaper && !worse:
+		return Adopt
+	case !tied, d.Cost == Dearer && !better:
+		return Drop
+	}
+	return Either
+}
+
+// concerns are about the action that the decision has so far.
+func (r Report) concerns(c Comparison, d Decision) []Concern {
+	concerns, wouldUse := []Concern{}, d.Action != Drop
+	add := func(concern Concern, holds bool) {
+		if holds {
+			concerns = append(concerns, concern)
+		}
+	}
+	passes := d.PassRates.Difference
+	if c.Verdict.IsFinding() && !d.BelowEffect {
+		add(PassesDisagree, c.found(analysis.Better) && passes < 0 || c.found(analysis.Worse) && passes > 0)
+	} else {
+		add(PassesDisagree, wouldUse && passes <= -r.Effect || d.Action != Adopt && passes >= r.Effect)
+		add(BrokenTasks, wouldUse && len(d.Broke) > 0)
+	}
+	if strict := c.FlaggedAsZero; strict != nil && strict.Changes {
+		stands := c.Verdict.IsFinding() && strict.Verdict.IsFinding() && *strict.Direction == *c.Direction
+		add(FlaggedTrials, !stands)
+	}
+	add(ScreenedTasks, wouldUse && r.Screened != nil && c.Bounds[0] <= -r.Effect)
+	return concerns
+}
+
+// nextStep is for a comparison that is still open.
+func (r Report) nextStep(c Comparison) Action {
+	switch needs := c.Settle.Needs; {
+	case !r.Finished && (c.Bet == nil || needs == analysis.MoreBlocks):
+		return Finish
+	case needs == analysis.ValidTrials, needs == analysis.SharedTrials && c.InvalidBlocks > 0:
+		return Fix
+	case c.Bet != nil, r.State == notebook.OutOfBudget:
+		return Undecided
+	case needs == analysis.SharedTrials, needs == analysis.MoreTrials && c.Settle.Attempts <= analysis.ManyAttempts:
+		return RunMore
+	case needs == analysis.MoreTrials, needs == analysis.MoreTasks, needs == analysis.ScreenedTasks:
+		return AddTasks
+	}
+	return Undecided
+}
+
+func costChange(ratio *analysis.Ratio) CostChange {
+	switch {
+	case ratio == nil || ratio.Interval == nil:
+	case ratio.Interval[1] < 1:
+		return Cheaper
+	case ratio.Interval[0] > 1:
+		return Dearer
+	}
+	return ""
+}
+
+func passRates(tasks []TaskChange) *PassRates {
+	if len(tasks) == 0 {
+		return nil
+	}
+	var rates PassRates
+	for _, task := range tasks {
+		rates.Arm += task.Arm.rate()
+		rates.Control += task.Control.rate()
+	}
+	rates.Arm /= float64(len(tasks))
+	rates.Control /= float64(len(tasks))
+	if difference := rates.Arm - rates.Control; math.Abs(difference) > 1e-9 { // rounding error must not show as a direction
+		rates.Difference = difference
+	}
+	return &rates
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -86,19 +85,6 @@ func (c Comparison) missed() string {
 		}
 		return "rule " + rule + " fired, but no answered request followed"
 	}), "; ")
-}
-
-// opening is an arm's first words in the report: its verdict, and whatever undermines it.
-func (r Report) opening(c Comparison) string {
-	verdict, missed := r.sentence(c), c.missed()
-	switch {
-	case c.Untested:
-		return fmt.Sprintf("Nothing was tested: %s's change never reached the model (%s), so any difference from %s is chance. %s",
-			c.Arm, missed, c.Control, verdict)
-	case missed != "":
-		verdict += fmt.Sprintf(" Not all of its change reached the model: %s.", missed)
-	}
-	return verdict + r.neverUsed(c) + c.sameWork()
 }
 
 func (r Report) deliveries() view.Section {

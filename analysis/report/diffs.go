@@ -13,6 +13,7 @@ import (
 type Overlap struct {
 	Trials    int `json:"trials"`    // the arm's, with a diff on record, on tasks where the control has one
 	Identical int `json:"identical"` // left the very bytes that a control trial did
+	Matched   int `json:"matched"`   // the same, but each control trial counts once
 	Empty     int `json:"empty"`     // changed no file
 	// Same says that on every task both arms left each diff equally often.
 	Same bool `json:"same"`
@@ -38,6 +39,7 @@ func buildOverlap(arm, control []*notebook.Trial) *Overlap {
 		}
 		o.Same = o.Same && left > 0
 		o.Empty += oneIf(t.Diff.Files == 0)
+		o.Matched += oneIf(t.Diff.Files > 0 && left > 0)
 		o.Identical += oneIf(t.Diff.Files > 0 && seen)
 	}
 	return when(&o, o.Trials > 0)
@@ -58,12 +60,12 @@ func (r Report) overlaps() view.Section {
 	rows := lists.Filter(r.Comparisons, func(c Comparison) bool { return c.Diffs != nil && c.Diffs.Identical+c.Diffs.Empty > 0 })
 	return view.Section{Title: "Diffs against the control", Table: view.Tabulate([]view.Field[Comparison]{
 		view.Text("Arm", func(c Comparison) string { return c.Arm }),
-		view.Figure("Identical", func(c Comparison) string { return view.OutOf(c.Diffs.Identical, c.Diffs.Trials) }),
-		view.Figure("Different", func(c Comparison) string {
-			return view.OutOf(c.Diffs.Trials-c.Diffs.Identical-c.Diffs.Empty, c.Diffs.Trials)
+		view.Figure("Matched", func(c Comparison) string { return view.OutOf(c.Diffs.Matched, c.Diffs.Trials) }),
+		view.Figure("Unmatched", func(c Comparison) string {
+			return view.OutOf(c.Diffs.Trials-c.Diffs.Matched-c.Diffs.Empty, c.Diffs.Trials)
 		}),
 		view.Figure("Empty", func(c Comparison) string { return view.OutOf(c.Diffs.Empty, c.Diffs.Trials) }),
-	}, rows), Notes: []string{"An identical diff is byte for byte one that the control left on the same task."}}
+	}, rows), Notes: []string{"A diff is matched if a control trial left the same bytes on the same task. Each control trial matches one diff at most."}}
 }
 
 // countSolutions counts the distinct diffs that passed. It is nil if one of them is not on record.

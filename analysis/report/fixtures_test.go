@@ -97,7 +97,7 @@ func eventful() notebook.Results {
 func written(t *testing.T, results notebook.Results, format view.Format) string {
 	t.Helper()
 	var out strings.Builder
-	require.NoError(t, Build(results).Write(&out, format))
+	require.NoError(t, Build(results).WriteFull(&out, format))
 	return out.String()
 }
 

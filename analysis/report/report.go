@@ -63,6 +63,7 @@ type Arm struct {
 	PassK        []analysis.PassK           `json:"pass_k"`        // from k = 1; empty unless the design is fixed
 	Outcomes     map[transcript.Outcome]int `json:"outcomes"`
 	Use          Resources[float64]         `json:"mean_use"`          // per scored trial
+	PassRate     *float64                   `json:"pass_rate"`         // every task weighs the same
 	CostPerPass  *float64                   `json:"cost_per_pass_usd"` // nil without a pass, or a known cost
 	Scripted     bool                       `json:"scripted"`
 	Conduct      Conduct                    `json:"conduct"`
@@ -109,6 +110,7 @@ type Comparison struct {
 	ServedApart   []notebook.Served         `json:"served_apart,omitempty"` // who answered, where one model was asked for and several did
 	Untested      bool                      `json:"untested"`               // nothing that sets the two arms apart ever took effect
 	Diffs         *Overlap                  `json:"diffs"`
+	Decision      Decision                  `json:"decision"`
 }
 
 // Rescored is a comparison's verdict with some trials scored in another way.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -15,24 +16,37 @@ import (
 )
 
 const (
-	likeTasks    = 5 // with fewer, "tasks like these" misses too often to be shown
+	likeUnits    = 5 // with fewer tasks or suites, the interval for others like them misses too often to be shown
 	shownInvalid = 10
 )
 
-// InvalidTitle heads the list of invalid trials, to which the summary refers.
+// InvalidTitle heads the list of invalid trials.
 const InvalidTitle = "Invalid trials"
 
-// Write writes the report. As CSV it has one row per arm.
+// Write writes the report: in words its summary, as JSON all of it, and as CSV one row per arm.
 func (r Report) Write(w io.Writer, format view.Format) error {
+	return view.Write(w, format, r, r.short, armFields, r.armRows())
+}
+
+// WriteFull is Write with every table after the summary.
+func (r Report) WriteFull(w io.Writer, format view.Format) error {
 	return view.Write(w, format, r, r.Document, armFields, r.armRows())
 }
 
-// Document puts the report into words and tables.
+func (r Report) short() view.Document {
+	summary := r.summary()
+	if r.Trials > 0 {
+		summary.Notes = append(summary.Notes, "For every table, run: nightlab report "+r.Experiment+" --full")
+	}
+	return view.Document{Title: r.title(), Sections: []view.Section{summary}}
+}
+
+// Document puts the whole report into words and tables.
 func (r Report) Document() view.Document {
 	d := view.Document{Title: r.title(), Sections: []view.Section{r.summary()}}
 	if r.Trials > 0 {
 		tables := []view.Section{
-			r.scores(), r.differences(), r.amendments(), r.bets(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.faults(), r.discriminators(),
+			r.scores(), r.differences(), r.changes(), r.amendments(), r.bets(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.faults(), r.discriminators(),
 			r.firings(), r.deliveries(), r.toolbox(), r.retrieval(), r.overlaps(), r.resources(), r.ratios(), r.byTask(),
 		}
 		d.Sections = append(d.Sections, lists.Filter(tables, func(s view.Section) bool { return len(s.Table.Rows) > 0 })...)
@@ -42,12 +56,21 @@ func (r Report) Document() view.Document {
 
 var armName = view.Text("Arm", func(a Arm) string { return a.Name })
 
+// showsLike reports whether there are enough units for an interval about others like them.
+func showsLike(tasks, suites int) bool { return cmp.Or(suites, tasks) >= likeUnits }
+
 func (r Report) scores() view.Section {
+	suites := 0
+	for _, c := range r.Comparisons {
+		suites = max(suites, c.Suites)
+	}
 	return view.Section{Title: "Scores", Table: view.Tabulate([]view.Field[Arm]{
 		armName,
 		view.Figure("Mean", func(a Arm) string { return view.Shown(a.Mean, view.Score, "-") }),
 		view.Figure("On these tasks", func(a Arm) string { return view.Shown(a.Interval, view.ScoreRange, "") }),
-		view.Figure("On tasks like these", func(a Arm) string { return view.Shown(when(a.IntervalLike, a.Tasks >= likeTasks), view.ScoreRange, "") }),
+		view.Figure("On "+likeThese(suites), func(a Arm) string {
+			return view.Shown(when(a.IntervalLike, showsLike(a.Tasks, suites)), view.ScoreRange, "")
+		}),
 		view.Figure("Scored trials", func(a Arm) string { return strconv.Itoa(a.Scored()) }),
 		view.Figure("Tasks", func(a Arm) string { return strconv.Itoa(a.Tasks) }),
 	}, r.Arms), Notes: []string{"Every task weighs the same. The ranges are 95% intervals for the mean."}}
@@ -67,8 +90,8 @@ func (r Report) differences() view.Section {
 		if c.Tasks > 0 {
 			rows = append(rows, estimand{c, "these tasks", c.Test})
 		}
-		if c.Like != nil && c.Tasks >= likeTasks {
-			rows = append(rows, estimand{c, "tasks like these", *c.Like})
+		if c.Like != nil && (showsLike(c.Tasks, c.Suites) || c.Verdict == analysis.GeneralFinding) {
+			rows = append(rows, estimand{c, likeThese(c.Suites), *c.Like})
 		}
 		s.Notes = append(s.Notes, c.notes()...)
 	}
@@ -164,16 +187,16 @@ func (r Report) ratios() view.Section {
 		view.Figure("Turns", func(c Comparison) string { return view.Shown(c.Ratios.Turns, ratio, "") }),
 		view.Figure("Calls", func(c Comparison) string { return view.Shown(c.Ratios.Calls, ratio, "") }),
 	}, compared)}
-	s.Notes = []string{"A typical trial's use over the control's, with its 95% interval. Below 1 is less."}
+	s.Notes = []string{"The arm's mean use over the control's, with its 95% interval. Below 1 is less."}
 	if r.Stopping != nil {
-		s.Notes = []string{"A typical trial's use over the control's. Below 1 is less. After a sequential design this only describes the trials compared."}
+		s.Notes = []string{"The arm's mean use over the control's. Below 1 is less. After a sequential design this only describes the trials compared."}
 		return s
 	}
 	if !r.Finished {
 		s.Notes = append(s.Notes, "The experiment is unfinished, so the ratios only describe the trials so far.")
 	}
 	if slices.ContainsFunc(compared, anyCapped) {
-		s.Notes = append(s.Notes, "Trials count up to their limits. If limits ended most of an arm's trials, there is no interval.")
+		s.Notes = append(s.Notes, "Trials count up to their limits, so other limits could give other ratios.")
 	}
 	return s
 }
@@ -184,8 +207,10 @@ func anyCapped(c Comparison) bool {
 	})
 }
 
-func ratio(r analysis.Ratio) string {
-	return view.Times(r.Ratio) + view.Shown(r.Interval, func(i analysis.Interval) string {
+func ratio(r analysis.Ratio) string { return view.Times(r.Ratio) + ratioRange(r) }
+
+func ratioRange(r analysis.Ratio) string {
+	return view.Shown(r.Interval, func(i analysis.Interval) string {
 		return fmt.Sprintf(" (%s to %s)", view.Significant(i[0]), view.Significant(i[1]))
 	}, "")
 }

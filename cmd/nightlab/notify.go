@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
@@ -52,7 +52,7 @@ func notifyOf(lab *notebook.Lab, name string, file *experiments.File) (experimen
 	return experiments.Notify{}, nil
 }
 
-// verdictInWords gives the opening of the report, or else why there is none.
+// verdictInWords gives the short report, or else why there is none.
 func verdictInWords(lab *notebook.Lab, name string, ending error) (state, words string, err error) {
 	if ending != nil && !errors.As(ending, new(*exitError)) {
 		return "failed", "Experiment " + name + ": failed\n" + ending.Error(), nil
@@ -65,7 +65,7 @@ func verdictInWords(lab *notebook.Lab, name string, ending error) (state, words 
 	if err != nil {
 		return "", "", err
 	}
-	document := report.BuildInPlace(results).Document()
-	opening := document.Sections[0]
-	return string(results.State), strings.Join(slices.Concat([]string{document.Title}, opening.Sentences, opening.Notes), "\n"), nil
+	var summary strings.Builder
+	err = report.BuildInPlace(results).Write(&summary, view.Terminal)
+	return string(results.State), strings.TrimSpace(summary.String()), err
 }

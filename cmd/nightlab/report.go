@@ -27,13 +27,14 @@ func (f *reportFormat) Set(text string) error {
 func newReportCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "report [NAME]",
-		Short:   "Compare each arm with the control",
-		Example: "  nightlab report demo\n  nightlab report demo --format json\n  nightlab report demo --format html > demo.html",
+		Short:   "Compare each arm with the control, and say what to do",
+		Example: "  nightlab report demo\n  nightlab report demo --full\n  nightlab report demo --format json\n  nightlab report demo --format html > demo.html",
 		Args:    arguments(0, 1),
 	}
 	format := &reportFormat{formatFlag{view.Terminal}}
 	command.Flags().Var(format, "format", reportFormats)
 	control := command.Flags().String("control", "", "compare with this arm instead (imported results only)")
+	full := command.Flags().Bool("full", false, "add every table to the summary; json, csv and html are always whole")
 	gate := addGateFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		if format.Format != htmlFormat {
@@ -69,7 +70,11 @@ func newReportCommand(app *app) *cobra.Command {
 			return gate.exit(app, report.BuildInPlace(results))
 		}
 		built := report.BuildInPlace(results)
-		if err := built.Write(app.stdout, format.Format); err != nil {
+		write := built.Write
+		if *full {
+			write = built.WriteFull
+		}
+		if err := write(app.stdout, format.Format); err != nil {
 			return err
 		}
 		return gate.exit(app, built)

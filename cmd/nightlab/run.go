@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -65,16 +66,23 @@ func newRunCommand(app *app) *cobra.Command {
 	return command
 }
 
+// run holds the report back until all else is said, so that the verdict stays on the screen.
 func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
-	work := a.workHere
+	var held bytes.Buffer
+	holding := *a
+	holding.stdout = &held
+	work := holding.workHere
 	if lab.Bucket != nil {
-		work = a.workOnCluster
+		work = holding.workOnCluster
 	}
 	ending := work(ctx, lab, planned, options)
 	if options.began || options.queued && ending != nil {
 		if err := a.notify(ctx, lab, planned.Name, options.file, ending); err != nil {
 			a.say("warning: notify failed: %v", err)
 		}
+	}
+	if _, err := held.WriteTo(a.stdout); err != nil {
+		return err
 	}
 	return ending
 }
@@ -117,7 +125,7 @@ func (a *app) conclude(experiment *notebook.Experiment, options *runOptions) err
 
 func (a *app) nameSmokeTrials(results notebook.Results) {
 	planned := results.Plan.Experiment
-	a.say("\nRead the first block's trials:")
+	a.say("Read the first block's trials:")
 	for _, id := range planned.TrialsOf(planned.Blocks()[0]) {
 		a.say("  nightlab show %s", id)
 	}

@@ -68,9 +68,9 @@ func Summary(status notebook.Status, budget experiments.Budget) string {
 	case status.Spend.Unknown:
 		text += ", cost unknown"
 	case budget.Cost > 0:
-		text += fmt.Sprintf(", $%.2f of $%.2f", status.Spend.Dollars, budget.Cost)
+		text += ", " + view.Dollars(&status.Spend.Dollars) + " of " + view.Dollars(&budget.Cost)
 	default:
-		text += fmt.Sprintf(", $%.2f", status.Spend.Dollars)
+		text += ", " + view.Dollars(&status.Spend.Dollars)
 	}
 	if budget.Time > 0 && !status.State.Live() {
 		text += fmt.Sprintf(", %s of %s used", view.Duration(status.Seconds), budget.Time)

@@ -3,6 +3,7 @@ package trialview
 import (
 	"fmt"
 
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -28,7 +29,7 @@ func (p printer) fork(t Trial) {
 		p.fact("Forked", "nowhere: the run of %s serves this trial whole", fork.From)
 	}
 	if fork.Cost != nil {
-		p.fact("Shared", "$%.4f of the cost, which was not spent again", *fork.Cost)
+		p.fact("Shared", "%s of the cost, which was not spent again", view.Dollars(fork.Cost))
 	}
 }
 

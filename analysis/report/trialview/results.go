@@ -93,7 +93,7 @@ func (p printer) diff(patch string) {
 
 func (p printer) measures(m transcript.Measures) {
 	p.fact("Used", "turns %s, time %s, cost %s, tokens in %s, out %s", orUnknown("%d", m.Turns), orUnknown("%.1f s", m.Seconds),
-		orUnknown("$%.4f", m.Cost), orUnknown("%d", m.InputTokens), orUnknown("%d", m.OutputTokens))
+		view.Dollars(m.Cost), orUnknown("%d", m.InputTokens), orUnknown("%d", m.OutputTokens))
 	calls := orUnknown("%d", m.Calls)
 	for _, tool := range slices.Sorted(maps.Keys(m.CallsPerTool)) {
 		calls += fmt.Sprintf("; %.40s %d", tool, m.CallsPerTool[tool])
@@ -107,7 +107,7 @@ func (p printer) measures(m transcript.Measures) {
 	p.fact("Repeats", "duplicate rate %s, most of one call %s, longest streak %s, idle %s",
 		orUnknown("%.2f", m.DuplicateRate), orUnknown("%d", m.MaxRepeat), orUnknown("%d", m.RepeatStreak), orUnknown("%d", m.IdleRepeats))
 	if lost := m.Discarded; lost != (transcript.Discarded{}) {
-		p.fact("Redone", "broken replies and work that a restart threw away, charged to the experiment alone: $%.4f, tokens in %d, out %d", lost.Cost, lost.InputTokens, lost.OutputTokens)
+		p.fact("Redone", "broken replies and work that a restart threw away, charged to the experiment alone: %s, tokens in %d, out %d", view.Dollars(&lost.Cost), lost.InputTokens, lost.OutputTokens)
 	}
 	if m.LostRequests > 0 {
 		p.fact("Lost", "requests whose reply was never stored, and may have been billed: %d", m.LostRequests)

@@ -38,16 +38,9 @@ func Signed(x float64) string {
 // ScoreRange is an interval of scores.
 func ScoreRange(i analysis.Interval) string { return Score(i[0]) + " to " + Score(i[1]) }
 
-// DifferenceRange marks an end at zero as open when the test rules zero out.
+// DifferenceRange is the interval of a test.
 func DifferenceRange(t analysis.Test) string {
-	low, high := Signed(t.Interval[0]), Signed(t.Interval[1])
-	if t.Significant() && t.Interval[0] == 0 {
-		low = "above 0"
-	}
-	if t.Significant() && t.Interval[1] == 0 {
-		high = "below 0"
-	}
-	return low + " to " + high
+	return Signed(t.Interval[0]) + " to " + Signed(t.Interval[1])
 }
 
 // PValue never shows a small p as zero.
@@ -83,18 +76,20 @@ func OutOf(part, whole int) string { return fmt.Sprintf("%d/%d", part, whole) }
 // Times is a ratio.
 func Times(ratio float64) string { return Significant(ratio) + "x" }
 
-// Significant gives two decimals, or as many more as it takes to show two digits.
-func Significant(x float64) string {
-	decimals := 2
-	if x > 0 && x < 0.01 {
-		decimals = 1 - int(math.Floor(math.Log10(x)))
-	}
-	return strconv.FormatFloat(x, 'f', decimals, 64)
+// Significant gives two decimals, and below 0.01 two significant digits.
+func Significant(x float64) string { return twoDigitsBelow(0.01, x) }
+
+// Dollars keeps two significant digits of a small cost, and never shows an unknown one as zero.
+func Dollars(amount *float64) string {
+	return Shown(amount, func(x float64) string { return "$" + twoDigitsBelow(0.1, x) }, "unknown")
 }
 
-// Dollars never shows an unknown cost, or a small one, as zero.
-func Dollars(amount *float64) string {
-	return Shown(amount, func(x float64) string { return "$" + Significant(x) }, "unknown")
+func twoDigitsBelow(limit, x float64) string {
+	decimals := 2
+	if x > 0 && x < limit {
+		decimals = 1 - int(math.Floor(math.Log10(x/0.995))) // 0.0996 rounds up to 0.10
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
 }
 
 // Duration is a time given in seconds.

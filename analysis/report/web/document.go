@@ -55,3 +55,9 @@ func splitLead(text string) sentence {
 	}
 	return sentence{Rest: text}
 }
+
+// splitHeadline sets apart the first sentence of an arm's advice, which says what to do.
+func splitHeadline(text string) sentence {
+	headline, rest, _ := strings.Cut(text, ". ")
+	return sentence{headline + ". ", rest}
+}

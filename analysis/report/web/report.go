@@ -58,6 +58,9 @@ func (b *builder) analyse(name string) (a analysed, err error) {
 	underway, err := underway(experiment, a.results.State)
 	first := slices.Concat([]view.Section{summary}, underway, lists.Filter(rest, listsInvalid))
 	a.overview = overview{Tiles: b.tiles(a.results), Sections: lists.Map(first, b.section)}
+	if len(a.report.Comparisons) > 0 {
+		a.overview.Sections[0].Sentences = lists.Map(summary.Sentences, splitHeadline)
+	}
 	a.document.Sections = slices.DeleteFunc(rest, listsInvalid)
 	return a, err
 }

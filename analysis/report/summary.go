@@ -1,0 +1,208 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
+)
+
+// title warns of whatever changes how all the rest should be read.
+func (r Report) title() string {
+	title := "Experiment " + r.Experiment
+	if r.State != notebook.Finished {
+		title += ": " + view.Words(r.State)
+	}
+	if r.Scripted {
+		title += " (scripted model)"
+	}
+	return title
+}
+
+// summary is the short report, and opens the full one: the advice on each arm, the arms by score, and how the run stands.
+func (r Report) summary() view.Section {
+	var s view.Section
+	if r.Trials > 0 {
+		s.Sentences, s.Table = lists.Map(r.ranked(), r.advice), r.ranking()
+		if len(r.Arms) == 1 {
+			s.Sentences = []string{r.Arms[0].sentence(true)}
+		}
+	}
+	s.Notes = slices.Concat(r.standing(), r.flagged(), r.caveats(), r.readingNotes())
+	if r.Question != "" {
+		s.Notes = append(s.Notes, "The question was: "+view.Brief(r.Question))
+	}
+	return s
+}
+
+// byScore puts the best arm first, and those with no score last.
+func byScore(a, b Arm) int {
+	return cmp.Compare(*cmp.Or(b.Mean, new(-1.0)), *cmp.Or(a.Mean, new(-1.0)))
+}
+
+// ranked gives the comparisons in the order of their arms' scores.
+func (r Report) ranked() []Comparison {
+	return slices.SortedStableFunc(slices.Values(r.Comparisons), func(a, b Comparison) int {
+		return byScore(r.Arms[r.armIndex(a.Arm)], r.Arms[r.armIndex(b.Arm)])
+	})
+}
+
+func (r Report) ranking() view.Table {
+	priced := slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.Use.Cost != nil && *a.Use.Cost > 0 })
+	ifPriced := func(text string) string {
+		if priced {
+			return text
+		}
+		return ""
+	}
+	return view.Tabulate([]view.Field[armRow]{
+		view.Text("Arm", func(a armRow) string { return a.Name }),
+		view.Figure("Score", func(a armRow) string { return view.Shown(a.Mean, view.Score, "-") }),
+		view.Figure("Passed", func(a armRow) string { return view.Shown(a.PassRate, view.Percent, "-") }),
+		view.Figure("Per trial", func(a armRow) string { return ifPriced(view.Dollars(a.Use.Cost)) }),
+		view.Figure("Per pass", func(a armRow) string { return ifPriced(a.dollarsPerPass()) }),
+		view.Figure("Time", func(a armRow) string { return view.Shown(a.Use.Seconds, view.Duration, "") }),
+		view.Text("Advice", func(a armRow) string {
+			if a.versus.Arm == "" && len(r.Comparisons) > 0 {
+				return "(control)"
+			}
+			return r.words(a.versus.Decision.Action).label
+		}),
+	}, slices.SortedStableFunc(slices.Values(r.armRows()), func(a, b armRow) int { return byScore(a.Arm, b.Arm) }))
+}
+
+func (a Arm) dollarsPerPass() string {
+	if a.Use.Cost != nil && a.CostPerPass == nil {
+		return "no pass"
+	}
+	return view.Dollars(a.CostPerPass)
+}
+
+// standing says how far the run got, and what it cost.
+func (r Report) standing() []string {
+	notes := []string{fmt.Sprintf("%s Total spend: %s.", r.Progress(), view.Dollars(r.Spent))}
+	if r.Saved != nil {
+		notes[0] += fmt.Sprintf(" Forking saved %s, since shared work was paid for once.", view.Dollars(r.Saved))
+	}
+	if r.Stopping != nil && r.Stopping.Done {
+		notes = append(notes, r.saving())
+	}
+	if r.Cause != "" {
+		notes = append(notes, "Cause: "+view.Brief(r.Cause))
+	}
+	return notes
+}
+
+// caveats undermine every arm's verdict.
+func (r Report) caveats() (notes []string) {
+	if len(r.Invalid) > 0 {
+		notes = append(notes, r.invalidNote())
+	}
+	if r.Screened != nil {
+		notes = append(notes, strings.TrimSpace(r.Screened.narrowing()))
+	}
+	if r.Screened != nil && r.Screened.Effect != r.Effect {
+		notes = append(notes, fmt.Sprintf("The test looks for %s on the tasks kept, which is about what %s over all tasks comes to.", view.Score(r.Effect), view.Score(r.Screened.Effect)))
+	}
+	if len(r.Unproven) > 0 {
+		notes = append(notes, fmt.Sprintf("Unproven: %s. No solution has been seen to pass the checks, so a score there may be the task's fault.",
+			view.Some(r.Unproven)))
+	}
+	if r.Outdated > 0 {
+		notes = append(notes, fmt.Sprintf("An earlier release scored %s, without today's tests that a pass is earned. To apply those, run: nightlab regrade %s",
+			view.Plural(r.Outdated, "trial"), r.Experiment))
+	}
+	if r.Stragglers > 0 && len(r.Comparisons) > 0 {
+		why := "from the first incomplete block on, since quick trials end first"
+		if r.Stopping != nil {
+			why = "in blocks after a stop, or after one that is incomplete"
+		}
+		notes = append(notes, fmt.Sprintf("Not compared: %s %s.", view.Plural(r.Stragglers, "trial"), why))
+	}
+	if r.Scripted {
+		notes = append(notes, view.ScriptedNote)
+	}
+	return notes
+}
+
+// readingNotes keep a reader from drawing more from the summary than it says.
+func (r Report) readingNotes() (notes []string) {
+	if slices.ContainsFunc(r.Comparisons, r.differsFromMeans) {
+		notes = append(notes, "The table counts every scored trial; a difference in score counts only those compared.")
+	}
+	if len(lists.Filter(r.Comparisons, func(c Comparison) bool { return c.Decision.Action == Adopt })) > 1 {
+		notes = append(notes, "Each arm was tested against the control, and not against the others.")
+	}
+	if slices.ContainsFunc(r.Comparisons, Comparison.settled) && !slices.ContainsFunc(r.Tasks, Task.wellTried) {
+		notes = append(notes, fmt.Sprintf("It takes %d attempts at a task to tell whether an arm broke or fixed it.", fewestAttempts))
+	}
+	if slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Decision.Action == RunMore && c.Decision.MoreTrials > 0 }) {
+		notes = append(notes, r.addingTrials())
+	}
+	return notes
+}
+
+// differsFromMeans reports whether subtracting the table's scores would give another figure than the comparison's.
+func (r Report) differsFromMeans(c Comparison) bool {
+	arm, control := r.Arms[r.armIndex(c.Arm)], r.Arms[r.armIndex(c.Control)]
+	return c.Difference != nil && math.Abs(*arm.Mean-*control.Mean-*c.Difference) >= 0.005
+}
+
+func (t Task) wellTried() bool {
+	return slices.ContainsFunc(t.Arms, func(c Cell) bool { return c.Scored() >= fewestAttempts })
+}
+
+// invalidNote counts the invalid trials, and says whether leaving them out decides anything.
+func (r Report) invalidNote() string {
+	note := fmt.Sprintf("Invalid: %d of %s (%s).", len(r.Invalid), view.Plural(r.Trials, "trial"), r.commonCause())
+	changes := lists.Map(lists.Filter(r.Comparisons, func(c Comparison) bool { return c.InvalidAsZero.Changes }), func(c Comparison) string {
+		return fmt.Sprintf("%s's verdict to %s", c.Arm, VerdictWords(c.InvalidAsZero.Verdict, c.InvalidAsZero.Direction))
+	})
+	heldBack := slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return slices.Contains(c.Flags, analysis.DependsOnInvalid) })
+	switch {
+	case len(changes) > 0:
+		return note + " Scoring them 0 would change " + strings.Join(changes, ", and ") + "."
+	case heldBack || len(r.Comparisons) == 0:
+		return note
+	}
+	return note + " Scoring them 0 would change no verdict."
+}
+
+func (r Report) commonCause() string {
+	counts, common := map[string]int{}, r.Invalid[0].Cause
+	for _, t := range r.Invalid {
+		counts[t.Cause]++
+		if counts[t.Cause] > counts[common] {
+			common = t.Cause
+		}
+	}
+	text := view.Brief(cmp.Or(common, "no cause was recorded"))
+	if len(counts) > 1 {
+		return fmt.Sprintf("%d of them: %s", counts[common], text)
+	}
+	return text
+}
+
+// Progress says how far the experiment got.
+func (r Report) Progress() string {
+	ended := fmt.Sprintf("%d of %s", r.Trials, view.Plural(r.Planned, "trial"))
+	if r.Imported {
+		return "Imported: " + view.Plural(r.Trials, "trial") + ", taken as a finished design."
+	}
+	if r.Stopping != nil {
+		return r.sequentialProgress()
+	}
+	switch r.State {
+	case notebook.Finished:
+		return "Finished: " + view.Plural(r.Trials, "trial") + "."
+	case notebook.OutOfBudget:
+		return "Out of budget after " + ended + "; the verdicts count as finished."
+	}
+	return fmt.Sprintf("Unfinished (%s): %s, so no findings yet.", view.Words(r.State), ended)
+}
