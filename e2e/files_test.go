@@ -36,7 +36,7 @@ func TestInitThenRun(t *testing.T) {
 	report := p.report()
 	require.Equal(t, 30, report.Trials)
 	require.Empty(t, report.Invalid)
-	require.Positive(t, *report.Comparisons[0].Difference)
+	require.EqualValues(t, "adopt", report.Comparisons[0].Decision.Action)
 	require.Contains(t, p.nightlab("show", "demo/todo/control/1").exits(0).stdout, "+  list)")
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -55,7 +54,7 @@ func (r Report) size(c Comparison) string {
 	switch {
 	case c.Decision.BelowEffect:
 		return fmt.Sprintf(" That is under %s, %s", view.Score(r.Effect), smallest)
-	case c.Verdict.IsFinding() && math.Abs(*c.Difference) < r.Effect-0.005: // it must not round to the effect
+	case c.found(analysis.Better) && *c.Difference < r.Effect-0.005: // it must not round to the effect
 		return fmt.Sprintf(" That may be under %s, %s", view.Score(r.Effect), smallest)
 	}
 	return ""

@@ -75,9 +75,10 @@ func TestDelivery(t *testing.T) {
 		r := Build(results)
 		comparison := r.Comparisons[0]
 		if c.want == "" {
-			require.Equal(t, r.sentence(comparison), r.opening(comparison), name)
+			require.Empty(t, comparison.missed(), name)
 		}
-		require.Contains(t, r.opening(comparison), c.want, name)
+		require.Contains(t, r.advice(comparison), c.want, name)
+		require.Equal(t, comparison.Untested, comparison.Decision.Action == Fix, name)
 	}
 }
 
@@ -93,9 +94,9 @@ func TestOverlap(t *testing.T) {
 		want         Overlap
 		says         string
 	}{
-		{"a:x a:y b:", "a:y a:x b:", Overlap{Trials: 3, Identical: 2, Empty: 1, Same: true}, "The change did nothing"},
+		{"a:x a:y b:", "a:y a:x b:", Overlap{Trials: 3, Identical: 2, Matched: 2, Empty: 1, Same: true}, "The change did nothing"},
 		{"a: a:", "a: a:", Overlap{Trials: 2, Empty: 2, Same: true}, "Neither"},
-		{"a:x a:x", "a:x a:", Overlap{Trials: 2, Identical: 2}, ""},
+		{"a:x a:x", "a:x a:", Overlap{Trials: 2, Identical: 2, Matched: 1}, ""},
 		{"a:x b:y", "a:y b:x", Overlap{Trials: 2}, ""},
 	} {
 		comparison := Comparison{Diffs: buildOverlap(trials(c.arm), trials(c.control))}

@@ -11,7 +11,7 @@ import (
 
 func TestTheVerdictIsAlsoGivenWithFlaggedTrialsScoredZero(t *testing.T) {
 	flagging := func(flag string, attempts int) Comparison {
-		results := twoArms(6, 4, armWins)
+		results := twoArms(12, 4, armWins)
 		for i, trial := range results.Trials {
 			if trial.Attempt <= attempts {
 				results.Trials[i].Flags = []string{flag}

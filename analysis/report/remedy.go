@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/analysis"
@@ -100,7 +101,7 @@ func (r Report) moreTrials(c Comparison) string {
 	}
 	text := fmt.Sprintf("about %d more trials should settle it", rounded(c.Decision.MoreTrials))
 	if cost := c.Decision.MoreCost; cost != nil && *cost > 0 {
-		text += ", for about " + view.Dollars(cost)
+		text += ", for about " + roundedDollars(*cost)
 	}
 	text += fmt.Sprintf(" (%s per task, here and in the control)", view.Plural(c.Settle.Attempts, "more attempt"))
 	if r.State == notebook.OutOfBudget {
@@ -119,4 +120,11 @@ func rounded(n int) int {
 		unit *= 10
 	}
 	return (n + unit/2) / unit * unit
+}
+
+func roundedDollars(amount float64) string {
+	if amount < 10 {
+		return view.Dollars(&amount)
+	}
+	return fmt.Sprintf("$%d", rounded(int(math.Round(amount))))
 }

@@ -2,7 +2,7 @@
 # Told to run the tests, it usually takes care; untold, it sometimes does.
 behaviours:
   - when: {ticket: [slug.sh, Run the tests]}
-    chance: 0.9
+    chance: 0.95
     steps: &careful-slug
       - &draft-slug
         edit: {path: slug.sh, old: "tr ' ' -", new: "tr A-Z a-z | tr -cs 'a-z0-9\\n' -"}
@@ -14,7 +14,7 @@ behaviours:
   - {when: {ticket: slug.sh}, steps: [*draft-slug, say: Done.]}
 
   - when: {ticket: [latest.sh, Run the tests]}
-    chance: 0.9
+    chance: 0.95
     steps: &careful-latest
       - &draft-latest
         edit: {path: latest.sh, old: "sort ", new: "sort -t. -k2,2n "}
@@ -32,7 +32,7 @@ behaviours:
       - say: Done.
 
   - when: {ticket: [todo.sh done, Run the tests]}
-    chance: 0.9
+    chance: 0.95
     steps: &careful-done
       - &draft-done
         edit: {path: todo.sh, old: "  *)", new: "  done) sed -i.old \"$2d\" todo.txt && rm todo.txt.old ;;\n  *)"}

@@ -99,7 +99,7 @@ func TestAForkNamesItsSharedCostOnlyIfKnown(t *testing.T) {
 	trial.Result = &notebook.Trial{Fork: &notebook.Fork{}}
 	require.NotContains(t, text(t, trial, false), "of the cost")
 	trial.Result.Fork.Cost = new(0.25)
-	require.Contains(t, text(t, trial, false), "$0.2500 of the cost")
+	require.Contains(t, text(t, trial, false), "$0.25 of the cost")
 }
 
 // An export in which someone emptied the score still has the other figure.

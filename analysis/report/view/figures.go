@@ -67,7 +67,8 @@ func Percent(share float64) string {
 	case share > 0.99 && share < 1:
 		return ">99%"
 	}
-	return fmt.Sprintf("%.0f%%", 100*share)
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.2f", share), 64) // as a score is, so that the two agree
+	return fmt.Sprintf("%.0f%%", 100*rounded)
 }
 
 // OutOf is a count and its total.
