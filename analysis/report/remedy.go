@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -64,8 +65,10 @@ func (r Report) remedy(c Comparison) string {
 		return "its sequential test can go on only with a larger budget"
 	case c.Settle.Needs == analysis.MoreBlocks:
 		return "its sequential test needs more blocks"
-	case c.Settle.Needs == analysis.NewExperiment:
+	case c.Settle.Needs == analysis.NewExperiment && c.Bet != nil && c.Bet.State == sequential.Continue:
 		return "its test reached the cap, so settling it takes a new experiment with more tasks or attempts"
+	case c.Settle.Needs == analysis.NewExperiment:
+		return "settling it takes a new experiment"
 	case c.Settle.Needs == analysis.ValidTrials && r.Imported:
 		return "settling it takes an import with their scores"
 	case c.Settle.Needs == analysis.ValidTrials && r.State == notebook.OutOfBudget:
