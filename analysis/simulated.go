@@ -14,9 +14,9 @@ type Simulated struct {
 
 // Found is the package's Found, but for taking the permutation test's normal approximation at every size. A plan
 // judges thousands of comparisons, and one exact test of partial scores can take a hundredth of a second.
-func (s Simulated) Found(comparisons int) Direction {
+func (s Simulated) Found(comparisons, looks int) Direction {
 	e := s.lineUp()
-	passes := func(p float64) bool { return atMost(p*float64(comparisons), Alpha) }
+	passes := func(p float64) bool { return atMost(afterLooks(p*float64(comparisons), looks), Alpha) }
 	if !e.broad() {
 		return ""
 	}

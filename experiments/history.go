@@ -2,8 +2,8 @@ package experiments
 
 // History is what an experiment file can ask of the lab and its statistics.
 type History interface {
-	// Screening gives what is stored for the named experiment, or the zero value.
-	Screening(experiment string) (Screening, error)
+	// Stored gives the named experiment as it was last stored, or the zero value.
+	Stored(name string) (Experiment, error)
 	// Tasks sums up other experiments' trials of each of the experiment's tasks, by name.
 	Tasks(experiment Experiment) (map[string]TaskHistory, error)
 	// MaxBlocks is the cap of a sequential experiment that sets no attempts.

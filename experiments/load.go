@@ -66,7 +66,9 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 	if err := f.screenTasks(history); err != nil {
 		return nil, err
 	}
-	f.setAttempts(spec.Attempts, history)
+	if err := f.setAttempts(spec.Attempts, history); err != nil {
+		return nil, err
+	}
 	if trials := f.BlockCount() * len(f.Arms); trials > MaxTrials {
 		return nil, doc.Errorf(yamlfile.At("attempts"), "its attempts, tasks and arms make %d trials, and the limit is %d; lower attempts, or split the experiment", trials, MaxTrials)
 	}

@@ -33,21 +33,19 @@ func (f *File) keepStoredDesign(stored Experiment) {
 	}
 }
 
-// storedExperiments is a History that can also give an experiment as it was last stored, or the zero value.
-type storedExperiments interface {
-	Stored(name string) Experiment
-}
-
 // setAttempts gives the tasks that set no attempts the file's, or else the design's default.
-func (f *File) setAttempts(written int, history History) {
+func (f *File) setAttempts(written int, history History) error {
 	const fixedDefault, most = 3, 10_000
-	if lab, ok := history.(storedExperiments); ok && f.Design.IsSequential() {
-		f.keepStoredDesign(lab.Stored(f.Name))
-	}
-	if written == 0 && f.Design.IsSequential() {
-		written = min(most, (history.MaxBlocks(f.Experiment)+len(f.Tasks)-1)/len(f.Tasks))
+	if f.Design.IsSequential() {
+		stored, err := history.Stored(f.Name)
+		if err != nil {
+			return err
+		}
+		f.keepStoredDesign(stored)
+		written = cmp.Or(written, min(most, (history.MaxBlocks(f.Experiment)+len(f.Tasks)-1)/len(f.Tasks)))
 	}
 	for i, task := range f.Tasks {
 		f.Tasks[i].Attempts = cmp.Or(task.Attempts, written, fixedDefault)
 	}
+	return nil
 }

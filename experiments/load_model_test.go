@@ -61,7 +61,7 @@ func TestModelMistakes(t *testing.T) {
 		"{name: vllm/m, extra: [a]}":                               "must be a mapping",
 		"{name: vllm/m, extra: {max_tokens: 5}}":                   "the model's own max_tokens",
 		"{name: anthropic/m, url: http://127.0.0.1:1/v1/messages}": "remove /messages",
-		"{name: vllm/m, context_tokens: 128}":                      "1024",
+		"{name: vllm/m, context_tokens: 128}":                      "256",
 		"{name: vllm/m, price: {input: 1, output: 1, tiers: [{input: 2, output: 2}]}}":                                            `"above"`,
 		"{name: vllm/m, price: {input: 1, output: 1, tiers: [{above: 9, input: 2, output: 2}, {above: 9, input: 3, output: 3}]}}": "from the shortest prompts up",
 	} {

@@ -38,12 +38,12 @@ func (f *File) screenTasks(history History) error {
 
 // recall gives each task the history that it had when the experiment first saw it.
 func (f *File) recall(history History) error {
-	stored, err := history.Screening(f.Name)
+	stored, err := history.Stored(f.Name)
 	if err != nil {
 		return err
 	}
-	if stored.Where == f.Screening.Where {
-		f.Screening.Seen = stored.Seen
+	if stored.Screening.Where == f.Screening.Where {
+		f.Screening.Seen = stored.Screening.Seen
 	}
 	if !slices.ContainsFunc(f.Tasks, func(task tasks.Task) bool { return f.Screening.Seen[task.Name].Label == "" }) {
 		return nil

@@ -31,7 +31,7 @@ func (s Simulator) Fixed(attempts []int, gain float64) float64 {
 		gain = min(1, gain*math.Sqrt(effectiveBlocks(attempts)/effectiveBlocks(smaller)))
 	}
 	found := repeat(s, max(fewestFixedRuns, fixedWork/blocksOf(smaller)), func(random *rand.Rand, pair Pair) analysis.Direction {
-		return pair.world(random, len(smaller), gain).run(random, smaller, s.Paired).Found(s.Arms)
+		return pair.world(random, len(smaller), gain).run(random, smaller, s.Paired).Found(s.Arms, s.Looks)
 	})
 	return share(found, func(d analysis.Direction) bool { return d == analysis.Better })
 }

@@ -55,7 +55,7 @@ func TestSimulatedTrialsGetTheReportsVerdict(t *testing.T) {
 	} {
 		agree := repeat(c.history, 200, func(random *rand.Rand, pair Pair) bool {
 			trials := pair.world(random, c.tasks, c.gain).run(random, slices.Repeat([]int{c.attempts}, c.tasks), c.paired)
-			return trials.Found(1) == analysis.Found(pairOf(trials), 1)
+			return trials.Found(1, 0) == analysis.Found(pairOf(trials), 1)
 		})
 		require.GreaterOrEqual(t, share(agree, func(same bool) bool { return same }), 0.97, name)
 	}
@@ -66,7 +66,7 @@ func TestALargeDesignKeepsItsPowerWhenScaledDown(t *testing.T) {
 		const gain = 0.025
 		history, attempts := alike(size[0]), slices.Repeat([]int{size[1]}, size[0])
 		whole := repeat(history, 300, func(random *rand.Rand, pair Pair) analysis.Direction {
-			return pair.world(random, size[0], gain).run(random, attempts, false).Found(1)
+			return pair.world(random, size[0], gain).run(random, attempts, false).Found(1, 0)
 		})
 		require.InDelta(t, share(whole, func(d analysis.Direction) bool { return d == analysis.Better }), history.Fixed(attempts, gain), 0.1, size)
 	}

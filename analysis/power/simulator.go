@@ -10,6 +10,7 @@ import (
 type Simulator struct {
 	Pairs  []Pair // at least one; they take turns
 	Arms   int    // besides the control
+	Looks  int    // further ones that a fixed design's finding must allow for
 	Paired bool   // the trials are analysed as pairs, as forked ones are
 }
 

@@ -27,7 +27,7 @@ type apart struct {
 	scored int // all blocks with two scores
 }
 
-func (m matchup) apart(experiment experiments.Experiment) apart {
+func (m matchup) findApart(experiment experiments.Experiment) apart {
 	a := apart{blocks: map[experiments.Block]bool{}}
 	if experiment.Imported { // the lab did not schedule its trials
 		return a
@@ -63,25 +63,20 @@ func beganLongAfter(later, earlier *notebook.Trial) bool {
 	return wait > longestWait.Seconds()
 }
 
-func (m matchup) without(a apart) matchup {
-	beside := func(t *notebook.Trial) bool { return !a.blocks[blockOf(t)] }
+func (m matchup) pairSideBySide() analysis.Pair {
+	beside := func(t *notebook.Trial) bool { return !m.apart.blocks[blockOf(t)] }
 	m.arm, m.control = lists.Filter(m.arm, beside), lists.Filter(m.control, beside)
-	return m
+	return m.pair()
 }
 
 // compareSideBySide lets a verdict stand only if the blocks that ran side by side give it too.
 func compareSideBySide(experiment experiments.Experiment, matchups []matchup, design analysis.Design) []analysis.Comparison {
 	all := analysis.Compare(lists.Map(matchups, matchup.pair), design)
-	aparts := lists.Map(matchups, func(m matchup) apart { return m.apart(experiment) })
-	if !slices.ContainsFunc(aparts, func(a apart) bool { return len(a.blocks) > 0 }) {
+	if !slices.ContainsFunc(matchups, func(m matchup) bool { return len(m.apart.blocks) > 0 }) {
 		return all
 	}
-	pairs := make([]analysis.Pair, len(matchups))
-	for i, m := range matchups {
-		pairs[i] = m.without(aparts[i]).pair()
-	}
-	for i, beside := range analysis.Compare(pairs, design) {
-		if a := aparts[i]; len(a.blocks) > 0 {
+	for i, beside := range analysis.Compare(lists.Map(matchups, matchup.pairSideBySide), design) {
+		if a := matchups[i].apart; len(a.blocks) > 0 {
 			all[i] = a.limit(all[i], beside, experiment.HeadStart())
 		}
 	}
@@ -117,13 +112,13 @@ func (r *Report) holdStoppedApart(experiment experiments.Experiment, trials []*n
 	byArm, blocks := lists.GroupBy(trials, armOf), experiment.Blocks()
 	for i := range r.Comparisons {
 		c := &r.Comparisons[i]
-		a := matchup{name: c.Arm, arm: byArm[c.Arm], control: byArm[c.Control]}.apart(experiment)
+		a := matchup{name: c.Arm, arm: byArm[c.Arm], control: byArm[c.Control]}.findApart(experiment)
 		tested := lists.Filter(blocks[:c.Bet.Blocks], func(block experiments.Block) bool { return a.blocks[block] })
 		if c.Settle.Needs == analysis.MoreBlocks || a.early <= experiment.HeadStart() && len(tested) <= max(experiment.Concurrency, c.Bet.Blocks/10) {
 			continue
 		}
 		c.Verdict = heldApart(analysis.Judgement{Verdict: c.Verdict}).Verdict
-		c.Flags, c.Bounds = []analysis.Flag{RanApart}, analysis.Interval{-1, 1}
+		c.Flags, c.Bounds, c.ApartBlocks = []analysis.Flag{RanApart}, analysis.Interval{-1, 1}, len(tested)
 		c.Settle, c.InvalidAsZero = analysis.Remedy{Needs: analysis.NewExperiment}, Rescored{Verdict: c.Verdict, Direction: c.Direction}
 	}
 }

@@ -142,7 +142,7 @@ func buildArm(name string, trials []*notebook.Trial, meter meter, suites suites)
 }
 
 func buildTasks(experiment experiments.Experiment, trials []*notebook.Trial) []Task {
-	byTask := lists.GroupBy(trials, func(t *notebook.Trial) string { return t.Task })
+	byTask := lists.GroupBy(trials, taskOf)
 	for _, task := range experiment.Tasks {
 		byTask[task.Name] = lists.OrEmpty(byTask[task.Name])
 	}
@@ -187,6 +187,7 @@ func IsInvalid(t *notebook.Trial) bool {
 
 func isScored(t *notebook.Trial) bool { return !IsInvalid(t) }
 func isPassed(t *notebook.Trial) bool { return isScored(t) && *t.Passed }
+func taskOf(t *notebook.Trial) string { return t.Task }
 func armOf(t *notebook.Trial) string  { return t.Arm }
 
 func anyScripted(trials []*notebook.Trial) bool {

@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/stat/combin"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // TaskChange is how often an arm and its control passed one task.
@@ -30,13 +32,15 @@ func (t Tally) passes() PassCount { return PassCount{t.Passed, t.Scored()} }
 
 func (p PassCount) rate() float64 { return float64(p.Passed) / float64(p.Scored) }
 
-func (r Report) sharedTasks(arm, control int) []TaskChange {
-	shared := make([]TaskChange, 0, len(r.Tasks))
-	for _, task := range r.Tasks {
-		if own, other := task.Arms[arm].passes(), task.Arms[control].passes(); own.Scored > 0 && other.Scored > 0 {
-			shared = append(shared, TaskChange{task.Name, own, other})
+// sharedTasks counts the passes on each task that both sides have trials of.
+func sharedTasks(arm, control []*notebook.Trial) (shared []TaskChange) {
+	controls := lists.GroupBy(control, taskOf)
+	for task, own := range lists.GroupBy(arm, taskOf) {
+		if other := controls[task]; other != nil {
+			shared = append(shared, TaskChange{task, count(own).passes(), count(other).passes()})
 		}
 	}
+	slices.SortFunc(shared, func(a, b TaskChange) int { return cmp.Compare(a.Task, b.Task) })
 	return shared
 }
 

@@ -38,6 +38,7 @@ type matchup struct {
 	invalidBlocks map[experiments.Block]bool // a third arm's trouble does not count
 	suites        suites
 	earlier       []string // experiments that made the same comparison before
+	apart         apart
 
 	missingArm, missingControl []*notebook.Trial // with no score
 }
@@ -45,7 +46,7 @@ type matchup struct {
 func newMatchup(experiment experiments.Experiment, name string, arm, control []*notebook.Trial) matchup {
 	m := matchup{name: name, arm: arm, control: control, invalidBlocks: map[experiments.Block]bool{}, suites: suitesOf(experiment)}
 	if experiment.Imported {
-		m.missingArm, m.missingControl = missingRows(arm, control), missingRows(control, arm)
+		m.missingArm, m.missingControl = MissingRows(arm, control), MissingRows(control, arm)
 	}
 	// Trials that were forked stay pairs, even if the design no longer forks.
 	m.paired, _ = experiment.Forks(name)
@@ -81,7 +82,7 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 	var matchups []matchup
 	for _, arm := range experiment.Compared() {
 		m := newMatchup(experiment, arm.Name, byArm[arm.Name], byArm[experiment.ControlOf(arm.Name)])
-		m.earlier = earlier[arm.Original()]
+		m.earlier, m.apart = earlier[arm.Original()], m.findApart(experiment)
 		matchups = append(matchups, m)
 	}
 	comparisons := make([]Comparison, len(matchups))
@@ -95,8 +96,8 @@ func (m matchup) comparison(experiment experiments.Experiment, c analysis.Compar
 	arm, _ := experiment.Arm(m.name)
 	control, _ := experiment.Arm(experiment.ControlOf(m.name))
 	delivery, untested := buildDelivery(arm, control, m)
-	apart := m.servedApart()
-	if len(apart) > 0 {
+	served := m.servedApart()
+	if len(served) > 0 {
 		c.Judgement, c.InvalidAsZero, c.Remedy = withheld(c.Judgement), withheld(c.InvalidAsZero), analysis.Remedy{Needs: analysis.Nothing}
 	}
 	if untested { // the two arms were the same, so any difference is chance
@@ -104,6 +105,7 @@ func (m matchup) comparison(experiment experiments.Experiment, c analysis.Compar
 		c.InvalidAsZero, c.Remedy = c.Judgement, analysis.Remedy{Needs: analysis.Nothing}
 	}
 	missing := Missing{Arm: len(m.missingArm), Control: len(m.missingControl)}
+	own, others := lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)
 	return Comparison{
 		Arm:           m.name,
 		Control:       experiment.ControlOf(m.name),
@@ -124,12 +126,14 @@ func (m matchup) comparison(experiment experiments.Experiment, c analysis.Compar
 		ArmTrials:     c.ArmTrials,
 		ControlTrials: c.ControlTrials,
 		InvalidBlocks: len(m.invalidBlocks),
+		ApartBlocks:   len(m.apart.blocks),
 		UnsharedTasks: lists.OrEmpty(c.Unshared),
-		Ratios:        meter.ratios(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
+		Ratios:        meter.ratios(own, others),
 		Delivery:      delivery,
-		ServedApart:   apart,
+		ServedApart:   served,
 		Untested:      untested,
-		Diffs:         buildOverlap(lists.Filter(m.arm, m.counts), lists.Filter(m.control, m.counts)),
+		Diffs:         buildOverlap(own, others),
+		Decision:      comparePasses(own, others),
 	}
 }
 

@@ -35,6 +35,3 @@ func WithControl(results notebook.Results, control string) (notebook.Results, er
 	e.Control, e.Arms = control, slices.Concat(e.Arms[i:i+1], e.Arms[:i], e.Arms[i+1:])
 	return results, nil
 }
-
-// MissingRows gives the rows that one imported arm seems to lack beside another.
-func MissingRows(own, other []*notebook.Trial) []*notebook.Trial { return missingRows(own, other) }

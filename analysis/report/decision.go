@@ -59,7 +59,7 @@ const (
 	Dearer  CostChange = "dearer"
 )
 
-// PassRates are over the tasks that both arms have scores for, each weighing the same.
+// PassRates are over the trials compared, with every task weighing the same.
 type PassRates struct {
 	Arm        float64 `json:"arm"`
 	Control    float64 `json:"control"`
@@ -96,19 +96,25 @@ func (r Report) armIndex(name string) int {
 	return slices.IndexFunc(r.Arms, func(a Arm) bool { return a.Name == name })
 }
 
+// comparePasses begins a decision with the passes of the trials that a comparison rests on.
+func comparePasses(arm, control []*notebook.Trial) (d Decision) {
+	shared := sharedTasks(arm, control)
+	d.PassRates = passRates(shared)
+	d.Broke, d.Fixed = changedTasks(shared)
+	return d
+}
+
 func (r Report) decision(c Comparison) Decision {
 	arm, control := r.armIndex(c.Arm), r.armIndex(c.Control)
-	d := Decision{Concerns: []Concern{}, MoreTrials: c.Settle.Trials, Broke: []TaskChange{}, Fixed: []TaskChange{}}
+	d := c.Decision
+	d.Concerns, d.MoreTrials = []Concern{}, c.Settle.Trials
 	if own, other := r.Arms[arm].Use.Cost, r.Arms[control].Use.Cost; d.MoreTrials > 0 && own != nil && other != nil {
 		d.MoreCost = new(float64(d.MoreTrials) * (*own + *other) / 2)
 	}
-	shared := r.sharedTasks(arm, control)
-	d.PassRates = passRates(shared)
 	if c.Untested || len(c.ServedApart) > 0 {
-		d.Action = Fix
+		d.Action, d.Broke, d.Fixed = Fix, []TaskChange{}, []TaskChange{}
 		return d
 	}
-	d.Broke, d.Fixed = changedTasks(shared)
 	if r.Finished {
 		d.Cost = costChange(c.Ratios.Cost)
 	}
@@ -171,7 +177,7 @@ func (r Report) concerns(c Comparison, d Decision) []Concern {
 // nextStep is for a comparison that is still open.
 func (r Report) nextStep(c Comparison) Action {
 	switch needs := c.Settle.Needs; {
-	case !r.Finished && (c.Bet == nil || needs == analysis.MoreBlocks):
+	case !r.Finished && (c.Bet == nil || needs == analysis.MoreBlocks), needs == Repeats:
 		return Finish
 	case needs == analysis.ValidTrials, needs == analysis.SharedTrials && c.InvalidBlocks > 0:
 		return Fix

@@ -11,9 +11,9 @@ type Missing struct {
 	Control int `json:"control"`
 }
 
-// missingRows finds the blocks that one side lacks and the other has, at an attempt that this side made elsewhere.
+// MissingRows finds the blocks that one side lacks and the other has, at an attempt that this side made elsewhere.
 // A tool that writes no row for a crash leaves such gaps. A side that was run on a small part of the tasks, in full, has none.
-func missingRows(own, other []*notebook.Trial) []*notebook.Trial {
+func MissingRows(own, other []*notebook.Trial) []*notebook.Trial {
 	blocks, tasks, attempts := make(map[experiments.Block]bool, len(own)), map[string]bool{}, map[int]bool{}
 	for _, t := range own {
 		blocks[blockOf(t)], tasks[t.Task], attempts[t.Attempt] = true, true, true

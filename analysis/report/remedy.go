@@ -28,6 +28,8 @@ func (r Report) reason(c Comparison, flag analysis.Flag) string {
 	switch {
 	case flag == analysis.ServedModel:
 		return c.servedReason()
+	case flag == RanApart:
+		return fmt.Sprintf("in %s the two did not run side by side, and the model may have changed in between", view.Plural(c.ApartBlocks, "block"))
 	case flag == analysis.DependsOnInvalid && c.Verdict == analysis.Lead:
 		return "scoring the " + c.unscored() + " 0 or 1 would undo a finding"
 	case flag == analysis.DependsOnInvalid:
@@ -61,10 +63,12 @@ func (r Report) remedy(c Comparison) string {
 	switch {
 	case c.Settle.Needs == analysis.Nothing:
 		return ""
-	case c.Settle.Needs == analysis.MoreBlocks && r.State == notebook.OutOfBudget:
+	case c.Settle.Needs == analysis.MoreBudget:
 		return "its sequential test can go on only with a larger budget"
 	case c.Settle.Needs == analysis.MoreBlocks:
 		return "its sequential test needs more blocks"
+	case c.Settle.Needs == Repeats:
+		return "running again repeats both, side by side"
 	case c.Settle.Needs == analysis.NewExperiment && c.Bet != nil && c.Bet.State == sequential.Continue:
 		return "its test reached the cap, so settling it takes a new experiment with more tasks or attempts"
 	case c.Settle.Needs == analysis.NewExperiment:

@@ -103,8 +103,9 @@ type Comparison struct {
 	Missing       *Missing                  `json:"missing_rows,omitempty"`
 	ArmTrials     int                       `json:"arm_trials"`
 	ControlTrials int                       `json:"control_trials"`
-	InvalidBlocks int                       `json:"invalid_blocks"` // left out
-	UnsharedTasks []string                  `json:"unshared_tasks"` // left out
+	InvalidBlocks int                       `json:"invalid_blocks"`         // left out
+	ApartBlocks   int                       `json:"blocks_apart,omitempty"` // whose two trials did not run side by side
+	UnsharedTasks []string                  `json:"unshared_tasks"`         // left out
 	Ratios        Resources[analysis.Ratio] `json:"ratios"`
 	Delivery      []Delivery                `json:"delivery"`
 	ServedApart   []notebook.Served         `json:"served_apart,omitempty"` // who answered, where one model was asked for and several did

@@ -38,17 +38,6 @@ func TestASequentialResultIsFrozenAtItsStop(t *testing.T) {
 	require.Equal(t, analysis.MoreBlocks, early.Settle.Needs)
 }
 
-func TestTheSequentialLadder(t *testing.T) {
-	for want, results := range map[string]notebook.Results{
-		"Not better: decide is unlikely to beat control by 0.20": sequentialNight(5, 20, func(task, arm, _ int) float64 { return float64(min(1, task/2*(1-arm))) }),
-		"too few tasks show it":                                  sequentialNight(2, 50, armWins),
-		"they all scored 0":                                      sequentialNight(5, 20, func(int, int, int) float64 { return 0 }),
-		"its test reached the cap":                               sequentialNight(3, 1, armWins),
-	} {
-		require.Contains(t, written(t, results, view.Markdown), want)
-	}
-}
-
 func TestASequentialWinMustSurviveItsInvalidTrials(t *testing.T) {
 	results := sequentialNight(5, 20, armWins)
 	invalidate(&results.Trials[4], "the sandbox died")

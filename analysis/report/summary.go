@@ -69,10 +69,13 @@ func (r Report) ranking() view.Table {
 		view.Figure("Per pass", func(a armRow) string { return ifPriced(a.dollarsPerPass()) }),
 		view.Figure("Time", func(a armRow) string { return view.Shown(a.Use.Seconds, view.Duration, "") }),
 		view.Text("Advice", func(a armRow) string {
-			if a.versus.Arm == "" && len(r.Comparisons) > 0 {
+			switch {
+			case a.versus.Arm != "" || len(r.Comparisons) == 0:
+				return r.words(a.versus.Decision.Action).label
+			case a.Name == r.Control || slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Control == a.Name }):
 				return "(control)"
 			}
-			return r.words(a.versus.Decision.Action).label
+			return "(run again)"
 		}),
 	}, slices.SortedStableFunc(slices.Values(r.armRows()), func(a, b armRow) int { return byScore(a.Arm, b.Arm) }))
 }
@@ -134,7 +137,10 @@ func (r Report) caveats() (notes []string) {
 // readingNotes keep a reader from drawing more from the summary than it says.
 func (r Report) readingNotes() (notes []string) {
 	if slices.ContainsFunc(r.Comparisons, r.differsFromMeans) {
-		notes = append(notes, "The table counts every scored trial; a difference in score counts only those compared.")
+		notes = append(notes, "The table counts every scored trial; the figures above it count only those compared.")
+	}
+	if slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Control != r.Control }) {
+		notes = append(notes, "An arm that was added later is compared with a repeat of the control that ran beside it.")
 	}
 	if len(lists.Filter(r.Comparisons, func(c Comparison) bool { return c.Decision.Action == Adopt })) > 1 {
 		notes = append(notes, "Each arm was tested against the control, and not against the others.")

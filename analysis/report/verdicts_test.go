@@ -15,16 +15,23 @@ import (
 func TestOpeningsSayWhatIsMissing(t *testing.T) {
 	coin := func(task, arm, attempt int) float64 { return float64((task + arm*task/2 + attempt) % 2) }
 	onlyThird := func(_, arm, _ int) float64 { return float64(arm / 2) }
-	for want, results := range map[string]notebook.Results{
-		`at least 2 more tasks, not just more trials`:   twoArms(1, 3, armWins),
-		`about \d+ more trials should settle it`:        twoArms(6, 3, coin),
-		`the trials still planned should settle it`:     cutShort(twoArms(8, 9, armWins), 32, notebook.Running, ""),
-		`too early to say`:                              cutShort(twoArms(8, 9, armWins), 2, notebook.Running, ""),
-		`all scored 0, so the tasks may be too hard`:    night(names("task-", 4), names("arm-", 2), 2, onlyThird),
-		`all scored 0, though arm-2's mean is 1.00; to`: night(names("task-", 4), names("arm-", 3), 2, onlyThird),
+	var openings []string
+	for _, results := range []notebook.Results{
+		twoArms(1, 3, armWins),
+		twoArms(6, 3, coin),
+		cutShort(twoArms(8, 9, armWins), 32, notebook.Running, ""),
+		cutShort(twoArms(8, 9, armWins), 2, notebook.Running, ""),
+		night(names("task-", 4), names("arm-", 2), 2, onlyThird),
+		night(names("task-", 4), names("arm-", 3), 2, onlyThird),
+		sequentialNight(5, 20, func(task, arm, _ int) float64 { return float64(min(1, task/2*(1-arm))) }),
+		sequentialNight(2, 50, armWins),
+		sequentialNight(5, 20, func(int, int, int) float64 { return 0 }),
+		sequentialNight(3, 1, armWins),
+		cutShort(sequentialNight(5, 20, armWins), 6, notebook.OutOfBudget, ""),
 	} {
-		require.Regexp(t, want, Build(results).summary().Sentences[0])
+		openings = append(openings, Build(results).Verdicts()[0]+"\n")
 	}
+	requireGolden(t, "openings.txt", strings.Join(openings, "\n"))
 }
 
 func TestAnArmWithNothingToCompareIsNotCalledBetter(t *testing.T) {
@@ -32,7 +39,9 @@ func TestAnArmWithNothingToCompareIsNotCalledBetter(t *testing.T) {
 	results.Trials = slices.DeleteFunc(results.Trials, func(trial notebook.Trial) bool {
 		return (trial.Arm == "control") == (trial.Task == "task-0")
 	})
-	require.Contains(t, Build(results).summary().Sentences[0], "Lead: decide scored above 0, but cannot be compared with control;")
+	c := Build(results).Comparisons[0]
+	require.Equal(t, analysis.NoEvidence, c.Verdict)
+	require.Equal(t, []analysis.Flag{analysis.Uncontrolled}, c.Flags)
 }
 
 func TestBlocksLostToInvalidTrialsAreNotBlamedOnBothArms(t *testing.T) {
@@ -42,8 +51,8 @@ func TestBlocksLostToInvalidTrialsAreNotBlamedOnBothArms(t *testing.T) {
 }
 
 func TestEveryFormatSaysWhetherZerosWouldChangeTheVerdict(t *testing.T) {
-	results := twoArms(8, 2, func(_, _, _ int) float64 { return 1 })
-	for i := 0; i < 16; i += 2 {
+	results := twoArms(30, 2, func(_, _, _ int) float64 { return 1 })
+	for i := 0; i < 60; i += 2 {
 		invalidate(&results.Trials[i], "server down")
 	}
 	for format, want := range map[view.Format]string{

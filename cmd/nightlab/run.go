@@ -151,6 +151,9 @@ func (a *app) openLedger(experiment *notebook.Experiment) (*trial.Ledger, error)
 	for _, warning := range append(tasklist.Screener{Lab: experiment.Lab}.Warnings(planned), stopping.Warnings(planned)...) {
 		a.say("warning: %s", warning)
 	}
+	for _, why := range planned.WhyRepeats() {
+		a.say("%s", why)
+	}
 	return ledger, nil
 }
 

@@ -150,8 +150,8 @@ func (h History) Closest(task tasks.Task, arm experiments.Arm) []PastTrial {
 	return trials
 }
 
-// Screening gives the history by which the named experiment chose its tasks, or the zero value.
-func (l *Lab) Screening(name string) (experiments.Screening, error) {
+// Stored gives the named experiment as its latest plan has it, or the zero value.
+func (l *Lab) Stored(name string) (experiments.Experiment, error) {
 	plan, _, err := l.latestPlan(name)
-	return plan.Experiment.Screening, err
+	return plan.Experiment, err
 }

@@ -41,6 +41,9 @@ func (l *Lab) Draft(experiment experiments.Experiment) (*Experiment, error) {
 		}
 	}
 	draft := l.view(l.nextPlan(plans, experiment))
+	if err := draft.countEarlierTries(); err != nil {
+		return nil, err
+	}
 	if err := draft.refuseEdits(plans); err != nil {
 		return draft, err
 	}

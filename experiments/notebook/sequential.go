@@ -40,6 +40,7 @@ func redesigned(before, after experiments.Experiment) []string {
 	}{
 		{"design.kind", func(e experiments.Experiment) string { return string(e.Design.Kind) }},
 		{"design.effect", func(e experiments.Experiment) string { return fmt.Sprint(e.Design.Effect) }},
+		{"design.harm", func(e experiments.Experiment) string { return string(e.Design.Harm) }},
 		{"seed", func(e experiments.Experiment) string { return fmt.Sprint(e.Seed) }},
 		{"arms", func(e experiments.Experiment) string {
 			return strings.Join(e.ArmNames(), ", ")
@@ -67,4 +68,24 @@ func screened(e experiments.Experiment) string {
 		seen := e.Screening.Seen[name]
 		return fmt.Sprintf("%s (%s, %g in %d)", name, seen.Label, seen.Sum, seen.Trials)
 	}), ", ")
+}
+
+// countEarlierTries settles a sequential design's goals while it has no score. Later they must not move, or its stops would.
+func (e *Experiment) countEarlierTries() error {
+	planned := &e.Plan.Experiment
+	if !planned.Design.IsSequential() {
+		return nil
+	}
+	results, err := e.LeanResults()
+	if err != nil || slices.ContainsFunc(results.Trials, func(t Trial) bool { return t.Score != nil }) {
+		return err
+	}
+	planned.EarlierTries = nil
+	if len(results.Earlier) > 0 {
+		planned.EarlierTries = map[string]int{}
+	}
+	for arm, earlier := range results.Earlier {
+		planned.EarlierTries[arm] = len(earlier)
+	}
+	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// tasksForAFinding is analysis.BroadTasks: a comparison on fewer is only a pilot.
+// tasksForAFinding repeats analysis.BroadTasks, which this package may not import. A comparison on fewer is only a pilot.
 const tasksForAFinding = 3
 
 // Tries finds the experiments that compared the same two arms. It reads the lab's plans and claims once.

@@ -195,3 +195,22 @@ func TestRunsAreNeverCopiesButTheirExportsAre(t *testing.T) {
 	}
 	require.Equal(t, map[string]int{"monday": 8, "tuesday": 8}, counts)
 }
+
+func TestASequentialDesignCountsEarlierTriesUntilItHasAScore(t *testing.T) {
+	lab := newLab(t)
+	planned := ran(t, lab, "first", 4, "", "b").Plan.Experiment
+	planned.Name, planned.Design.Kind = "second", experiments.Sequential
+	second := register(t, lab, planned)
+	require.Equal(t, map[string]int{"new": 1}, second.Plan.Experiment.EarlierTries)
+
+	slot, err := second.Slot(planned.TrialsOf(planned.Blocks()[0])[0])
+	require.NoError(t, err)
+	require.NoError(t, slot.Save(scored(1, 1)))
+	planned = second.Plan.Experiment
+	planned.Concurrency++
+	require.Equal(t, map[string]int{"new": 1}, register(t, lab, planned).Plan.Experiment.EarlierTries)
+
+	planned.Design.Harm = experiments.TestHarm
+	_, err = lab.Draft(planned)
+	require.ErrorContains(t, err, "design.harm")
+}

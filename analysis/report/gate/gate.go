@@ -43,7 +43,9 @@ var Ladder = []analysis.Verdict{analysis.Lead, analysis.Finding, analysis.Genera
 
 // Check gives the gravest outcome among the arms.
 func (g Gate) Check(r report.Report) (Result, error) {
-	chosen := lists.Filter(r.Comparisons, func(c report.Comparison) bool { return g.Arm == "" || c.Arm == g.Arm })
+	chosen := lists.Filter(r.Comparisons, func(c report.Comparison) bool {
+		return g.Arm == "" || c.Arm == g.Arm
+	})
 	if len(r.Comparisons) == 0 {
 		return Result{}, badinput.Errorf("%s has only one arm, so a gate has nothing to compare", r.Experiment)
 	}
@@ -58,7 +60,7 @@ func (g Gate) Check(r report.Report) (Result, error) {
 	gravest := slices.MaxFunc(results, func(a, b Result) int { return cmp.Compare(a.Outcome, b.Outcome) }).Outcome
 	reasons := lists.Map(lists.Filter(results, func(one Result) bool { return one.Outcome == gravest }), func(one Result) string { return one.Why })
 	why := "gate " + []string{"passed", "undecided", "failed"}[gravest] + ": " + strings.Join(slices.Compact(reasons), "; ")
-	if r.Looks() > 0 {
+	if slices.ContainsFunc(chosen, func(c report.Comparison) bool { return r.LooksAt(c) > 0 }) {
 		why += " (not a planned test)"
 	}
 	if r.Screened != nil {
@@ -139,8 +141,11 @@ func doubts(r report.Report, c report.Comparison) string {
 	if len(r.Invalid) > 0 {
 		causes = append(causes, "the invalid trials")
 	}
-	if r.Looks() > 0 {
-		causes = append(causes, "the luck of "+view.Plural(r.Looks(), "further look"))
+	if c.ApartBlocks > 0 {
+		causes = append(causes, "the blocks that did not run side by side")
+	}
+	if looks := r.LooksAt(c); looks > 0 {
+		causes = append(causes, "the luck of "+view.Plural(looks, "further look"))
 	}
 	return strings.Join(causes, " and ")
 }

@@ -44,6 +44,8 @@ func TestGates(t *testing.T) {
 	}
 	screened := steady(30, 1, 1)
 	screened.Plan.Experiment.Screening.LeftOut = []string{"a", "b", "c"}
+	retried := steady(3, 0, 1)
+	retried.Earlier = map[string][]string{"new": {"a", "b", "c"}}
 	finding, safe := Gate{Require: analysis.Finding}, Gate{NoRegression: true}
 	for name, c := range map[string]struct {
 		gate    Gate
@@ -51,6 +53,8 @@ func TestGates(t *testing.T) {
 		want    Outcome
 	}{
 		"a finding":                  {finding, steady(8, 0, 1), Passed},
+		"a first try":                {finding, steady(3, 0, 1), Passed},
+		"the same on a fourth try":    {finding, retried, Failed},
 		"the wrong way":              {finding, steady(8, 1, 0), Failed},
 		"only a lead":                {finding, steady(1, 0, 1), Failed},
 		"a lead will do":             {Gate{Require: analysis.Lead}, steady(1, 0, 1), Passed},

@@ -33,6 +33,8 @@ type Plan struct {
 	Concurrency int         `json:"concurrency"`
 	Effect      float64     `json:"effect"`
 	Scripted    bool        `json:"scripted"`
+	Looks       int         `json:"looks"`             // the most further looks that any comparison allows for
+	Repeats     []string    `json:"repeats,omitempty"` // why arms are run that the file does not have
 	Spent       *float64    `json:"spent_usd"`
 	Size                    // as written; for a sequential design, the most it can take
 	Sequential  *Sequential `json:"sequential,omitempty"`
@@ -79,8 +81,10 @@ func Build(request Request) Plan {
 		Spent:       request.Own.Spent,
 		Arms:        lists.Map(pasts, func(p past) Arm { return planArm(e, p) }),
 		LeftOut:     e.Screening.LeftOut,
+		Looks:       mostLooks(request.Own),
+		Repeats:     e.WhyRepeats(),
 	}
-	simulator := power.Simulator{Arms: len(e.Arms) - 1, Paired: slices.ContainsFunc(p.Arms, func(arm Arm) bool { return arm.Forked })}
+	simulator := power.Simulator{Arms: len(e.Compared()), Looks: p.Looks, Paired: slices.ContainsFunc(p.Arms, func(arm Arm) bool { return arm.Forked })}
 	simulator.Pairs, p.Noise = resemblances(e.Tasks, pasts, p.Effect)
 	s := newSizer(request.Own, &p, simulator)
 	p.Size, p.Most = s.size(s.written()), s.most()
@@ -99,6 +103,14 @@ func Build(request Request) Plan {
 	}
 	p.Warnings = append(p.warnings(), stopping.Warnings(e)...)
 	return p
+}
+
+func mostLooks(own notebook.Results) int {
+	tries := 0
+	for _, earlier := range own.Earlier {
+		tries = max(tries, len(earlier))
+	}
+	return own.Protocol.Looks() + tries
 }
 
 func planArm(e experiments.Experiment, p past) Arm {

@@ -19,6 +19,12 @@ func (p Plan) sentences() []string {
 	if ways := p.waysToPower(); len(ways) > 0 && (p.Sequential == nil || p.Left > 0) {
 		sentences = append(sentences, fmt.Sprintf("To find %s at least %s of the time, use %s.", effect(p.Effect), view.Percent(analysis.TargetPower), strings.Join(ways, ", or ")))
 	}
+	if p.Looks > 0 {
+		sentences = append(sentences, fmt.Sprintf("These arms have been compared before, so the figures allow for %s.", view.Plural(p.Looks, "further look")))
+	}
+	for _, why := range p.Repeats {
+		sentences = append(sentences, why+".")
+	}
 	sentences = append(sentences, p.forks()...)
 	if len(p.LeftOut) > 0 {
 		sentences = append(sentences, fmt.Sprintf("History leaves out %s, so the verdicts will not cover %s.", view.Plural(len(p.LeftOut), "task"), view.Some(p.LeftOut)))
