@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/analysis"
-	"github.com/nightlab-dev/nightlab/analysis/report/gate"
 	"github.com/nightlab-dev/nightlab/analysis/report/plan"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -96,18 +95,16 @@ func TestTheRegressionGateFailsAndPassesOnASequentialDesign(t *testing.T) {
 	harmful := "behaviours: [{when: {ticket: Touch it}, steps: [say: No.]}, steps: [bash: touch fixed]]"
 	for _, c := range []struct {
 		model, design string
-		want          gate.Outcome
+		exitCode      int
 	}{
-		{harmful, "effect: 0.3", gate.Failed},
-		{harmful, "effect: 0.3, harm: ignore", gate.Undecided},
-		{"behaviours: [steps: [bash: touch fixed]]", "effect: 0.3", gate.Passed},
+		{harmful, "effect: 0.3", 4},
+		{harmful, "effect: 0.3, harm: ignore", 3},
+		{"behaviours: [steps: [bash: touch fixed]]", "effect: 0.3", 0},
 	} {
 		p := newProject(t, contest.with(files{"model.yaml": c.model}))
 		p.edit("experiment.yaml", "effect: 0.3", c.design)
 		p.run(0, "--no-check")
-		got, err := gate.Gate{NoRegression: true}.Check(p.report())
-		require.NoError(t, err)
-		require.Equal(t, c.want, got.Outcome, got.Why)
+		p.nightlab("report", "--no-regression").exits(c.exitCode)
 	}
 }
 
