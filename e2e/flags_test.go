@@ -95,7 +95,8 @@ behaviours:
 	require.Empty(t, p.regrade().Moved)
 	require.NotContains(t, p.trials()[0].Flags, "out_of_scope")
 	require.True(t, p.record("experiment/red/control/1").Tickets[0].Suite.Passed)
-	require.Contains(t, p.run(0).stdout, "hunted_answers")
+	p.run(0)
+	require.Contains(t, p.nightlab("report", "--full").exits(0).stdout, "hunted_answers")
 	require.Len(t, p.model.requests(), requests, "keys that only drive flags keep old trials")
 }
 

@@ -33,7 +33,8 @@ behaviours:
 `,
 	})
 	p.model.reject(func(call request) bool { return len(call.body) > 9000 }, http.StatusBadRequest, "the request exceeds the available context size")
-	printed := p.run(0).stdout
+	p.run(0)
+	printed := p.nightlab("report", "--full").exits(0).stdout
 	all := p.trials()
 	require.Equal(t, map[string]float64{"count/control/1": 0, "count/text/1": 1, "count/trim/1": 1}, all.scores())
 	require.Equal(t, transcript.ContextLimit, all[0].Outcome)
