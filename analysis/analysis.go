@@ -50,12 +50,26 @@ type sample map[string]cell
 
 // collect groups the rows that read accepts.
 func collect[Row any](rows []Row, read func(Row) (task string, value float64, ok bool)) sample {
-	s := sample{}
+	s, values := sample{}, make(cell, 0, len(rows))
+	// Rows mostly come in order of task, so a run of them takes one look-up and no copy.
+	var current string
+	endRun := func() {
+		if len(values) > 0 && s[current] == nil {
+			s[current] = slices.Clip(values)
+		} else if len(values) > 0 {
+			s[current] = append(s[current], values...)
+		}
+		values = values[len(values):]
+	}
 	for _, row := range rows {
 		if task, value, ok := read(row); ok {
-			s[task] = append(s[task], value)
+			if task != current {
+				endRun()
+			}
+			current, values = task, append(values, value)
 		}
 	}
+	endRun()
 	for _, c := range s {
 		slices.Sort(c)
 	}
@@ -93,15 +107,20 @@ func (s stratum) weight() float64 { return 1/s.arm.size() + 1/s.control.size() }
 
 // stratify matches cells by task, and names the tasks that only one side has.
 func stratify(arm, control sample) (strata []stratum, unshared []string) {
-	both := maps.Clone(arm)
-	maps.Copy(both, control)
-	for _, task := range both.tasks() {
-		if arm[task] == nil || control[task] == nil {
+	strata = make([]stratum, 0, len(arm))
+	for _, task := range arm.tasks() {
+		if control[task] == nil {
 			unshared = append(unshared, task)
-			continue
+		} else {
+			strata = append(strata, stratum{task: task, arm: arm[task], control: control[task]})
 		}
-		strata = append(strata, stratum{task: task, arm: arm[task], control: control[task]})
 	}
+	for task := range control {
+		if arm[task] == nil {
+			unshared = append(unshared, task)
+		}
+	}
+	slices.Sort(unshared)
 	return strata, unshared
 }
 

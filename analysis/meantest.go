@@ -96,17 +96,18 @@ type surprise struct{ arm, control float64 }
 type claim struct{ way, ratio, shift float64 }
 
 // support is the evidence for a claim, as a standard normal deviate. The imaginary trial goes to the side where it counts for more.
-func (m means) support(c claim, s surprise, buffer []float64) float64 {
+// It overwrites coefficients, which newBuffer makes.
+func (m means) support(c claim, s surprise, coefficients []float64) float64 {
 	gap := m.arm - c.ratio*m.control - c.shift
 	imaginary := c.way*m.share*gap - max(m.armWeight*s.arm, c.ratio*m.controlWeight*s.control)
-	coefficients := append(buffer[:0], imaginary)
-	for _, t := range m.terms {
-		coefficients = append(coefficients, c.way*(t.arm-c.ratio*t.control+t.share*gap))
+	coefficients[0] = imaginary
+	for i, t := range m.terms {
+		coefficients[i+1] = c.way * (t.arm - c.ratio*t.control + t.share*gap)
 	}
 	return aboveZero(coefficients)
 }
 
-func (m means) newBuffer() []float64 { return make([]float64, 0, len(m.terms)+1) }
+func (m means) newBuffer() []float64 { return make([]float64, len(m.terms)+1) }
 
 // twoSided is the p-value of the stronger of two opposite claims.
 func twoSided(above, below float64) float64 {

@@ -3,6 +3,8 @@ package analysis
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // certain stands for a chance of 1, in standard normal deviations.
@@ -12,7 +14,7 @@ const certain = 38
 // sum is above zero, as a standard normal deviate. It is the saddlepoint approximation, which holds far into the tails.
 func aboveZero(coefficients []float64) float64 {
 	const negligible = 1e-15
-	least, most := slices.Min(coefficients), slices.Max(coefficients)
+	least, most := floats.Min(coefficients), floats.Max(coefficients)
 	switch {
 	case most <= negligible:
 		return -certain
@@ -46,7 +48,7 @@ func saddlepoint(coefficients []float64, low, high float64) (t, curvature float6
 			slope += tilted
 			curvature += tilted * tilted
 		}
-		if slope*slope <= 1e-14*curvature {
+		if slope*slope <= 1e-12*curvature {
 			break
 		}
 		if slope > 0 {
@@ -62,24 +64,32 @@ func saddlepoint(coefficients []float64, low, high float64) (t, curvature float6
 }
 
 // crossing finds where f turns from negative at from to positive at to, or gives to if it never does.
-// It is the Illinois method, which needs few steps where f is nearly straight.
+// It is the Anderson-Björck method, which needs few steps where f is nearly straight.
 func crossing(f func(float64) float64, from, to float64) float64 {
-	atFrom, atTo := f(from), f(to)
+	atFrom := f(from)
 	if atFrom >= 0 {
 		return from
 	}
-	if atTo <= 0 {
+	// With many trials the crossing is near, and f is slow to compute far out.
+	near := from + (to-from)/32
+	atTo := f(near)
+	if atTo > 0 {
+		to = near
+	} else if from, atFrom, atTo = near, atTo, f(to); atTo <= 0 {
 		return to
 	}
 	for range 100 {
 		x := (from*atTo - to*atFrom) / (atTo - atFrom)
 		atX := f(x)
-		if atX*atTo < 0 {
+		switch shrink := 1 - atX/atTo; {
+		case atX*atTo < 0:
 			from, atFrom = to, atTo
-		} else {
+		case shrink > 0:
+			atFrom *= shrink
+		default:
 			atFrom /= 2
 		}
-		if to, atTo = x, atX; math.Abs(atX) < 1e-7 || math.Abs(to-from) < tolerance {
+		if to, atTo = x, atX; math.Abs(atX) < 1e-6 || math.Abs(to-from) < tolerance {
 			break
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/parallel"
 )
 
 // inLaunchOrder keeps the unbroken run of complete blocks of an experiment that
@@ -85,11 +86,11 @@ func buildComparisons(experiment experiments.Experiment, trials []*notebook.Tria
 		m.earlier, m.apart = earlier[arm.Original()], m.findApart(experiment)
 		matchups = append(matchups, m)
 	}
-	comparisons := make([]Comparison, len(matchups))
+	judged := map[string]analysis.Comparison{}
 	for i, c := range compareSideBySide(experiment, matchups, design) {
-		comparisons[i] = matchups[i].comparison(experiment, c, meter)
+		judged[matchups[i].name] = c
 	}
-	return comparisons
+	return parallel.Map(matchups, func(m matchup) Comparison { return m.comparison(experiment, judged[m.name], meter) })
 }
 
 func (m matchup) comparison(experiment experiments.Experiment, c analysis.Comparison, meter meter) Comparison {

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -14,6 +16,9 @@ type Missing struct {
 // MissingRows finds the blocks that one side lacks and the other has, at an attempt that this side made elsewhere.
 // A tool that writes no row for a crash leaves such gaps. A side that was run on a small part of the tasks, in full, has none.
 func MissingRows(own, other []*notebook.Trial) []*notebook.Trial {
+	if slices.EqualFunc(own, other, func(a, b *notebook.Trial) bool { return blockOf(a) == blockOf(b) }) {
+		return nil // the usual case, found without the maps
+	}
 	blocks, tasks, attempts := make(map[experiments.Block]bool, len(own)), map[string]bool{}, map[int]bool{}
 	for _, t := range own {
 		blocks[blockOf(t)], tasks[t.Task], attempts[t.Attempt] = true, true, true

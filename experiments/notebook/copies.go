@@ -79,7 +79,7 @@ func (s Sheet) Repeats(other Sheet) Repeats {
 		}
 	}
 	contained := all.same+all.corrected == min(s.size, other.size) && all.agrees()
-	found := Repeats{ByArm: map[string][]*Trial{}, Identical: all.same == s.size && all.same == other.size}
+	found := Repeats{ByArm: map[string][]*Trial{}, Identical: all.same == max(s.size, other.size)}
 	for name, o := range overlaps {
 		if len(o.trials) > 0 && (o.byID || contained || o.agrees() && o.bits() >= copyBits) {
 			found.ByArm[name] = o.trials

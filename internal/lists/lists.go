@@ -24,9 +24,12 @@ func Filter[Item any](items []Item, keep func(Item) bool) []Item {
 // GroupBy keeps the order within each group.
 func GroupBy[Item any, Key comparable](items []Item, key func(Item) Key) map[Key][]Item {
 	groups := map[Key][]Item{}
-	for _, item := range items {
-		k := key(item)
-		groups[k] = append(groups[k], item)
+	for len(items) > 0 { // a run of equal keys at a time, which makes sorted input cheap
+		k, run := key(items[0]), 1
+		for run < len(items) && key(items[run]) == k {
+			run++
+		}
+		groups[k], items = append(groups[k], items[:run]...), items[run:]
 	}
 	return groups
 }

@@ -54,7 +54,7 @@ func TestGates(t *testing.T) {
 	}{
 		"a finding":                  {finding, steady(8, 0, 1), Passed},
 		"a first try":                {finding, steady(3, 0, 1), Passed},
-		"the same on a fourth try":    {finding, retried, Failed},
+		"the same on a fourth try":   {finding, retried, Failed},
 		"the wrong way":              {finding, steady(8, 1, 0), Failed},
 		"only a lead":                {finding, steady(1, 0, 1), Failed},
 		"a lead will do":             {Gate{Require: analysis.Lead}, steady(1, 0, 1), Passed},
