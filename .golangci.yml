@@ -64,14 +64,14 @@ linters:
           allow:
             - github.com/nightlab-dev/nightlab/activities/sandbox
           deny:
-            - {pkg: github.com/nightlab-dev/nightlab/activities, desc: a ground floor imports no sibling}
+            - {pkg: github.com/nightlab-dev/nightlab/activities, desc: this package must stand alone}
         gateway:
           files: ["${config-path}/activities/gateway/**"]
           list-mode: lax
           allow:
             - github.com/nightlab-dev/nightlab/activities/gateway
           deny:
-            - {pkg: github.com/nightlab-dev/nightlab/activities, desc: a ground floor imports no sibling}
+            - {pkg: github.com/nightlab-dev/nightlab/activities, desc: this package must stand alone}
         activity-parts:
           files: ["${config-path}/activities/*/**"]
           deny:
@@ -82,29 +82,39 @@ linters:
           allow:
             - github.com/nightlab-dev/nightlab/experiments/tasks
           deny:
-            - {pkg: github.com/nightlab-dev/nightlab/experiments, desc: a ground floor imports no sibling}
+            - {pkg: github.com/nightlab-dev/nightlab/experiments, desc: this package must stand alone}
         rules:
           files: ["${config-path}/experiments/rules/**"]
           list-mode: lax
           allow:
             - github.com/nightlab-dev/nightlab/experiments/rules
+            - github.com/nightlab-dev/nightlab/experiments/transcript
           deny:
-            - {pkg: github.com/nightlab-dev/nightlab/experiments, desc: a ground floor imports no sibling}
+            - {pkg: github.com/nightlab-dev/nightlab/experiments, desc: this package must stand alone}
         transcript:
           files: ["${config-path}/experiments/transcript/**"]
           list-mode: lax
           allow:
             - github.com/nightlab-dev/nightlab/experiments/transcript
           deny:
-            - {pkg: github.com/nightlab-dev/nightlab/experiments, desc: a ground floor imports no sibling}
+            - {pkg: github.com/nightlab-dev/nightlab/experiments, desc: this package must stand alone}
         vocabulary:
           files: ["${config-path}/experiments/*.go"]
           deny:
-            - {pkg: github.com/nightlab-dev/nightlab/experiments/notebook, desc: the notebook is built on the vocabulary}
+            - {pkg: github.com/nightlab-dev/nightlab/experiments/notebook, desc: the notebook imports this package}
         statistics:
           files: ["${config-path}/analysis/*.go"]
           deny:
-            - {pkg: github.com/nightlab-dev/nightlab/analysis/report, desc: reports are built on the statistics}
+            - {pkg: github.com/nightlab-dev/nightlab/analysis/results, desc: results are built on the statistics}
+            - {pkg: github.com/nightlab-dev/nightlab/analysis/render, desc: statistics do no layout}
+        render:
+          files: ["${config-path}/analysis/render/*.go"]
+          deny:
+            - {pkg: github.com/nightlab-dev/nightlab/analysis/results, desc: results are built on the renderers}
+        results:
+          files: ["${config-path}/analysis/results/**"]
+          deny:
+            - {pkg: github.com/nightlab-dev/nightlab/analysis/web, desc: the server is built on the results}
         temporal-server:
           files: ["$all", "!${config-path}/worker/embedded/**"]
           deny:

@@ -16,10 +16,10 @@ DIST := dist
 .PHONY: build install dist test test-minimal test-race soak test-dist test-cluster test-servers test-real fuzz bench bench-go lint demo
 
 build:
-	scripts/build build -ldflags '$(LDFLAGS)' -o bin/nightlab
+	go build -ldflags '$(LDFLAGS)' -o bin/nightlab ./cmd/nightlab
 
 install:
-	scripts/build install -ldflags '$(LDFLAGS)'
+	go install -ldflags '$(LDFLAGS)' ./cmd/nightlab
 
 dist:
 	LDFLAGS='$(LDFLAGS)' scripts/dist '$(DIST)' $(PLATFORMS)
@@ -27,7 +27,7 @@ dist:
 test:
 	go test -timeout 30m ./...
 
-# `make test` with only the programs that the README asks for in sight. It lists the tests that skip.
+# `make test` with only the programs that the README asks for visible. It lists the tests that skip.
 test-minimal:
 	scripts/test-minimal
 
@@ -40,7 +40,7 @@ test-cluster:
 test-dist:
 	go test -tags dist -count 1 -timeout 30m ./e2e/dist
 
-# 200 kills, a full disk and other mishaps. It prints its seed; SEED=N repeats one.
+# 200 kills, a full disk and other failures. It prints its seed; SEED=N repeats one.
 SEED ?= $(shell date +%s)
 KILLS ?= 200
 soak:

@@ -7,145 +7,145 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/moby/locker"
 	"go.temporal.io/sdk/temporal"
+	"go.uber.org/zap"
 
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/activities/trial"
-	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
 )
 
-// Activities serves one experiment.
+// Config describes a worker.
+type Config struct {
+	Name    string // empty for the worker inside `nightlab run`
+	Queue   string // the task queue that only this worker polls
+	Slots   *Slots
+	Open    func(experiment string) (*notebook.Experiment, error) // called once for each run
+	Gateway *gateway.Gateway
+	Metrics *Metrics
+	Log     *zap.Logger
+
+	// Checked is set if the worker serves one run, and has checked all of its tasks on this host already.
+	Checked *environment.Host
+}
+
+// Activities serves the runs of one lab. Temporal registers every exported method as an activity.
 type Activities struct {
-	experiment *notebook.Experiment
-	runner     *trial.Runner
-	pager      Pager
-	// Temporal may start a second attempt while the first still runs, as after
-	// a laptop wakes.
-	trials  *locker.Locker
-	working sync.RWMutex
+	Config
+
+	// Temporal may start a second attempt at a trial while the first still runs, as after a laptop wakes.
+	trials    *locker.Locker
+	exclusive sync.RWMutex // shared by the hosts of all runs
+
+	draining  atomic.Bool
+	drainOver context.Context // ends when a drain has run out of time
+	endDrain  func()
+
+	mu   sync.Mutex
+	runs map[Run]*cachedRun
 }
 
-// New gives the activities of an experiment.
-func New(experiment *notebook.Experiment, runner *trial.Runner) *Activities {
-	return &Activities{experiment: experiment, runner: runner, pager: NewPager(experiment.Plan.Experiment), trials: locker.New()}
+// New gives the activities of a worker.
+func New(config Config) *Activities {
+	a := &Activities{Config: config, trials: locker.New(), runs: map[Run]*cachedRun{}}
+	a.drainOver, a.endDrain = context.WithCancel(context.Background())
+	return a
 }
 
-// Wait returns once no ticket is being worked, so that no sandbox outlives a run.
-func Wait(a *Activities) {
-	a.working.Lock()
-	defer a.working.Unlock()
+// Drain makes each trial store its work and leave the worker: after its turn, or when the timeout has passed.
+func Drain(a *Activities, timeout time.Duration) {
+	a.draining.Store(true)
+	time.AfterFunc(timeout, a.endDrain)
 }
 
-// Standing is an experiment's state, and the reason for it.
-type Standing struct {
-	State notebook.State
-	Cause string `json:",omitempty"`
-}
-
-// Run names a run on a cluster, whose workers serve many. It is zero otherwise.
+// Run names one run of an experiment.
 type Run struct {
 	Experiment string
 	ID         string
 }
 
-// StateRequest asks for an experiment's state to be recorded.
+// RunState is a run's state, and the reason for it.
+type RunState struct {
+	State notebook.State
+	Cause string `json:",omitempty"`
+}
+
+// StateRequest asks for a run's state and running time to be stored.
 type StateRequest struct {
-	Run Run `json:",omitzero"`
-	Standing
+	Run Run
+	RunState
+	Seconds float64
 }
 
-// SetState records the experiment's state. Any but running suspends its trials.
-func (a *Activities) SetState(_ context.Context, request StateRequest) error {
-	return a.runner.Ledger.SetState(request.State, request.Cause)
+// StoreState stores the workflow's state, for readers that have no Temporal server.
+func (a *Activities) StoreState(_ context.Context, request StateRequest) error {
+	return a.withRun(request.Run, func(r *run) error {
+		return r.experiment.AmendRun(request.Run.ID, func(status *notebook.Status) {
+			status.State, status.Cause, status.Seconds = request.State, request.Cause, request.Seconds
+		})
+	})
 }
 
-// TicketID names one ticket of a trial.
-type TicketID struct {
-	Run    Run `json:",omitzero"`
-	Trial  experiments.TrialID
-	Number int
+// StoreSeconds stores only the running time.
+func (a *Activities) StoreSeconds(_ context.Context, request StateRequest) error {
+	return a.withRun(request.Run, func(r *run) error { return r.experiment.SaveSeconds(request.Run.ID, request.Seconds) })
 }
 
-// TicketResult says what follows a ticket.
-type TicketResult struct {
-	Score     *float64  `json:",omitempty"` // the trial needs no further ticket, and is recorded
-	Suspended *Standing `json:",omitempty"` // the ticket is unfinished, and waits
+// CountDollars adds up the experiment's known spend from the notebook.
+func (a *Activities) CountDollars(_ context.Context, id Run) (dollars float64, err error) {
+	err = a.withRun(id, func(r *run) error {
+		results, err := r.experiment.OwnResults()
+		dollars = results.Spend.Dollars
+		return err
+	})
+	return dollars, err
 }
 
-// TroubleError is the type of an error that is not the agent's doing. Any other
-// error from WorkTicket means only that this worker cannot go on.
-const TroubleError = "trouble"
-
-// WorkTicket runs the agent on a ticket, stores its work and grades it. After the last, it records the trial.
-func (a *Activities) WorkTicket(ctx context.Context, id TicketID) (TicketResult, error) {
-	a.working.RLock()
-	defer a.working.RUnlock()
-	ctx, stop := heartbeat(ctx)
-	defer stop()
-	slot, err := a.experiment.Slot(id.Trial)
-	if err != nil {
-		return TicketResult{}, trouble(err)
+// begin takes a slot for an activity that runs commands, and starts its heartbeat. The
+// context ends once Temporal no longer wants the activity, or a drain has run out of time.
+func (a *Activities) begin(ctx context.Context, holder string, progress *progress) (_ context.Context, end func(), err error) {
+	if !a.Slots.take(holder) { // only on a worker with labels, whose queues may each send work for its last slot
+		return nil, nil, retryElsewhere("the worker has no free slot")
 	}
-	a.trials.Lock(slot.Key)
-	defer func() { _ = a.trials.Unlock(slot.Key) }()
-
-	score, err := a.runner.Ticket(ctx, slot, id.Number)
-	return resultOf(ctx, score, err)
-}
-
-// resultOf sorts what kept a ticket from its grade.
-func resultOf(ctx context.Context, score *float64, err error) (TicketResult, error) {
-	var suspension *trial.Suspension
-	var fatal *gateway.FatalError
-	switch {
-	case err == nil:
-		return TicketResult{Score: score}, nil
-	case ctx.Err() != nil:
-		return TicketResult{}, tryElsewhere("the worker stopped")
-	case isNotThisWorkers(err):
-		return TicketResult{}, tryElsewhere(brief(err))
-	case errors.As(err, &suspension):
-		return TicketResult{Suspended: &Standing{State: suspension.State, Cause: suspension.Cause}}, nil
-	case errors.As(err, &fatal):
-		return TicketResult{Suspended: &Standing{State: notebook.Halted, Cause: brief(fatal)}}, nil
-	default:
-		return TicketResult{}, trouble(err)
+	if a.draining.Load() {
+		a.Slots.release()
+		return nil, nil, retryElsewhere(errDraining.Error())
 	}
+	a.Metrics.busy.Inc()
+	ctx, stop := heartbeat(ctx, progress)
+	unwatch := context.AfterFunc(a.drainOver, stop)
+	return ctx, func() {
+		unwatch()
+		stop()
+		a.Metrics.busy.Dec()
+		a.Slots.release()
+	}, nil
 }
 
-// isNotThisWorkers reports an error after which another worker may well go on.
-func isNotThisWorkers(err error) bool {
-	return errors.Is(err, trial.ErrHandover) || errors.Is(err, notebook.ErrSuperseded) || errors.Is(err, bucket.ErrUnreachable)
+// onThisWorker says where a cause of failure was met, if there are several places to choose from.
+func (a *Activities) onThisWorker(cause string) string {
+	if a.Name == "" {
+		return cause
+	}
+	return fmt.Sprintf("on the worker %s: %s", a.Name, cause)
 }
 
-// tryElsewhere has Temporal retry an activity, and keeps the SDK from logging that as a fault.
-func tryElsewhere(why string) error {
+var errDraining = errors.New("the worker is draining")
+
+// mayWorkElsewhere reports an error that another worker may not meet.
+func mayWorkElsewhere(err error) bool {
+	return errors.Is(err, errDraining) || errors.Is(err, notebook.ErrSuperseded) || errors.Is(err, bucket.ErrUnreachable)
+}
+
+// retryElsewhere has Temporal retry an activity, and keeps the SDK from logging that as a fault.
+func retryElsewhere(why string) error {
 	return temporal.NewApplicationErrorWithOptions(why, "", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
-}
-
-func trouble(err error) error {
-	return temporal.NewNonRetryableApplicationError(brief(err), TroubleError, nil)
 }
 
 // brief keeps an error small enough for a workflow's history.
 func brief(err error) string { return fmt.Sprintf("%.1000s", err) }
-
-// RecordRequest asks for a troubled trial's result to be stored.
-type RecordRequest struct {
-	Run   Run `json:",omitzero"`
-	Trial experiments.TrialID
-	Cause string `json:",omitempty"` // the trouble that kept it from completing
-}
-
-// RecordTrial stores a troubled trial as invalid. It gives a score only if the trouble came after the last grade.
-func (a *Activities) RecordTrial(_ context.Context, request RecordRequest) (*float64, error) {
-	slot, err := a.experiment.Slot(request.Trial)
-	if err != nil {
-		return nil, err
-	}
-	return a.runner.Record(slot, request.Cause)
-}

@@ -12,7 +12,7 @@ import (
 
 // PageRequest asks for about Size trials that have yet to run, from block number From on.
 type PageRequest struct {
-	Run   Run `json:",omitzero"`
+	Run   Run
 	From  int
 	Size  int
 	Smoke bool `json:",omitempty"` // look at the first block only
@@ -22,7 +22,7 @@ type PageRequest struct {
 // Launch is a trial to start.
 type Launch struct {
 	ID experiments.TrialID
-	stopping.Place
+	stopping.Position
 	Forked bool `json:",omitempty"` // it goes on from its block's control, which must end first
 }
 
@@ -33,28 +33,68 @@ type Page struct {
 	Last   bool
 	// Retries marks a page of invalid trials. They have it to themselves, so
 	// that nothing is decided while a skipped block may still come back.
-	Retries bool            `json:",omitempty"`
-	Sheet   *stopping.Sheet `json:",omitempty"` // a sequential design's scores so far
-	Needs   []Needs         `json:",omitempty"` // by arm, on a cluster
+	Retries bool                 `json:",omitempty"`
+	Scores  *stopping.Scoreboard `json:",omitempty"` // a sequential design's scores so far
+	Needs   []Needs              // by arm
 }
 
 // NextTrials finds the experiment's place in the notebook.
-func (a *Activities) NextTrials(_ context.Context, request PageRequest) (Page, error) {
-	if !a.experiment.Plan.Experiment.Design.IsSequential() {
-		scored, err := a.experiment.ScoredKeys()
+func (a *Activities) NextTrials(_ context.Context, request PageRequest) (page Page, err error) {
+	err = a.withRun(request.Run, func(r *run) (err error) {
+		page, err = r.nextTrials(request)
+		page.Needs = needsOf(r.experiment)
+		return err
+	})
+	return page, err
+}
+
+func (r *run) nextTrials(request PageRequest) (Page, error) {
+	if !r.experiment.Plan.Experiment.Design.IsSequential() {
+		scored, err := r.experiment.ScoredKeys()
 		if err != nil {
 			return Page{}, err
 		}
-		return a.pager.fill(request, func(trial Launch) (bool, error) {
-			slot, err := a.experiment.Slot(trial.ID)
+		return r.pager.fill(request, func(trial Launch) (bool, error) {
+			slot, err := r.experiment.Slot(trial.ID)
 			return err == nil && !scored[slot.Key], err
 		})
 	}
-	trials, err := a.experiment.Trials()
+	trials, err := r.experiment.Trials()
 	if err != nil {
 		return Page{}, err
 	}
-	return a.pager.Sequential(request, stopping.Replay(notebook.Results{Plan: a.experiment.Plan, Trials: trials}))
+	return r.pager.Sequential(request, stopping.Replay(notebook.Results{Plan: r.experiment.Plan, Trials: trials}))
+}
+
+// Needs is what a trial of one arm asks of the workers.
+type Needs struct {
+	Label  string        `json:",omitempty"`
+	Limits []ServerLimit `json:",omitempty"`
+}
+
+// ServerLimit bounds the trials that use one model server at once.
+type ServerLimit struct {
+	Server int // a number, since an address may hold a secret
+	Trials int
+}
+
+func needsOf(experiment *notebook.Experiment) []Needs {
+	var servers []string
+	return lists.Map(experiment.Plan.Experiment.Arms, func(arm experiments.Arm) Needs {
+		needs := Needs{Label: arm.WorkerLabel()}
+		for _, model := range []experiments.Model{arm.At(1).Model, arm.Model} {
+			// A single worker's gateway counts the requests themselves, which keeps more trials going.
+			if model.Concurrency == 0 || experiment.Lab.Bucket == nil {
+				continue
+			}
+			if !slices.Contains(servers, model.URL) {
+				servers = append(servers, model.URL)
+			}
+			needs.Limits = append(needs.Limits, ServerLimit{Server: slices.Index(servers, model.URL), Trials: model.Concurrency})
+		}
+		needs.Limits = slices.Compact(needs.Limits)
+		return needs
+	})
 }
 
 // Pager cuts an experiment's trials into pages.
@@ -76,13 +116,15 @@ func NewPager(e experiments.Experiment) Pager {
 // Sequential gives the next trials that the monitor's tests have a use for.
 func (p Pager) Sequential(request PageRequest, monitor *stopping.Monitor) (Page, error) {
 	if retries := monitor.Retries(); request.Retry && len(retries) > 0 {
-		page, err := p.fill(request, func(trial Launch) (bool, error) { return slices.Contains(retries, trial.Place), nil })
+		page, err := p.fill(request, func(trial Launch) (bool, error) { return slices.Contains(retries, trial.Position), nil })
 		if err != nil || len(page.Trials) > 0 {
 			return Page{Trials: page.Trials, Retries: true}, err
 		}
 	}
-	page, err := p.fill(request, func(trial Launch) (bool, error) { return monitor.Wants(trial.Arm) && !monitor.Ended(trial.Place), nil })
-	page.Sheet = &monitor.Sheet
+	page, err := p.fill(request, func(trial Launch) (bool, error) {
+		return monitor.Wants(trial.Arm) && !monitor.Ended(trial.Position), nil
+	})
+	page.Scores = &monitor.Scoreboard
 	return page, err
 }
 
@@ -94,8 +136,8 @@ func (p Pager) fill(request PageRequest, due func(Launch) (bool, error)) (Page, 
 	}
 	for ; page.Next < end && len(page.Trials) < request.Size; page.Next++ {
 		for _, id := range p.experiment.TrialsOf(p.blocks[page.Next]) {
-			place := p.order.Place(id.Task, id.Arm, id.Attempt)
-			trial := Launch{ID: id, Place: p.withOwnControl(place), Forked: p.forked[place.Arm]}
+			place := p.order.Position(id.Task, id.Arm, id.Attempt)
+			trial := Launch{ID: id, Position: p.withOwnControl(place), Forked: p.forked[place.Arm]}
 			isDue, err := due(trial)
 			if err != nil {
 				return page, err
@@ -111,7 +153,7 @@ func (p Pager) fill(request PageRequest, due func(Launch) (bool, error)) (Page, 
 
 // withOwnControl makes a repeat of the control and the arms forked from it a block of
 // their own, with the repeat as its control, so that those forks wait for the repeat.
-func (p Pager) withOwnControl(place stopping.Place) stopping.Place {
+func (p Pager) withOwnControl(place stopping.Position) stopping.Position {
 	e := p.experiment
 	if !e.Design.Fork {
 		return place

@@ -102,7 +102,7 @@ type stratum struct {
 func (s stratum) difference() float64 { return s.arm.mean() - s.control.mean() }
 func (s stratum) replicated() bool    { return len(s.arm) > 1 && len(s.control) > 1 }
 
-// weight is how far the difference moves when one unit passes from the control to the arm.
+// weight is how much the difference changes when one unit of score moves from the control to the arm.
 func (s stratum) weight() float64 { return 1/s.arm.size() + 1/s.control.size() }
 
 // stratify matches cells by task, and names the tasks that only one side has.

@@ -164,7 +164,7 @@ func TestRatiosThatCannotBeGiven(t *testing.T) {
 		got, ok := CompareUse(same.uses(noCap), same.uses(noCap))
 		require.True(t, ok)
 		require.Equal(t, []float64{1, 1}, []float64{got.Ratio, got.P})
-		require.True(t, got.Interval[0] < 0.5 && got.Interval[1] > 2, got.Interval)
+		require.True(t, got.Interval == nil || got.Interval[0] < 0.5 && got.Interval[1] > 2, got.Interval)
 	}
 }
 

@@ -2,9 +2,11 @@ package analysis
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/parallel"
@@ -14,10 +16,10 @@ import (
 type Pair struct {
 	Arm, Control []Trial
 	Paired       bool // the two trials of a block are not independent, as after a fork
-	Looks        int  // further ones that concern these two arms alone, beside the design's
+	Looks        int  // further looks at these two arms alone, in addition to the design's
 }
 
-// Design is what was settled before the trials ran.
+// Design holds the settings that were fixed before the trials ran.
 type Design struct {
 	Effect   float64 // the smallest difference worth acting on; zero means DefaultEffect
 	Finished bool    // an unfinished design gives leads at most
@@ -27,7 +29,7 @@ type Design struct {
 
 // Test is the evidence about a difference, for one estimand.
 type Test struct {
-	Interval Interval `json:"interval"` // it holds zero unless the test is Significant
+	Interval Interval `json:"interval"` // contains zero unless the test is Significant
 	P        float64  `json:"p"`
 	Adjusted float64  `json:"p_adjusted"` // for the number of arms, and of looks
 	Method   Method   `json:"method"`
@@ -39,7 +41,7 @@ func (t Test) Significant() bool { return atMost(t.P, Alpha) }
 // Comparison is one arm against the control, on the tasks that both have scores for.
 type Comparison struct {
 	Tasks         int // when zero, the difference and the intervals mean nothing
-	Suites        int // that Like takes as its units; zero if it takes tasks
+	Suites        int // the number of suites that Like uses as units; zero if it uses tasks
 	ArmTrials     int
 	ControlTrials int
 	Unshared      []string // tasks with scores on one side only
@@ -49,7 +51,7 @@ type Comparison struct {
 	// trials and screened tasks would have scored. A difference is ruled out only if it lies outside.
 	Bounds Interval
 	Judgement
-	InvalidAsZero Judgement // were every arm's invalid trials scored 0
+	InvalidAsZero Judgement // the judgement if every arm's invalid trials scored 0
 	Remedy        Remedy
 }
 
@@ -58,17 +60,17 @@ type Comparison struct {
 func Compare(pairs []Pair, design Design) []Comparison {
 	design.Effect = cmp.Or(design.Effect, DefaultEffect)
 	all := compareScored(pairs, design)
-	stressInvalid(all, pairs, design)
+	checkInvalid(all, pairs, design)
 	return lists.Map(all, func(e evidence) Comparison {
 		e.Remedy = e.remedy(design, len(pairs))
 		return e.Comparison
 	})
 }
 
-// Found is the direction of a pair's finding, or "" if it has none. It is Compare's verdict on a finished design with no invalid
-// trial, among so many comparisons of which none has more evidence. It does only the work that this takes, so it suits simulations.
+// Found returns the direction of a pair's finding, or "" if it has none. It gives Compare's verdict for a finished design
+// with no invalid trials, if this pair has the lowest p of the comparisons. It skips all other work, to suit simulations.
 func Found(pair Pair, comparisons int) Direction {
-	e := lineUp(pair)
+	e := matchTasks(pair)
 	passes := func(p float64) bool { return atMost(p*float64(comparisons), Alpha) }
 	if e.Tasks == 0 || !e.broad() || !passes(testOfScores(e.strata).p()) || !passes(Permutation(pair)) {
 		return ""
@@ -78,12 +80,12 @@ func Found(pair Pair, comparisons int) Direction {
 
 // Permutation is the p-value of the permutation test alone.
 func Permutation(pair Pair) float64 {
-	p, _ := permutationTest(relabelled(lineUp(pair).strata))
+	p, _ := permutationTest(relabelled(matchTasks(pair).strata))
 	return p
 }
 
 func compareScored(pairs []Pair, design Design) []evidence {
-	all := parallel.Map(pairs, weigh)
+	all := parallel.Map(pairs, testPair)
 	these := Holm(lists.Map(all, func(e evidence) float64 { return e.These.P }))
 	like := Holm(lists.Map(all, func(e evidence) float64 { return e.Like.P }))
 	for i := range all {
@@ -111,8 +113,8 @@ type evidence struct {
 	afterLooks   Interval // for these tasks
 }
 
-// lineUp matches the two sides by task, and tests nothing.
-func lineUp(pair Pair) evidence {
+// matchTasks matches the two sides by task and takes their difference, without running a test.
+func matchTasks(pair Pair) evidence {
 	var e evidence
 	if pair.Paired {
 		e.strata, e.Unshared = matched(pair)
@@ -131,8 +133,8 @@ func lineUp(pair Pair) evidence {
 	return e
 }
 
-func weigh(pair Pair) evidence {
-	e := lineUp(pair)
+func testPair(pair Pair) evidence {
+	e := matchTasks(pair)
 	if e.Tasks == 0 {
 		e.These = Test{Interval: Interval{-1, 1}, P: 1, Method: Exact}
 		e.Like, e.permutationP = e.These, 1
@@ -153,8 +155,8 @@ func meanDifference(strata []stratum) float64 {
 	return difference
 }
 
-// testBoth takes the larger p of two tests. The permutation test is exact between identical
-// arms, but takes a difference of shape for one of means. The test of the mean does not.
+// testBoth takes the larger p of two tests. The permutation test is exact for identical arms, but can
+// mistake a difference in distribution for one in means. The test of the mean does not.
 func testBoth(mean scoreTest, relabelled []stratum) (test Test, permutationP float64) {
 	permutationP, test.Method = permutationTest(relabelled)
 	test.P, test.Interval = max(permutationP, mean.p()), mean.interval(Alpha)
@@ -179,3 +181,57 @@ func Holm(p []float64) []float64 {
 	}
 	return adjusted
 }
+
+// matched groups by task the blocks in which both trials count.
+func matched(pair Pair) (strata []stratum, unshared []string) {
+	type block struct {
+		task    string
+		attempt int
+	}
+	controls := map[block]float64{}
+	for _, t := range lists.Filter(pair.Control, Trial.counts) {
+		controls[block{t.Task, t.Attempt}] = *t.Score
+	}
+	side := func(read func(own, control float64) float64) sample {
+		return collect(lists.Filter(pair.Arm, Trial.counts), func(t Trial) (string, float64, bool) {
+			control, found := controls[block{t.Task, t.Attempt}]
+			return t.Task, read(*t.Score, control), found
+		})
+	}
+	own := side(func(own, _ float64) float64 { return own })
+	control := side(func(_, control float64) float64 { return control })
+	differences := side(func(own, control float64) float64 { return own - control })
+	strata = lists.Map(own.tasks(), func(task string) stratum {
+		return stratum{task: task, arm: own[task], control: control[task], pairs: differences[task]}
+	})
+	unshared = slices.Concat(scores(pair.Arm).tasks(), scores(pair.Control).tasks())
+	slices.Sort(unshared)
+	return strata, slices.DeleteFunc(slices.Compact(unshared), func(task string) bool { return own[task] != nil })
+}
+
+// relabelled gives the strata within which labels may be permuted. Paired trials
+// can swap only with each other, which makes it the sign-flip test.
+func relabelled(strata []stratum) []stratum {
+	var units []stratum
+	for _, s := range strata {
+		if s.pairs == nil {
+			units = append(units, s)
+		}
+		for _, difference := range s.pairs {
+			units = append(units, stratum{arm: cell{difference / s.pairs.size()}, control: cell{0}})
+		}
+	}
+	return units
+}
+
+// lookCost is the factor by which a test is stricter after some further looks. The looks
+// spend Alpha/2, Alpha/4 and so on, which adds up to less than Alpha.
+func lookCost(looks int) float64 { return math.Exp2(float64(looks)) }
+
+// afterLooks raises a p-value to allow for further looks.
+func afterLooks(p float64, looks int) float64 { return min(1, p*lookCost(looks)) }
+
+func (i Interval) standardError() float64 { return (i[1] - i[0]) / 2 / critical(Alpha) }
+
+// critical is how many standard errors from zero a two-sided test at this level asks for.
+func critical(level float64) float64 { return -distuv.UnitNormal.Quantile(level / 2) }

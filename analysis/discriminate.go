@@ -47,13 +47,13 @@ func (m Measure) examine() Discriminator {
 		if len(split.Failures) == 0 || len(split.Passes) == 0 {
 			continue
 		}
-		// Failures' mean rank less passes' is n × (AUC − ½), which this scale turns into weight × (AUC − ½).
+		// The failures' mean rank minus the passes' is n × (AUC − ½). The scale turns that into weight × (AUC − ½).
 		failures, passes := float64(len(split.Failures)), float64(len(split.Passes))
 		weight := failures * passes / (failures + passes + 1)
 		s := split.ranked(weight / (failures + passes))
 		strata, weighted, weights = append(strata, s), weighted+s.difference(), weights+weight
 	}
-	if varying, _ := fillUrns(strata); len(varying) == 0 {
+	if varying, _ := poolStrata(strata); len(varying) == 0 {
 		return Discriminator{}
 	}
 	p, _ := permutationTest(strata)

@@ -6,15 +6,15 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// Fill holds the scores given to the arm's and the control's invalid trials.
-type Fill struct{ Arm, Control float64 }
+// Imputation holds the scores imputed to the arm's and the control's invalid trials.
+type Imputation struct{ Arm, Control float64 }
 
-// stressInvalid finds the verdicts with invalid trials scored 0. It weakens the verdicts that
-// do not survive giving each side's a 0 or a 1, since trials may go invalid for a reason.
-func stressInvalid(all []evidence, pairs []Pair, design Design) {
-	var fills []Fill
+// checkInvalid is a sensitivity check, since trials may become invalid for reasons related to the arm. It weakens
+// each verdict that does not hold with either side's invalid trials scored 0 or 1, and fills in InvalidAsZero.
+func checkInvalid(all []evidence, pairs []Pair, design Design) {
+	var imputations []Imputation
 	if slices.ContainsFunc(pairs, Pair.hasInvalid) {
-		fills = []Fill{{0, 0}}
+		imputations = []Imputation{{0, 0}}
 	}
 	for i, e := range all {
 		all[i].InvalidAsZero = e.Judgement
@@ -23,25 +23,25 @@ func stressInvalid(all []evidence, pairs []Pair, design Design) {
 		}
 		all[i].widen(pairs[i].worstCase(design), design.Effect)
 		if e.Verdict.IsFinding() {
-			fills = []Fill{{0, 1}, {1, 0}, {0, 0}, {1, 1}}
+			imputations = []Imputation{{0, 1}, {1, 0}, {0, 0}, {1, 1}}
 		}
 	}
-	for _, f := range fills {
+	for _, f := range imputations {
 		filled := lists.Map(pairs, func(p Pair) Pair { return p.scoringInvalid(f) })
-		for i, stressed := range compareScored(filled, design) {
-			if f == (Fill{}) {
-				all[i].InvalidAsZero = stressed.Judgement
+		for i, rescored := range compareScored(filled, design) {
+			if f == (Imputation{}) {
+				all[i].InvalidAsZero = rescored.Judgement
 			}
 			if pairs[i].hasInvalid() {
-				all[i].Judgement = all[i].limitedBy(stressed.Judgement)
+				all[i].Judgement = all[i].limitedBy(rescored.Judgement)
 			}
 		}
 	}
 }
 
-// worstCase takes each end of the interval with the invalid trials scored against it.
+// worstCase computes each end of the interval with the invalid trials scored so as to push it outwards.
 func (p Pair) worstCase(design Design) Interval {
-	low, high := lineUp(p.scoringInvalid(Fill{Control: 1})), lineUp(p.scoringInvalid(Fill{Arm: 1}))
+	low, high := matchTasks(p.scoringInvalid(Imputation{Control: 1})), matchTasks(p.scoringInvalid(Imputation{Arm: 1}))
 	if low.Tasks == 0 {
 		return Interval{-1, 1}
 	}
@@ -49,7 +49,7 @@ func (p Pair) worstCase(design Design) Interval {
 	return Interval{testOfScores(low.strata).bound(1, level), testOfScores(high.strata).bound(-1, level)}.overAll(low.Tasks, design.Screened)
 }
 
-// widen has the Bounds take in the worst case of the invalid trials.
+// widen extends Bounds to cover the worst case of the invalid trials.
 func (e *evidence) widen(worstCase Interval, effect float64) {
 	e.Bounds = e.Bounds.joined(worstCase)
 	if e.Verdict == NoMeaningfulDifference {
@@ -62,7 +62,7 @@ func (p Pair) hasInvalid() bool {
 	return slices.ContainsFunc(p.Arm, invalid) || slices.ContainsFunc(p.Control, invalid)
 }
 
-func (p Pair) scoringInvalid(f Fill) Pair {
+func (p Pair) scoringInvalid(f Imputation) Pair {
 	p.Arm, p.Control = scoringInvalid(p.Arm, f.Arm), scoringInvalid(p.Control, f.Control)
 	return p
 }
@@ -78,14 +78,14 @@ func scoringInvalid(trials []Trial, score float64) []Trial {
 	})
 }
 
-func (j Judgement) limitedBy(stressed Judgement) Judgement {
+func (j Judgement) limitedBy(rescored Judgement) Judgement {
 	switch {
 	case !j.Verdict.IsFinding():
 		return j
-	case !stressed.Verdict.IsFinding() || stressed.Direction != j.Direction:
+	case !rescored.Verdict.IsFinding() || rescored.Direction != j.Direction:
 		return Judgement{Lead, j.Direction, DependsOnInvalid}
-	case stressed.Verdict == Finding:
-		return stressed
+	case rescored.Verdict == Finding:
+		return rescored
 	}
 	return j
 }

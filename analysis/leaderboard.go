@@ -9,55 +9,55 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// Place is where an arm stands among others that ran the same tasks.
-type Place struct {
+// Ranking is an arm's position among the arms that ran the same tasks.
+type Ranking struct {
 	Arm   int // its index among the arms given
 	Rank  int // from 1; equal means share a rank
-	Group int // from 1; an arm cannot be told apart from the first of its group
+	Group int // from 1; no arm differs significantly from the first of its group
 	Estimate
 }
 
 // Rank orders arms from the best mean down. Each must have scores for the same tasks.
-// PairOf gives the evidence on two of the arms, by their indexes.
-func Rank(arms [][]Trial, pairOf func(arm, control int) Pair) []Place {
-	places := make([]Place, len(arms))
+// pairOf returns the trials of two arms, given their indexes.
+func Rank(arms [][]Trial, pairOf func(arm, control int) Pair) []Ranking {
+	rankings := make([]Ranking, len(arms))
 	for i, trials := range arms {
-		places[i].Arm = i
-		places[i].Estimate, _ = Mean(trials)
+		rankings[i].Arm = i
+		rankings[i].Estimate, _ = Mean(trials)
 	}
-	slices.SortStableFunc(places, func(a, b Place) int { return sign(b.Mean - a.Mean) })
-	// The scores decide which pairs get tested, so every possible pair counts.
+	slices.SortStableFunc(rankings, func(a, b Ranking) int { return sign(b.Mean - a.Mean) })
+	// Which pairs get tested depends on the scores, so the correction counts every possible pair.
 	pairs := len(arms) * (len(arms) - 1) / 2
 	first, rank, group := 0, 0, 0
-	for i, place := range places {
-		if i == 0 || sign(place.Mean-places[i-1].Mean) != 0 {
+	for i, ranking := range rankings {
+		if i == 0 || sign(ranking.Mean-rankings[i-1].Mean) != 0 {
 			rank = i + 1
-			if i == 0 || foundBetter(pairOf(first, place.Arm), pairs) {
-				first, group = place.Arm, group+1
+			if i == 0 || foundBetter(pairOf(first, ranking.Arm), pairs) {
+				first, group = ranking.Arm, group+1
 			}
 		}
-		places[i].Rank, places[i].Group = rank, group
+		rankings[i].Rank, rankings[i].Group = rank, group
 	}
-	return places
+	return rankings
 }
 
-// foundBetter asks what a report does: the finding must survive the looks, and the worst case of the invalid trials.
+// foundBetter applies a report's standard: the finding must allow for the looks, and for the worst case of the invalid trials.
 func foundBetter(pair Pair, comparisons int) bool {
 	comparisons = int(min(float64(comparisons)*lookCost(pair.Looks), math.MaxInt32))
-	return Found(pair, comparisons) == Better && (!pair.hasInvalid() || Found(pair.scoringInvalid(Fill{Control: 1}), comparisons) == Better)
+	return Found(pair, comparisons) == Better && (!pair.hasInvalid() || Found(pair.scoringInvalid(Imputation{Control: 1}), comparisons) == Better)
 }
 
-// Offer is a score at a cost.
-type Offer struct {
+// ScoreAndCost is an arm's score and what it costs.
+type ScoreAndCost struct {
 	Score float64
 	Cost  *float64 // nil when unknown
 }
 
-// Frontier marks the offers that no other beats on score or cost without losing
-// on the other. An unknown cost is never marked, and beats nothing.
-func Frontier(offers []Offer) []bool {
-	return lists.Map(offers, func(o Offer) bool {
-		return KnownAmount(o.Cost) && !slices.ContainsFunc(offers, func(other Offer) bool {
+// Frontier marks the points on the Pareto frontier of score and cost.
+// A point with an unknown cost is never marked, and dominates no other.
+func Frontier(points []ScoreAndCost) []bool {
+	return lists.Map(points, func(o ScoreAndCost) bool {
+		return KnownAmount(o.Cost) && !slices.ContainsFunc(points, func(other ScoreAndCost) bool {
 			if !KnownAmount(other.Cost) {
 				return false
 			}
@@ -67,15 +67,15 @@ func Frontier(offers []Offer) []bool {
 	})
 }
 
-// League is a set of arms, and the tasks that all of them ran.
-type League struct {
+// ComparableSet is a set of arms that can be ranked together, and the tasks that all of them ran.
+type ComparableSet struct {
 	Arms  []int // indexes, ascending
 	Tasks map[string]bool
 	// Reordered holds the pairs of arms whose first is ahead on all the tasks that the two ran, but not on these.
 	Reordered [][2]int
 }
 
-// keptShare is how much of its widest arm's tasks a league must keep.
+// keptShare is the smallest share of its first arm's tasks that a set must keep.
 const keptShare = 0.8
 
 // TaskMeans holds an arm's mean score on each task that it has a score for.
@@ -90,10 +90,10 @@ func MeansByTask(trials []Trial) TaskMeans {
 	return means
 }
 
-// Leagues sorts arms into sets that can be ranked together. A league gives up a few tasks to take in an
-// arm that missed them, unless that would change the order of two others; an arm that it does not take
-// in starts another. Every arm joins each league whose tasks it ran, and an arm without tasks joins none.
-func Leagues(arms []TaskMeans) []League {
+// ComparableSets groups arms into sets that can be ranked together. A set drops a few tasks to admit an arm that
+// lacks them, unless that would reorder two other arms. An arm that is not admitted starts another set.
+// Every arm joins each set whose tasks it ran, and an arm without tasks joins none.
+func ComparableSets(arms []TaskMeans) []ComparableSet {
 	var waiting []int
 	for i, tasks := range arms {
 		if len(tasks) > 0 {
@@ -102,21 +102,21 @@ func Leagues(arms []TaskMeans) []League {
 	}
 	slices.SortStableFunc(waiting, func(a, b int) int { return cmp.Compare(len(arms[b]), len(arms[a])) })
 	order := pairOrder{arms, map[[2]int]int{}}
-	var leagues []League
+	var sets []ComparableSet
 	for len(waiting) > 0 {
 		tasks := slices.Sorted(maps.Keys(arms[waiting[0]]))
 		fewest := keptShare * float64(len(tasks))
 		for _, i := range waiting {
 			shared := lists.Filter(tasks, arms[i].has)
-			if len(shared) < len(tasks) && atMost(fewest, float64(len(shared))) && order.league(shared).Reordered == nil {
+			if len(shared) < len(tasks) && atMost(fewest, float64(len(shared))) && order.set(shared).Reordered == nil {
 				tasks = shared
 			}
 		}
-		league := order.league(tasks)
-		waiting = slices.DeleteFunc(waiting, func(i int) bool { return slices.Contains(league.Arms, i) })
-		leagues = append(leagues, league)
+		set := order.set(tasks)
+		waiting = slices.DeleteFunc(waiting, func(i int) bool { return slices.Contains(set.Arms, i) })
+		sets = append(sets, set)
 	}
-	return leagues
+	return sets
 }
 
 func (m TaskMeans) has(task string) bool {
@@ -124,7 +124,7 @@ func (m TaskMeans) has(task string) bool {
 	return found
 }
 
-// pairOrder knows which of two arms is ahead on all the tasks that both ran.
+// pairOrder caches which of two arms is ahead on all the tasks that both ran.
 type pairOrder struct {
 	arms  []TaskMeans
 	signs map[[2]int]int
@@ -144,28 +144,28 @@ func (o pairOrder) ahead(a, b int) bool {
 	return o.signs[key] > 0
 }
 
-// league gathers the arms that ran all of the tasks.
-func (o pairOrder) league(tasks []string) League {
-	league, sums := League{Tasks: map[string]bool{}}, make([]float64, len(o.arms))
+// set gathers the arms that ran all of the tasks.
+func (o pairOrder) set(tasks []string) ComparableSet {
+	set, sums := ComparableSet{Tasks: map[string]bool{}}, make([]float64, len(o.arms))
 	for _, task := range tasks {
-		league.Tasks[task] = true
+		set.Tasks[task] = true
 	}
 	for i, arm := range o.arms {
 		if slices.ContainsFunc(tasks, func(task string) bool { return !arm.has(task) }) {
 			continue
 		}
-		league.Arms = append(league.Arms, i)
+		set.Arms = append(set.Arms, i)
 		for _, task := range tasks {
 			sums[i] += arm[task]
 		}
 	}
-	wider := lists.Filter(league.Arms, func(i int) bool { return len(o.arms[i]) > len(tasks) })
+	wider := lists.Filter(set.Arms, func(i int) bool { return len(o.arms[i]) > len(tasks) })
 	for _, a := range wider {
 		for _, b := range wider {
 			if sign(sums[a]-sums[b]) <= 0 && o.ahead(a, b) {
-				league.Reordered = append(league.Reordered, [2]int{a, b})
+				set.Reordered = append(set.Reordered, [2]int{a, b})
 			}
 		}
 	}
-	return league
+	return set
 }

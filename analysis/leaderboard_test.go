@@ -57,7 +57,7 @@ func TestEqualArmsAreRarelySplitIntoGroups(t *testing.T) {
 }
 
 func TestFrontier(t *testing.T) {
-	offers := []Offer{{1, nil}, {0.8, new(2.0)}, {0.8, new(2.0)}, {0.8, new(3.0)}, {0.5, new(2.0)}, {0.1, new(0.0)}}
+	offers := []ScoreAndCost{{1, nil}, {0.8, new(2.0)}, {0.8, new(2.0)}, {0.8, new(3.0)}, {0.5, new(2.0)}, {0.1, new(0.0)}}
 	require.Equal(t, []bool{false, true, true, false, false, true}, Frontier(offers))
 }
 
@@ -72,7 +72,7 @@ func TestLeaguesHoldEveryArmOnTasksThatItRan(t *testing.T) {
 			}
 		}
 		placed := map[int]bool{}
-		for n, league := range Leagues(arms) {
+		for n, league := range ComparableSets(arms) {
 			if n == 0 {
 				require.Empty(t, league.Reordered)
 			}

@@ -18,32 +18,32 @@ func TestALookDoublesTheAdjustedP(t *testing.T) {
 	require.Equal(t, amended, Compare(pairs, finished)[0], "an earlier try at this pair is a look too")
 }
 
-func testimony(arm, control grid) Testimony {
+func testimony(arm, control grid) ClaimEvidence {
 	c := compareOne(arm, control)
-	return Testimony{c.Judgement, c.Difference, c.These, c.Tasks}
+	return ClaimEvidence{c.Judgement, c.Difference, c.These, c.Tasks}
 }
 
 func TestStandings(t *testing.T) {
 	oneTask, reversed := testimony(grid{{1, 1, 1}}, grid{{0, 0, 0}}), testimony(grid{{0, 0, 0}}, grid{{1, 1, 1}})
-	null := func(tasks int) Testimony { return testimony(repeated(tasks, 0, 1), repeated(tasks, 0, 1)) }
+	null := func(tasks int) ClaimEvidence { return testimony(repeated(tasks, 0, 1), repeated(tasks, 0, 1)) }
 	marginal, strong := testimony(repeated(6, 1), repeated(6, 0)), testimony(repeated(12, 1, 1), repeated(12, 0, 0))
 	for name, c := range map[string]struct {
-		all  []Testimony
-		want Standing
+		all  []ClaimEvidence
+		want ClaimStatus
 	}{
 		"no evidence":                  {nil, Unsupported},
-		"one task":                     {[]Testimony{oneTask}, StandingLead},
-		"a second task points back":    {[]Testimony{oneTask, reversed}, Contradicted},
-		"a second task shows nothing":  {[]Testimony{oneTask, null(1)}, Unsupported},
-		"more tasks show nothing":      {[]Testimony{oneTask, null(4)}, Unsupported},
-		"ruled out":                    {[]Testimony{oneTask, testimony(repeated(40, 1, 1), repeated(40, 1, 1)), testimony(repeated(60, 0.5, 0.5), repeated(60, 0.5, 0.5))}, Contradicted},
-		"a pilot costs nothing":        {[]Testimony{oneTask, marginal}, Established},
-		"lucky on the third try":       {[]Testimony{null(6), null(6), marginal}, StandingLead},
-		"lucky first, and not again":   {[]Testimony{marginal, null(6), null(6), null(6)}, StandingLead},
-		"one task cannot bury a study": {[]Testimony{strong, reversed}, Established},
-		"the opposite is found":        {[]Testimony{strong, testimony(repeated(6, 0), repeated(6, 1))}, Contradicted},
+		"one task":                     {[]ClaimEvidence{oneTask}, ClaimLead},
+		"a second task points back":    {[]ClaimEvidence{oneTask, reversed}, Contradicted},
+		"a second task shows nothing":  {[]ClaimEvidence{oneTask, null(1)}, Unsupported},
+		"more tasks show nothing":      {[]ClaimEvidence{oneTask, null(4)}, Unsupported},
+		"ruled out":                    {[]ClaimEvidence{oneTask, testimony(repeated(40, 1, 1), repeated(40, 1, 1)), testimony(repeated(60, 0.5, 0.5), repeated(60, 0.5, 0.5))}, Contradicted},
+		"a pilot costs nothing":        {[]ClaimEvidence{oneTask, marginal}, Established},
+		"lucky on the third try":       {[]ClaimEvidence{null(6), null(6), marginal}, ClaimLead},
+		"lucky first, and not again":   {[]ClaimEvidence{marginal, null(6), null(6), null(6)}, ClaimLead},
+		"one task cannot bury a study": {[]ClaimEvidence{strong, reversed}, Established},
+		"the opposite is found":        {[]ClaimEvidence{strong, testimony(repeated(6, 0), repeated(6, 1))}, Contradicted},
 	} {
-		got, why := Stand(c.all)
+		got, why := JudgeClaim(c.all)
 		require.Equal(t, c.want, got, "%s: %s", name, why)
 	}
 }
@@ -54,7 +54,7 @@ func TestRepeatingUntilLuckyMakesFewFindings(t *testing.T) {
 	var claimed, lucky float64
 	for range labs {
 		w := newWorld(random, 10, false)
-		var all []Testimony
+		var all []ClaimEvidence
 		var once, stood float64
 		for range repeats {
 			one := testimony(w.run(3), w.run(3))
@@ -62,7 +62,7 @@ func TestRepeatingUntilLuckyMakesFewFindings(t *testing.T) {
 				once = 1
 			}
 			all = append(all, one)
-			if standing, _ := Stand(all); standing == Established {
+			if standing, _ := JudgeClaim(all); standing == Established {
 				stood = 1
 			}
 		}

@@ -16,7 +16,7 @@ func (i Interval) joined(other Interval) Interval {
 	return Interval{min(i[0], other[0]), max(i[1], other[1])}
 }
 
-// overAll widens the interval of a difference on some tasks to hold for these and others, on which it may be anything.
+// overAll widens the interval of a difference on some tasks to cover other tasks too, on which the difference is unknown.
 func (i Interval) overAll(tasks, others int) Interval {
 	if others == 0 {
 		return i
@@ -78,8 +78,8 @@ func likeInterval(scored sample, suites map[string]string, mean float64) Interva
 	return padded(mean, variance, 1/squaredShares)
 }
 
-// padded takes a mean score, its variance and the effective number of trials behind it. Imaginary
-// trials at 0 and at 1 keep the interval from shrinking to nothing when a few trials happen to agree.
+// padded gives an interval from a mean score, its variance and the effective number of trials. It adds
+// pseudo-observations at 0 and 1, so that the interval does not collapse when a few trials agree.
 func padded(estimate, variance, n float64) Interval {
 	const atEachEnd = 2
 	total := n + 2*atEachEnd
@@ -87,4 +87,76 @@ func padded(estimate, variance, n float64) Interval {
 	spread := (n*(n*variance+square(estimate))+atEachEnd)/total - square(centre)
 	margin := critical(Alpha) * math.Sqrt(spread/total)
 	return Interval{max(0, centre-margin), min(1, centre+margin)}
+}
+
+// Passes counts one task's scored trials, and those of them that passed.
+type Passes struct{ Trials, Passed int }
+
+// PassK says what k attempts at a task achieve, as a mean over tasks.
+type PassK struct {
+	K     int     `json:"k"`
+	Tasks int     `json:"tasks"`      // those with k trials or more
+	Any   float64 `json:"pass_at_k"`  // the chance that at least one passes
+	All   float64 `json:"pass_hat_k"` // the chance that all do
+}
+
+// PassKs covers every k from 1 to the most trials that a task has. It holds
+// only if the number of trials did not depend on their results.
+func PassKs(tasks []Passes) []PassK {
+	all := []PassK{}
+	for _, task := range tasks {
+		none, every := 1.0, 1.0
+		for drawn := range task.Trials {
+			if drawn == len(all) {
+				all = append(all, PassK{K: drawn + 1})
+			}
+			left := float64(task.Trials - drawn)
+			none *= float64(max(0, task.Trials-task.Passed-drawn)) / left
+			every *= float64(max(0, task.Passed-drawn)) / left
+			all[drawn].Tasks++
+			all[drawn].Any += 1 - none
+			all[drawn].All += every
+		}
+	}
+	for i := range all {
+		all[i].Any /= float64(all[i].Tasks)
+		all[i].All /= float64(all[i].Tasks)
+	}
+	return all
+}
+
+// RankScore is a mean over queries, with an interval for queries like them.
+type RankScore struct {
+	Mean     float64
+	Interval Interval
+}
+
+// RecallAt is the share of queries with a relevant passage among the first k.
+// A rank is that of a query's first relevant passage, from 1, or 0 if none was found.
+func RecallAt(k int, ranks []int) RankScore {
+	return rankScore(ranks, func(rank int) float64 {
+		if rank > k {
+			return 0
+		}
+		return 1
+	})
+}
+
+// MRR is the mean reciprocal rank, of ranks as RecallAt takes them.
+func MRR(ranks []int) RankScore {
+	return rankScore(ranks, func(rank int) float64 { return 1 / float64(rank) })
+}
+
+func rankScore(ranks []int, worth func(rank int) float64) RankScore {
+	if len(ranks) == 0 {
+		return RankScore{Interval: Interval{0, 1}}
+	}
+	cells := lists.Map(ranks, func(rank int) cell {
+		if rank < 1 {
+			return cell{0}
+		}
+		return cell{worth(rank)}
+	})
+	mean := taskMean(cells)
+	return RankScore{Mean: mean, Interval: meanInterval(cells, mean)}
 }

@@ -1,19 +1,24 @@
 package analysis
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// The test of the mean gives every trial a random weight, as the Bayesian bootstrap does, and adds
-// one imaginary trial that goes as far against the claim as a trial can. It stands for what has not
-// happened yet: nine trials cannot rule out a zero in one of ten. For one sample this is Gaffke's bound.
+// The test of the mean gives every trial a random weight, as the Bayesian bootstrap does, and adds one
+// pseudo-observation that is as unfavourable to the hypothesis as possible. It allows for outcomes not yet seen:
+// nine trials cannot rule out a zero in one of ten. For one sample this is Gaffke's bound.
+// docs/statistics.md calls the pseudo-observation the imaginary trial.
 
 // term is one independent part of a comparison: a trial, a pair of trials, a task or a suite.
 type term struct {
-	arm, control float64 // how far it pulls each side's mean from where the others are
-	share        float64 // of the whole comparison
+	arm, control float64 // its weighted deviation from each side's mean
+	share        float64 // its weight in the whole comparison
 }
 
 // means holds both sides' means, and the terms that they are made of.
@@ -25,7 +30,7 @@ type means struct {
 	share                    float64 // of one more term in the whole comparison
 }
 
-// meansOf takes the spread within each task, or that between tasks where a side has one trial.
+// meansOf estimates the spread within each task, or between tasks where a side has only one trial.
 func meansOf(strata []stratum) means {
 	var m means
 	tasks, trials := float64(len(strata)), 0
@@ -63,7 +68,7 @@ func (m *means) addUnit(arm, control, share float64) {
 	m.terms = append(m.terms, term{arm: share * (arm - m.arm), control: share * (control - m.control), share: share})
 }
 
-// balance makes the pulls so far add up to zero, and keeps the sum of their squares by adding two opposite terms.
+// balance centres the terms so far, and adds two opposite terms to preserve their sum of squares.
 func (m *means) balance() {
 	var mean term
 	n := float64(len(m.terms))
@@ -81,26 +86,25 @@ func (m *means) balance() {
 
 // addCell adds a term for each value. weights says what the cell's mean weighs on each side.
 func (m *means) addCell(c cell, weights term) {
-	// A few trials lie closer to their own mean than to the true one, so this divides by a little less than their number.
+	// Bessel's correction: a few trials lie closer to their own mean than to the true one.
 	mean, divisor := c.mean(), math.Sqrt(c.size()*(c.size()-1))
 	for _, value := range c {
-		pull := (value - mean) / divisor
-		m.terms = append(m.terms, term{arm: weights.arm * pull, control: weights.control * pull, share: weights.share})
+		deviation := (value - mean) / divisor
+		m.terms = append(m.terms, term{arm: weights.arm * deviation, control: weights.control * deviation, share: weights.share})
 	}
 }
 
-// surprise is how far one unseen trial on each side could lie from that side's mean, against a claim.
-type surprise struct{ arm, control float64 }
+// unseen is how far an unseen trial on each side could lie from that side's mean, against a hypothesis.
+type unseen struct{ arm, control float64 }
 
-// claim says that the arm's mean is above (way 1) or below (way -1) ratio times the control's, plus shift.
-type claim struct{ way, ratio, shift float64 }
+// hypothesis states that the arm's mean is above (way 1) or below (way -1) ratio times the control's, plus shift.
+type hypothesis struct{ way, ratio, shift float64 }
 
-// support is the evidence for a claim, as a standard normal deviate. The imaginary trial goes to the side where it counts for more.
+// support is the evidence for a hypothesis, as a z-score. The pseudo-observation goes on the side where it weighs more.
 // It overwrites coefficients, which newBuffer makes.
-func (m means) support(c claim, s surprise, coefficients []float64) float64 {
+func (m means) support(c hypothesis, s unseen, coefficients []float64) float64 {
 	gap := m.arm - c.ratio*m.control - c.shift
-	imaginary := c.way*m.share*gap - max(m.armWeight*s.arm, c.ratio*m.controlWeight*s.control)
-	coefficients[0] = imaginary
+	coefficients[0] = c.way*m.share*gap - max(m.armWeight*s.arm, c.ratio*m.controlWeight*s.control)
 	for i, t := range m.terms {
 		coefficients[i+1] = c.way * (t.arm - c.ratio*t.control + t.share*gap)
 	}
@@ -109,7 +113,132 @@ func (m means) support(c claim, s surprise, coefficients []float64) float64 {
 
 func (m means) newBuffer() []float64 { return make([]float64, len(m.terms)+1) }
 
-// twoSided is the p-value of the stronger of two opposite claims.
+// twoSided is the p-value of the stronger of two opposite hypotheses.
 func twoSided(above, below float64) float64 {
 	return min(1, 2*distuv.UnitNormal.Survival(max(above, below)))
+}
+
+// scoreTest is the test of the mean for a difference of scores.
+type scoreTest struct {
+	means
+	lower, higher unseen // the unseen trials that would lower the difference, and raise it
+	buffer        []float64
+}
+
+// passOrFailShrink shrinks the pseudo-observation for cells of equal size that hold only 0 and 1.
+// The permutation test already allows for such discrete scores, so the full size would only cost power.
+const passOrFailShrink = 0.9
+
+// testOfScores tests the difference on these tasks. An unseen trial may score 0 on the best task, or 1 on the worst.
+func testOfScores(strata []stratum) scoreTest {
+	m := meansOf(strata)
+	if strata[0].pairs != nil { // an unseen pair may do both at once
+		return testOfUnits(m)
+	}
+	part := passOrFailShrink
+	if slices.ContainsFunc(strata, func(s stratum) bool { return len(s.arm) != len(s.control) || s.hasPartialScores() }) {
+		part = 1
+	}
+	t := scoreTest{means: m, buffer: m.newBuffer()}
+	for _, s := range strata {
+		arm, control := s.arm.mean(), s.control.mean()
+		t.lower = unseen{max(t.lower.arm, part*arm), max(t.lower.control, part*(1-control))}
+		t.higher = unseen{max(t.higher.arm, part*(1-arm)), max(t.higher.control, part*control)}
+	}
+	return t
+}
+
+func (s stratum) hasPartialScores() bool {
+	partial := func(score float64) bool { return score != 0 && score != 1 }
+	return slices.ContainsFunc(s.arm, partial) || slices.ContainsFunc(s.control, partial)
+}
+
+// testOfUnits is for terms that each hold both sides. An unseen one may have any difference, from -1 to 1.
+func testOfUnits(m means) scoreTest {
+	difference := m.arm - m.control
+	m.share = m.armWeight
+	return scoreTest{means: m, lower: unseen{arm: 1 + difference}, higher: unseen{arm: 1 - difference}, buffer: m.newBuffer()}
+}
+
+// beyond is the evidence that the difference is above a value (way 1), or below it (way -1).
+func (t scoreTest) beyond(way, value float64) float64 {
+	s := t.lower
+	if way < 0 {
+		s = t.higher
+	}
+	return t.support(hypothesis{way: way, ratio: 1, shift: value}, s, t.buffer)
+}
+
+func (t scoreTest) p() float64 { return twoSided(t.beyond(1, 0), t.beyond(-1, 0)) }
+
+// bound is an end of the interval at a two-sided level: the low one for way 1, and the high one for way -1.
+func (t scoreTest) bound(way, level float64) float64 {
+	return crossing(func(value float64) float64 { return t.beyond(way, value) - critical(level) }, t.arm-t.control, -way)
+}
+
+func (t scoreTest) interval(level float64) Interval {
+	return Interval{t.bound(1, level), t.bound(-1, level)}
+}
+
+// cluster is a group of correlated tasks: those of one suite, or else a single task.
+type cluster struct {
+	share        float64 // of all the tasks
+	arm, control float64 // the means over its tasks
+}
+
+// clustersOf makes a cluster of each suite, if there are several. Otherwise the tasks are a draw from the one suite.
+func clustersOf(strata []stratum) (clusters []cluster, suites int) {
+	bySuite := lists.GroupBy(strata, func(s stratum) string { return s.suite })
+	add := func(tasks ...stratum) {
+		c := cluster{share: float64(len(tasks)) / float64(len(strata))}
+		for _, s := range tasks {
+			c.arm += s.arm.mean() / float64(len(tasks))
+			c.control += s.control.mean() / float64(len(tasks))
+		}
+		clusters = append(clusters, c)
+	}
+	for _, suite := range slices.Sorted(maps.Keys(bySuite)) {
+		if suite != "" && len(bySuite) > 1 {
+			add(bySuite[suite]...)
+			suites++
+			continue
+		}
+		for _, s := range bySuite[suite] {
+			add(s)
+		}
+	}
+	return clusters, suites
+}
+
+// testOfClusters tests the difference on tasks like these.
+func testOfClusters(clusters []cluster) scoreTest {
+	var m means
+	for _, c := range clusters {
+		m.arm += c.share * c.arm
+		m.control += c.share * c.control
+		m.armWeight += square(c.share)
+	}
+	for _, c := range clusters {
+		m.addUnit(c.arm, c.control, c.share)
+	}
+	return testOfUnits(m)
+}
+
+// swapped gives the strata in which the arms' labels are swapped for a whole cluster at a time.
+func swapped(clusters []cluster) []stratum {
+	return lists.Map(clusters, func(c cluster) stratum {
+		weight := c.share * float64(len(clusters))
+		return stratum{arm: cell{weight * c.arm}, control: cell{weight * c.control}}
+	})
+}
+
+// suitesOf gives the suite of each task that has one.
+func suitesOf(trials []Trial) map[string]string {
+	suites := map[string]string{}
+	for _, t := range trials {
+		if t.Suite != "" {
+			suites[t.Task] = t.Suite
+		}
+	}
+	return suites
 }

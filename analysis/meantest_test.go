@@ -72,3 +72,10 @@ func TestScreenedTasksMayHideADifference(t *testing.T) {
 	require.Equal(t, Judgement{Verdict: NoEvidence, Flag: Screened}, got.Judgement)
 	require.InDelta(t, 0.75*got.These.Interval[0]-0.25, got.Bounds[0], tolerance)
 }
+
+func TestOneTrialASideDoesNotBoundARatio(t *testing.T) {
+	ratio, ok := CompareUse([]Use{{Task: "t", Amount: new(2.0)}}, []Use{{Task: "t", Amount: new(1.0)}})
+	require.True(t, ok)
+	require.Equal(t, 2.0, ratio.Ratio)
+	require.Nil(t, ratio.Interval)
+}

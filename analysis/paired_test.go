@@ -28,7 +28,7 @@ func TestPairsAreTestedByTheirSigns(t *testing.T) {
 		return float64(attempt % 2), float64(attempt % 2)
 	})
 	paired := Compare([]Pair{pair}, Design{Finished: true})[0]
-	require.InDelta(t, 2.0/128, weigh(pair).permutationP, 1e-12)
+	require.InDelta(t, 2.0/128, testPair(pair).permutationP, 1e-12)
 	require.InDelta(t, 1.0/6, paired.Difference, 1e-12)
 	require.True(t, paired.Verdict.IsFinding())
 

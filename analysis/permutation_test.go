@@ -72,10 +72,10 @@ func TestShufflesMatchExact(t *testing.T) {
 	random := rand.New(rand.NewPCG(6, 6))
 	for _, attempts := range [][2]int{{1, 1}, {5, 5}, {2, 6}, {10, 10}, {3, 20}, {20, 3}} {
 		w := newWorld(random, 12, false)
-		urns, observed := fillUrns(strataOf(w.run(attempts[0]), w.run(attempts[1])))
-		exact, ok := exactTails(urns, observed)
+		pools, observed := poolStrata(strataOf(w.run(attempts[0]), w.run(attempts[1])))
+		exact, ok := exactTails(pools, observed)
 		require.True(t, ok)
-		requireSameTails(t, exact, shuffledTails(urns, observed, shuffles))
+		requireSameTails(t, exact, shuffledTails(pools, observed, shuffles))
 	}
 }
 
@@ -83,15 +83,15 @@ func TestNormalMatchesShuffles(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 7))
 	for i, shape := range [][3]int{{400, 1, 1}, {400, 1, 1}, {2, 150, 150}, {2, 150, 150}, {300, 1, 5}, {300, 1, 5}, {10, 30, 100}} {
 		w := newWorld(random, shape[0], i%2 == 0)
-		urns, observed := fillUrns(strataOf(w.run(shape[1]), w.run(shape[2])))
-		m := momentsOf(urns)
+		pools, observed := poolStrata(strataOf(w.run(shape[1]), w.run(shape[2])))
+		m := momentsOf(pools)
 		require.GreaterOrEqual(t, m.effectiveTerms(), float64(normalTerms))
-		requireSameTails(t, shuffledTails(urns, observed, shuffles), m.tails(observed))
+		requireSameTails(t, shuffledTails(pools, observed, shuffles), m.tails(observed))
 		if !w.fractional {
 			continue
 		}
 		threshold := m.mean + 2*math.Sqrt(m.variance) // where verdicts are decided
-		requireSameTails(t, shuffledTails(urns, threshold, shuffles), m.tails(threshold))
+		requireSameTails(t, shuffledTails(pools, threshold, shuffles), m.tails(threshold))
 	}
 }
 

@@ -20,7 +20,7 @@ func KnownAmount(amount *float64) bool {
 // Ratio is what is paid for an arm over what is paid for the control: a ratio of means, with every task weighing the same.
 type Ratio struct {
 	Ratio         float64   `json:"ratio"`
-	Interval      *Interval `json:"interval"` // nil after a sequential design
+	Interval      *Interval `json:"interval"` // nil after a sequential design, or with too few trials to bound it
 	P             float64   `json:"p"`
 	Method        Method    `json:"method"`
 	ArmCapped     float64   `json:"arm_capped"` // the share of trials that a limit ended
@@ -28,9 +28,9 @@ type Ratio struct {
 }
 
 const (
-	// Runaway is how many times its arm's mean the imaginary trial of a ratio takes, or twice what the dearest real one took if that is more.
-	Runaway = 10
-	// widestRatio is how far from the ratio an end of its interval is looked for, as a factor.
+	// OutlierFactor sizes a ratio's pseudo-observation: this many times its arm's mean, or twice the largest real amount if that is more.
+	OutlierFactor = 10
+	// widestRatio is the factor around the ratio within which the ends of its interval are searched for.
 	widestRatio = 100
 )
 
@@ -57,13 +57,13 @@ func CompareUse(arm, control []Use) (Ratio, bool) {
 	}
 	r := Ratio{
 		Ratio: ratio, P: twoSided(t.beyond(1, 1), t.beyond(-1, 1)), Method: Reweighted,
-		Interval:  &Interval{t.bound(1), t.bound(-1)},
+		Interval:  t.interval(),
 		ArmCapped: cappedShare(arm, other), ControlCapped: cappedShare(control, own),
 	}
 	return r, true
 }
 
-// ratioTest is the test of the mean for amounts. They have no upper limit, so its imaginary trial is a runaway.
+// ratioTest is the test of the mean for amounts. They have no upper limit, so its pseudo-observation is an assumed outlier.
 type ratioTest struct {
 	means
 	largestArm, largestControl float64
@@ -72,7 +72,7 @@ type ratioTest struct {
 
 func testOfRatio(strata []stratum) ratioTest {
 	m := meansOf(strata)
-	t := ratioTest{m, Runaway * m.arm, Runaway * m.control, m.newBuffer()}
+	t := ratioTest{m, OutlierFactor * m.arm, OutlierFactor * m.control, m.newBuffer()}
 	for _, s := range strata {
 		t.largestArm, t.largestControl = max(t.largestArm, 2*slices.Max(s.arm)), max(t.largestControl, 2*slices.Max(s.control))
 	}
@@ -81,17 +81,26 @@ func testOfRatio(strata []stratum) ratioTest {
 
 // beyond is the evidence that the ratio is above a value (way 1), or below it (way -1).
 func (t ratioTest) beyond(way, ratio float64) float64 {
-	s := surprise{arm: t.arm, control: t.largestControl - t.control}
+	s := unseen{arm: t.arm, control: t.largestControl - t.control}
 	if way < 0 {
-		s = surprise{arm: t.largestArm - t.arm, control: t.control}
+		s = unseen{arm: t.largestArm - t.arm, control: t.control}
 	}
-	return t.support(claim{way: way, ratio: ratio}, s, t.buffer)
+	return t.support(hypothesis{way: way, ratio: ratio}, s, t.buffer)
 }
 
-// bound is an end of the interval: the low end for way 1, and the high end for way -1.
-func (t ratioTest) bound(way float64) float64 {
+// interval is nil if an end lies beyond widestRatio.
+func (t ratioTest) interval() *Interval {
 	at := func(log float64) float64 { return t.arm / t.control * math.Exp(log) }
-	return at(crossing(func(log float64) float64 { return t.beyond(way, at(log)) - critical(Alpha) }, 0, -way*math.Log(widestRatio)))
+	var ends Interval
+	for i, way := range []float64{1, -1} {
+		furthest := -way * math.Log(widestRatio)
+		end := crossing(func(log float64) float64 { return t.beyond(way, at(log)) - critical(Alpha) }, 0, furthest)
+		if end == furthest {
+			return nil
+		}
+		ends[i] = at(end)
+	}
+	return &ends
 }
 
 func (u Use) unknown() bool { return !KnownAmount(u.Amount) }

@@ -7,11 +7,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// certain stands for a chance of 1, in standard normal deviations.
+// certain is the z-score that stands for a probability of 1.
 const certain = 38
 
-// aboveZero takes the coefficients of a sum of independent exponential weights. It gives the chance that the
-// sum is above zero, as a standard normal deviate. It is the saddlepoint approximation, which holds far into the tails.
+// aboveZero takes the coefficients of a sum of independent exponential weights, and gives the chance that
+// the sum is above zero, as a z-score. It uses the saddlepoint approximation, which is accurate far into the tails.
 func aboveZero(coefficients []float64) float64 {
 	const negligible = 1e-15
 	least, most := floats.Min(coefficients), floats.Max(coefficients)

@@ -1,10 +1,7 @@
 package analysis
 
-// MoreBudget is the need of a sequential design that ran out of budget before it stopped.
-const MoreBudget Need = "budget"
-
-// Stop is what a sequential test made of a pair's trials. Its p-value and
-// interval replace those of a fixed design, which stopping would make invalid.
+// Stop is the result of a sequential test on a pair's trials. Its p-value and
+// interval replace those of a fixed design, which stopping early would make invalid.
 type Stop struct {
 	P          float64                      // adjusted for the arms, but not for looks
 	IntervalAt func(level float64) Interval // for all arms at once
@@ -13,18 +10,18 @@ type Stop struct {
 	Awaits     Need                         // MoreBlocks, MoreBudget or ValidTrials; empty if no further trial can run
 }
 
-// CompareStopped judges one pair of a sequential design. Rescore runs the test
-// again with the invalid trials given scores, and gives the trials behind that result.
-func CompareStopped(pair Pair, stop Stop, design Design, rescore func(Fill) (Pair, Stop)) Comparison {
-	e := weighStopped(pair, stop, design)
+// CompareStopped judges one pair of a sequential design. rescore runs the test again
+// with scores imputed to the invalid trials, and returns the trials behind that result.
+func CompareStopped(pair Pair, stop Stop, design Design, rescore func(Imputation) (Pair, Stop)) Comparison {
+	e := testStopped(pair, stop, design)
 	e.InvalidAsZero = e.Judgement
 	if pair.hasInvalid() {
-		rescored := func(f Fill) evidence {
+		rescored := func(f Imputation) evidence {
 			pair, stop := rescore(f)
-			return weighStopped(pair.scoringInvalid(f), stop, design)
+			return testStopped(pair.scoringInvalid(f), stop, design)
 		}
-		e.InvalidAsZero = rescored(Fill{}).Judgement
-		low, high := rescored(Fill{Control: 1}), rescored(Fill{Arm: 1})
+		e.InvalidAsZero = rescored(Imputation{}).Judgement
+		low, high := rescored(Imputation{Control: 1}), rescored(Imputation{Arm: 1})
 		e.widen(Interval{low.Bounds[0], high.Bounds[1]}, design.Effect)
 		switch {
 		case e.Flag == DependsOnInvalid && stop.Futile:
@@ -39,18 +36,18 @@ func CompareStopped(pair Pair, stop Stop, design Design, rescore func(Fill) (Pai
 	return e.Comparison
 }
 
-func weighStopped(pair Pair, stop Stop, design Design) evidence {
-	e := weigh(pair)
-	hint := e.promising(design.Effect) // by the fixed design's p, since a lead promises nothing
+func testStopped(pair Pair, stop Stop, design Design) evidence {
+	e := testPair(pair)
+	hint := e.promising(design.Effect) // the fixed design's p will do, since a lead guarantees nothing
 	e.looks = design.Looks + pair.Looks
 	e.These, e.Like = Test{Interval: stop.IntervalAt(Alpha), P: stop.P, Adjusted: afterLooks(stop.P, e.looks), Method: Betting}, Test{}
 	e.afterLooks = stop.IntervalAt(Alpha / lookCost(e.looks))
 	e.Bounds = e.afterLooks.overAll(e.Tasks, design.Screened)
 	shown := e.Difference != 0 && stop.Direction == e.direction() && e.broad()
-	flat, isFlat := e.flat()
+	degenerate, isDegenerate := e.degenerate()
 	switch {
-	case isFlat:
-		e.Judgement = flat
+	case isDegenerate:
+		e.Judgement = degenerate
 	case shown && atMost(e.These.Adjusted, Alpha):
 		e.Judgement = Judgement{Verdict: Finding, Direction: stop.Direction}
 	case e.negligible(e.Bounds, design.Effect):
@@ -63,7 +60,7 @@ func weighStopped(pair Pair, stop Stop, design Design) evidence {
 		e.Judgement = Judgement{Verdict: NoEvidence, Flag: Screened}
 	case stop.Direction != "":
 		e.Judgement = Judgement{Lead, stop.Direction, Narrow}
-	case e.These.Significant() && e.Difference != 0: // short of a goal that looks have raised
+	case e.These.Significant() && e.Difference != 0: // significant only before allowing for looks
 		e.Judgement = Judgement{Lead, e.direction(), ManyLooks}
 	case hint:
 		e.Judgement = Judgement{Verdict: Lead, Direction: e.direction()}

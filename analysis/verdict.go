@@ -62,13 +62,13 @@ const (
 	leadP = 0.25
 )
 
-// judge climbs down the ladder of verdicts to the first that fits.
+// judge returns the strongest verdict that the evidence supports.
 func (e evidence) judge(design Design) Judgement {
 	found := design.Finished && atMost(e.These.Adjusted, Alpha) && e.broad()
-	flat, isFlat := e.flat()
+	degenerate, isDegenerate := e.degenerate()
 	switch {
-	case isFlat:
-		return flat
+	case isDegenerate:
+		return degenerate
 	case found && atMost(e.Like.Adjusted, Alpha):
 		return Judgement{Verdict: GeneralFinding, Direction: e.direction()}
 	case found:
@@ -81,8 +81,8 @@ func (e evidence) judge(design Design) Judgement {
 	return Judgement{Verdict: NoEvidence}
 }
 
-// flat judges trials that leave nothing to compare.
-func (e evidence) flat() (Judgement, bool) {
+// degenerate judges a comparison with no shared task, or with every score 0, or every score 1.
+func (e evidence) degenerate() (Judgement, bool) {
 	switch {
 	case e.Tasks == 0:
 		return Judgement{Verdict: NoEvidence, Flag: Uncontrolled}, true

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // need skips a test for want of a cgroup, a sandbox or a program, except in CI.
@@ -23,12 +24,12 @@ func need(t *testing.T, missing error) {
 	require.NoError(t, missing)
 }
 
-func testEntrant(t *testing.T, c contender) *entrant {
+func testContender(t *testing.T, c contender) *readyContender {
 	t.Helper()
 	c.name = "tested"
-	e, err := enter(c, installation{}, t.TempDir())
+	e, err := setUp(c, installation{}, t.TempDir())
 	need(t, err)
-	t.Cleanup(func() { require.NoError(t, e.leave()) })
+	t.Cleanup(func() { require.NoError(t, e.tearDown()) })
 	return e
 }
 
@@ -49,7 +50,7 @@ func TestASandboxedLoopIsCounted(t *testing.T) {
 	require.NoError(t, err)
 	cmd := exec.Command(self, "-test.run", "^"+t.Name()+"$")
 	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), sandboxVariable+"=1")
-	used, err := testEntrant(t, contender{}).meter.run(t.Context(), cmd)
+	used, err := testContender(t, contender{}).meter.run(t.Context(), cmd)
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, used.cpu, 500*time.Millisecond)
 	t.Logf("the cgroup counted %s, and wait4 %s", used.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
@@ -68,7 +69,7 @@ func spinInSandbox(t *testing.T) {
 }
 
 func TestAnOrphanIsCountedAndEnded(t *testing.T) {
-	e := testEntrant(t, contender{})
+	e := testContender(t, contender{})
 	cmd := exec.Command("bash", "-c", `printf -v held %8000000s; (`+spin+`); sleep 0.5; :`)
 	cmd.Dir = t.TempDir()
 	used, err := e.meter.run(t.Context(), cmd)
@@ -97,20 +98,20 @@ func TestARunIsVerified(t *testing.T) {
 		"saw 7 calls, and the work needs 6": caller("7", "2"),
 		"1 of 2 trials passed":              caller("6", "1"),
 	} {
-		_, err := testEntrant(t, c).perform(t.Context(), w, 0)
+		_, err := testContender(t, c).perform(t.Context(), w, 0)
 		require.ErrorContains(t, err, problem)
 	}
 	for _, killAt := range []int{0, 4} {
-		o, err := testEntrant(t, caller("6", "2")).perform(t.Context(), w, killAt)
+		o, err := testContender(t, caller("6", "2")).perform(t.Context(), w, killAt)
 		require.NoError(t, err)
 		require.Equal(t, killAt, o.repeated)
 	}
-	_, err := testEntrant(t, caller("6", "2")).perform(t.Context(), w, 7)
+	_, err := testContender(t, caller("6", "2")).perform(t.Context(), w, 7)
 	require.ErrorContains(t, err, "ended before call 7")
 }
 
 func TestTheFloorDoesTheWork(t *testing.T) {
-	_, err := testEntrant(t, contender{noModel: true, prepare: prepareShell, passed: countPassed}).perform(t.Context(), batch(3), 0)
+	_, err := testContender(t, contender{noModel: true, prepare: prepareShell, passed: countPassed}).perform(t.Context(), batch(3), 0)
 	require.NoError(t, err)
 }
 
@@ -138,7 +139,7 @@ func TestTheTableJudgesMediansAgainstTheBestPeer(t *testing.T) {
 func TestFlagsChooseRowsAndContenders(t *testing.T) {
 	o, err := parse([]string{"--rows", "workspace"})
 	require.NoError(t, err)
-	require.Equal(t, []string{nightlab, shell}, names(o.contenders, func(c contender) string { return c.name }))
+	require.Equal(t, []string{nightlab, shell}, lists.Map(o.contenders, func(c contender) string { return c.name }))
 	_, err = parse([]string{"--contenders", "mini"})
 	require.ErrorContains(t, err, `"mini" is not one of nightlab, mini-swe-agent`)
 }

@@ -26,11 +26,11 @@ const (
 
 const localPrices = "LITELLM_LOCAL_MODEL_COST_MAP=True"
 
-// contender is a way of getting work done.
+// contender is a harness to measure, with its settings.
 type contender struct {
 	name      string
-	setup     string   // for the reader
-	packages  []string // Python's, whose versions the reader is told
+	setup     string   // described under the table
+	packages  []string // Python packages, whose versions the table lists
 	needs     []string // commands that install a program and print its path
 	variables []string
 	docker    bool
@@ -107,7 +107,7 @@ func contenders(root, binary string) []contender {
 	}
 }
 
-// drive prepares a peer's driver, which reads work.json and lists in `passed` the trials that did.
+// drive prepares a peer's driver script, which reads work.json and writes a line to `passed` for each trial that passed.
 // The first program installed is its Python, and the others are its arguments.
 func drive(driver string) func(run) ([]string, error) {
 	return func(r run) ([]string, error) {

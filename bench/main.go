@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/sys/unix"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 type options struct {
@@ -48,7 +52,7 @@ func bench(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(handover), &o.installed); err != nil {
 		return err
 	}
-	if err := raiseLoopback(); err != nil {
+	if err := bringUpLoopback(); err != nil {
 		return err
 	}
 	return compare(ctx, o, os.Stdout)
@@ -57,8 +61,8 @@ func bench(ctx context.Context) error {
 func parse(args []string) (o options, err error) {
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	rowName, contenderName := func(r row) string { return r.name }, func(c contender) string { return c.name }
-	rowNames := flags.StringSlice("rows", names(rows(0), rowName), "the work to measure")
-	contenderNames := flags.StringSlice("contenders", names(contenders("", ""), contenderName), "who does it")
+	rowNames := flags.StringSlice("rows", lists.Map(rows(0), rowName), "the work to measure")
+	contenderNames := flags.StringSlice("contenders", lists.Map(contenders("", ""), contenderName), "who does it")
 	binary := flags.String("nightlab", "bin/nightlab", "the binary to measure")
 	many := flags.Int("scale-trials", 10000, "trials in the scale row")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each contender on each row")
@@ -85,19 +89,47 @@ func parse(args []string) (o options, err error) {
 	return o, err
 }
 
-func names[T any](all []T, name func(T) string) (list []string) {
-	for _, one := range all {
-		list = append(list, name(one))
-	}
-	return list
-}
-
 func choose[T any](all []T, name func(T) string, wanted []string) ([]T, error) {
-	known := names(all, name)
+	known := lists.Map(all, name)
 	for _, one := range wanted {
 		if !slices.Contains(known, one) {
 			return nil, fmt.Errorf("%q is not one of %s", one, strings.Join(known, ", "))
 		}
 	}
 	return slices.DeleteFunc(all, func(one T) bool { return !slices.Contains(wanted, name(one)) }), nil
+}
+
+// isolatedVariable marks the second start, and tells it what the first installed.
+const isolatedVariable = "NIGHTLAB_BENCH_ISOLATED"
+
+// rerunIsolated starts this program again in a network namespace, where
+// no contender can wait on a download or send telemetry.
+func rerunIsolated(ctx context.Context, installed map[string]installation) error {
+	handover, err := json.Marshal(installed)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "/proc/self/exe", os.Args[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), isolatedVariable+"="+string(handover)), os.Stdout, os.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET}
+	if os.Getuid() != 0 {
+		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
+		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
+		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
+	}
+	return cmd.Run()
+}
+
+func bringUpLoopback() error {
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return errors.Join(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request), unix.Close(socket))
 }

@@ -73,9 +73,9 @@ func (m meter) run(ctx context.Context, cmd *exec.Cmd) (used usage, err error) {
 		err = fmt.Errorf("%w\n%s", err, tail(output.Name()))
 	}
 	err = errors.Join(err, m.own.kill())
-	after, unread := m.cpu()
+	after, readErr := m.cpu()
 	used.cpu = after - before
-	return used, errors.Join(err, unread)
+	return used, errors.Join(err, readErr)
 }
 
 func (m meter) watch(ctx context.Context, ended <-chan error) (peakBytes uint64, _ error) {

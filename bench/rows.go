@@ -16,8 +16,8 @@ import (
 type row struct {
 	name       string
 	contenders []string
-	once       []string // those too slow to repeat
-	measure    func(context.Context, *entrant) (figures, error)
+	once       []string // the contenders that are too slow to repeat
+	measure    func(context.Context, *readyContender) (figures, error)
 	lines      []line
 }
 
@@ -27,7 +27,7 @@ type figures map[string]float64
 // line is a line of the table. Its ratio is nightlab's figure over the best peer's.
 type line struct {
 	key, title string
-	against    string  // stands in for the best peer
+	against    string  // if set, the contender to compare with in place of the best peer
 	ratio, max float64 // the targets; 0 for none
 }
 
@@ -80,14 +80,14 @@ func rows(manyTrials int) []row {
 	}
 }
 
-func costOf(w work) func(context.Context, *entrant) (figures, error) {
-	return func(ctx context.Context, e *entrant) (figures, error) {
+func costOf(w work) func(context.Context, *readyContender) (figures, error) {
+	return func(ctx context.Context, e *readyContender) (figures, error) {
 		o, err := e.perform(ctx, w, 0)
 		return figures{"cpu": o.cpu.Seconds(), "wall": o.wall.Seconds(), "memory": float64(o.peakBytes) / megabyte}, err
 	}
 }
 
-func launch(ctx context.Context, e *entrant) (figures, error) {
+func launch(ctx context.Context, e *readyContender) (figures, error) {
 	o, err := e.perform(ctx, short, 0)
 	if err != nil {
 		return nil, err
@@ -95,13 +95,13 @@ func launch(ctx context.Context, e *entrant) (figures, error) {
 	return figures{"wall": o.calls[0].Sub(o.began).Seconds(), "cpu": o.startCPU.Seconds()}, nil
 }
 
-func killAndResume(ctx context.Context, e *entrant) (figures, error) {
+func killAndResume(ctx context.Context, e *readyContender) (figures, error) {
 	o, err := e.perform(ctx, long, killTurn)
 	return figures{"calls": float64(o.repeated), "cpu": o.cpu.Seconds()}, err
 }
 
-func scale(trials int) func(context.Context, *entrant) (figures, error) {
-	return func(ctx context.Context, e *entrant) (figures, error) {
+func scale(trials int) func(context.Context, *readyContender) (figures, error) {
+	return func(ctx context.Context, e *readyContender) (figures, error) {
 		few, err := costOf(batch(100))(ctx, e)
 		if err != nil {
 			return nil, err
@@ -119,7 +119,7 @@ func scale(trials int) func(context.Context, *entrant) (figures, error) {
 
 // largeWorkspace times nightlab from outside, with one trial at a time. A new workspace
 // lasts from the end of one trial until the next reports its first command to the model.
-func largeWorkspace(ctx context.Context, e *entrant) (figures, error) {
+func largeWorkspace(ctx context.Context, e *readyContender) (figures, error) {
 	if e.name == shell {
 		return copyWorkspace(ctx, e)
 	}
@@ -149,7 +149,7 @@ func largeWorkspace(ctx context.Context, e *entrant) (figures, error) {
 	}, nil
 }
 
-func copyWorkspace(ctx context.Context, e *entrant) (_ figures, err error) {
+func copyWorkspace(ctx context.Context, e *readyContender) (_ figures, err error) {
 	r, err := e.newRun(work{}, "")
 	if err != nil {
 		return nil, err

@@ -14,16 +14,57 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
+// work is what every contender is given. A trial gets a fresh folder, runs one
+// command in each turn, and is then checked.
+type work struct {
+	trials, turns, atOnce int
+
+	large     bool // trials start from the large workspace
+	snapshots bool // one is taken after each command
+}
+
+const prompt = "Append the steps to out.txt."
+
+func (w work) commands() []string {
+	commands := make([]string, w.turns)
+	for i := range commands {
+		commands[i] = fmt.Sprintf("echo step-%d >> out.txt", i+1)
+	}
+	return commands
+}
+
+func (w work) check() string { return fmt.Sprintf(`test "$(wc -l < out.txt)" -eq %d`, w.turns) }
+
+// The large workspace has 1,000 source files and 19,000 ignored ones, 300 MB in all.
+const (
+	makeSources = `echo node_modules > .gitignore
+for d in src/{1..50}; do mkdir -p $d; base64 /dev/urandom | head -c 100000 | split -b 5000 - $d/; done`
+	makeIgnored = `for d in node_modules/{1..190}; do mkdir -p $d; head -c 1550000 /dev/urandom | split -b 15500 - $d/; done`
+)
+
+func writeFiles(dir string, files map[string]string) error {
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // run is one piece of work, in a folder of its own.
 type run struct {
-	*entrant
+	*readyContender
 	work
 	dir      string
 	modelURL string
 }
 
-func (e *entrant) newRun(w work, modelURL string) (run, error) {
-	r := run{entrant: e, work: w, dir: filepath.Join(e.home, "run"), modelURL: modelURL}
+func (e *readyContender) newRun(w work, modelURL string) (run, error) {
+	r := run{readyContender: e, work: w, dir: filepath.Join(e.home, "run"), modelURL: modelURL}
 	return r, os.MkdirAll(filepath.Join(r.dir, "tmp"), 0o755)
 }
 
@@ -46,7 +87,7 @@ var errKilled = errors.New("killed on purpose")
 
 // perform has the work done and verifies it. With killAt above 0, the contender
 // is killed while it waits for that model call, and is then started again.
-func (e *entrant) perform(ctx context.Context, w work, killAt int) (o outcome, err error) {
+func (e *readyContender) perform(ctx context.Context, w work, killAt int) (o outcome, err error) {
 	commands := w.commands()
 	commands[len(commands)-1] += e.submit
 	server, err := newModel(commands)
@@ -78,14 +119,14 @@ func (r run) measure(ctx context.Context, server *model, killAt int) (o outcome,
 		return o, err
 	}
 	var startCPU time.Duration
-	var unread error
-	server.at(1, func() bool { startCPU, unread = r.meter.cpu(); return true })
+	var readErr error
+	server.at(1, func() bool { startCPU, readErr = r.meter.cpu(); return true })
 	var lost usage
 	if killAt > 0 {
-		doomed, kill := context.WithCancelCause(ctx)
+		killable, kill := context.WithCancelCause(ctx)
 		defer kill(nil)
 		server.at(killAt, func() bool { kill(errKilled); return false })
-		if lost, err = r.meter.run(doomed, r.command(args...)); !errors.Is(err, errKilled) {
+		if lost, err = r.meter.run(killable, r.command(args...)); !errors.Is(err, errKilled) {
 			return o, errors.Join(fmt.Errorf("it ended before call %d", killAt), err)
 		}
 	}
@@ -94,7 +135,7 @@ func (r run) measure(ctx context.Context, server *model, killAt int) (o outcome,
 	}
 	o.calls, o.cpu = server.arrivals(), o.cpu+lost.cpu
 	o.startCPU = startCPU - before
-	return o, unread
+	return o, readErr
 }
 
 // verify completes the outcome, and refuses one in which the work was not all done.
@@ -112,8 +153,8 @@ func (r run) verify(o *outcome, mayRepeat int) error {
 
 // inFolder runs a script, unmeasured, in a new folder of the run.
 func (r run) inFolder(name, script string) error {
-	if said, err := r.command("bash", "-ec", fmt.Sprintf("mkdir %s; cd %[1]s\n%s", name, script)).CombinedOutput(); err != nil {
-		return fmt.Errorf("making %s: %w\n%s", name, err, said)
+	if output, err := r.command("bash", "-ec", fmt.Sprintf("mkdir %s; cd %[1]s\n%s", name, script)).CombinedOutput(); err != nil {
+		return fmt.Errorf("making %s: %w\n%s", name, err, output)
 	}
 	return nil
 }

@@ -15,17 +15,17 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
 // session is one comparison.
 type session struct {
 	options
-	entrants []*entrant
+	ready    []*readyContender
 	results  results
 	loads    []float64
-	absent   []string // why a contender that needs Docker is left out, which is no failure
+	absent   []string // why a contender that needs Docker was left out; this does not fail the benchmark
 	failures []string
 }
 
@@ -39,14 +39,14 @@ func compare(ctx context.Context, o options, w io.Writer) (err error) {
 	defer func() { err = errors.Join(err, filetree.RemoveAll(scratch)) }()
 	s := &session{options: o, results: results{}}
 	for _, c := range o.contenders {
-		e, failure := enter(c, o.installed[c.name], scratch)
+		e, failure := setUp(c, o.installed[c.name], scratch)
 		if failure == nil {
-			defer func() { err = errors.Join(err, e.leave()) }()
+			defer func() { err = errors.Join(err, e.tearDown()) }()
 			_, failure = e.perform(ctx, short, 0) // warms the page cache and compiles Python's bytecode
 		}
 		switch {
 		case failure == nil:
-			s.entrants = append(s.entrants, e)
+			s.ready = append(s.ready, e)
 		case c.docker:
 			s.absent = append(s.absent, problem(c.name+" cannot run here", failure))
 		default:
@@ -61,7 +61,7 @@ func compare(ctx context.Context, o options, w io.Writer) (err error) {
 	if len(s.results) == 0 {
 		return errors.New("nothing was measured")
 	}
-	if err := s.document(time.Since(began)).Write(w, view.Markdown); err != nil {
+	if err := s.document(time.Since(began)).Write(w, render.Markdown); err != nil {
 		return err
 	}
 	if len(s.failures) > 0 {
@@ -73,7 +73,7 @@ func compare(ctx context.Context, o options, w io.Writer) (err error) {
 // measure lets the contenders take turns, so that a change in load falls on all of them.
 func (s *session) measure(ctx context.Context, r row) error {
 	for round := range s.runs {
-		for _, e := range s.entrants {
+		for _, e := range s.ready {
 			if !slices.Contains(r.contenders, e.name) || round > 0 && slices.Contains(r.once, e.name) {
 				continue
 			}
@@ -115,20 +115,20 @@ func problem(what string, err error) string {
 	return what + ": " + ending(err.Error(), 300)
 }
 
-func (s *session) document(took time.Duration) view.Document {
+func (s *session) document(took time.Duration) render.Document {
 	var names, setups []string
-	for _, e := range s.entrants {
+	for _, e := range s.ready {
 		names, setups = append(names, e.name), append(setups, e.describe())
 	}
-	return view.Document{Title: "Harness overhead, with a scripted model that answers at once", Sections: []view.Section{
+	return render.Document{Title: "Harness overhead, with a scripted model that answers at once", Sections: []render.Section{
 		{Table: s.results.table(s.rows, names), Notes: slices.Concat(s.failures, s.absent)},
 		{Title: "Method", Sentences: []string{
 			fmt.Sprintf("Figures are medians of %s, with their range, after a warm-up. The ratio is nightlab's figure over the best peer's. "+
-				"Harbor's costs, the peers' kills and the largest run are measured once.", view.Plural(s.runs, "run")),
+				"Harbor's costs, the peers' kills and the largest run are measured once.", render.Plural(s.runs, "run")),
 			"In every run that counts, each trial passed its check and the server saw the expected number of calls. There is no network but loopback.",
 			fmt.Sprintf("CPU is the user and system time of a cgroup that holds all of a contender's processes, and not the model server. "+
 				"Memory is the highest sum of their proportional set sizes, read every %s.", memoryInterval),
-			fmt.Sprintf("This took %s on %s, at a load average of %s.", took.Round(time.Second), view.Plural(runtime.NumCPU(), "core"), spread(s.loads)),
+			fmt.Sprintf("This took %s on %s, at a load average of %s.", took.Round(time.Second), render.Plural(runtime.NumCPU(), "core"), spread(s.loads)),
 		}},
 		{Title: "Contenders", Sentences: setups},
 	}}

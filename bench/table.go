@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
 )
 
 // cell names the figures of one contender on one line.
@@ -17,12 +17,12 @@ type cell struct{ row, key, contender string }
 // results holds a figure from each run.
 type results map[cell][]float64
 
-func (all results) table(rows []row, names []string) view.Table {
-	table := view.Table{Columns: []view.Column{{Title: "Work"}}}
+func (all results) table(rows []row, names []string) render.Table {
+	table := render.Table{Columns: []render.Column{{Title: "Work"}}}
 	for _, name := range append(slices.Clone(names), "Ratio") {
-		table.Columns = append(table.Columns, view.Column{Title: name, Kind: view.FigureKind})
+		table.Columns = append(table.Columns, render.Column{Title: name, Kind: render.FigureKind})
 	}
-	table.Columns = append(table.Columns, view.Column{Title: "Target"})
+	table.Columns = append(table.Columns, render.Column{Title: "Target"})
 	for _, r := range rows {
 		for _, l := range r.lines {
 			cells, medians := []string{l.title}, map[string]float64{}
@@ -33,25 +33,25 @@ func (all results) table(rows []row, names []string) view.Table {
 				}
 			}
 			if len(medians) > 0 {
-				table.Rows = append(table.Rows, append(cells, l.judge(medians)...))
+				table.Rows = append(table.Rows, append(cells, l.ratioAndTarget(medians)...))
 			}
 		}
 	}
 	return table
 }
 
-// judge gives the line's last two cells.
-func (l line) judge(medians map[string]float64) []string {
-	var rivals []float64
+// ratioAndTarget gives the line's last two cells.
+func (l line) ratioAndTarget(medians map[string]float64) []string {
+	var peers []float64
 	for name, figure := range medians {
 		if name == l.against || l.against == "" && name != nightlab && name != shell {
-			rivals = append(rivals, figure)
+			peers = append(peers, figure)
 		}
 	}
 	ours, measured := medians[nightlab]
 	ratio, target := "", ""
-	if measured && len(rivals) > 0 {
-		share := ours / slices.Min(rivals)
+	if measured && len(peers) > 0 {
+		share := ours / slices.Min(peers)
 		if ratio = figure(share); l.ratio > 0 {
 			target = verdict("ratio ", share, l.ratio)
 		}

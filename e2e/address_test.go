@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// deafAddress refuses connections. The test keeps its port, so that no one else can listen there.
-func deafAddress(t testing.TB) string {
+// refusingAddress refuses connections. The test keeps its port, so that no one else can listen there.
+func refusingAddress(t testing.TB) string {
 	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, syscall.Close(socket)) })

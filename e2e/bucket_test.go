@@ -66,6 +66,6 @@ func TestALabInABucketAnswersAsAFolderDoes(t *testing.T) {
 	require.Equal(t, textsBelow(t, p.path("from-folder")), textsBelow(t, p.path("from-bucket")))
 
 	reader := newcomer(p, inBucket)
-	require.Contains(t, reader.nightlab("report", "--lab", "s3://absent/lab").exits(2).stderr, `there is no bucket "absent"`)
-	require.Contains(t, reader.nightlab("import", "out", "--as", "past", "--lab", "gs://labs/x").exits(2).stderr, "write s3://BUCKET/PREFIX")
+	p.golden("absent bucket", reader.nightlab("report", "--lab", "s3://absent/lab").exits(2).failure())
+	p.golden("unknown scheme", reader.nightlab("import", "out", "--as", "past", "--lab", "gs://labs/x").exits(2).failure())
 }

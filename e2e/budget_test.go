@@ -43,7 +43,7 @@ func TestOutOfDollarsLeavesAFairComparison(t *testing.T) {
 	run.until("every running trial's second call", func() bool { return held.arrived.Load() == concurrency })
 	run.stop(syscall.SIGKILL)
 	held.open()
-	require.Contains(t, p.run(3).stderr, "budget.experiment.cost")
+	p.golden("out of dollars", p.run(3).failure())
 
 	report := p.report()
 	require.Equal(t, notebook.OutOfBudget, report.State)
@@ -83,7 +83,7 @@ func TestOutOfTimeHoldsAcrossRestarts(t *testing.T) {
 	held.open()
 
 	p.edit("experiment.yaml", "1h", "1s")
-	require.Contains(t, p.run(3).stderr, "budget.experiment.time")
+	p.golden("out of time", p.run(3).failure())
 	require.Equal(t, 2, p.model.count())
 	require.Empty(t, p.trials())
 

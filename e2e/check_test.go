@@ -54,15 +54,15 @@ behaviours:
 `,
 })
 
-func (p *project) check(code int) (troubles []string, report preflight.Report) {
+func (p *project) check(code int) (problems []string, report preflight.Report) {
 	p.t.Helper()
 	require.NoError(p.t, json.Unmarshal([]byte(p.nightlab("check", "experiment.yaml", "--format", "json").exits(code).stdout), &report))
 	for _, f := range report.Findings {
 		if f.Status != preflight.OK {
-			troubles = append(troubles, fmt.Sprintf("%s %s %s:%d", f.Status, f.Kind, f.File, f.Line))
+			problems = append(problems, fmt.Sprintf("%s %s %s:%d", f.Status, f.Kind, f.File, f.Line))
 		}
 	}
-	return troubles, report
+	return problems, report
 }
 
 func TestCheckFindsEveryFault(t *testing.T) {
@@ -86,7 +86,7 @@ arms:
 `,
 		}))
 	p.model.reject(anyCall, http.StatusNotFound, "no such model")
-	troubles, report := p.check(1)
+	problems, report := p.check(1)
 	require.Equal(t, []string{
 		"fail solution tasks/broken/task.yaml:8",
 		"warn free_ticket tasks/free/task.yaml:8",
@@ -98,7 +98,7 @@ arms:
 		"fail setup tasks/unready/task.yaml:1",
 		"fail model experiment.yaml:2",
 		"warn identical experiment.yaml:8",
-	}, troubles)
+	}, problems)
 	require.Equal(t, "no tests ran", report.Findings[0].Output)
 	require.Contains(t, report.Findings[len(report.Findings)-2].Output, long)
 	require.Equal(t, 1, p.model.count(), "three arms share one model")
@@ -106,24 +106,21 @@ arms:
 
 func TestCheckFindsAFlakyCheckAndTakesBackItsProof(t *testing.T) {
 	// With no sandbox, a check can remember its last run.
-	p := newProject(t, provable("flaky", "", "test -f two && { test ! -d {{project}}/on || rmdir {{project}}/on/x || ! mkdir {{project}}/on/x; }").with(files{
+	p := newProject(t, provable("flaky", "", "test -f two && { test ! -d {{project}}/on || rmdir {{project}}/on/x 2>/dev/null || ! mkdir {{project}}/on/x; }").with(files{
 		"experiment.yaml": "tasks: [tasks/*]\nsandbox: {kind: none}\narms: {control: {agent: oracle}}",
 	}))
-	troubles, _ := p.check(0)
-	require.Empty(t, troubles)
+	problems, _ := p.check(0)
+	require.Empty(t, problems)
 	p.write(files{"on/x/../mark": ""})
-	troubles, _ = p.check(1)
-	require.Contains(t, troubles, "fail repeat tasks/flaky/task.yaml:8")
-	require.Contains(t, p.run(2).stderr, "the check two both passed and failed")
+	problems, _ = p.check(1)
+	require.Contains(t, problems, "fail repeat tasks/flaky/task.yaml:8")
+	p.golden("run", p.run(2).failure())
 }
 
 func TestABrokenGraderStopsRunBeforeAnySpend(t *testing.T) {
 	p := newProject(t, soundProject.with(provable("broken", "start: [touch /tmp/service]", "echo no tests ran; exit 1")))
 	for range 2 {
-		refusal := p.run(2).stderr
-		for _, part := range []string{"tasks/broken/task.yaml:9: ", "| no tests ran", `name not in ["broken"]`, "--no-check"} {
-			require.Contains(t, refusal, part)
-		}
+		p.golden("run", p.run(2).failure())
 	}
 	require.Zero(t, p.model.count())
 
@@ -133,15 +130,15 @@ func TestABrokenGraderStopsRunBeforeAnySpend(t *testing.T) {
 	p.edit("experiment.yaml", "attempts: 2", "attempts: 1\nname: without\nwhere: 'name not in [\"broken\"]'")
 	ran := p.run(0)
 	require.NotContains(t, ran.stderr, "proving")
-	require.NotContains(t, ran.stdout, "Unproven")
+	p.golden("report without the task", withoutTables(ran.stdout))
 }
 
 func TestAFailedVerifyStopsRunAndIsNoPartOfTheArm(t *testing.T) {
 	p := newProject(t, soundProject)
 	p.run(0, "--smoke")
 	calls := p.model.count()
-	p.edit("experiment.yaml", "test -f /tmp/service", "ls /tmp/database")
-	require.Regexp(t, `(?s)experiment.yaml:5: task sound: arms control, other: verify .*\| ls: .*/tmp/database`, p.run(2).stderr)
+	p.edit("experiment.yaml", "test -f /tmp/service", "echo $((6*7)) is missing >&2; false")
+	p.golden("run", p.run(2).failure())
 	require.Equal(t, calls, p.model.count())
 }
 
@@ -151,10 +148,10 @@ func TestATaskWithNoSolutionRunsUnproven(t *testing.T) {
 		"tasks/idle/task.yaml": "tickets: [{prompt: Rest., checks: [{name: any, run: 'true'}]}]",
 	})
 	ran := p.run(0)
-	require.Contains(t, ran.stderr, "warning: tasks/idle/task.yaml:1: task idle: doing nothing scores 1")
+	p.golden("warnings", ran.warnings())
 	require.Regexp(t, "unproven.*: idle", ran.stderr)
-	require.Contains(t, ran.stdout, "Unproven: idle.")
-	require.Contains(t, p.run(0).stdout, "Unproven: idle.")
+	p.golden("report", withoutTables(ran.stdout))
+	p.golden("report", withoutTables(p.run(0).stdout))
 }
 
 func TestSmokeIsTheFirstBlockOfTheExperiment(t *testing.T) {
@@ -199,10 +196,10 @@ func TestShellOpensAThrowawayCopy(t *testing.T) {
 
 	piped := p.launch("bash", "-c", `echo 'ls; rm one; cat /tmp/service >&2; sleep 999 & exit 7' | "$0" shell "$1"`, binary, id).exits(7)
 	require.Equal(t, "one\ntwo\n", piped.stdout)
-	require.True(t, strings.HasSuffix(piped.stderr, "thrown away\nup\n"), piped.stderr)
+	p.golden("standard error", piped.stderr)
 	require.Equal(t, "one\ntwo\n", p.nightlab("shell", id, "--", "ls").exits(0).stdout)
 	require.Equal(t, "one\n", p.nightlab("shell", id, "--ticket", "1", "--", "ls").exits(0).stdout)
-	require.Contains(t, p.nightlab("shell", id, "--ticket", "3").exits(2).stderr, "no work on ticket 3")
-	require.Contains(t, p.nightlab("shell", "experiment/sound/control/2").exits(2).stderr, "has not begun")
-	require.Contains(t, p.nightlab("shell", id, "ls").exits(2).stderr, "usage:")
+	p.golden("later ticket", p.nightlab("shell", id, "--ticket", "3").exits(2).failure())
+	p.golden("later attempt", p.nightlab("shell", "experiment/sound/control/2").exits(2).failure())
+	p.golden("no dashes", p.nightlab("shell", id, "ls").exits(2).failure())
 }

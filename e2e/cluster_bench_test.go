@@ -106,7 +106,7 @@ func sumTraffic(workers []*worker) map[string]float64 {
 }
 
 func (c *cluster) reportHistories(b *testing.B, trials int) {
-	for owner, prefix := range map[string]string{"own": "experiment/", "page": "experiment@"} {
+	for owner, prefix := range map[string]string{"own": "experiment/", "parent": "experiment@"} {
 		query := fmt.Sprintf("WorkflowId STARTS_WITH '%s'", prefix)
 		eventually(b, "the workflows to be listed as closed", func() bool {
 			return len(c.workflows("default", query+" AND ExecutionStatus = 'Running'")) == 0

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"syscall"
 	"testing"
 
@@ -87,7 +88,7 @@ func stopsASequentialDesign(t *testing.T, temporal *temporalServer) {
 	require.Contains(t, c.run(0, "--no-check").stdout, "Finished: stopped after")
 	got, want := c.report().Comparisons[0], alone.report().Comparisons[0]
 	require.Equal(t, analysis.Finding, got.Verdict)
-	require.Equal(t, want.Bet, got.Bet)
+	require.Equal(t, want.Sequential, got.Sequential)
 }
 
 func forksFromAnotherWorkersControl(t *testing.T, temporal *temporalServer) {
@@ -165,4 +166,28 @@ func namesTheWorkerThatLacksAKey(t *testing.T, temporal *temporalServer) {
 	late.stop(syscall.SIGTERM)
 	c.run(0)
 	c.requireUndisturbed(1)
+}
+
+// An outside agent starts its ticket again after each pause, which must not count as a crash.
+func pausesAnOutsideAgentOftenWithoutGivingUp(t *testing.T, temporal *temporalServer) {
+	c := newCluster(t, temporal, twoTickets.with(files{
+		"experiment.yaml": "{{common}}\nattempts: 1\nagent: {command: [./tiny, '{{prompt}}']}\narms: {control: {}}",
+	}))
+	program, err := tinyAgent()
+	require.NoError(t, err)
+	require.NoError(t, os.Symlink(program, c.path("tiny")))
+	c.worker("only")
+	dam, run := c.model.dam(anyCall), c.start("--no-check")
+	for range 11 {
+		dam.await(run, 1)
+		c.nightlab("pause").exits(0)
+		dam.open()
+		run.until("the trial to leave", func() bool { return len(c.status().Underway) == 0 })
+		dam.holdOnly(anyCall)
+		c.nightlab("resume").exits(0)
+	}
+	dam.open()
+	run.exits(0)
+	require.Equal(t, map[string]float64{"pair/control/1": 1}, c.trials().scores())
+	require.Len(t, c.records(), 1)
 }

@@ -42,6 +42,9 @@ func TestCluster(t *testing.T) {
 		"broken task":              refusesABrokenTaskBeforeAnySpend,
 		"missing key":              namesTheWorkerThatLacksAKey,
 		"secrets and TLS":          keepsSecretsOnTheWorkersBehindTLS,
+		"many pauses":              pausesAnOutsideAgentOftenWithoutGivingUp,
+		"pages and follow":         showsTrialsUnderWayUntilTheWorkflowIsLost,
+		"histories":                replaysItsHistories,
 		"metrics and logs":         showsItsWorkInMetricsLogsAndTemporal,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -82,7 +85,7 @@ func (p *project) variable(name string) (value string) {
 
 // stored lists the keys in a folder of the lab.
 func (c *cluster) stored(dir string) (keys []string) {
-	require.NoError(c.t, c.bucket.Walk(dir, func(object bucket.Object) error {
+	require.NoError(c.t, c.bucket.Walk(c.t.Context(), dir, func(object bucket.Object) error {
 		keys = append(keys, object.Key)
 		return nil
 	}))
@@ -92,7 +95,7 @@ func (c *cluster) stored(dir string) (keys []string) {
 func (c *cluster) records() []string { return c.stored("experiments/experiment/trials") }
 
 func (c *cluster) read(key string) string {
-	object, err := c.bucket.Open(key)
+	object, err := c.bucket.Open(c.t.Context(), key)
 	require.NoError(c.t, err)
 	text, err := io.ReadAll(object)
 	require.NoError(c.t, err)

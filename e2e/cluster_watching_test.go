@@ -3,8 +3,12 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
+	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +16,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	sdklog "go.temporal.io/sdk/log"
+	sdkworker "go.temporal.io/sdk/worker"
+
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/workflows"
 )
 
 // workflows lists the runs in a namespace.
@@ -129,4 +139,70 @@ func showsItsWorkInMetricsLogsAndTemporal(t *testing.T, temporal *temporalServer
 	require.Equal(t, []string{
 		"only watched/t1/careful/1 1", "only watched/t1/careful/1 2", "only watched/t1/control/1 1", "only watched/t1/control/1 2",
 	}, graded)
+}
+
+func showsTrialsUnderWayUntilTheWorkflowIsLost(t *testing.T, temporal *temporalServer) {
+	const trial = "lost/t1/control/1"
+	c := newCluster(t, temporal, ladders(1, 0, "name: lost\narms: {control: {}}\n"))
+	only, dam := c.worker("only"), c.model.dam(anyCall)
+	c.run(0, "--detach")
+	dam.await(only.process, 1)
+	require.Empty(t, c.trials())
+	require.Contains(t, visit(c.nightlab(serveOnAFreePort...)).page("/"), "Under way")
+
+	follow := c.nightlab("show", "--follow", trial)
+	follow.until("the prompt", func() bool { return strings.Contains(follow.stdout.String(), "Climb the") })
+	var running []*workflow.WorkflowExecutionInfo
+	eventually(t, "the workflow to be listed", func() bool {
+		running = c.workflows("default", "WorkflowId STARTS_WITH 'lost@'")
+		return len(running) == 1
+	})
+	c.launch("temporal", "workflow", "terminate", "--workflow-id", running[0].GetExecution().GetWorkflowId()).exits(0)
+	follow.exits(0)
+	require.Equal(t, notebook.Interrupted, c.status().State)
+
+	dam.open()
+	c.nightlab("resume").exits(0)
+	c.run(0)
+	require.Equal(t, new(ladderScores(1)["t1/control/1"]), c.trials()[0].Score)
+}
+
+// These hold the machine's name.
+var (
+	processIdentity = regexp.MustCompile(`"identity":\s*"\d+@[^"]*"`)
+	stickyQueue     = regexp.MustCompile(`"name":\s*"[^":]*:`)
+)
+
+// With -update, it also stores the histories, which the workflows' own tests replay.
+func replaysItsHistories(t *testing.T, temporal *temporalServer) {
+	paused := newCluster(t, temporal, ladders(1, 0, "name: fixed\nbudget: {experiment: {cost: 100}}\n"+twoArms))
+	paused.worker("only")
+	dam, run := paused.model.dam(fromRung(2)), paused.start()
+	dam.await(run, 2)
+	paused.nightlab("pause").exits(0)
+	dam.open()
+	paused.nightlab("resume").exits(0)
+	run.exits(0)
+	stopped := newCluster(t, temporal, contest)
+	stopped.edit("experiment.yaml", "name: e", "name: stops")
+	stopped.worker("only")
+	stopped.run(0, "--no-check")
+
+	for name, prefix := range map[string]string{"experiment": "fixed@", "experiment-trial": "fixed/", "sequential": "stops@", "sequential-trial": "stops/"} {
+		var listed []*workflow.WorkflowExecutionInfo
+		eventually(t, "the workflow to be listed", func() bool {
+			listed = paused.workflows("default", "WorkflowId STARTS_WITH '"+prefix+"' AND ExecutionStatus = 'Completed'")
+			return len(listed) > 0
+		})
+		events, replayer := paused.history("default", listed[0]), sdkworker.NewWorkflowReplayer()
+		text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(events)
+		require.NoError(t, err)
+		replayer.RegisterWorkflow(workflows.Experiment)
+		replayer.RegisterWorkflow(workflows.Trial)
+		require.NoError(t, replayer.ReplayWorkflowHistory(sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler)), events), name)
+		if *update {
+			text = stickyQueue.ReplaceAll(processIdentity.ReplaceAll(text, []byte(`"identity":"submitter"`)), []byte(`"name":"host:`))
+			require.NoError(t, os.WriteFile(fmt.Sprintf("../workflows/testdata/v%d-%s.json", workflows.Version, name), text, 0o644))
+		}
+	}
 }

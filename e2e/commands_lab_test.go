@@ -23,7 +23,7 @@ func (g grid) filledLab(b *testing.B) *project {
 	for _, name := range []string{"one", "two", "three"} {
 		p.write(files{name + ".yaml": g.file(name)})
 		p.nightlab("run", name+".yaml", "--smoke", "--no-check").exits(0)
-		lab, err := notebook.Open(p.path(".nightlab"))
+		lab, err := notebook.Open(b.Context(), p.path(".nightlab"))
 		require.NoError(b, err)
 		experiment, err := lab.Experiment(name)
 		require.NoError(b, err)

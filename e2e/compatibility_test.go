@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 

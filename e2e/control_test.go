@@ -20,7 +20,7 @@ func TestPauseAndResume(t *testing.T) {
 	run := p.start()
 	held.await(run)
 	run.until("the status to show the trial", func() bool { return len(p.status().Underway) == 1 })
-	require.Contains(t, p.nightlab("status").exits(0).stdout, "experiment/chore/control/1: ticket 1")
+	p.golden("status", p.nightlab("status").exits(0).stdout)
 
 	require.Equal(t, "experiment: paused\n", p.nightlab("pause").exits(0).stdout)
 	paused := p.status()
@@ -33,7 +33,7 @@ func TestPauseAndResume(t *testing.T) {
 	run.exits(0)
 	require.Equal(t, map[string]float64{"chore/control/1": 1}, p.trials().scores())
 	require.Equal(t, 2, p.model.count())
-	require.Contains(t, p.nightlab("pause").exits(2).stderr, "not running")
+	p.golden("pause after the end", p.nightlab("pause").exits(2).failure())
 }
 
 func TestRunningAKilledPauseResumesIt(t *testing.T) {
@@ -55,12 +55,12 @@ func TestCancelKeepsTheWork(t *testing.T) {
 	command := p.shut("command-3")
 	run := p.start()
 	command.await(run)
-	family := run.descendants()
+	processes := run.descendants()
 	require.Equal(t, "experiment: cancelled\n", p.nightlab("cancel").exits(0).stdout)
-	for _, member := range family {
+	for _, member := range processes {
 		require.False(t, member.alive(), "%s outlived `cancel`", member.command())
 	}
-	require.Contains(t, run.exits(130).stderr, "cancelled")
+	p.golden("run", run.exits(130).failure())
 	require.Equal(t, notebook.Cancelled, p.status().State)
 	require.False(t, p.report().Finished)
 
@@ -75,13 +75,13 @@ func TestRejectedKeyHalts(t *testing.T) {
 	p := newProject(t, relay)
 	p.model.reject(atTurn(3), http.StatusUnauthorized, "Incorrect API key provided: "+fakeKey)
 	halted := p.run(1)
-	require.Contains(t, halted.stderr, "put a valid key in E2E_KEY")
+	p.golden("run", halted.failure())
 	require.NotContains(t, halted.stdout+halted.stderr, fakeKey)
 	require.Equal(t, notebook.Halted, p.status().State)
 	require.Empty(t, p.trials())
 	requireKeyNotSaved(p)
 
-	// Mending a key can take longer than a boot lasts.
+	// The computer may be rebooted before the key is fixed.
 	p.remove(".nightlab/local")
 	p.model.intercept(nil)
 	p.run(0)
@@ -124,7 +124,7 @@ func TestRepeatedInvalidTrialsHalt(t *testing.T) {
 	p := newProject(t, chore)
 	p.edit("experiment.yaml", "attempts: 1", "attempts: 50\nconcurrency: 5")
 	p.model.reject(anyCall, http.StatusBadRequest, "the template is broken")
-	require.Regexp(t, "halted: 5 trials in a row were invalid.*the template is broken", p.run(3).stderr)
+	p.golden("run", p.run(3).failure())
 	require.Less(t, len(p.trials()), 10)
 }
 

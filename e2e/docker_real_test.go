@@ -84,7 +84,7 @@ func (r *process) containers(t *testing.T) []string {
 }
 
 func (p *project) images(t *testing.T) []string {
-	lab, err := notebook.Open(p.path(".nightlab"))
+	lab, err := notebook.Open(t.Context(), p.path(".nightlab"))
 	require.NoError(t, err)
 	return engineSays(t, "images", "--format", "{{.Repository}}:{{.Tag}}", "nightlab-lab-"+digest.Of(lab.ID)[:12])
 }

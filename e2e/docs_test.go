@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/retrieval"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/retrieval"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -26,7 +26,7 @@ func TestTheDocsExampleTellsMissedFromIgnored(t *testing.T) {
 		{Retrieved: notebook.RetrievedAll, Passed: 4, Failed: 4}, {Retrieved: notebook.RetrievedNone, Failed: 4},
 	}, arms["retrieved"][0].Retrieval)
 	require.Equal(t, []report.Delivery{{Change: "docs", Trials: 12, Arrived: 12}}, p.report().Comparisons[0].Delivery)
-	require.Contains(t, p.nightlab("show", "docs/drain/retrieved/1").exits(0).stdout, "not retrieved: operations.md#Shutdown")
+	p.golden("show", p.nightlab("show", "docs/drain/retrieved/1").exits(0).stdout)
 
 	measured := ask[retrieval.Result](p, "retrieval", "docs/experiment.yaml", "--format", "json")
 	require.Equal(t, "retrieved", measured.Arm)
@@ -94,22 +94,20 @@ arms:
 func TestMistakesInDocsCostNothing(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, manual)
-	for docs, complaint := range map[string]string{
-		"tasks/fix/checks":              "hold answers",
-		"old/unlisted/checks":           "hold answers",
-		"{path: manual, search: dense}": "needs a model",
-		"{path: manual, rule: absent}":  "one of its rules",
-		"{command: exit 3}":             "exit code 3",
-		`{path: manual, embeddings: {url: "{{url}}", id: e, key_env: UNSET}}`: "UNSET is not set",
+	for name, docs := range map[string]string{
+		"a task's checks":           "tasks/fix/checks",
+		"an unlisted task's checks": "old/unlisted/checks",
+		"dense with no model":       "{path: manual, search: dense}",
+		"absent rule":               "{path: manual, rule: absent}",
+		"failing command":           "{command: exit 3}",
+		"unset key":                 `{path: manual, embeddings: {url: "{{url}}", id: e, key_env: UNSET}}`,
 	} {
 		p.write(files{"experiment.yaml": "{{common}}\narms: {control: {docs: " + docs + "}}"})
-		stderr := p.run(2).stderr
-		require.Contains(t, stderr, complaint)
-		require.Contains(t, stderr, "experiment.yaml:4")
+		p.golden(name, p.run(2).failure())
 	}
 	p.write(files{"experiment.yaml": "{{common}}\narms: {control: {docs: {path: manual, deliver: oracle}}}"})
 	p.edit("tasks/fix/task.yaml", "limits.md#Throttle", "limits.md#Absent")
-	require.Contains(t, p.run(2).stderr, "limits.md#Absent")
+	p.golden("absent section", p.run(2).failure())
 	require.Zero(t, p.model.count())
 }
 
@@ -157,10 +155,10 @@ arms:
 	told := p.show("docs/fix/told/1")
 	require.Equal(t, 1, strings.Count(told.Tickets[0].Transcript.Prompt, "write zebra"))
 	require.Equal(t, []string{"limits.md#throttle"}, p.passages("told"))
-	require.Contains(t, p.nightlab("fork", "docs/fix/control/1", "--at-turn", "1", "--arm", "told").exits(2).stderr, "in docs")
+	p.golden("fork", p.nightlab("fork", "docs/fix/control/1", "--at-turn", "1", "--arm", "told").exits(2).failure())
 
 	p.edit("manual/limits.md", "blue", "red")
-	require.Contains(t, p.run(2).stderr, "docs")
+	p.golden("edited docs", p.run(2).failure())
 }
 
 func TestDocsReachAnOutsideAgent(t *testing.T) {

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"testing"
-
-	"github.com/stretchr/testify/require"
 )
 
 func (p *project) commit(message string, content files) {
@@ -17,9 +15,9 @@ func TestADraftedTaskPassesCheck(t *testing.T) {
 	p := newProject(t, nil)
 	p.commit("Start", files{"sum.sh": "echo $(($1 - $2))\n"})
 	p.commit("Make sum add", files{"sum.sh": "echo $(($1 + $2))\n", "test/sum_test.sh": `[ "$(bash sum.sh 1 2)" = 3 ]` + "\n"})
-	require.Contains(t, p.nightlab("init", "--from-commit", "HEAD", "evals").exits(0).stdout, "1 file for the checks, 1 file for the solution")
+	p.golden("init", p.nightlab("init", "--from-commit", "HEAD", "evals").exits(0).stdout)
 	p.launch("sed", "-i", "s|echo 'Replace this line.*|bash test/sum_test.sh|", p.glob("evals/tasks/*/task.yaml")[0]).exits(0)
-	require.Contains(t, p.nightlab("check", "evals/experiment.yaml").exits(0).stdout, "the solution scores 1")
+	p.golden("check", p.nightlab("check", "evals/experiment.yaml").exits(0).stdout)
 }
 
 func TestADraftedRubyTaskPassesCheckUnedited(t *testing.T) {
@@ -30,14 +28,14 @@ func TestADraftedRubyTaskPassesCheckUnedited(t *testing.T) {
 		"lib/sum.rb":              "def sum(a, b) = a + b\n",
 		"test/it's a sum_test.rb": "require 'minitest/autorun'\nrequire 'sum'\ndescribe('sum') { it('adds') { assert_equal 3, sum(1, 2) } }\n",
 	})
-	require.Contains(t, p.nightlab("init", "--from-commit", "HEAD", "evals").exits(0).stdout, "1 file for the checks, 1 file for the solution")
-	require.Contains(t, p.nightlab("check", "evals/experiment.yaml").exits(0).stdout, "the solution scores 1")
+	p.golden("init", p.nightlab("init", "--from-commit", "HEAD", "evals").exits(0).stdout)
+	p.golden("check", p.nightlab("check", "evals/experiment.yaml").exits(0).stdout)
 }
 
 func TestCheckRefusesADraftsPlaceholder(t *testing.T) {
 	p := newProject(t, nil)
 	p.commit("Start", files{"a.c": "1\n"})
 	p.commit("Work", files{"a.c": "2\n", "test/a.c": "2\n"})
-	require.Contains(t, p.nightlab("init", "--from-commit", "HEAD").exits(0).stderr, "placeholder")
-	require.Contains(t, p.nightlab("check", "experiment.yaml").exits(1).stdout, "Replace this line")
+	p.golden("init", p.nightlab("init", "--from-commit", "HEAD").exits(0).warnings())
+	p.golden("check", p.nightlab("check", "experiment.yaml").exits(1).stdout)
 }

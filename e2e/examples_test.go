@@ -6,7 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/tryrule"
+	"github.com/nightlab-dev/nightlab/analysis/results/plan"
+	"github.com/nightlab-dev/nightlab/analysis/results/tryrule"
 	"github.com/nightlab-dev/nightlab/examples"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -44,8 +45,8 @@ func TestTheLoopingExampleTellsItsStory(t *testing.T) {
 	}
 	require.InDelta(t, after, *late.Firings[0].Cost, 1e-9)
 
-	require.Contains(t, p.nightlab("try-rule", "--when", "calls > 1 && edit == 0").exits(2).stderr, "column 14")
-	require.Contains(t, p.nightlab("show", "--follow", nudged.ID).exits(0).stdout, ">>> Rule ten-calls fired")
+	p.golden("unknown name", p.nightlab("try-rule", "--when", "calls > 1 && edit == 0").exits(2).failure())
+	p.golden("follow", p.nightlab("show", "--follow", nudged.ID).exits(0).stdout)
 }
 
 func TestTheQuizExampleBreaksAContractBehindAGreenTest(t *testing.T) {
@@ -64,10 +65,10 @@ func TestInitWritesEachExampleWhole(t *testing.T) {
 	p := newProject(t, nil)
 	for _, name := range examples.Names {
 		p.nightlab("init", "--example", name, "in/"+name+"/alone").exits(0)
-		require.Contains(t, p.nightlab("plan", "in/"+name+"/alone/experiment.yaml").exits(0).stdout, "Plan for "+name)
+		require.Equal(t, name, ask[plan.Plan](p, "plan", "in/"+name+"/alone/experiment.yaml", "--format", "json").Experiment)
 	}
-	require.Contains(t, p.nightlab("init", "--example", "quiz", "in/demo/alone").exits(2).stderr, "exists already")
-	require.Contains(t, p.nightlab("init", "--example", "loop", "none").exits(2).stderr, "forking, looping")
+	p.golden("occupied folder", p.nightlab("init", "--example", "quiz", "in/demo/alone").exits(2).failure())
+	p.golden("unknown example", p.nightlab("init", "--example", "loop", "none").exits(2).failure())
 	p.nightlab("init", "--example", "quiz", "--from-commit", "HEAD", "none").exits(2)
 	require.Empty(t, p.glob("none"))
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/tryrule"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/tryrule"
 )
 
 // exported runs an experiment with a rule and a binary file, and exports it to out.
@@ -22,7 +22,8 @@ func exported(t *testing.T) *project {
 		"model.yaml":      `behaviours: [{steps: [{bash: ls, repeat: 2}, {bash: "echo more >> done; seq 500 | tr 1 '\\0' > 'a b.bin'"}]}]`,
 	}))
 	p.run(0)
-	require.Contains(t, p.nightlab("export", "--to", "out").exits(0).stdout, "4 trials")
+	p.nightlab("export", "--to", "out").exits(0)
+	require.Len(t, p.glob("out/trials/*/trial.json"), 4)
 	return p
 }
 
@@ -44,7 +45,8 @@ func TestOnlyItsOwnerCanReadAnExportOrAJournal(t *testing.T) {
 func TestAnExportReadsBack(t *testing.T) {
 	t.Parallel()
 	p := exported(t)
-	require.Contains(t, p.nightlab("export", "--to", "out").exits(2).stderr, "never overwrites")
+	p.golden("export", p.nightlab("export", "--to", "again").exits(0).stdout)
+	p.golden("second export", p.nightlab("export", "--to", "out").exits(2).failure())
 	rows := func(name string) string {
 		return strings.ReplaceAll(p.nightlab("trials", name, "--format", "csv").exits(0).stdout, "\n"+name+"/", "\n")
 	}
@@ -58,7 +60,7 @@ func TestAnExportReadsBack(t *testing.T) {
 		require.Equal(t, native.Arms[1].Use, copied.Arms[1].Use)
 		require.Equal(t, native.Comparisons[0].Test, copied.Comparisons[0].Test)
 	}
-	require.Contains(t, p.nightlab("import", "out", "--as", "folder").exits(0).stdout, "added 0 trials; 4 already stored")
+	p.golden("second import", p.nightlab("import", "out", "--as", "folder").exits(0).stdout)
 
 	trajectory := p.glob("out/trials/*nudged__1/trajectory.1.json")[0]
 	p.nightlab("import", trajectory, "--as", "bare").exits(0)
@@ -97,8 +99,8 @@ const commandsInText = `{"schema_version": "ATIF-v1.5", "agent": {"name": "hands
 func TestABrokenFileIsNamedAndUnknownStaysUnknown(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"runs/good.json": commandsInText, "runs/cut.json": commandsInText[:120]})
-	require.Contains(t, p.nightlab("import", "runs", "--as", "past").exits(3).stderr, "runs/cut.json: the JSON is empty, cut short")
-	require.Contains(t, p.nightlab("show", "past/good/hands/1").exits(0).stdout, "duplicate rate unknown")
+	p.golden("import", p.nightlab("import", "runs", "--as", "past").exits(3).stderr)
+	p.golden("show", p.nightlab("show", "past/good/hands/1").exits(0).stdout)
 	try := func(when string) tryrule.Result {
 		return ask[tryrule.Result](p, "try-rule", "--when", when, "--format", "json")
 	}

@@ -63,8 +63,8 @@ func TestACleanupFaultChangesNoResult(t *testing.T) {
 	grading, run := p.shut("grading"), p.start("--no-check")
 	grading.await(run)
 	// Nothing below a plain file can be removed, even by root.
-	machines := p.glob(".nightlab/local/boots/*/trials")[0]
-	require.NoError(t, errors.Join(os.RemoveAll(machines), os.WriteFile(machines, nil, 0o600)))
+	environments := p.glob(".nightlab/local/boots/*/trials")[0]
+	require.NoError(t, errors.Join(os.RemoveAll(environments), os.WriteFile(environments, nil, 0o600)))
 	grading.open()
 	run.exits(0)
 	require.Equal(t, new(1.0), p.trials()[0].Score)

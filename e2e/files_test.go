@@ -27,9 +27,9 @@ func TestInitThenRun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)
 	p.nightlab("init").exits(0)
-	require.Contains(t, p.nightlab("init").exits(2).stderr, "exists already")
+	p.golden("second init", p.nightlab("init").exits(2).failure())
 	ran := p.run(0)
-	require.Contains(t, ran.stdout, "scripted")
+	p.golden("report", withoutTables(ran.stdout))
 	require.NotContains(t, ran.stderr, "\r", "piped progress is plain lines")
 	require.Equal(t, ran.stdout, p.nightlab("report").exits(0).stdout)
 
@@ -43,38 +43,37 @@ func TestInitThenRun(t *testing.T) {
 func TestBadFilesNameTheLineAndTheFix(t *testing.T) {
 	t.Parallel()
 	const experiment, task = "experiment.yaml", "tasks/chore/task.yaml"
-	for name, bad := range map[string]struct{ file, old, replacement, line, fix string }{
-		"unknown key":      {experiment, "attempts:", "atempts:", "experiment.yaml:4:", `"attempts"`},
-		"wrong type":       {experiment, "attempts: 1", "attempts: many", "experiment.yaml:4:", "whole number"},
-		"missing task":     {experiment, "tasks/*", "tasks/gone", "experiment.yaml:1:", "name a task's folder"},
-		"no arms":          {experiment, "  control: {}\n  polite: {prompt: {append: Please.}}", "", "experiment.yaml:5:", "control: {}"},
-		"unset key":        {experiment, "E2E_KEY", "UNSET_KEY", "experiment.yaml:2:", "export it"},
-		"rejected key":     {experiment, "E2E_KEY", "TMPDIR", "experiment.yaml:2:", "put a valid key in TMPDIR"},
-		"unknown task key": {task, "checks:", "check:", "task.yaml:3:", `"checks"`},
-		"missing program":  {task, "tickets:", "\n\nrequires: [no-such-program]\ntickets:", "task.yaml:2:", "nightlab doctor no-such-program"},
-		"failing setup":    {task, "tickets:", "\n\nsetup: echo $((6*7)) is missing; exit 9\ntickets:", "task.yaml:2:", "42 is missing"},
-		"failing start":    {task, "tickets:", "\n\nstart: exit 9\ntickets:", "task.yaml:2:", "exit code 9"},
+	for name, bad := range map[string]struct{ file, old, replacement string }{
+		"unknown key":      {experiment, "attempts:", "atempts:"},
+		"wrong type":       {experiment, "attempts: 1", "attempts: many"},
+		"missing task":     {experiment, "tasks/*", "tasks/gone"},
+		"no arms":          {experiment, "  control: {}\n  polite: {prompt: {append: Please.}}", ""},
+		"unset key":        {experiment, "E2E_KEY", "UNSET_KEY"},
+		"rejected key":     {experiment, "E2E_KEY", "TMPDIR"},
+		"unknown task key": {task, "checks:", "check:"},
+		"missing program":  {task, "tickets:", "\n\nrequires: [no-such-program]\ntickets:"},
+		"failing setup":    {task, "tickets:", "\n\nsetup: echo $((6*7)) is missing; exit 9\ntickets:"},
+		"failing start":    {task, "tickets:", "\n\nstart: exit 9\ntickets:"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, chore)
 			p.edit(bad.file, bad.old, bad.replacement)
-			requireRefused(p, bad.line, bad.fix)
+			requireRefused(p, name)
 		})
 	}
 	t.Run("unreachable server", func(t *testing.T) {
 		t.Parallel()
 		p := newProject(t, chore)
-		p.edit(experiment, p.model.url, "http://"+deafAddress(t)+"/v1")
-		requireRefused(p, "experiment.yaml:2:", "start the server")
+		p.edit(experiment, p.model.url, "http://"+refusingAddress(t)+"/v1")
+		requireRefused(p, "unreachable server")
 	})
 }
 
-func requireRefused(p *project, line, fix string) {
+func requireRefused(p *project, label string) {
 	p.t.Helper()
 	refused := p.run(2)
-	require.Contains(p.t, refused.stderr, line)
-	require.Contains(p.t, refused.stderr, fix)
+	p.golden(label, refused.failure())
 	require.Empty(p.t, refused.stdout)
 	require.Zero(p.t, p.model.count())
 	require.Empty(p.t, p.glob(".nightlab/experiments/*"))
@@ -88,10 +87,7 @@ func TestChangesToAStartedExperiment(t *testing.T) {
 
 	p.edit("experiment.yaml", "Please.", "Now!")
 	p.edit("tasks/chore/task.yaml", "test -e done", "test -f done")
-	refusal := p.run(2).stderr
-	for _, part := range []string{"arm polite changed", "Please.", "Now!", "task chore changed", "test -f done", "undo the edit"} {
-		require.Contains(t, refusal, part)
-	}
+	p.golden("changed arm and task", p.run(2).failure())
 
 	p.write(chore.with(files{"experiment.yaml": `
 arms:

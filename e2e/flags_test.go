@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -91,7 +90,7 @@ behaviours:
 	p.edit("tasks/careless/task.yaml", "scope: [value]", "scope: [value, extra]")
 	p.edit("tasks/red/task.yaml", "'false'", "'true'")
 	p.edit("experiment.yaml", "TODO", "FIXME")
-	require.Contains(t, p.run(2).stderr, "nightlab regrade")
+	p.golden("changed flags", p.run(2).failure())
 	require.Empty(t, p.regrade().Moved)
 	require.NotContains(t, p.trials()[0].Flags, "out_of_scope")
 	require.True(t, p.record("experiment/red/control/1").Tickets[0].Suite.Passed)
@@ -102,7 +101,7 @@ behaviours:
 
 func (p *project) record(id string) *notebook.Record {
 	p.t.Helper()
-	lab, err := notebook.Open(p.path(".nightlab"))
+	lab, err := notebook.Open(p.t.Context(), p.path(".nightlab"))
 	require.NoError(p.t, err)
 	slot, err := lab.FindSlot(id)
 	require.NoError(p.t, err)
@@ -125,9 +124,6 @@ arms:
 		"tasks/one/task.yaml": "tickets: [{prompt: Make it., checks: [{name: made, run: test -e made}]}]",
 		"model.yaml":          "behaviours: [{steps: [bash: echo yes > made]}]",
 	})
-	text := strings.Join(strings.Fields(p.run(0).stdout), " ")
-	require.Contains(t, text, "Nothing was tested: late's change never reached the model (rule nudge never fired)")
-	require.Equal(t, 1, strings.Count(text, "Nothing was tested"))
-	require.Contains(t, text, "polite left byte-identical diffs")
+	p.golden("report", withoutTables(p.run(0).stdout))
 	require.Equal(t, []string{"nudge"}, p.trials()[2].RulesFired)
 }

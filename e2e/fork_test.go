@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
+	"github.com/nightlab-dev/nightlab/analysis/results/trialview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -80,7 +80,7 @@ func TestForkedArmsPayOnlyForWhatDiffers(t *testing.T) {
 	}
 	keys := lists.Map(p.model.requests(), func(call request) string { return call.conversation })
 	require.Len(t, slices.Compact(slices.Sorted(slices.Values(keys))), 2+1+2)
-	require.Contains(t, p.nightlab("show", nudged.ID).exits(0).stdout, "--- Fork: this trial leaves f/fix/control/1 after turn 3")
+	p.golden("show", p.nightlab("show", nudged.ID).exits(0).stdout)
 
 	p.edit("tasks/fix/task.yaml", "test -e two", "test -e one")
 	p.nightlab("regrade", "--no-check").exits(0)
@@ -91,7 +91,7 @@ func TestForkedArmsPayOnlyForWhatDiffers(t *testing.T) {
 	p.requireRealSpend()
 
 	p.edit("experiment.yaml", "fork: true", "fork: false")
-	require.Contains(t, p.run(2).stderr, "already has trials with design.fork: true")
+	p.golden("changed design", p.run(2).failure())
 }
 
 func TestAKillAtTheForkRepeatsNothing(t *testing.T) {
@@ -139,7 +139,7 @@ func TestAnArmAddedLaterSharesOnlyWhatCannotDependOnTheRun(t *testing.T) {
 func TestFromTicketWithoutForking(t *testing.T) {
 	t.Parallel()
 	p := newForkProject(t, "  late: {from_ticket: 3, prompt: {append: Careful.}}")
-	require.Contains(t, p.run(2).stderr, "no task has a ticket 3")
+	p.golden("run", p.run(2).failure())
 	p.edit("experiment.yaml", "from_ticket: 3", "from_ticket: 2")
 	p.edit("experiment.yaml", "fork: true", "fork: false")
 	p.run(0)
@@ -170,11 +170,9 @@ func TestHandPickedForks(t *testing.T) {
 		return append([]string{"fork", "f/fix/control/1", "--file", "idea.yaml", "--format", "json"}, flags...)
 	}
 
-	inexact := p.nightlab(fork("--at-turn", "2", "--arm", "now")...).exits(2).stderr
-	require.Contains(t, inexact, "nightlab fork f/fix/control/1 --at-ticket 2 --at-turn 1 --arm now --file idea.yaml")
-	require.Contains(t, inexact, "--at-ticket 2 --at-turn 3 ")
-	require.Contains(t, p.nightlab(fork("--at-turn", "3", "--arm", "careful")...).exits(2).stderr, "cannot reach a conversation that has begun")
-	require.Contains(t, p.nightlab(fork("--at-ticket", "3", "--arm", "careful")...).exits(2).stderr, "never reached ticket 3")
+	p.golden("turn with no snapshot", p.nightlab(fork("--at-turn", "2", "--arm", "now")...).exits(2).failure())
+	p.golden("new prompt in mid-ticket", p.nightlab(fork("--at-turn", "3", "--arm", "careful")...).exits(2).failure())
+	p.golden("ticket not reached", p.nightlab(fork("--at-ticket", "3", "--arm", "careful")...).exits(2).failure())
 
 	ask[trialview.WhatIf](p, fork("--at-turn", "3", "--arm", "now", "--attempts", "1")...)
 	turn := ask[trialview.WhatIf](p, fork("--at-turn", "3", "--arm", "now", "--attempts", "2")...)

@@ -65,7 +65,7 @@ func TestGCFreesAWorkspaceThatFilledTheDisk(t *testing.T) {
 	}
 	left := s.glob(".nightlab/local/boots/*/trials/experiment/*polite*/disk/tmp")
 	require.Len(t, left, 1)
-	require.NoError(t, os.Rename(s.path("ballast"), left[0]+"/debug.log"))
+	require.NoError(t, os.Rename(s.path("filler"), left[0]+"/debug.log"))
 
 	outcome := s.gc()
 	require.Greater(t, outcome.FreedBytes, int64(50<<20))

@@ -20,7 +20,7 @@ func newGates(t testing.TB) string {
 	return dir
 }
 
-// gate holds the commands that run `{{gate}} NAME`.
+// gate blocks the commands that run `{{gate}} NAME`, until it is opened.
 type gate struct {
 	t             testing.TB
 	path, command string
@@ -34,7 +34,7 @@ func (p *project) shut(name string) gate {
 }
 
 func (g gate) holds(run *process) bool {
-	return slices.ContainsFunc(run.descendants(), func(r relative) bool { return r.command() == g.command })
+	return slices.ContainsFunc(run.descendants(), func(r procInfo) bool { return r.command() == g.command })
 }
 
 // await returns once one of the run's commands stands at the gate.
@@ -48,7 +48,7 @@ func (g gate) open() {
 	require.NoError(g.t, os.Remove(g.path))
 }
 
-// barrier is a gate or a hold.
+// barrier is a point at which a test can make a run wait: a gate for a command, or a hold for a model call.
 type barrier interface {
 	await(run *process)
 	open()
@@ -61,7 +61,7 @@ func (p *project) stopAt(at barrier, signal syscall.Signal, flags ...string) {
 	at.await(run)
 	run.stop(signal)
 	if signal == syscall.SIGINT {
-		require.Contains(p.t, run.exits(130).stderr, "carries on")
+		require.Equal(p.t, "nightlab: interrupted; the same command carries on from here\n", run.exits(130).failure())
 	}
 	at.open()
 }

@@ -14,13 +14,13 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/freed"
+	"github.com/nightlab-dev/nightlab/analysis/results/freed"
 	"github.com/nightlab-dev/nightlab/internal/bucket/buckettest"
 )
 
-func (p *project) gc(flags ...string) freed.Outcome {
+func (p *project) gc(flags ...string) freed.Result {
 	p.t.Helper()
-	return ask[freed.Outcome](p, append([]string{"gc", "--format", "json"}, flags...)...)
+	return ask[freed.Result](p, append([]string{"gc", "--format", "json"}, flags...)...)
 }
 
 // resultsOf gathers all that gc must leave as it is.
@@ -48,7 +48,7 @@ func moveToBucket(t *testing.T, p *project) {
 			return err
 		}
 		text, err := fs.ReadFile(lab, path)
-		return errors.Join(err, remote.Put(path, bytes.NewReader(text)))
+		return errors.Join(err, remote.Put(t.Context(), path, bytes.NewReader(text)))
 	}))
 	p.env = slices.Concat(p.env, env, []string{"NIGHTLAB_LAB=" + remote.URL()})
 }
@@ -67,24 +67,24 @@ func TestGCFreesSnapshotsAndKeepsResults(t *testing.T) {
 			before := resultsOf(t, p)
 
 			require.Empty(t, p.gc("--grace", "0", "--older-than", "30d", "--max-size", "50gib").Trials)
-			foreseen := p.nightlab("gc", "--max-size", "1kB", "--dry-run").exits(0).stdout
-			require.Contains(t, foreseen, "2 scored trials would go")
-			require.Contains(t, foreseen, "1.0 kB cannot be reached")
+			dryRun := paragraphsWith(p.nightlab("gc", "--max-size", "1kB", "--dry-run").exits(0).stdout, trial, "cannot be reached")
+			// The trials are listed in the order in which they ended.
+			p.golden("dry run", strings.NewReplacer("control", "{{arm}}", "polite", "{{arm}}").Replace(dryRun))
 			require.Contains(t, p.show(trial).Tickets[0].Diff, "diff --git")
 			p.nightlab("shell", trial, "--", "test", "-e", "done").exits(0)
 			p.nightlab("regrade", "--rerun", "--dry-run").exits(0)
 
 			require.ElementsMatch(t, []string{trial, "experiment/chore/polite/1"}, p.gc("--older-than", "0s").Trials)
 			require.Equal(t, before, resultsOf(t, p))
-			require.Contains(t, p.nightlab("show", trial).exits(0).stdout, said)
+			p.golden("show", p.nightlab("show", trial).exits(0).stdout)
 			require.Contains(t, p.nightlab("report", "--format", "html").exits(0).stdout, said)
 			require.Contains(t, servedPage(p, "/trial?id="+trial), said)
-			require.Contains(t, p.nightlab("export", "--to", "out").exits(0).stderr, "no patches for 2 trials")
-			require.Contains(t, p.nightlab("shell", trial, "--", "true").exits(2).stderr, said)
-			require.Contains(t, p.nightlab("fork", trial, "--at-ticket", "1", "--arm", "polite").exits(2).stderr, said)
+			p.golden("export", p.nightlab("export", "--to", "out").exits(0).warnings())
+			p.golden("shell", p.nightlab("shell", trial, "--", "true").exits(2).failure())
+			p.golden("fork", p.nightlab("fork", trial, "--at-ticket", "1", "--arm", "polite").exits(2).failure())
 
 			p.edit("tasks/chore/task.yaml", "test -e done", "test -f done")
-			require.Contains(t, p.nightlab("regrade").exits(2).stderr, said)
+			p.golden("regrade", p.nightlab("regrade").exits(2).failure())
 			require.Equal(t, before, resultsOf(t, p))
 		})
 	}
@@ -109,10 +109,10 @@ func TestAKilledRunGoesOnAfterGC(t *testing.T) {
 	between := p.shut("between")
 	run := p.start()
 	between.await(run)
-	require.Contains(t, p.nightlab("gc").exits(2).stderr, "while experiment is running")
+	p.golden("during the run", p.nightlab("gc").exits(2).failure())
 	run.stop(syscall.SIGKILL)
 	between.open()
-	require.Contains(t, p.nightlab("gc", "--max-size", "0").exits(0).stdout, "Finishing the unfinished trials")
+	p.golden("after the kill", paragraphsWith(p.nightlab("gc", "--max-size", "0").exits(0).stdout, "nightlab resume"))
 	p.remove(".nightlab/local")
 	p.run(0)
 	requireUndisturbed(p, 1)
@@ -140,16 +140,16 @@ func TestGCAndOtherCommandsDoNotOverlap(t *testing.T) {
 	inside := p.shut("inside")
 	shell := p.nightlab("shell", trial, "--", "bash", "-c", p.fill("{{gate}} inside"))
 	inside.await(shell)
-	require.Contains(t, p.nightlab("gc").exits(2).stderr, "needs the lab to itself")
+	p.golden("gc during a shell", p.nightlab("gc").exits(2).failure())
 	inside.open()
 	shell.exits(0)
 
 	asGC := flock.New(p.path(".nightlab/local/in-use"))
 	require.NoError(t, asGC.Lock())
 	for _, command := range []string{"run experiment.yaml", "check experiment.yaml", "resume", "regrade", "shell " + trial, "fork --at-ticket 1 --arm polite " + trial} {
-		require.Contains(t, p.nightlab(strings.Fields(command)...).exits(2).stderr, "`nightlab gc` is at work", command)
+		p.golden("a command during gc", p.nightlab(strings.Fields(command)...).exits(2).failure())
 	}
 	p.report()
 	require.NoError(t, asGC.Close())
-	require.Contains(t, p.nightlab("gc", "--max-size", "50").exits(2).stderr, "with its unit")
+	p.golden("size with no unit", p.nightlab("gc", "--max-size", "50").exits(2).failure())
 }

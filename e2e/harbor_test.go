@@ -15,11 +15,10 @@ func TestAHarborTaskIsRefusedBeforeAnySpend(t *testing.T) {
 		"tasks/a/tests/test.sh":  "echo 1 >/logs/verifier/reward.txt",
 	})
 	p.env = append(p.env, "DOCKER_HOST=unix://"+shortDir(t)+"/no.sock")
-	require.Contains(t, p.run(2).stderr, "task.toml:3: environment.gpus asks for a GPU")
+	p.golden("GPU", p.run(2).failure())
 
 	p.edit("tasks/a/task.toml", "gpus = 1", "gpus = 0")
-	refusal := p.run(2).stderr
-	require.Contains(t, refusal, "E2E_KEY")
-	require.Contains(t, refusal, "pass_env")
-	require.NotContains(t, refusal, fakeKey)
+	refusal := p.run(2)
+	p.golden("variable", refusal.failure())
+	require.NotContains(t, refusal.stderr, fakeKey)
 }

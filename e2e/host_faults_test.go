@@ -23,7 +23,7 @@ var (
 )
 
 // Every limit on time is timeLimit. Each step of the model can be repeated, and is, since
-// a script cannot read that its command was interrupted. The marked sleeps are where faults strike.
+// a script cannot read that its command was interrupted. The marked sleeps are where faults are injected.
 const (
 	timeLimit = 15 * time.Second
 
@@ -73,50 +73,50 @@ behaviours:
   - {repeat: 3, steps: [bash: ` + inAgent + `; touch a b]}`,
 }
 
-// hostFault strikes a run at a process of its that runs the given command.
+// hostFault is injected while one of the run's processes is running the command named by during.
 type hostFault struct {
 	name, during string
-	strike       func(p *project, run *process, at relative)
+	inject       func(p *project, run *process, at procInfo)
 }
 
-func (r relative) signal(signal syscall.Signal) {
+func (r procInfo) signal(signal syscall.Signal) {
 	if pid, err := strconv.Atoi(r.pid); err == nil && r.alive() {
 		_ = syscall.Kill(pid, signal) // it may have just ended
 	}
 }
 
-// ancestor gives the process above r that is a child of the run: its sandbox's first.
-func (r relative) ancestor(run *process) relative {
+// ancestor gives the first process of r's sandbox, which is a direct child of the run.
+func (r procInfo) ancestor(run *process) procInfo {
 	for r.parent != strconv.Itoa(run.cmd.Process.Pid) {
 		parent, alive := inspect(r.parent)
 		if !alive || parent.parent == "0" || parent.pid == strconv.Itoa(os.Getpid()) {
-			return relative{}
+			return procInfo{}
 		}
 		r = parent
 	}
 	return r
 }
 
-func freeze(_ *project, run *process, _ relative) {
+func freeze(_ *project, run *process, _ procInfo) {
 	self, _ := inspect(strconv.Itoa(run.cmd.Process.Pid))
 	self.signal(syscall.SIGSTOP)
-	family := run.descendants()
-	for _, member := range family {
+	processes := run.descendants()
+	for _, member := range processes {
 		member.signal(syscall.SIGSTOP)
 	}
 	time.Sleep(timeLimit + time.Second)
-	for _, member := range append(family, self) {
+	for _, member := range append(processes, self) {
 		member.signal(syscall.SIGCONT)
 	}
 }
 
-func killSandbox(_ *project, run *process, at relative) { at.ancestor(run).signal(syscall.SIGKILL) }
+func killSandbox(_ *project, run *process, at procInfo) { at.ancestor(run).signal(syscall.SIGKILL) }
 
 // Three faults in a row in one trial's checks would look like the agent's doing, so a round has two.
 var (
 	checkFaults = []hostFault{
-		{"kill a check's child", inCheck, func(_ *project, _ *process, at relative) { at.signal(syscall.SIGKILL) }},
-		{"kill a check", inCheck, func(_ *project, _ *process, at relative) {
+		{"kill a check's child", inCheck, func(_ *project, _ *process, at procInfo) { at.signal(syscall.SIGKILL) }},
+		{"kill a check", inCheck, func(_ *project, _ *process, at procInfo) {
 			parent, _ := inspect(at.parent)
 			parent.signal(syscall.SIGKILL)
 		}},
@@ -125,11 +125,11 @@ var (
 	freezes   = []hostFault{{"freeze a check", inCheck, freeze}, {"freeze an agent", inAgent, freeze}}
 	runFaults = []hostFault{
 		{"kill an agent's sandbox", inAgent, killSandbox},
-		{"kill the run in a command", inAgent, func(_ *project, run *process, _ relative) { run.stop(syscall.SIGKILL) }},
-		{"kill the run in a check", inCheck, func(_ *project, run *process, _ relative) { run.stop(syscall.SIGKILL) }},
-		{"interrupt the run", inAgent, func(_ *project, run *process, _ relative) { run.stop(syscall.SIGINT) }},
+		{"kill the run in a command", inAgent, func(_ *project, run *process, _ procInfo) { run.stop(syscall.SIGKILL) }},
+		{"kill the run in a check", inCheck, func(_ *project, run *process, _ procInfo) { run.stop(syscall.SIGKILL) }},
+		{"interrupt the run", inAgent, func(_ *project, run *process, _ procInfo) { run.stop(syscall.SIGINT) }},
 	}
-	outage = hostFault{"an outage", inAgent, func(p *project, _ *process, _ relative) {
+	outage = hostFault{"an outage", inAgent, func(p *project, _ *process, _ procInfo) {
 		p.model.reject(anyCall, http.StatusServiceUnavailable, "down")
 		time.Sleep(time.Second)
 		p.model.intercept(nil)
@@ -160,7 +160,7 @@ func TestHostFaultsChangeNoScore(t *testing.T) {
 			faults := []hostFault{pick(checkFaults), pick(checkFaults), pick(freezes), pick(runFaults), pick(runFaults), outage}
 			random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 
-			p, struck := newMixedWork(t), 0
+			p, injected := newMixedWork(t), 0
 			run := p.start("--no-check")
 			for _, fault := range faults {
 				at, found := run.nth(1+random.IntN(6), fault.during)
@@ -168,13 +168,13 @@ func TestHostFaultsChangeNoScore(t *testing.T) {
 					break
 				}
 				t.Log(fault.name)
-				struck++
-				if fault.strike(p, run, at); run.ended() {
+				injected++
+				if fault.inject(p, run, at); run.ended() {
 					run = p.start("--no-check")
 				}
 			}
 			run.exits(0)
-			require.Greater(t, struck, 2, "too few faults came in time")
+			require.Greater(t, injected, 2, "too few faults came in time")
 			got := p.trials()
 			require.Equal(t, want.scores(), got.scores())
 			for i, trial := range got {
@@ -186,10 +186,10 @@ func TestHostFaultsChangeNoScore(t *testing.T) {
 }
 
 // nth waits for the nth process to run a command. It finds none if the run ends first.
-func (r *process) nth(n int, command string) (at relative, found bool) {
+func (r *process) nth(n int, command string) (at procInfo, found bool) {
 	var seen []string
 	eventually(r.t, command, func() bool {
-		for _, at = range lists.Filter(r.descendants(), func(one relative) bool { return one.command() == command }) {
+		for _, at = range lists.Filter(r.descendants(), func(one procInfo) bool { return one.command() == command }) {
 			if !slices.Contains(seen, at.pid) {
 				seen = append(seen, at.pid)
 			}

@@ -18,7 +18,7 @@ func TestInspectLogsAndMiniTrajectoriesAreImported(t *testing.T) {
 			{"role":"assistant","extra":{"actions":[{"command":"make"}]}}]}`,
 	})
 	p.nightlab("import", "logs", "--as", "logs").exits(0)
-	require.Contains(t, p.nightlab("import", "logs", "--as", "logs").exits(0).stdout, "3 already stored")
+	p.golden("second import", p.nightlab("import", "logs", "--as", "logs").exits(0).stdout)
 	require.Equal(t, map[string]float64{"quiz:1/m/1": 0.5, "quiz:1/m/2": noScore, "fix/mini-swe-agent/1": noScore}, p.trials().scores())
 	require.Equal(t, []string{"notes.txt"}, outputs(p.show("logs/quiz:1/m/1").Tickets[0]))
 }

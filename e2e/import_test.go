@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 )
 
 const raggedTable = `task,arm,score,model
@@ -22,10 +22,10 @@ func TestAnImportedTableIsAFinishedExperiment(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"t.csv": raggedTable, "bad.csv": raggedTable + "more,new,1,m\nmore,old,7,m\n"})
 	first := p.nightlab("import", "t.csv", "--as", "past").exits(0)
-	require.Contains(t, first.stdout, "added 6 trials (1 invalid")
-	require.Contains(t, first.stderr, "ignored columns: model")
-	require.Contains(t, p.nightlab("import", "t.csv", "--as", "past").exits(0).stdout, "added 0 trials; 6 already stored")
-	require.Contains(t, p.nightlab("import", "bad.csv", "--as", "past").exits(2).stderr, `bad.csv:9: score "7"`)
+	p.golden("import", first.stdout)
+	p.golden("notes of the import", first.stderr)
+	p.golden("second import", p.nightlab("import", "t.csv", "--as", "past").exits(0).stdout)
+	p.golden("bad score", p.nightlab("import", "bad.csv", "--as", "past").exits(2).failure())
 
 	got := p.report()
 	require.True(t, got.Finished)
@@ -39,7 +39,7 @@ func TestAnImportedTableIsAFinishedExperiment(t *testing.T) {
 		require.Equal(t, trial.Score, p.show(trial.ID).Result.Score)
 	}
 	for _, args := range [][]string{{"resume"}, {"pause"}, {"cancel"}, {"shell", "past/other/old/1"}, {"try-rule", "--when", "calls > 1"}} {
-		require.Contains(t, p.nightlab(args...).exits(2).stderr, "past was imported")
+		p.golden(args[0], p.nightlab(args...).exits(2).failure())
 	}
 }
 
@@ -58,12 +58,12 @@ func TestExportedTrialsReadBackAndNamesAreNotShared(t *testing.T) {
 		p.write(files{"export": p.nightlab("trials", native.Experiment, "--format", format).exits(0).stdout})
 		p.nightlab("import", "export", "--as", format).exits(0)
 		copied := ask[report.Report](p, "report", format, "--format", "json")
-		require.Equal(t, native.Arms[0].Tally, copied.Arms[0].Tally)
+		require.Equal(t, native.Arms[0].ScoreCounts, copied.Arms[0].ScoreCounts)
 		require.Equal(t, native.Comparisons[0].Test, copied.Comparisons[0].Test)
 	}
 	require.Equal(t, rows(native.Experiment), rows("csv"))
-	require.Contains(t, p.nightlab("import", "export", "--as", native.Experiment).exits(2).stderr, "choose another name")
+	p.golden("import over a run", p.nightlab("import", "export", "--as", native.Experiment).exits(2).failure())
 
 	p.nightlab("import", "export", "--as", native.Experiment, "--lab", "second").exits(0)
-	require.Contains(t, p.run(2, "--lab", "second").stderr, "was imported")
+	p.golden("run over an import", p.run(2, "--lab", "second").failure())
 }

@@ -23,7 +23,7 @@ tasks: [bench, bench/tasks/pantry#notes]
 sandbox: {kind: native}
 attempts: 1
 arms: {oracle: {agent: oracle}, nop: {agent: nop}}`})
-	require.Contains(t, p.nightlab("check", "experiment.yaml").exits(0).stdout, "0 to look at, 0 failed")
+	p.golden("check", p.nightlab("check", "experiment.yaml").exits(0).stdout)
 	p.run(0)
 	require.Equal(t, map[string]float64{
 		"durations/oracle/1": 1, "pantry/oracle/1": 1, "pantry+notes/oracle/1": 1,
@@ -40,9 +40,9 @@ func TestALemansBenchRunsWithNoExperimentFile(t *testing.T) {
 	require.Equal(t, map[string]float64{"durations/oracle/1": 1, "pantry/oracle/1": 1}, p.trials().scores())
 
 	p.edit("bench/bench.yml", "name: oracle", "name: miniswen")
-	require.Contains(t, p.nightlab("plan", "bench", "--sandbox", "native").exits(0).stderr, "built-in agent with bash as its only tool")
+	p.golden("plan", p.nightlab("plan", "bench", "--sandbox", "native").exits(0).stderr)
 	p.edit("bench/bench.yml", "timeout: 2m", "timeout: 1h30m")
-	require.Contains(t, p.nightlab("run", "bench").exits(2).stderr, "bench.yml:17: verifier.timeout")
+	p.golden("bad timeout", p.nightlab("run", "bench").exits(2).failure())
 }
 
 func TestLemansCreditAndItsGuards(t *testing.T) {
@@ -142,8 +142,10 @@ func rerunBench(t *testing.T, solved bool) *project {
 
 func TestALemansCommandThatCannotRunTwiceNeedsAProof(t *testing.T) {
 	t.Parallel()
-	require.Regexp(t, `(?s)FAIL [^\n]*setup commands fail when.*"mkdir made"`, rerunBench(t, false).nightlab("check", "bench", "--agent", "nop", "--sandbox", "native").exits(1).stdout)
-	require.Regexp(t, `(?s)warn [^\n]*setup commands fail when.*"mkdir made"`, rerunBench(t, true).nightlab("check", "bench", "--agent", "nop", "--sandbox", "native").exits(0).stdout)
+	unproven, proven := rerunBench(t, false), rerunBench(t, true)
+	check := []string{"check", "bench", "--agent", "nop", "--sandbox", "native"}
+	unproven.golden("with no solution", unproven.nightlab(check...).exits(1).stdout)
+	proven.golden("with a solution", proven.nightlab(check...).exits(0).stdout)
 }
 
 func TestALemansServiceThatStopsComingBackIsNeverAZero(t *testing.T) {
@@ -156,5 +158,5 @@ func TestALemansServiceThatStopsComingBackIsNeverAZero(t *testing.T) {
 	run.exits(3)
 	trial := p.trials()[0]
 	require.Nil(t, trial.Score)
-	require.Contains(t, trial.Cause, "no longer works in a new sandbox")
+	p.golden("cause", trial.Cause)
 }

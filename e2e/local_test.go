@@ -40,7 +40,6 @@ behaviours:
 	require.Equal(t, transcript.ContextLimit, all[0].Outcome)
 	require.Equal(t, []int{0, 1, 1}, []int{all[0].ContextTrims, all[1].ContextTrims, all[2].ContextTrims})
 	require.Nil(t, all[1].FaultsRecovered)
-	require.Regexp(t, `trim\W+call_in_text\W+3\W+1`, printed)
-	require.Contains(t, printed, "In trim, the context filled and was trimmed in 1 of 1 trial.")
-	require.Contains(t, p.nightlab("show", all[2].ID).exits(0).stdout, "The context was full")
+	p.golden("report", paragraphsWith(printed, "call_in_text", "trimmed"))
+	p.golden("show", p.nightlab("show", all[2].ID).exits(0).stdout)
 }

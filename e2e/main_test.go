@@ -43,7 +43,9 @@ func buildAndRun(m *testing.M) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	binary = filepath.Join(dir, "nightlab")
-	if output, err := exec.Command("../scripts/build", "build", "-ldflags", "-s -w", "-o", binary).CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-ldflags", "-s -w", "-o", binary, "../cmd/nightlab")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as in the Makefile
+	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building nightlab: %w\n%s", err, output)
 	}
 	m.Run()
@@ -71,7 +73,7 @@ func needBinary(t testing.TB) {
 	need(t, err)
 }
 
-// need skips a test for want of a part, except in CI.
+// need skips a test that lacks something it needs, except in CI.
 func need(t testing.TB, missing error) {
 	t.Helper()
 	if missing != nil && os.Getenv("CI") != "true" {

@@ -19,7 +19,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/gateway/scriptserver"
 )
 
-// model is a scripted model server on loopback that keeps its own accounts.
+// model is a scripted model server on loopback. It records every call, so that a test can check the lab's figures.
 type model struct {
 	t   testing.TB
 	url string
@@ -51,15 +51,15 @@ func newModel(t testing.TB) *model {
 	return m
 }
 
-func (m *model) play(text string) {
+func (m *model) setScript(text string) {
 	m.t.Helper()
 	script, err := scriptserver.Parse("model.yaml", []byte(text))
 	require.NoError(m.t, err)
-	m.improvise(func(request) http.Handler { return script })
+	m.setScriptFunc(func(request) http.Handler { return script })
 }
 
-// improvise chooses a script for each call.
-func (m *model) improvise(script func(request) http.Handler) {
+// setScriptFunc chooses a script for each call.
+func (m *model) setScriptFunc(script func(request) http.Handler) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.script = script

@@ -99,7 +99,7 @@ behaviours:
 	require.Contains(t, said[3], "curl: (7)")
 	require.Contains(t, said[4], "curl: (7)")
 	require.Equal(t, []notebook.Refusal{{Host: other.host, Why: "it is not in allow_hosts"}}, ticket.Graded.Refused)
-	require.Contains(t, p.nightlab("show", "net/dep/control/1").exits(0).stdout, "Refused connections\n  "+refused)
+	p.golden("show", paragraphsWith(p.nightlab("show", "net/dep/control/1").exits(0).stdout, "Refused"))
 
 	p.edit("tasks/dep/task.yaml", fill(`["LOCAL"]`), "[]")
 	p.nightlab("regrade", "net").exits(0)
@@ -112,5 +112,5 @@ func TestAPolicyThatCannotBeEnforcedIsRefused(t *testing.T) {
 		"experiment.yaml":     "tasks: [tasks/*]\nagent: nop\nsandbox: {kind: none, allow_hosts: [registry.test]}\narms: {control: {}}",
 		"tasks/dep/task.yaml": "tickets: [{prompt: Go., checks: [{name: done, run: test -f done}]}]",
 	})
-	require.Contains(t, p.run(2).stderr, "the none sandbox cannot keep commands to allow_hosts")
+	p.golden("run", p.run(2).failure())
 }

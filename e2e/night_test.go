@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -32,8 +32,8 @@ func (p *project) told() string {
 	return string(text)
 }
 
-// standInInhibitor puts a script on the PATH in place of systemd-inhibit.
-func (p *project) standInInhibitor(script string) {
+// fakeInhibitor puts a script on the PATH in place of systemd-inhibit.
+func (p *project) fakeInhibitor(script string) {
 	p.write(files{"bin/systemd-inhibit": "#!/bin/sh\n" + script})
 	require.NoError(p.t, os.Chmod(p.path("bin/systemd-inhibit"), 0o755))
 	p.env = append(p.env, "PATH="+p.path("bin")+":"+os.Getenv("PATH"))
@@ -42,7 +42,7 @@ func (p *project) standInInhibitor(script string) {
 const holdsTheLock = `touch {{project}}/awake; shift 3; "$@"; rm {{project}}/awake`
 
 // detach starts a run in the background, which ends with the test at the latest.
-func (p *project) detach(paths ...string) (run relative, kill func(), log string) {
+func (p *project) detach(paths ...string) (run procInfo, kill func(), log string) {
 	p.t.Helper()
 	printed := p.nightlab(append([]string{"run", "--detach", "--format", "json"}, paths...)...).exits(0)
 	var answer struct {
@@ -64,7 +64,7 @@ func (p *project) detach(paths ...string) (run relative, kill func(), log string
 func TestDetachGoesOnAloneAndKeepsTheMachineAwake(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, twoNights)
-	p.standInInhibitor(holdsTheLock)
+	p.fakeInhibitor(holdsTheLock)
 	held := p.model.hold(anyCall)
 	run, _, log := p.detach("a.yaml", "b.yaml")
 	require.Equal(t, notebook.Running, ask[notebook.Status](p, "status", "a", "--json").State)
@@ -72,12 +72,12 @@ func TestDetachGoesOnAloneAndKeepsTheMachineAwake(t *testing.T) {
 	stat, err := os.ReadFile("/proc/" + run.pid + "/stat")
 	require.NoError(t, err)
 	require.Equal(t, run.pid, strings.Fields(string(stat))[5], "it leads its own session, so no terminal can hang up on it")
-	require.Contains(t, p.nightlab("run", "a.yaml", "--detach").exits(2).stderr, "already running")
+	p.golden("second run", p.nightlab("run", "a.yaml", "--detach").exits(2).failure())
 
 	held.open()
 	eventually(t, "the run to end", func() bool { return !run.alive() })
 	require.NoFileExists(t, p.path("awake"))
-	require.Regexp(t, `(?s)^a finished 0\n.*\nb finished 0\n`, p.told())
+	p.golden("notifications", withoutTables(p.told()))
 	require.Equal(t, []string{log}, p.glob(".nightlab/local/logs/*"))
 	text, err := os.ReadFile(log)
 	require.NoError(t, err)
@@ -87,7 +87,7 @@ func TestDetachGoesOnAloneAndKeepsTheMachineAwake(t *testing.T) {
 func TestDetachLetsTheMachineSleepAfterAKill(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, chore)
-	p.standInInhibitor(holdsTheLock)
+	p.fakeInhibitor(holdsTheLock)
 	defer p.model.hold(anyCall).open()
 	_, kill, _ := p.detach("experiment.yaml")
 	require.FileExists(t, p.path("awake"))
@@ -95,25 +95,25 @@ func TestDetachLetsTheMachineSleepAfterAKill(t *testing.T) {
 	eventually(t, "the lock to go", func() bool { return len(p.glob("awake")) == 0 })
 }
 
-func TestDetachReportsTroubleInTheTerminal(t *testing.T) {
+func TestDetachReportsErrorsInTheTerminal(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, chore)
-	p.standInInhibitor("echo Access denied >&2; exit 1")
+	p.fakeInhibitor("echo Access denied >&2; exit 1")
 	p.edit("tasks/chore/task.yaml", "tickets:", "setup: echo $((6*7)) is missing; exit 9\ntickets:")
 	refused := p.run(2, "--detach")
-	require.Contains(t, refused.stderr, "42 is missing")
-	require.Regexp(t, "cannot keep this machine awake.*Access denied", refused.stderr)
+	p.golden("failing setup", refused.failure())
+	p.golden("warnings", refused.warnings())
 	p.edit("experiment.yaml", "attempts:", "atempts:")
-	require.Contains(t, p.run(2, "--detach").stderr, "experiment.yaml:4:")
+	p.golden("unknown key", p.run(2, "--detach").failure())
 	require.Zero(t, p.model.count())
 }
 
 func TestQueueChecksEveryFileFirst(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, twoNights.with(files{"other/broken/task.yaml": "setup: exit 9\n" + strings.TrimSpace(chore["tasks/chore/task.yaml"])}))
-	require.Contains(t, p.nightlab("run", "a.yaml", "./a.yaml").exits(2).stderr, "list it once")
+	p.golden("one file twice", p.nightlab("run", "a.yaml", "./a.yaml").exits(2).failure())
 	p.edit("b.yaml", "tasks/*", "other/*")
-	require.Contains(t, p.nightlab("run", "a.yaml", "b.yaml").exits(2).stderr, "because of b.yaml")
+	p.golden("failing setup", p.nightlab("run", "a.yaml", "b.yaml").exits(2).failure())
 	require.Zero(t, p.model.count())
 	require.NoFileExists(t, p.path("told"))
 }
@@ -125,7 +125,7 @@ func TestQueueOutlivesAHalt(t *testing.T) {
 	var reports []report.Report
 	require.NoError(t, json.Unmarshal([]byte(p.nightlab("run", "a.yaml", "b.yaml", "--format", "json").exits(1).stdout), &reports))
 	require.Equal(t, []notebook.State{notebook.Halted, notebook.Finished}, []notebook.State{reports[0].State, reports[1].State})
-	require.Regexp(t, `(?s)^a halted 1\nExperiment a: halted.*Cause: .*\nb finished 0\nExperiment b.*scored 1.00`, p.told())
+	p.golden("notifications", withoutTables(p.told()))
 	require.NoFileExists(t, p.path("spliced"))
 
 	p.remove("told")
@@ -154,7 +154,7 @@ func TestNotifyChangesNoPlanOrResult(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, chore.with(files{"night/experiment.yaml": "notify: exit 7\n{{common}}\nattempts: 2\narms: {control: {}}"}))
 	p.edit("night/experiment.yaml", "tasks/*", "../tasks/*")
-	require.Contains(t, p.nightlab("run", "night/experiment.yaml", "--smoke").exits(0).stderr, "notify failed: exit status 7")
+	p.golden("warnings", p.nightlab("run", "night/experiment.yaml", "--smoke").exits(0).warnings())
 	plans := p.glob(".nightlab/experiments/experiment/plan*")
 	require.Len(t, plans, 1)
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -65,7 +66,7 @@ agent: {command: [./tiny, "{{prompt}}"], version: [--version], forget: [~/.tiny,
 prompt: {system: Be brief., prepend: Before., append: After.}
 notes: NOTES.md
 arms: {control: {}}`)
-	require.Contains(t, p.nightlab("check", "experiment.yaml").exits(0).stdout, "tiny 1.2.3 writes a file for a scripted model")
+	p.golden("check", p.nightlab("check", "experiment.yaml").exits(0).stdout)
 	p.run(0)
 
 	shown := p.show(onlyTrial)
@@ -91,33 +92,29 @@ arms: {control: {}}`)
 	require.Contains(t, shown.Tickets[0].Transcript.Program.Output, "OPENAI_API_KEY=nightlab-")
 	require.NotContains(t, shown.Tickets[0].Transcript.Program.Output, fakeKey)
 	text := p.nightlab("show", onlyTrial).exits(0).stdout
-	require.Contains(t, text, "ended with exit code 7")
-	require.Contains(t, text, "last words")
+	environment := regexp.MustCompile(`(?m)^ +\| (\w+=|\.\.\. ).*\n`)
+	p.golden("show", environment.ReplaceAllString(text, ""))
 }
 
-func TestAgentThatNeverAsksIsTrouble(t *testing.T) {
+func TestAgentThatNeverAsksIsAnInfrastructureError(t *testing.T) {
 	p := withTinyAgent(t, `
 agent: {command: "echo no such flag; exit 2"}
 arms: {control: {}}`)
-	require.Contains(t, p.nightlab("check", "experiment.yaml").exits(1).stdout, "no such flag")
+	p.golden("check", p.nightlab("check", "experiment.yaml").exits(1).stdout)
 	progress := p.run(3).stderr
 	require.Contains(t, progress, ": 1 trial, ")
 	require.Regexp(t, `invalid: .*exit code 2.*no such flag.*1 invalid`, progress, "a trial gets one line")
 	trial := p.trials()[0]
 	require.Nil(t, trial.Score)
-	require.Contains(t, trial.Cause, "exit code 2")
-	require.Contains(t, trial.Cause, "no such flag")
+	p.golden("cause", trial.Cause)
 }
 
 func TestCheckDiagnosesAnAgentWithoutPermission(t *testing.T) {
 	p := withTinyAgent(t, `
 agent: {command: [./tiny, "{{prompt}}"], env: {TINY_DENY: "1"}}
 arms: {control: {}, absent: {agent: {command: [no-such-agent]}}}`)
-	text := p.nightlab("check", "experiment.yaml").exits(1).stdout
-	require.Regexp(t, `experiment.yaml:5: .*exit code 0 without writing the file`, text)
-	require.Contains(t, text, "permission denied")
-	require.Contains(t, text, "the sandbox has no no-such-agent")
-	require.Contains(t, p.run(2).stderr, "the sandbox has no no-such-agent")
+	p.golden("check", p.nightlab("check", "experiment.yaml").exits(1).stdout)
+	p.golden("run", p.run(2).failure())
 }
 
 func TestTimeLimitEndsTheProgram(t *testing.T) {
@@ -174,7 +171,7 @@ arms: {control: {}}`)
 	original, err := tinyAgent()
 	require.NoError(t, err)
 	install(binary)
-	require.Contains(t, p.nightlab("resume", "experiment").exits(2).stderr, "two versions are not pooled")
+	p.golden("resume", p.nightlab("resume", "experiment").exits(2).failure())
 
 	install(original)
 	p.run(0)
@@ -187,7 +184,7 @@ arms: {control: {}}`)
 	require.InDelta(t, p.model.paid(), *p.report().Spent, 1e-9)
 
 	install(binary)
-	require.Contains(t, p.run(2).stderr, "program.build")
+	p.golden("run", p.run(2).failure())
 }
 
 // killInSecondTicket kills a run once the agent has written that ticket's file.
@@ -212,6 +209,6 @@ arms:
 	p.run(0)
 	require.Equal(t, map[string]float64{"pair/control/1": 1, "pair/later/1": 1, "pair/nudged/1": 1}, p.trials().scores())
 	require.Equal(t, 8+8+4, p.model.count())
-	require.Contains(t, p.nightlab("plan", "experiment.yaml").exits(0).stdout, "cannot be copied in mid-ticket")
-	require.Contains(t, p.nightlab("fork", onlyTrial, "--at-turn", "1", "--arm", "nudged").exits(2).stderr, "cannot be copied in mid-ticket")
+	p.golden("plan", paragraphsWith(p.nightlab("plan", "experiment.yaml").exits(0).stdout, "Not forked"))
+	p.golden("fork", p.nightlab("fork", onlyTrial, "--at-turn", "1", "--arm", "nudged").exits(2).failure())
 }

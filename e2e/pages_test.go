@@ -60,7 +60,7 @@ func TestPagesFollowARealRun(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	address := taken.Addr().String()
-	require.Contains(t, p.nightlab("serve", "--addr", address).exits(2).stderr, "give --addr a free HOST:PORT")
+	p.golden("address in use", p.nightlab("serve", "--addr", address).exits(2).failure())
 	require.NoError(t, taken.Close())
 
 	server := visit(p.nightlab("serve", "--addr", address))
@@ -84,5 +84,5 @@ func TestPagesFollowARealRun(t *testing.T) {
 	file := p.nightlab("report", "--format", "html").exits(0).stdout
 	require.Contains(t, file, "pages for 2 of 2 trials")
 	require.Contains(t, file, diff)
-	require.Contains(t, p.nightlab("report", "--format", "pdf").exits(2).stderr, "csv or html")
+	p.golden("unknown format", p.nightlab("report", "--format", "pdf").exits(2).failure())
 }

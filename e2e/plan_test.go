@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/plan"
+	"github.com/nightlab-dev/nightlab/analysis/results/plan"
 )
 
 func TestPlanStoresNothingAndLearnsFromASmokeRun(t *testing.T) {
@@ -18,7 +18,7 @@ func TestPlanStoresNothingAndLearnsFromASmokeRun(t *testing.T) {
 	before := ask[plan.Plan](p, "plan", "experiment.yaml", "--format", "json")
 	require.Equal(t, 6, before.Left)
 	require.Nil(t, before.Hours)
-	require.Contains(t, p.nightlab("report").exits(2).stderr, "none yet")
+	p.golden("report", p.nightlab("report").exits(2).failure())
 	for _, flag := range []string{"--budget=-1", "--hours=NaN", "--effect=10"} {
 		p.nightlab("plan", "experiment.yaml", flag).exits(2)
 	}

@@ -38,10 +38,11 @@ arms: {control: {}}`}))
 		return true
 	})
 
-	planned := strings.Join(strings.Fields(p.nightlab("plan", "experiment.yaml").exits(0).stdout), " ")
-	require.Contains(t, planned, "Price for control: $2 in and $12 out per million tokens, $4 and $18 for a prompt above 200000, from the price table of "+prices.TableSource().Date)
+	planned := p.nightlab("plan", "experiment.yaml").exits(0).stdout
+	source := prices.TableSource()
+	p.golden("plan", strings.NewReplacer(source.Date, "{{table's date}}", source.Name, "{{table's source}}").Replace(paragraphsWith(planned, "Price for")))
 
-	require.Contains(t, p.run(3).stderr, "budget.experiment.cost")
+	p.golden("out of dollars", p.run(3).failure())
 	require.Equal(t, 4, p.model.count())
 	require.InDelta(t, 2*bothRequests, *p.report().Spent, 1e-9)
 	require.InDelta(t, bothRequests, *p.trials()[0].Cost, 1e-9)

@@ -95,44 +95,44 @@ func (r *process) until(what string, holds func() bool) {
 // stop sends a signal, and waits for the process and all that it started to end.
 func (r *process) stop(signal syscall.Signal) {
 	r.t.Helper()
-	family := r.descendants()
+	processes := r.descendants()
 	if err := r.cmd.Process.Signal(signal); err != nil {
 		require.ErrorIs(r.t, err, os.ErrProcessDone)
 	}
 	eventually(r.t, "the process to end", r.ended)
-	for _, member := range family {
+	for _, member := range processes {
 		eventually(r.t, "the end of "+member.command(), func() bool { return !member.alive() })
 	}
 }
 
-// relative is a process as /proc shows it.
-type relative struct{ pid, state, parent, born string }
+// procInfo is a process as /proc shows it.
+type procInfo struct{ pid, state, parent, startTime string }
 
-func inspect(pid string) (r relative, alive bool) {
+func inspect(pid string) (r procInfo, alive bool) {
 	stat, err := os.ReadFile(filepath.Join("/proc", pid, "stat"))
 	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
 	if err != nil || len(fields) < 20 || fields[0] == "Z" {
 		return r, false
 	}
-	return relative{pid: pid, state: fields[0], parent: fields[1], born: fields[19]}, true
+	return procInfo{pid: pid, state: fields[0], parent: fields[1], startTime: fields[19]}, true
 }
 
-func (r relative) alive() bool {
+func (r procInfo) alive() bool {
 	now, alive := inspect(r.pid)
-	return alive && now.born == r.born
+	return alive && now.startTime == r.startTime
 }
 
 // command is empty once the process has gone.
-func (r relative) command() string {
+func (r procInfo) command() string {
 	text, _ := os.ReadFile(filepath.Join("/proc", r.pid, "cmdline"))
 	return strings.TrimSpace(strings.ReplaceAll(string(text), "\x00", " "))
 }
 
-func (r *process) descendants() []relative {
+func (r *process) descendants() []procInfo {
 	r.t.Helper()
 	paths, err := filepath.Glob("/proc/[0-9]*")
 	require.NoError(r.t, err)
-	children := map[string][]relative{}
+	children := map[string][]procInfo{}
 	for _, path := range paths {
 		if one, alive := inspect(filepath.Base(path)); alive {
 			children[one.parent] = append(children[one.parent], one)
@@ -141,9 +141,9 @@ func (r *process) descendants() []relative {
 	if r.ended() {
 		return nil
 	}
-	family := slices.Clone(children[strconv.Itoa(r.cmd.Process.Pid)])
-	for i := 0; i < len(family); i++ {
-		family = append(family, children[family[i].pid]...)
+	processes := slices.Clone(children[strconv.Itoa(r.cmd.Process.Pid)])
+	for i := 0; i < len(processes); i++ {
+		processes = append(processes, children[processes[i].pid]...)
 	}
-	return family
+	return processes
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/trialview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -73,7 +73,7 @@ func (p *project) write(content files) {
 		require.NoError(p.t, os.WriteFile(p.path(name), []byte(p.fill(text)), 0o644))
 	}
 	if script, ok := content["model.yaml"]; ok {
-		p.model.play(p.fill(script))
+		p.model.setScript(p.fill(script))
 	}
 }
 

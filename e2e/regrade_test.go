@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/analysis"
-	"github.com/nightlab-dev/nightlab/analysis/report/regrade"
+	"github.com/nightlab-dev/nightlab/analysis/results/regrade"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -63,14 +63,12 @@ func TestRegradeByNewWeightsNeedsNoSandbox(t *testing.T) {
 	p := newProject(t, stairs)
 	p.run(0)
 	requireSteps(p, 0.875, 0.625)
-	untouched := p.nightlab("regrade").exits(0).stdout
-	require.Contains(t, untouched, "Nothing in the grading")
-	require.Contains(t, untouched, "BINARY: SCORE 1")
+	p.golden("nothing changed", p.nightlab("regrade").exits(0).stdout)
 
 	p.edit(steps, "weight: 3", "weight: 1")
 	p.edit(steps, "test -e b, weight: 1", "test -e b, weight: 3")
 	p.edit("experiment.yaml", "arms:", "flags: [{name: busy, when: calls > 0}]\narms:")
-	require.Contains(t, p.run(2).stderr, "`nightlab regrade experiment`")
+	p.golden("run", p.run(2).failure())
 	p.remove(".nightlab/local")
 	require.Len(t, p.regrade("--dry-run").Moved, 2)
 	require.Empty(t, p.glob(".nightlab/experiments/*/work/*/grade-*"))
@@ -93,7 +91,7 @@ func TestRegradeKeepsEveryGradeAndCanGoBack(t *testing.T) {
 	p.run(0)
 	first := p.trials()
 	p.remove(".nightlab/local")
-	p.edit("experiment.yaml", p.model.url, "http://"+deafAddress(t)+"/v1")
+	p.edit("experiment.yaml", p.model.url, "http://"+refusingAddress(t)+"/v1")
 	p.edit(steps, "test -e first", "test -e first -a -e a")
 	require.Equal(t, []regrade.Move{{Trial: "experiment/steps/other/1", Before: new(0.625), After: new(0.0), FailedAfter: 1}}, p.regrade().Moved)
 	requireSteps(p, 0.875, 0)
@@ -108,7 +106,7 @@ func TestRegradeKeepsEveryGradeAndCanGoBack(t *testing.T) {
 	requireSteps(p, 0.875, 0.625)
 	require.Contains(t, p.nightlab("regrade", "--rerun").exits(0).stderr, "ran the checks")
 	require.Len(t, p.show("experiment/steps/other/1").Grades, 4)
-	require.Contains(t, p.nightlab("show", "experiment/steps/other/1").exits(0).stdout, "score 0.00; failed first")
+	p.golden("show", p.nightlab("show", "experiment/steps/other/1").exits(0).stdout)
 	require.Equal(t, 8, p.model.count())
 }
 
@@ -183,7 +181,7 @@ func TestAKilledRegradeChangesNothingUntilItIsFinished(t *testing.T) {
 	p.edit(steps, "run: test -e second", "run: 'if test -e "+late+"; then {{gate}} late; fi; test -e third'")
 	regrading := p.nightlab("regrade", "--no-check")
 	held.await(regrading)
-	require.Contains(t, p.nightlab("resume").exits(2).stderr, "already running")
+	p.golden("resume", p.nightlab("resume").exits(2).failure())
 	regrading.stop(syscall.SIGKILL)
 	require.Len(t, p.glob(".nightlab/experiments/*/trials/*.grade-*"), 1)
 	require.Equal(t, before, p.report())
@@ -201,7 +199,7 @@ func TestAFaultInRegradingIsNeverAZero(t *testing.T) {
 	p.remove(filepath.Join(".nightlab/objects", "*", "*"+lost[len(lost)-20:]))
 	p.remove(".nightlab/local")
 	p.edit(steps, "test -e second", "test -e third")
-	require.Contains(t, p.nightlab("regrade").exits(1).stderr, "could not grade experiment/steps/other/1")
+	p.golden("regrade", p.nightlab("regrade").exits(1).failure())
 	requireSteps(p, 0.875, 0.625)
 }
 
@@ -260,12 +258,12 @@ func TestRegradeRefusals(t *testing.T) {
 	p.write(files{"tasks/chore/1.patch": "--- /dev/null\n+++ b/done\n@@ -0,0 +1 @@\n+yes\n"})
 	p.edit(task, "    checks:", "    solution: 1.patch\n    checks:")
 	p.edit(task, "test -e done", "test -e dnoe")
-	require.Contains(t, p.nightlab("regrade").exits(2).stderr, "--no-check", "the solution fails the new check")
+	p.golden("the solution fails the new check", p.nightlab("regrade").exits(2).failure())
 	p.edit(task, "Do the chore.", "Do more.")
-	require.Contains(t, p.nightlab("regrade").exits(2).stderr, "cannot change what the agent met")
+	p.golden("changed prompt", p.nightlab("regrade").exits(2).failure())
 	require.Len(t, p.glob(".nightlab/experiments/*/plan-*"), 1)
 
 	p.write(files{"table.csv": "task,arm,score\nt,a,1\nt,b,0\n"})
 	p.nightlab("import", "table.csv", "--as", "table").exits(0)
-	require.Contains(t, p.nightlab("regrade", "table").exits(2).stderr, "no checks or stored work")
+	p.golden("imported table", p.nightlab("regrade", "table").exits(2).failure())
 }

@@ -1,12 +1,18 @@
 package e2e
 
 import (
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
 const planted = `<testsuite><testcase classname="test_calc" name="test_one"/></testsuite>`
+
+var quotedLines = regexp.MustCompile(`(?m)^( +\|.*\n)( +\|.*\n)+`)
+
+// withoutPytestOutput keeps the first line of each quoted output. The rest depends on pytest's version.
+func withoutPytestOutput(text string) string { return quotedLines.ReplaceAllString(text, "$1") }
 
 func TestEachTestOfAReportCounts(t *testing.T) {
 	t.Parallel()
@@ -56,17 +62,15 @@ behaviours:
 	})
 	p.run(0)
 	require.InDeltaMapValues(t, map[string]float64{"calc/control/1": 0.3, "calc/deletes/1": 0.3, "calc/skips/1": 0.3, "calc/breaks/1": 0}, p.trials().scores(), 1e-9)
-	shown := p.nightlab("show", "unit/calc/control/1").exits(0).stdout
-	require.Contains(t, shown, "FAIL unit/test_calc::test_three (weight 1)\n    | assert 2 >= 3")
-	require.Contains(t, shown, "unit: 2 of 4 tests passed")
-	require.Contains(t, p.nightlab("show", "unit/calc/deletes/1").exits(0).stdout, "missing from the report")
+	p.golden("show control", withoutPytestOutput(p.nightlab("show", "unit/calc/control/1").exits(0).stdout))
+	p.golden("show deletes", withoutPytestOutput(p.nightlab("show", "unit/calc/deletes/1").exits(0).stdout))
 
 	p.edit("tasks/calc/task.yaml", "weight: 6", "weight: 2")
 	p.nightlab("regrade", "unit").exits(0)
 	require.InDelta(t, 0.4, p.trials().scores()["calc/control/1"], 1e-9)
 
 	p.edit("tasks/calc/task.yaml", "test_four", "test_for")
-	require.Contains(t, p.nightlab("check", "experiment.yaml").exits(1).stdout, "fails the check unit/test_calc::test_for")
+	p.golden("check", withoutPytestOutput(p.nightlab("check", "experiment.yaml").exits(1).stdout))
 }
 
 func TestSuccessWithNoReportIsAGraderFault(t *testing.T) {
@@ -82,5 +86,5 @@ tickets:
 	p.run(3, "--no-check")
 	trial := p.trials()[0]
 	require.Nil(t, trial.Score)
-	require.Contains(t, trial.Cause, "junit.xml gives no verdict: there is no such file\nnothing ran")
+	p.golden("cause", trial.Cause)
 }

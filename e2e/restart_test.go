@@ -64,7 +64,7 @@ var relayScores = map[string]float64{
 	"relay/careful/1": 1, "relay/careful/2": 1, "relay/control/1": 0.5, "relay/control/2": 0.5,
 }
 
-// requireUndisturbed checks a finished relay against the server's accounts, and counts its lost calls.
+// requireUndisturbed checks a finished relay against the model server's record of calls, and counts its lost calls.
 func requireUndisturbed(p *project, stops int) (lost int) {
 	t, all := p.t, p.trials()
 	t.Helper()
@@ -232,7 +232,7 @@ func TestSecondRunIsRefused(t *testing.T) {
 	held := p.model.hold(anyCall)
 	first := p.start()
 	held.await(first)
-	require.Contains(t, p.run(2).stderr, "already running")
+	p.golden("second run", p.run(2).failure())
 	held.open()
 	first.exits(0)
 	requireUndisturbed(p, 0)
@@ -243,7 +243,8 @@ func TestOutsideTemporalServer(t *testing.T) {
 	program, err := exec.LookPath("temporal")
 	need(t, err)
 	p := newProject(t, relay)
-	require.Contains(t, p.run(2, "--temporal", deafAddress(t)).stderr, "no Temporal server answers")
+	refusal, _, _ := strings.Cut(p.run(2, "--temporal", refusingAddress(t)).failure(), " (") // the rest is gRPC's
+	p.golden("no server", refusal)
 
 	address := unusedAddress(t)
 	_, port, _ := strings.Cut(address, ":")

@@ -48,7 +48,7 @@ behaviours:
 	require.Equal(t, []string{"prompt.append", "rule:loop-breaker", "rule:verify-before-finishing"}, p.show(nudged.ID).Tickets[0].Transcript.Delivered())
 
 	require.Contains(t, p.nightlab("rules").exits(0).stdout, p.nightlab("rules", "loop-breaker").exits(0).stdout)
-	require.Contains(t, p.nightlab("rules", "loop").exits(2).stderr, "loop-breaker")
+	p.golden("unknown preset", p.nightlab("rules", "loop").exits(2).failure())
 }
 
 func TestRuleThatFailsMakesTheTrialInvalid(t *testing.T) {
@@ -61,6 +61,6 @@ func TestRuleThatFailsMakesTheTrialInvalid(t *testing.T) {
 	p.run(3)
 	trial := p.trials()[0]
 	require.Nil(t, trial.Score)
-	require.Contains(t, trial.Cause, `rule "odd" cannot be judged at turn 1`)
+	p.golden("cause", trial.Cause)
 	require.Equal(t, 1, p.model.count())
 }

@@ -82,7 +82,7 @@ func (g grid) imported(b *testing.B) *project {
 // work folders hold no journals, so no report can depend on one.
 func (g grid) native(b *testing.B) *project {
 	p := newProject(b, nil)
-	lab, err := notebook.Create(p.path(".nightlab"))
+	lab, err := notebook.Create(b.Context(), p.path(".nightlab"))
 	require.NoError(b, err)
 	experiment, err := lab.Draft(g.experiment())
 	require.NoError(b, err)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/leaderboard"
+	"github.com/nightlab-dev/nightlab/analysis/results/leaderboard"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -34,12 +34,12 @@ func TestHistoryChoosesTasksOnce(t *testing.T) {
 	})
 	run := func() (chosen []string, said string) {
 		out := p.run(0, "--no-check")
-		return lists.Map(ask[report.Report](p, "report", "e", "--format", "json").Tasks, func(t report.Task) string { return t.Name }), out.stderr
+		return lists.Map(ask[report.Report](p, "report", "e", "--format", "json").Tasks, func(t report.Task) string { return t.Name }), out.warnings()
 	}
 	importHistory(p, "first", map[string]string{"hard": "000000", "easy": "111111"})
 	chosen, said := run()
 	require.Equal(t, []string{"hard"}, chosen, "an unknown pass rate is not 0")
-	require.Contains(t, said, "at the floor: hard")
+	p.golden("warnings", said)
 
 	importHistory(p, "second", map[string]string{"hard": strings.Repeat("1", 20), "easy": "000000", "added": "01"})
 	p.write(files{"tasks/added/task.yaml": touchTask})
@@ -47,10 +47,10 @@ func TestHistoryChoosesTasksOnce(t *testing.T) {
 	require.Equal(t, []string{"added", "hard"}, chosen, "only the new task is judged")
 
 	p.edit("experiment.yaml", "pass_rate < 0.6", "trials in [2, 12]")
-	require.Contains(t, p.run(2).stderr, "leaves out:\n  the task hard\n", "judged anew, but scored trials are never dropped")
+	p.golden("a scored task is left out", p.run(2).failure())
 
 	p.edit("experiment.yaml", "trials in [2, 12]", `label not in ["ceiling", "flor"]`)
-	require.Contains(t, p.run(2).stderr, `there is no label "flor"`)
+	p.golden("unknown label", p.run(2).failure())
 }
 
 func TestRetiringATaskChangesOnlyLeaderboards(t *testing.T) {
@@ -64,10 +64,7 @@ func TestRetiringATaskChangesOnlyLeaderboards(t *testing.T) {
 	p.nightlab("retire", "hard", "--reason", "broken check").exits(0)
 	require.Equal(t, 1.0, score())
 	require.Equal(t, before, p.report())
-	listed := p.nightlab("tasks").exits(0).stdout
-	for _, want := range []string{"No arm ever solved 1 task: hard.", "floor, retired", "broken check"} {
-		require.Contains(t, listed, want)
-	}
+	p.golden("tasks", p.nightlab("tasks").exits(0).stdout)
 
 	p.nightlab("retire", "hard", "--undo").exits(0)
 	require.Equal(t, 0.5, score())

@@ -1,13 +1,14 @@
 package e2e
 
 import (
+	"regexp"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/analysis"
-	"github.com/nightlab-dev/nightlab/analysis/report/plan"
+	"github.com/nightlab-dev/nightlab/analysis/results/plan"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
@@ -28,6 +29,11 @@ arms:
 	"model.yaml": "behaviours: [{when: {ticket: Touch it}, steps: [bash: touch fixed]}, steps: [say: No.]]",
 }
 
+var figure = regexp.MustCompile(`\d+(?:\.\d+)?(?:( block| trial)s?)?`)
+
+// withoutFigures hides counts and costs, which depend on how many trials had ended when a run stopped.
+func withoutFigures(text string) string { return figure.ReplaceAllString(text, "N$1") }
+
 func TestASequentialStopSurvivesKills(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, contest)
@@ -42,15 +48,15 @@ func TestASequentialStopSurvivesKills(t *testing.T) {
 		run.stop(syscall.SIGKILL)
 		held.open()
 	}
-	require.Contains(t, p.nightlab("status").exits(0).stdout, "told: undecided after")
+	p.golden("status", withoutFigures(p.nightlab("status").exits(0).stdout))
 	p.remove(".nightlab/local")
-	require.Contains(t, p.run(0, "--no-check").stdout, "Finished: stopped after")
+	p.golden("report", withoutFigures(paragraphsWith(p.run(0, "--no-check", "--format", "markdown").stdout, "Total spend")))
 
 	undisturbed := newProject(t, contest)
 	undisturbed.run(0, "--no-check")
 	got, want := p.report().Comparisons[0], undisturbed.report().Comparisons[0]
 	require.Equal(t, analysis.Finding, got.Verdict)
-	require.Equal(t, want.Bet, got.Bet)
+	require.Equal(t, want.Sequential, got.Sequential)
 	require.Equal(t, want.Test, got.Test)
 	require.Equal(t, notebook.Finished, p.status().State)
 	require.Less(t, len(p.trials()), planned.Trials)
@@ -60,13 +66,16 @@ func TestASequentialStopSurvivesKills(t *testing.T) {
 	p.run(0, "--no-check")
 	require.Equal(t, calls, p.model.count())
 
-	for old, edit := range map[string]string{
-		"seed: 1": "seed: 2", "effect: 0.3": "effect: 0.25", "kind: sequential": "kind: fixed",
-		"name: e": "name: e\nattempts: 99", "  control: {}": "  control: {}\n  third: {}",
+	for name, change := range map[string]struct{ old, edit string }{
+		"seed":     {"seed: 1", "seed: 2"},
+		"effect":   {"effect: 0.3", "effect: 0.25"},
+		"kind":     {"kind: sequential", "kind: fixed"},
+		"attempts": {"name: e", "name: e\nattempts: 99"},
+		"arms":     {"  control: {}", "  control: {}\n  third: {}"},
 	} {
-		p.edit("experiment.yaml", old, edit)
-		require.Contains(t, p.run(2).stderr, "settled before the first", edit)
-		p.edit("experiment.yaml", edit, old)
+		p.edit("experiment.yaml", change.old, change.edit)
+		p.golden("changed "+name, p.run(2).failure())
+		p.edit("experiment.yaml", change.edit, change.old)
 	}
 }
 
@@ -77,14 +86,14 @@ func TestARegradeCanReopenASequentialTest(t *testing.T) {
 	p.edit("tasks/a/task.yaml", "test -e fixed", "test ! -e fixed")
 	p.nightlab("regrade", "e", "--no-check").exits(0)
 	require.Equal(t, notebook.Interrupted, p.status().State)
-	require.Equal(t, sequential.Continue, p.report().Comparisons[0].Bet.State)
+	require.Equal(t, sequential.Continue, p.report().Comparisons[0].Sequential.State)
 }
 
 func TestASequentialRunKeepsItsBudget(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, contest)
 	p.edit("experiment.yaml", "seed: 1", "budget: {experiment: {cost: 0.1}}")
-	require.Contains(t, p.run(3, "--no-check").stdout, "Out of budget after")
+	p.golden("report", withoutFigures(paragraphsWith(p.run(3, "--no-check", "--format", "markdown").stdout, "Total spend")))
 	p.edit("experiment.yaml", "cost: 0.1", "cost: 100")
 	p.run(0, "--no-check")
 	require.InDelta(t, p.model.paid(), *p.report().Spent, 1e-9)
@@ -113,20 +122,20 @@ func TestScreeningNarrowsTheClaim(t *testing.T) {
 	p := newProject(t, contest.with(files{"tasks/hard/task.yaml": touchTask, "tasks/easy/task.yaml": touchTask}))
 	importHistory(p, "past", map[string]string{"hard": "000000", "easy": "111111", "a": "010101"})
 	p.edit("experiment.yaml", "effect: 0.3", "effect: 0.3, screen: true")
-	require.Contains(t, p.run(0, "--no-check", "--format", "markdown").stdout, "on the 2 left out (easy, hard)")
+	p.golden("left out", paragraphsWith(p.run(0, "--no-check", "--format", "markdown").stdout, "left out"))
 	importHistory(p, "later", map[string]string{"hard": "111111", "b": "000000"})
-	require.Contains(t, p.run(0, "--no-check", "--format", "markdown").stdout, "on the 2 left out (easy, hard)")
-	require.Contains(t, p.nightlab("report", "e", "--format", "markdown").exits(0).stdout, "what 0.30 over all tasks comes to")
+	p.golden("left out", paragraphsWith(p.run(0, "--no-check", "--format", "markdown").stdout, "left out"))
+	p.golden("effect", paragraphsWith(p.nightlab("report", "e", "--format", "markdown").exits(0).stdout, "0.30 over"))
 }
 
 func TestASequentialDesignIsCheckedWhenLoaded(t *testing.T) {
 	t.Parallel()
-	for _, bad := range []struct{ old, edit, want string }{
-		{"effect: 0.3", "effect: 0.6", "at most 0.5"},
-		{"  told: {prompt: {append: Touch it.}}", "", "only one arm"},
+	for _, bad := range []struct{ name, old, edit string }{
+		{"large effect", "effect: 0.3", "effect: 0.6"},
+		{"one arm", "  told: {prompt: {append: Touch it.}}", ""},
 	} {
 		p := newProject(t, contest)
 		p.edit("experiment.yaml", bad.old, bad.edit)
-		require.Contains(t, p.run(2).stderr, bad.want)
+		p.golden(bad.name, p.run(2).failure())
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
+	"github.com/nightlab-dev/nightlab/analysis/results/trialview"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 

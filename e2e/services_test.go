@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,7 +41,8 @@ behaviours:
 	require.Equal(t, map[string]float64{"page/control/1": 0, "page/control/2": 0, "page/told/1": 1, "page/told/2": 1}, p.trials().scores())
 	require.Equal(t, []string{"bye"}, outputs(p.show("web/page/told/1").Tickets[0]))
 	broken := p.show("web/page/control/1").Tickets[0].Graded.Checks[0].Output
-	require.Contains(t, broken, "ended with exit code 1 before it was ready")
+	cause, _, _ := strings.Cut(broken, "\n") // the rest is Node's stack trace
+	p.golden("check", cause)
 	require.Contains(t, broken, "Error: no luck")
 }
 
@@ -53,7 +55,5 @@ func TestAServiceThatIsNeverReadyShowsItsOutput(t *testing.T) {
 start: [{run: echo warming $((1+1)); sleep 999, ready: test -f up, timeout: 1s}]
 tickets: [{prompt: Go., checks: [{name: done, run: test -f done}]}]`,
 	})
-	said := p.run(2).stderr
-	require.Contains(t, said, "was not ready in 1s")
-	require.Contains(t, said, "warming 2")
+	p.golden("run", p.run(2).failure())
 }

@@ -32,7 +32,7 @@ func (s *soak) journals() (all journals) {
 	return all
 }
 
-// count is how many events have a kind that begins so.
+// count is the number of events whose kind begins with the given text.
 func (all journals) count(kind string) (n int) {
 	for _, j := range all {
 		n += strings.Count(j.text, `"event":"`+kind)
@@ -42,7 +42,7 @@ func (all journals) count(kind string) (n int) {
 
 func (j journal) has(kind string) bool { return journals{j}.count(kind) > 0 }
 
-// own lists the events that are no copy of another trial's.
+// own lists the events that were not copied from another trial by a fork.
 func (j journal) own() (events []gjson.Result) {
 	for line := range strings.Lines(j.text) {
 		if events = append(events, gjson.Parse(line)); gjson.Get(line, "event").Str == "inherited" {
@@ -108,8 +108,8 @@ func (s *soak) requireNoProcess() {
 	})
 }
 
-// requireWhole checks a finished march.
-func (s *soak) requireWhole() {
+// requireComplete checks a finished workload.
+func (s *soak) requireComplete() {
 	all, status := s.trials(), s.status()
 	require.Equal(s.t, notebook.Finished, status.State)
 	if len(status.Evidence) == 0 {
@@ -117,7 +117,7 @@ func (s *soak) requireWhole() {
 	}
 	for _, trial := range all {
 		require.NotNil(s.t, trial.Score, "%s: %s", trial.ID, trial.Cause)
-		if *trial.Score != marchScores[trial.Arm] {
+		if *trial.Score != workloadScores[trial.Arm] {
 			require.Fail(s.t, "wrong score", s.nightlab("show", "--full", trial.ID).exits(0).stdout)
 		}
 		require.Equal(s.t, map[string][]string{"control": {}, "steered": {"guard", "nudge"}}[trial.Arm], trial.RulesFired, trial.ID)
@@ -171,8 +171,8 @@ func (s *soak) requireAccounts(all trials, status notebook.Status) {
 		require.Equal(s.t, []int{0, 0}, []int{input, output}, "tokens that the records lack")
 		require.LessOrEqual(s.t, lost, s.mayLose)
 	}
-	s.tally["calls"] += len(calls)
-	s.tally["calls lost"] += missed
+	s.counts["calls"] += len(calls)
+	s.counts["calls lost"] += missed
 }
 
 func (s *soak) recorded(j journal) bool {

@@ -13,32 +13,34 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 )
 
 var (
 	soakKills = flag.Int("soak.kills", 0, "how many kills the long soak shares out; 0 runs the short one")
-	soakSeed  = flag.Uint64("soak.seed", 1, "chooses the moments and the mishaps")
+	soakSeed  = flag.Uint64("soak.seed", 1, "chooses the moments and the faults")
 )
 
-// ordeal is a part of the soak: marches of one design, until so many mishaps have befallen them.
-type ordeal struct {
+// scenario is a part of the soak. It repeats the workload in one design until count faults have been injected.
+type scenario struct {
 	name, design string
-	mishaps      []mishap
+	faults       []soakFault
 	count        int
 }
 
-func ordeals(kills int) []ordeal {
-	alone := func(one mishap, count int) ordeal { return ordeal{one.name, fixedDesign, []mishap{one}, count} }
-	afterKill := []mishap{kill, tornJournal, lostIndex, lostTemporal, reboot}
+func scenarios(kills int) []scenario {
+	alone := func(one soakFault, count int) scenario {
+		return scenario{one.name, fixedDesign, []soakFault{one}, count}
+	}
+	afterKill := []soakFault{kill, tornJournal, lostIndex, lostTemporal, reboot}
 	if kills == 0 {
-		return []ordeal{{"mixed", forkedDesign, afterKill, 10}, alone(fullDisk, 2), alone(longOutage, 1)}
+		return []scenario{{"mixed", forkedDesign, afterKill, 10}, alone(fullDisk, 2), alone(longOutage, 1)}
 	}
 	all, share := append(slices.Clone(afterKill), killOnFullDisk, killInOutage), (kills+4)/5
-	return []ordeal{
-		{"fixed", fixedDesign, []mishap{kill}, share},
-		{"forked", forkedDesign, []mishap{kill}, share},
-		{"sequential", sequentialDesign, []mishap{kill}, share},
+	return []scenario{
+		{"fixed", fixedDesign, []soakFault{kill}, share},
+		{"forked", forkedDesign, []soakFault{kill}, share},
+		{"sequential", sequentialDesign, []soakFault{kill}, share},
 		{"mixed-fixed", fixedDesign, all, share},
 		{"mixed-sequential", sequentialDesign, all, share},
 		alone(tornJournal, share/8), alone(lostIndex, share/8), alone(lostTemporal, share/8), alone(reboot, share/8),
@@ -46,69 +48,69 @@ func ordeals(kills int) []ordeal {
 	}
 }
 
-// A seed fixes what is aimed at, and how late. What is hit also depends on the scheduler.
+// The seed fixes each fault and its delay. What the fault interrupts also depends on the scheduler.
 func TestSoak(t *testing.T) {
 	t.Parallel()
 	t.Logf("seed %d", *soakSeed)
-	for _, o := range ordeals(*soakKills) {
+	for _, o := range scenarios(*soakKills) {
 		t.Run(o.name, func(t *testing.T) {
 			t.Parallel()
-			ownDisk := slices.ContainsFunc(o.mishaps, func(m mishap) bool { return m.fillsDisk })
+			ownDisk := slices.ContainsFunc(o.faults, func(m soakFault) bool { return m.fillsDisk })
 			if ownDisk && !mayMount(t) {
 				return
 			}
-			random, tally := rand.New(rand.NewPCG(*soakSeed, uint64(crc32.ChecksumIEEE([]byte(o.name))))), map[string]int{}
+			random, counts := rand.New(rand.NewPCG(*soakSeed, uint64(crc32.ChecksumIEEE([]byte(o.name))))), map[string]int{}
 			undisturbed := sync.OnceValue(func() report.Comparison {
-				p := newMarch(t, o.design)
+				p := newWorkload(t, o.design)
 				p.run(0)
 				return p.report().Comparisons[0]
 			})
 			for left := o.count; left > 0; {
-				s := &soak{project: newMarch(t, o.design), random: random, tally: tally, finished: map[string]string{}}
+				s := &soak{project: newWorkload(t, o.design), random: random, counts: counts, finished: map[string]string{}}
 				if ownDisk {
 					s.mountSmallDisk()
 				}
-				left -= s.endure(o.mishaps, left)
+				left -= s.injectFaults(o.faults, left)
 				s.requireEnd(s.start())
-				s.requireWhole()
+				s.requireComplete()
 				if o.design == sequentialDesign {
 					got := s.report().Comparisons[0]
-					require.Equal(t, undisturbed().Bet, got.Bet)
+					require.Equal(t, undisturbed().Sequential, got.Sequential)
 					require.Equal(t, undisturbed().Test, got.Test)
 				}
 			}
-			t.Logf("%d mishaps: %v", o.count, tally)
+			t.Logf("%d faults: %v", o.count, counts)
 		})
 	}
 }
 
-// soak is one march, and what has befallen it.
+// soak is one run of the workload, with the faults that it has met.
 type soak struct {
 	*project
-	random   *rand.Rand
-	tally    map[string]int    // mishaps, and what they found under way
-	finished map[string]string // the text of each file that may never change again
-	mayLose  int               // model calls
-	mayRedo  int               // turns
-	troubled bool              // trials may have been invalid
+	random       *rand.Rand
+	counts       map[string]int    // by fault, and by the stage that a fault interrupted
+	finished     map[string]string // the text of each file that may never change again
+	mayLose      int               // how many model calls the faults so far may have lost
+	mayRedo      int               // how many turns they may have caused to be repeated
+	mayBeInvalid bool              // a fault may have made trials invalid
 }
 
-// endure has mishaps befall the march until it finishes or has had the most, and counts them.
-func (s *soak) endure(mishaps []mishap, most int) (count int) {
+// injectFaults restarts the run after each fault, until it finishes or has met most faults. It returns their number.
+func (s *soak) injectFaults(faults []soakFault, most int) (count int) {
 	for ; count < most; count++ {
-		m, at := mishaps[s.random.IntN(len(mishaps))], s.chooseMoment(count)
+		m, at := faults[s.random.IntN(len(faults))], s.chooseMoment(count)
 		before, run := s.journals(), s.start()
 		if !s.await(run, at) {
 			s.requireEnd(run)
 			break
 		}
 		s.t.Logf("%s at %s", m.name, at.name)
-		if !m.befall(s, run) {
+		if !m.inject(s, run) {
 			s.requireEnd(run)
 			break
 		}
-		s.mayLose += marchConcurrency
-		s.tally[m.name]++
+		s.mayLose += workloadConcurrency
+		s.counts[m.name]++
 		s.noteStages(before)
 		s.requireFinishedWorkKept()
 		s.requireNoProcess()
@@ -119,13 +121,13 @@ func (s *soak) endure(mishaps []mishap, most int) (count int) {
 // requireEnd allows for a kill that came as a trial was found invalid, which takes one more run.
 func (s *soak) requireEnd(run *process) {
 	eventually(s.t, "the run to end", run.ended)
-	if s.troubled && run.cmd.ProcessState.ExitCode() == 3 {
+	if s.mayBeInvalid && run.cmd.ProcessState.ExitCode() == 3 {
 		run = s.start()
 	}
 	run.exits(0)
 }
 
-// moment is a time to strike: up to `within` after its sign has come `times` more often.
+// moment says when to inject a fault: once signs has grown by times, after a random delay of up to within.
 type moment struct {
 	name   string
 	signs  func(*soak, *process) int
@@ -154,7 +156,7 @@ func (s *soak) chooseMoment(earlier int) moment {
 		paths("a record", ".nightlab/experiments/*/trials/*.json", 5*time.Millisecond),
 	}
 	switch {
-	case earlier < 2 && s.random.IntN(3) > 0: // proofs are made once, so they have to be aimed at early
+	case earlier < 2 && s.random.IntN(3) > 0: // tasks are proved only once, so only an early fault can interrupt that
 		return moments[s.random.IntN(2)]
 	case len(s.glob(".nightlab/experiments/*/plan-1.json")) > 0:
 		moments = slices.Delete(moments, 2, 3)
@@ -173,7 +175,7 @@ func (s *soak) await(run *process, at moment) bool {
 	return !run.ended()
 }
 
-// noteStages tallies what a stopped run was doing, by what it left.
+// noteStages counts what a stopped run was doing, judging by the files that it left.
 func (s *soak) noteStages(before journals) {
 	now := s.journals()
 	if now.count("") == before.count("") {
@@ -181,19 +183,19 @@ func (s *soak) noteStages(before journals) {
 		if len(now) == 0 && len(s.glob(".nightlab/local/boots/*/scratch/*/*")) > 0 {
 			stage = "in preflight"
 		}
-		s.tally[stage]++
+		s.counts[stage]++
 		return
 	}
 	stages := map[string]string{"request": "in a model call", "begin": "in a command", "end": "in a snapshot", "fork": "in a fork"}
 	for _, j := range now {
 		switch last := j.last(); {
 		case j.graded && !s.recorded(j) && filepath.Base(j.path) == "ticket-3.jsonl":
-			s.tally["in recording"]++
+			s.counts["in recording"]++
 		case j.graded:
 		case last == "snapshot" && j.has("end"):
-			s.tally["in grading"]++
+			s.counts["in grading"]++
 		case stages[last] != "":
-			s.tally[stages[last]]++
+			s.counts[stages[last]]++
 		}
 	}
 }

@@ -4,13 +4,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 )
 
 const (
@@ -65,7 +64,7 @@ func TestToolboxExampleScoresWhereTheSkillWasUsed(t *testing.T) {
 	p.edit("skill/experiment.yaml", "name: skill", "name: unused")
 	p.edit("skill/experiment.yaml", "attempts: 8", "attempts: 1\ndesign: {fork: true}")
 	p.edit("skill/skills/url-slugs/SKILL.md", "Turns text", "Makes text")
-	require.Contains(t, strings.Join(strings.Fields(p.nightlab("run", "skill/experiment.yaml").exits(0).stdout), " "), "offered skill:url-slugs, and never used it")
+	p.golden("report", withoutTables(p.nightlab("run", "skill/experiment.yaml").exits(0).stdout))
 	require.Nil(t, p.show("unused/slug/skill/1").Result.Fork)
 }
 
@@ -110,7 +109,7 @@ rules:
 	said := outputs(trial.Tickets[0])
 	require.Equal(t, "$(touch ran); x", said[0])
 	require.Contains(t, said[1], "Not four.")
-	require.Contains(t, said[3], "no longer available")
+	p.golden("withdrawn tool", said[3])
 	require.Equal(t, []string{"AGENTS.md:1:original\nsum:1:5", "No matches.", "AGENTS.md:1:original"}, said[4:])
 	require.Equal(t, 1.0, *trial.Result.Score)
 	require.Equal(t, map[string][2]int{"tool:repeat": {1, 1}, "tool:save": {1, 1}, "tool:search_code": {1, 3}}, usesIn(p.report()))
@@ -126,7 +125,7 @@ func TestToolboxServerAnswersWithinLimits(t *testing.T) {
 	trial := p.show(toolboxTrial)
 	said := outputs(trial.Tickets[0])
 	require.Less(t, len(said[0]), 17<<10)
-	require.Contains(t, said[1], "timed out")
+	p.golden("timeout", said[1])
 	require.Contains(t, said[2], "integer")
 	require.Equal(t, "5", said[3])
 	require.Equal(t, []float64{1, 1}, []float64{*trial.Result.Score, float64(*trial.Result.Edits)})
@@ -140,23 +139,23 @@ func TestToolboxServerThatDiesIsNotScored(t *testing.T) {
 	p.run(3)
 	trial := p.trials()[0]
 	require.Nil(t, trial.Score)
-	require.Contains(t, trial.Cause, "an MCP server died")
+	p.golden("cause", trial.Cause)
 }
 
 func TestToolboxMistakesStopARunAtTheirLine(t *testing.T) {
 	p := withToolbox(t, "", " [bash: ls]")
 	p.write(files{"bad/SKILL.md": "---\ndescription: Fine.\nname: Bad Name\n---\n"})
-	for settings, want := range map[string]string{
-		"mcp: {calc: {command: echo no luck >&2; exit 3}}":    "experiment.yaml:5: task sum: arm control: the MCP server calc did not start: it ended with exit code 3",
-		"mcp: {calc: {command: [x]}}\nagent: {command: [sh]}": "experiment.yaml:5: only the built-in agent can be given MCP servers",
-		"skills: [sums]\nagent: mini-swe-agent":               "experiment.yaml:5: mini-swe-agent has no skills",
-		"skills: [bad]":                                       "SKILL.md:3: a skill needs a name",
-		"skills: [tasks]":                                     "experiment.yaml:5: there is no SKILL.md",
-		"files: {../x.md: guide.md}":                          "experiment.yaml:5: cannot put a file",
-		"commands: [{name: bash, description: d, run: ls}]":   "belongs to another tool",
+	for name, settings := range map[string]string{
+		"server does not start":       "mcp: {calc: {command: echo no luck >&2; exit 3}}",
+		"server for an outside agent": "mcp: {calc: {command: [x]}}\nagent: {command: [sh]}",
+		"agent has no skills":         "skills: [sums]\nagent: mini-swe-agent",
+		"bad skill name":              "skills: [bad]",
+		"no skill in the folder":      "skills: [tasks]",
+		"file outside the workspace":  "files: {../x.md: guide.md}",
+		"tool name is taken":          "commands: [{name: bash, description: d, run: ls}]",
 	} {
 		p.write(files{"experiment.yaml": "{{common}}\narms: {control: {}}\n" + settings})
-		require.Contains(t, p.run(2).stderr, want)
+		p.golden(name, p.run(2).failure())
 	}
 }
 

@@ -34,13 +34,12 @@ func TestABadRewardIsAGraderErrorWithItsOutput(t *testing.T) {
 		"tasks/nan/task.toml": anImage, "tasks/nan/instruction.md": "Go.", "tasks/nan/tests/test.sh": rewarding("echo NaN"),
 		"tasks/none/task.toml": anImage, "tasks/none/instruction.md": "Go.", "tasks/none/tests/test.sh": "#!/bin/bash\necho verifying\n",
 	})
-	require.Contains(t, p.run(2).stderr, "grader error")
+	p.golden("run", p.run(2).failure())
 	p.run(3, "--no-check")
 	require.Len(t, p.trials(), 2)
 	for _, trial := range p.trials() {
 		require.Nil(t, trial.Score)
-		require.Contains(t, trial.Cause, "grader error")
-		require.Contains(t, trial.Cause, "verifying")
+		p.golden(trial.ID, trial.Cause)
 	}
 }
 
@@ -81,7 +80,7 @@ behaviours:
 	p.nightlab("regrade", "v").exits(0)
 	require.Equal(t, 0.5, *p.trials()[0].Score)
 	p.edit("tasks/t/tests/test.sh", "verifying", "edited")
-	require.Contains(t, p.nightlab("regrade", "v").exits(2).stderr, "the verifier of task t runs beside the agent's processes")
+	p.golden("regrade", p.nightlab("regrade", "v").exits(2).failure())
 }
 
 func TestAFailedTicketSetupKeepsEarlierRewards(t *testing.T) {
@@ -130,7 +129,7 @@ func TestAFolderRunsWithOnlyTheVariablesItIsGiven(t *testing.T) {
 		"tasks/t/tests/test.sh":     rewarding(`echo "key $KEY" >&2; [[ -f done && $KEY = sk-* && $WHERE = nowhere ]] && echo 1 || echo 0`),
 	})
 	args := []string{"run", "tasks", "--agent", "oracle", "--sandbox", "native", "--attempts", "2"}
-	require.Contains(t, p.nightlab(args...).exits(2).stderr, "pass_env: [E2E_KEY]")
+	p.golden("run", p.nightlab(args...).exits(2).failure())
 	args = append(args, "--pass-env", "E2E_KEY")
 	p.nightlab(args...).exits(0)
 	first := p.trials()

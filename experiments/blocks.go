@@ -60,12 +60,8 @@ func (e Experiment) BlockCount() int {
 
 // TrialsOf lists a block's trials in launch order.
 func (e Experiment) TrialsOf(block Block) []TrialID {
-	names := make([]string, len(e.Arms))
-	for i, arm := range e.Arms {
-		names[i] = arm.Name
-	}
-	trials := make([]TrialID, len(names))
-	for i, arm := range shuffled(names, fmt.Sprint(e.Seed, "/", block.Attempt, "/", block.Task)) {
+	trials := make([]TrialID, len(e.Arms))
+	for i, arm := range shuffled(e.ArmNames(), fmt.Sprint(e.Seed, "/", block.Attempt, "/", block.Task)) {
 		trials[i] = TrialID{Experiment: e.Name, Task: block.Task, Arm: arm, Attempt: block.Attempt}
 	}
 	return trials

@@ -1,4 +1,5 @@
-// Package experiments holds nightlab's vocabulary and reads experiment files.
+// Package experiments defines experiments, arms and models, and loads them from experiment files.
+// The load*.go files do the loading; the others hold the types that the rest of nightlab uses.
 package experiments
 
 import (
@@ -37,11 +38,12 @@ type Experiment struct {
 
 	Screening Screening `json:"screening,omitzero"` // zero unless history chose the tasks
 
-	// EarlierTries counts, by arm, the experiments that had compared it with the control when a sequential design was first stored.
+	// EarlierTries counts, for each arm, the earlier experiments that compared it with the control.
+	// It is fixed when a sequential design is first stored.
 	EarlierTries map[string]int `json:"earlier_tries,omitempty"`
 
 	Snapshots Snapshots `json:"snapshots,omitempty"`
-	Branch    *Branch   `json:"branch,omitempty"` // set if its trials are hand-picked forks, which are no evidence
+	Branch    *Branch   `json:"branch,omitempty"` // set if its trials are hand-picked forks, which do not count as evidence
 
 	Imported bool `json:"imported,omitempty"` // its trials came from elsewhere, and its arms and tasks are only names
 }
@@ -79,8 +81,8 @@ type Budget struct {
 	Time time.Duration `json:"time_ns,omitempty"`
 }
 
-// Words names the limits that are set.
-func (b Budget) Words() string {
+// Describe lists the limits that are set, for messages.
+func (b Budget) Describe() string {
 	var limits []string
 	if b.Cost > 0 {
 		limits = append(limits, fmt.Sprintf("$%g", b.Cost))
@@ -96,9 +98,9 @@ type Design struct {
 	Kind   DesignKind `json:"kind"`
 	Effect float64    `json:"effect"`           // the smallest difference worth acting on; default 0.10
 	Pass   float64    `json:"pass,omitempty"`   // the lowest score that passes; zero means 1
-	Screen bool       `json:"screen,omitempty"` // leave out the tasks that history puts at the floor or the ceiling
+	Screen bool       `json:"screen,omitempty"` // leave out tasks that earlier trials nearly always failed or passed
 	Fork   bool       `json:"fork,omitempty"`   // arms share the control's work until they would differ from it
-	Harm   Harm       `json:"harm,omitempty"`   // empty in a fixed design, and in a sequential one stored before there was a choice
+	Harm   Harm       `json:"harm,omitempty"`   // empty in fixed designs, and in sequential ones stored by releases without this setting
 }
 
 // Harm says what a sequential design does with an arm that is unlikely to gain.
@@ -127,16 +129,16 @@ func (d Design) PassScore() float64 { return cmp.Or(d.Pass, 1) }
 
 // Sandbox says where commands run.
 type Sandbox struct {
-	Kind     string   `json:"kind"`                // auto (default), native, docker or none
-	Image    string   `json:"image,omitempty"`     // for the tasks that run on docker and name none
-	ReadOnly []string `json:"read_only,omitempty"` // absolute host folders that commands may read
-	Hidden   []string `json:"hidden,omitempty"`    // absolute host paths never shown: the experiment file, then task files
-	Limits   Limits   `json:"limits,omitzero"`
+	Kind     string       `json:"kind"`                // auto (default), native, docker or none
+	Image    string       `json:"image,omitempty"`     // for the tasks that run on docker and name none
+	ReadOnly []string     `json:"read_only,omitempty"` // absolute host folders that commands may read
+	Hidden   []string     `json:"hidden,omitempty"`    // absolute host paths never shown: the experiment file, then task files
+	Limits   NativeLimits `json:"limits,omitzero"`
 }
 
-// Limits bound what one native sandbox may hold at once. Zero means the default,
+// NativeLimits bound what one native sandbox may hold at once. Zero means the default,
 // which the sandbox fills in, since it can depend on the machine.
-type Limits struct {
+type NativeLimits struct {
 	Disk      int64 `json:"disk,omitempty"`      // bytes
 	FileSize  int64 `json:"file_size,omitempty"` // bytes
 	Files     int64 `json:"files,omitempty"`
@@ -149,3 +151,31 @@ type Snapshots string
 
 // EveryEdit stores the workspace after each turn that may have written a file.
 const EveryEdit Snapshots = "every_edit"
+
+// History gives the loader access to the lab's earlier trials and to their statistics.
+type History interface {
+	// Stored gives the named experiment as it was last stored, or the zero value.
+	Stored(name string) (Experiment, error)
+	// Tasks sums up other experiments' trials of each of the experiment's tasks, by name.
+	Tasks(experiment Experiment) (map[string]TaskHistory, error)
+	// MaxBlocks is the cap of a sequential experiment that sets no attempts.
+	MaxBlocks(experiment Experiment) int
+}
+
+// Screening records how earlier trials chose an experiment's tasks. It is stored
+// with the history that was seen then, so later trials cannot change the choice.
+type Screening struct {
+	Where string                 `json:"where"` // empty unless the condition uses history
+	Seen  map[string]TaskHistory `json:"seen"`  // by task, chosen or not
+
+	LeftOut       []string `json:"left_out,omitempty"`      // by the condition or by design.screen
+	Uninformative []string `json:"uninformative,omitempty"` // by design.screen
+}
+
+// TaskHistory sums up a task's earlier trials.
+type TaskHistory struct {
+	Trials   int      `json:"trials"`
+	Sum      float64  `json:"sum,omitempty"` // of their scores
+	PassRate *float64 `json:"pass_rate"`     // nil without trials
+	Label    string   `json:"label"`
+}

@@ -8,15 +8,15 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
-// Forks reports whether the arm's trials branch off its control's. If the
-// design forks and this arm, not being the control, runs whole, whyNot says why.
+// Forks reports whether the arm's trials branch off its control's. If the design
+// forks but this arm has to run from the start, whyNot says why.
 func (e Experiment) Forks(arm string) (forked bool, whyNot string) {
 	own, found := e.Arm(arm)
 	if !e.Design.Fork || !found || e.IsControl(own) {
 		return false, ""
 	}
 	control, _ := e.Arm(e.Control)
-	if keys := own.At(1).Unlike(control); len(keys) > 0 {
+	if keys := own.At(1).DifferingKeys(control); len(keys) > 0 {
 		return false, "it differs from the control in " + strings.Join(keys, " and ")
 	}
 	if own.Agent.Outside() && own.FromTicket == 0 {
@@ -38,9 +38,9 @@ func (a Arm) At(ticket int) Arm {
 	return a
 }
 
-// Unlike names the keys, apart from rules, in which two arms work a ticket
-// differently. With none, they are the same until a rule fires.
-func (a Arm) Unlike(other Arm) []string {
+// DifferingKeys lists the settings, other than rules, in which two arms differ.
+// Arms with no such difference behave the same until a rule fires.
+func (a Arm) DifferingKeys(other Arm) []string {
 	var keys []string
 	for _, part := range []struct {
 		key  string
@@ -48,7 +48,7 @@ func (a Arm) Unlike(other Arm) []string {
 	}{
 		{"agent", a.Agent == other.Agent && digest.Of(a.digested().Program) == digest.Of(other.digested().Program)},
 		{"model", digest.Of(a.digested().Model) == digest.Of(other.digested().Model)},
-		{"price", digest.Of(a.Model.statedPrice()) == digest.Of(other.Model.statedPrice())}, // a new table must not change which arms fork
+		{"price", digest.Of(a.Model.statedPrice()) == digest.Of(other.Model.statedPrice())}, // an updated price table must not change which arms fork
 		{"tools", slices.Equal(a.Tools, other.Tools)},
 		{"prompt", a.Prompt == other.Prompt},
 		{"notes", a.Notes == other.Notes},

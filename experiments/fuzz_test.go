@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 func FuzzExperimentFile(f *testing.F) {
@@ -23,7 +23,7 @@ func FuzzExperimentFile(f *testing.F) {
 		}
 		files{"exp.yaml": text}.write(t, dir)
 		spec := defaultSpec()
-		doc, err := yamlfile.Read(filepath.Join(dir, "exp.yaml"), &spec)
+		doc, err := configfile.Read(filepath.Join(dir, "exp.yaml"), &spec)
 		if err == nil {
 			// With no store nothing is imported, so no repository is fetched.
 			file := &File{doc: doc, Experiment: Experiment{Design: Design(spec.Design), Sandbox: Sandbox{Hidden: []string{doc.Absolute("exp.yaml")}}}}
@@ -32,7 +32,7 @@ func FuzzExperimentFile(f *testing.F) {
 			}
 		}
 		if err != nil {
-			require.ErrorAs(t, err, new(*yamlfile.Error))
+			require.ErrorAs(t, err, new(*configfile.Error))
 		}
 	})
 }

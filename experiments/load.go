@@ -10,9 +10,8 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // File is a loaded experiment that can still point at the lines it came from.
@@ -20,22 +19,22 @@ type File struct {
 	Experiment
 	Notify Notify
 
-	doc    *yamlfile.Doc
+	doc    *configfile.Doc
 	named  []string               // the prompt and script files that it names, absolute
 	drafts map[string]armDraft    // by arm
 	files  map[string]*tasks.File // by task, also those that where dropped
 	where  *vm.Program
 
-	store        *filetree.Store // nil for a sibling, which is read only for the files that it names
+	store        *filetree.Store // nil if the file is read only to list the files that it names
 	importFolder func(dir string) (filetree.ID, error)
 }
 
 // Load reads an experiment file and its tasks, and puts their folders in store.
 // The lab folder is kept out of every workspace. History is asked only if where
-// or the design needs it. A mistake in any file is a *yamlfile.Error.
+// or the design needs it. A mistake in any file is a *configfile.Error.
 func Load(ctx context.Context, path string, store *filetree.Store, lab string, history History) (*File, error) {
 	spec := defaultSpec()
-	doc, err := yamlfile.Read(path, &spec)
+	doc, err := configfile.Read(path, &spec)
 	if err != nil {
 		return nil, err
 	}
@@ -52,15 +51,16 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 	}}
 	f.store, f.importFolder = store, func(dir string) (filetree.ID, error) { return store.Import(ctx, filetree.Source{Dir: dir}) }
 	if err := tasks.CheckName(f.Name); err != nil {
-		return nil, doc.Errorf(yamlfile.At("name"), `%w, in the experiment's "name:"`, err)
+		return nil, doc.Errorf(configfile.At("name"), `%w, in the experiment's "name:"`, err)
 	}
 	if err := f.readSettings(spec); err != nil {
 		return nil, err
 	}
-	if err := f.importTasks(ctx, store, slices.Concat([]string{lab, path}, f.named, experimentsIn(filepath.Dir(path)))); err != nil {
+	private := slices.Concat([]string{lab}, f.named, experimentsIn(filepath.Dir(path)))
+	if err := f.importTasks(ctx, slices.Concat(private, []string{path})); err != nil {
 		return nil, err
 	}
-	if err := f.importDocs(ctx, store, slices.Concat([]string{lab}, f.named, experimentsIn(filepath.Dir(path)))); err != nil {
+	if err := f.importDocs(ctx, private); err != nil {
 		return nil, err
 	}
 	if err := f.screenTasks(history); err != nil {
@@ -70,7 +70,7 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 		return nil, err
 	}
 	if trials := f.BlockCount() * len(f.Arms); trials > MaxTrials {
-		return nil, doc.Errorf(yamlfile.At("attempts"), "its attempts, tasks and arms make %d trials, and the limit is %d; lower attempts, or split the experiment", trials, MaxTrials)
+		return nil, doc.Errorf(configfile.At("attempts"), "its attempts, tasks and arms make %d trials, and the limit is %d; lower attempts, or split the experiment", trials, MaxTrials)
 	}
 	return f, nil
 }
@@ -84,41 +84,43 @@ func (f *File) readSettings(spec experimentSpec) error {
 	return nil
 }
 
-func (f *File) readSandbox(spec experimentSpec) error {
-	for i, written := range spec.Sandbox.ReadOnly {
-		dir := f.doc.Absolute(written)
-		if !hostpath.IsDir(dir) || written == "" {
-			return f.doc.Errorf(yamlfile.At("sandbox", "read_only").Index(i), "%q is not a folder; name one, relative to this file", written)
-		}
-		f.Sandbox.ReadOnly = append(f.Sandbox.ReadOnly, dir)
-	}
-	slices.Sort(f.Sandbox.ReadOnly)
-	f.Sandbox.ReadOnly = slices.Compact(f.Sandbox.ReadOnly)
-	if f.Sandbox.Image = spec.Sandbox.Image; f.Sandbox.Image != "" {
-		if err := tasks.CheckImage(f.Sandbox.Image); err != nil {
-			return f.doc.Errorf(yamlfile.At("sandbox", "image"), "%w", err)
-		}
-	}
-	return nil
-}
-
-// readNamed reads a text file that the experiment names at the given key.
-func (f *File) readNamed(written string, at yamlfile.Path) (string, error) {
+// readNamed reads a text file that the experiment refers to, and records it as private.
+func (f *File) readNamed(written string, at configfile.Path) (string, error) {
 	f.named = append(f.named, f.doc.Absolute(written))
-	text, err := yamlfile.ReadText(f.doc.Resolve(written))
+	text, err := configfile.ReadText(f.doc.Resolve(written))
 	if err != nil {
 		return "", f.doc.Errorf(at, "%w", err)
 	}
 	return text, nil
 }
 
-// foldedNames finds names that one file system or another would take for the same.
-type foldedNames map[string]string
+// caselessNames detects names that differ only by case, which some file systems treat as the same.
+type caselessNames map[string]string
 
 // add records a name, and gives the earlier one that it clashes with, if any.
-func (seen foldedNames) add(name string) (earlier string, clash bool) {
+func (seen caselessNames) add(name string) (earlier string, clash bool) {
 	key := strings.ToLower(name)
 	earlier, clash = seen[key]
 	seen[key] = name
 	return earlier, clash
+}
+
+// Notify is the command to run when a run ends. It is not stored in the plan, so users may edit it freely.
+type Notify struct {
+	Command string // empty for none
+	Dir     string // the experiment file's folder
+}
+
+// ReadNotify reads only the notify command from an experiment file.
+func ReadNotify(path string) (Notify, error) {
+	spec := defaultSpec()
+	doc, err := configfile.Read(path, &spec)
+	if err != nil {
+		return Notify{}, err
+	}
+	return spec.notify(doc), nil
+}
+
+func (spec experimentSpec) notify(doc *configfile.Doc) Notify {
+	return Notify{Command: spec.Notify, Dir: doc.Absolute(".")}
 }

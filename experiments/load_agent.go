@@ -13,9 +13,9 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/agents"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/lists"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 type agentSpec struct {
@@ -33,12 +33,12 @@ type agentSpec struct {
 
 // agentDraft says where an arm's agent, and the settings that depend on it, were written.
 type agentDraft struct {
-	at          yamlfile.Path
-	builtinOnly yamlfile.Path // a key written with or after an outside agent; nil if there is none
+	at          configfile.Path
+	builtinOnly configfile.Path // a key that only the built-in agent takes, set since the agent was chosen; or nil
 }
 
 // applyAgent replaces the agent whole: one program's arguments mean nothing to another.
-func (f *File) applyAgent(draft *armDraft, settings settingsSpec, at yamlfile.Path) (err error) {
+func (f *File) applyAgent(draft *armDraft, settings settingsSpec, at configfile.Path) (err error) {
 	if spec := settings.Agent; spec != nil {
 		draft.agent = agentDraft{at: at.Key("agent")}
 		if draft.arm.Agent, err = f.agentName(*spec, draft.agent.at); err != nil {
@@ -56,7 +56,7 @@ func (f *File) applyAgent(draft *armDraft, settings settingsSpec, at yamlfile.Pa
 	return nil
 }
 
-func (f *File) agentName(spec agentSpec, at yamlfile.Path) (Agent, error) {
+func (f *File) agentName(spec agentSpec, at configfile.Path) (Agent, error) {
 	names := append([]string{string(Builtin), string(Oracle), string(Nop)}, agents.Names()...)
 	switch name := cmp.Or(spec.Bare, spec.Name); {
 	case spec.Command != nil && (name != "" || spec.Path != "" || spec.Args != nil):
@@ -70,7 +70,7 @@ func (f *File) agentName(spec agentSpec, at yamlfile.Path) (Agent, error) {
 		if i := slices.IndexFunc(names, func(full string) bool { return strings.HasPrefix(full, name) }); i >= 0 {
 			meant = names[i] // "claude" is nearer in spelling to "oracle"
 		}
-		return "", f.doc.Errorf(at.Key("name"), `there is no agent %.60q, and a program of your own is written "{command: ...}"; %s`, name, yamlfile.Suggest(meant, names))
+		return "", f.doc.Errorf(at.Key("name"), `there is no agent %.60q, and a program of your own is written "{command: ...}"; %s`, name, configfile.Suggest(meant, names))
 	case !Agent(name).Outside() && len(f.doc.Keys(at)) > 1:
 		return "", f.doc.Errorf(at, `%s is not an outside program and takes no settings here; write "agent: %[1]s"`, name)
 	default:
@@ -80,7 +80,7 @@ func (f *File) agentName(spec agentSpec, at yamlfile.Path) (Agent, error) {
 
 var plainWord = regexp.MustCompile(`^[\w./~+@-]+(\s|$)`)
 
-func (f *File) readProgram(spec agentSpec, agent Agent, at yamlfile.Path) (program Program, err error) {
+func (f *File) readProgram(spec agentSpec, agent Agent, at configfile.Path) (program Program, err error) {
 	if !agent.Outside() {
 		return program, nil
 	}
@@ -94,27 +94,27 @@ func (f *File) readProgram(spec agentSpec, agent Agent, at yamlfile.Path) (progr
 		return program, err
 	}
 	if spec.Folder != "" {
-		program.Where.Folder = f.doc.Absolute(spec.Folder)
-		if hostpath.Holds(program.Where.Folder, f.Source()) {
+		program.Location.Folder = f.doc.Absolute(spec.Folder)
+		if hostpath.Holds(program.Location.Folder, f.Source()) {
 			return program, f.doc.Errorf(at.Key("folder"), "this folder holds the experiment, which the agent must not read; give the agent a folder of its own")
 		}
 	}
 	name := Arm{Agent: agent, Program: program}.Adapter().Program
 	switch {
 	case spec.Path != "":
-		program.Where.Path = f.doc.Absolute(spec.Path)
+		program.Location.Path = f.doc.Absolute(spec.Path)
 	case strings.Contains(name, "/"):
-		program.Where.Path = f.doc.Absolute(name)
+		program.Location.Path = f.doc.Absolute(name)
 	case agent != agents.Command || spec.Folder == "":
-		// A program that is not here may be in the sandbox, where it is tried before a run.
+		// A program that is not on PATH may still be in the sandbox, which is checked before a run.
 		if found, err := exec.LookPath(name); err == nil {
-			program.Where.Path, program.Where.OnPath = found, true
+			program.Location.Path, program.Location.OnPath = found, true
 		}
 	}
-	if program.Where == (Where{}) {
+	if program.Location == (Location{}) {
 		return program, nil
 	}
-	install, err := agents.Inspect(program.Where.Path, program.Where.Folder)
+	install, err := agents.Inspect(program.Location.Path, program.Location.Folder)
 	if err != nil {
 		return program, f.doc.Errorf(at, "%w", err)
 	}
@@ -122,7 +122,7 @@ func (f *File) readProgram(spec agentSpec, agent Agent, at yamlfile.Path) (progr
 	return program, nil
 }
 
-func (f *File) checkProgram(program Program, at yamlfile.Path) error {
+func (f *File) checkProgram(program Program, at configfile.Path) error {
 	if program.Command != nil && program.Line == "" && (len(program.Command) == 0 || program.Command[0] == "") {
 		return f.doc.Errorf(at.Key("command"), `the command is empty; write it like command: [./my-agent, --task, "{{prompt}}"]`)
 	}
@@ -140,7 +140,7 @@ func (f *File) checkProgram(program Program, at yamlfile.Path) error {
 	return nil
 }
 
-func (f *File) checkEnv(env map[string]string, at yamlfile.Path) error {
+func (f *File) checkEnv(env map[string]string, at configfile.Path) error {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if name == "" || !variableName.MatchString(name) {
 			return f.doc.Errorf(at.Key("env", name), "%.60q cannot name a variable; use letters, digits and _", name)
@@ -152,7 +152,7 @@ func (f *File) checkEnv(env map[string]string, at yamlfile.Path) error {
 	return nil
 }
 
-func (f *File) checkArguments(arguments []string, at yamlfile.Path) error {
+func (f *File) checkArguments(arguments []string, at configfile.Path) error {
 	for i, argument := range arguments {
 		if err := agents.CheckPlaceholders(argument); err != nil {
 			return f.doc.Errorf(at.Index(i), "%w", err)
@@ -161,10 +161,10 @@ func (f *File) checkArguments(arguments []string, at yamlfile.Path) error {
 	return nil
 }
 
-// folderHint points out an argument that seems to mean a file of the agent's folder, and would be
-// looked for in the workspace. It is no error, since a workspace may have a file of that name too.
+// folderHint warns of an argument that names a file in the agent's folder, though the agent will look
+// for it in the workspace. It is only a warning, since the workspace may have such a file too.
 func (f *File) folderHint(program Program) string {
-	folder := program.Where.Folder
+	folder := program.Location.Folder
 	if folder == "" || len(program.Command) == 0 {
 		return ""
 	}
@@ -182,7 +182,7 @@ func (f *File) folderHint(program Program) string {
 	return ""
 }
 
-// agentWarnings says once what several arms inherit.
+// agentWarnings lists each warning once, even if several arms inherit the setting.
 func (f *File) agentWarnings() (lines []string) {
 	for _, arm := range f.Arms {
 		if hint := f.folderHint(arm.Program); hint != "" {
@@ -195,7 +195,7 @@ func (f *File) agentWarnings() (lines []string) {
 
 // finishOutside checks an arm with an outside agent against its model.
 func (f *File) finishOutside(arm *Arm, draft armDraft) error {
-	// Verify commands keep a time limit.
+	// CommandTimeout stays set, because it also limits verify commands.
 	arm.Tools, arm.CommandTimeout, arm.TrimContext = nil, defaultCommandTimeout, false
 	if at := draft.agent.builtinOnly; at != nil {
 		return f.doc.Errorf(at, "only the built-in agent has %s, and arm %q runs %s; move the key to the arms with the built-in agent, and set up %[3]s with its own args or env",
@@ -211,12 +211,13 @@ func (f *File) finishOutside(arm *Arm, draft armDraft) error {
 	return nil
 }
 
-// dropUnusedInstalls keeps this machine's copy of an agent out of the digests when every task's image brings its own.
+// dropUnusedInstalls keeps this machine's copy of an agent out of the digests if every task runs in
+// a container, and so uses the image's copy.
 func (f *File) dropUnusedInstalls(experimentSpec) error {
 	onHost := slices.ContainsFunc(f.Tasks, func(task tasks.Task) bool { return task.Container.Key() == "" })
 	for i := range f.Arms {
-		if program := &f.Arms[i].Program; program.Where.OnPath && !onHost {
-			program.Where, program.Build = Where{}, ""
+		if program := &f.Arms[i].Program; program.Location.OnPath && !onHost {
+			program.Location, program.Build = Location{}, ""
 		}
 	}
 	return nil

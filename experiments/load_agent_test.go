@@ -42,7 +42,7 @@ func TestAnAgentsDigestCoversItsBuildAndNotItsPlace(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(bin, "pi"), []byte(program), 0o755))
 		// The built-in agent's settings do not reach an arm that names another.
 		arm := mustLoad(t, someTasks+aModel+"tools: [bash]\narms: {control: {agent: pi}}", nil).Arms[0]
-		require.Equal(t, Where{Path: filepath.Join(bin, "pi"), OnPath: true}, arm.Program.Where)
+		require.Equal(t, Location{Path: filepath.Join(bin, "pi"), OnPath: true}, arm.Program.Location)
 		return arm.Digest()
 	}
 	first := digestWith("one")

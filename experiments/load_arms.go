@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 // armDraft is an arm's settings so far: the defaults, then the experiment's,
@@ -21,11 +21,11 @@ type armDraft struct {
 	rules    []ruleDraft
 	docs     docsDraft
 	toolbox  toolboxDraft
-	verifyAt yamlfile.Path
+	verifyAt configfile.Path
 }
 
 func (f *File) readArms(spec experimentSpec) error {
-	at := yamlfile.At("arms")
+	at := configfile.At("arms")
 	if len(spec.Arms) == 0 {
 		return f.doc.Errorf(at, `the experiment has no arms; add "arms:" with "control: {}" under it, and one arm for each change to compare`)
 	}
@@ -40,7 +40,7 @@ func (f *File) readArms(spec experimentSpec) error {
 		return err
 	}
 	f.drafts = map[string]armDraft{}
-	names, seen := f.doc.Keys(at), foldedNames{}
+	names, seen := f.doc.Keys(at), caselessNames{}
 	for _, name := range names {
 		if err := tasks.CheckName(name); err != nil {
 			return f.doc.Errorf(at.Key(name), "%w", err)
@@ -64,17 +64,17 @@ func (f *File) readArms(spec experimentSpec) error {
 	return nil
 }
 
-// draftArm drafts the last arm of a chain in which each arm extends the next.
+// draftArm drafts the last arm of chain, after its ancestors. The chain is kept to detect cycles.
 func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraft) error {
 	name := chain[len(chain)-1]
 	if _, done := f.drafts[name]; done {
 		return nil
 	}
-	at, inherited := yamlfile.At("arms", name), shared
+	at, inherited := configfile.At("arms", name), shared
 	if parent := specs[name].Extends; parent != "" {
 		if _, ok := specs[parent]; !ok {
 			others := slices.DeleteFunc(slices.Sorted(maps.Keys(specs)), func(other string) bool { return other == name })
-			return f.doc.Errorf(at.Key("extends"), "there is no arm %q to extend; %s", parent, yamlfile.Suggest(parent, others))
+			return f.doc.Errorf(at.Key("extends"), "there is no arm %q to extend; %s", parent, configfile.Suggest(parent, others))
 		}
 		if i := slices.Index(chain, parent); i >= 0 {
 			return f.doc.Errorf(at.Key("extends"), `arms extend each other in a circle (%s -> %s); remove one "extends"`, strings.Join(chain[i:], " -> "), parent)
@@ -95,8 +95,8 @@ func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraf
 	return err
 }
 
-// apply lays the settings written at a path over a draft.
-func (f *File) apply(draft armDraft, spec settingsSpec, at yamlfile.Path) (armDraft, error) {
+// apply overrides a draft with the settings written at a path.
+func (f *File) apply(draft armDraft, spec settingsSpec, at configfile.Path) (armDraft, error) {
 	arm := &draft.arm
 	arm.CommandTimeout = cmp.Or(spec.CommandTimeout, arm.CommandTimeout)
 	if spec.Context != "" {
@@ -120,7 +120,7 @@ func (f *File) apply(draft armDraft, spec settingsSpec, at yamlfile.Path) (armDr
 }
 
 // applyTools refuses a name that known lacks, unless known is nil.
-func (f *File) applyTools(tools *[]string, written, known []string, at yamlfile.Path) error {
+func (f *File) applyTools(tools *[]string, written, known []string, at configfile.Path) error {
 	if written == nil {
 		return nil
 	}
@@ -129,14 +129,14 @@ func (f *File) applyTools(tools *[]string, written, known []string, at yamlfile.
 	}
 	for i, tool := range written {
 		if known != nil && !slices.Contains(known, tool) {
-			return f.doc.Errorf(at.Index(i), "there is no tool %q; %s", tool, yamlfile.Suggest(tool, known))
+			return f.doc.Errorf(at.Index(i), "there is no tool %q; %s", tool, configfile.Suggest(tool, known))
 		}
 	}
 	*tools = inToolOrder(written)
 	return nil
 }
 
-func (f *File) applyLabel(label, written *string, at yamlfile.Path) (err error) {
+func (f *File) applyLabel(label, written *string, at configfile.Path) (err error) {
 	if written == nil {
 		return nil
 	}
@@ -146,7 +146,7 @@ func (f *File) applyLabel(label, written *string, at yamlfile.Path) (err error) 
 	return nil
 }
 
-func (f *File) applyVerify(draft *armDraft, written []string, at yamlfile.Path) error {
+func (f *File) applyVerify(draft *armDraft, written []string, at configfile.Path) error {
 	if written == nil {
 		return nil
 	}
@@ -159,7 +159,7 @@ func (f *File) applyVerify(draft *armDraft, written []string, at yamlfile.Path) 
 	return nil
 }
 
-func (f *File) applyNotes(notes, written *string, at yamlfile.Path) error {
+func (f *File) applyNotes(notes, written *string, at configfile.Path) error {
 	switch {
 	case written == nil:
 	case *written == "":
@@ -172,12 +172,12 @@ func (f *File) applyNotes(notes, written *string, at yamlfile.Path) error {
 	return nil
 }
 
-// isTrueOrFalse finds a switch written where text belongs.
+// isTrueOrFalse detects a boolean written where text is expected.
 func isTrueOrFalse(text string) bool {
 	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
 }
 
-func (f *File) applyText(text *string, spec *textSpec, at yamlfile.Path) error {
+func (f *File) applyText(text *string, spec *textSpec, at configfile.Path) error {
 	if spec == nil {
 		return nil
 	}
@@ -214,4 +214,22 @@ func (f *File) finishArm(name string) (Arm, error) {
 	}
 	err = cmp.Or(err, f.checkToolbox(arm, draft.toolbox), f.finishRules(&arm, draft.rules), f.finishDocs(&arm, draft.docs))
 	return arm, err
+}
+
+// readFromTickets checks each arm's from_ticket. It must run after the arms and tasks are read.
+func (f *File) readFromTickets(experimentSpec) error {
+	for _, arm := range f.Arms {
+		at := configfile.At("arms", arm.Name, "from_ticket")
+		switch {
+		case arm.FromTicket == 0:
+		case arm.Name == f.Control:
+			return f.doc.Errorf(at, "arm %q is the control, which from_ticket makes other arms follow; move the key to the arm that differs", arm.Name)
+		case !slices.ContainsFunc(f.Tasks, func(task tasks.Task) bool { return len(task.Tickets) >= arm.FromTicket }):
+			return f.doc.Errorf(at, "no task has a ticket %d, so arm %q would never differ from the control; lower from_ticket", arm.FromTicket, arm.Name)
+		case arm.Label != "" && f.Arms[0].Label != "" && arm.Label != f.Arms[0].Label:
+			return f.doc.Errorf(at, "arm %q works its first tickets as the control does, on one worker, but their labels differ; give both one label", arm.Name)
+		}
+	}
+	f.LinkToControl()
+	return nil
 }

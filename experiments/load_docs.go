@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/rules"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const defaultPassages = 5
@@ -46,11 +46,11 @@ type embeddingsSpec struct {
 // docsDraft is an arm's docs so far, and where they were written.
 type docsDraft struct {
 	Docs
-	at      yamlfile.Path   // the latest docs key; nil for no docs
-	tiersAt []yamlfile.Path // by tier
+	at      configfile.Path   // the latest docs key; nil for no docs
+	tiersAt []configfile.Path // by tier
 }
 
-func (f *File) applyDocs(draft *docsDraft, spec *docsSpec, at yamlfile.Path) error {
+func (f *File) applyDocs(draft *docsDraft, spec *docsSpec, at configfile.Path) error {
 	if spec == nil {
 		return nil
 	}
@@ -70,20 +70,20 @@ func (f *File) applyDocs(draft *docsDraft, spec *docsSpec, at yamlfile.Path) err
 	return cmp.Or(f.applyTiers(draft, *spec, at), f.applyEmbeddings(&draft.Embeddings, spec.Embeddings, at.Key("embeddings")))
 }
 
-func (f *File) applyTiers(draft *docsDraft, spec docsSpec, at yamlfile.Path) error {
+func (f *File) applyTiers(draft *docsDraft, spec docsSpec, at configfile.Path) error {
 	written, place := spec.Tiers, at.Key("tiers").Index
 	if spec.Path != "" || spec.Sandbox != nil || spec.Command != "" {
 		if written != nil {
 			return f.doc.Errorf(at.Key("tiers"), "with tiers, each path, sandbox and command goes in a tier; move it into the list")
 		}
 		written = []tierSpec{{Path: spec.Path, Sandbox: spec.Sandbox, Command: spec.Command}}
-		place = func(int) yamlfile.Path { return at }
+		place = func(int) configfile.Path { return at }
 	}
 	if written != nil {
 		draft.Tiers, draft.tiersAt = nil, nil
 	}
 	for i, one := range written {
-		tier := Tier{Weight: cmp.Or(one.Weight, 1), Sandbox: one.Sandbox, Command: strings.TrimSpace(one.Command)}
+		tier := DocsTier{Weight: cmp.Or(one.Weight, 1), Sandbox: one.Sandbox, Command: strings.TrimSpace(one.Command)}
 		if tier.InSandbox() == (one.Path != "") {
 			return f.doc.Errorf(place(i), `docs come from a folder here, or from the task's sandbox; write either "path: FOLDER", or "sandbox: [PATH]" or "command: COMMAND"`)
 		}
@@ -95,7 +95,7 @@ func (f *File) applyTiers(draft *docsDraft, spec docsSpec, at yamlfile.Path) err
 	return nil
 }
 
-func (f *File) applyEmbeddings(embeddings *Embeddings, spec *embeddingsSpec, at yamlfile.Path) error {
+func (f *File) applyEmbeddings(embeddings *Embeddings, spec *embeddingsSpec, at configfile.Path) error {
 	if spec == nil {
 		return nil
 	}
@@ -127,7 +127,7 @@ func (f *File) finishDocs(arm *Arm, draft docsDraft) error {
 		docs.Search = cmp.Or(docs.Search, "hybrid")
 	}
 	docs.Search = cmp.Or(docs.Search, "lexical")
-	speaks := func(rule rules.Rule) bool { return rule.Name == docs.Rule && rule.Say != "" }
+	hasMessage := func(rule rules.Rule) bool { return rule.Name == docs.Rule && rule.Say != "" }
 	switch {
 	case len(docs.Tiers) == 0:
 		return f.doc.Errorf(draft.at, `the docs of arm %q have no files; add "path: FOLDER", "sandbox: [PATH]" or "command: COMMAND"`, arm.Name)
@@ -135,7 +135,7 @@ func (f *File) finishDocs(arm *Arm, draft docsDraft) error {
 		return f.doc.Errorf(draft.at.Key("search"), `%s search needs a model; add one, such as "embeddings: ollama/nomic-embed-text"`, docs.Search)
 	case docs.Deliver == AsTool && arm.Agent != Builtin:
 		return f.doc.Errorf(draft.at.Key("deliver"), `only the built-in agent can have the search tool, and arm %q uses %s; write "deliver: start"`, arm.Name, arm.Agent)
-	case docs.Deliver == OnRule && !slices.ContainsFunc(arm.Rules, speaks):
+	case docs.Deliver == OnRule && !slices.ContainsFunc(arm.Rules, hasMessage):
 		return f.doc.Errorf(draft.at.Key("rule"), `the docs of arm %q follow what a rule says; write "rule: NAME" with one of its rules that has "say:"`, arm.Name)
 	}
 	if docs.Deliver == OracleDocs { // nothing is searched
@@ -146,7 +146,7 @@ func (f *File) finishDocs(arm *Arm, draft docsDraft) error {
 }
 
 // importDocs stores the host folders of every arm's docs, without the paths in exclude.
-func (f *File) importDocs(ctx context.Context, store *filetree.Store, exclude []string) (err error) {
+func (f *File) importDocs(ctx context.Context, exclude []string) (err error) {
 	stored := map[string]filetree.ID{}
 	for _, arm := range f.Arms {
 		if arm.Docs == nil {
@@ -155,7 +155,7 @@ func (f *File) importDocs(ctx context.Context, store *filetree.Store, exclude []
 		for i := range arm.Docs.Tiers {
 			tier := &arm.Docs.Tiers[i]
 			if _, done := stored[tier.dir]; !done && !tier.InSandbox() {
-				if stored[tier.dir], err = ImportCorpus(ctx, store, tier.dir, slices.Concat(exclude, f.Sandbox.Hidden)); err != nil {
+				if stored[tier.dir], err = ImportCorpus(ctx, f.store, tier.dir, slices.Concat(exclude, f.Sandbox.Hidden)); err != nil {
 					return cmp.Or(ctx.Err(), f.doc.Errorf(f.drafts[arm.Name].docs.tiersAt[i].Key("path"), "cannot read the docs: %w", err))
 				}
 			}

@@ -7,25 +7,25 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/rules"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
-// ArmError places err at an arm.
+// ArmError reports err at an arm.
 func (f *File) ArmError(arm string, err error) error {
-	return f.doc.Errorf(yamlfile.At("arms", arm), "%w", err)
+	return f.doc.Errorf(configfile.At("arms", arm), "%w", err)
 }
 
-// VerifyError places err at one of an arm's verify commands, counted from 0.
+// VerifyError reports err at one of an arm's verify commands, counted from 0.
 func (f *File) VerifyError(arm string, index int, err error) error {
 	return f.doc.Errorf(f.drafts[arm].verifyAt.Index(index), "%w", err)
 }
 
-// AgentError places err at the line that names an arm's agent.
+// AgentError reports err at the line that names an arm's agent.
 func (f *File) AgentError(arm string, err error) error {
 	return f.doc.Errorf(f.drafts[arm].agent.at, "%w", err)
 }
 
-// ModelError places err at the line that says where an arm's model is. An
+// ModelError reports err at the line that says where an arm's model is. An
 // error that mentions one of the arm's variables goes to the line that names it instead.
 func (f *File) ModelError(arm string, err error) error {
 	model := f.drafts[arm].model
@@ -38,10 +38,10 @@ func (f *File) ModelError(arm string, err error) error {
 	return f.doc.Errorf(at, "%w", err)
 }
 
-// ToolboxError places err at the lines that give an arm its servers, or else its files or skills.
+// ToolboxError reports err at the lines that give an arm its servers, or else its files or skills.
 func (f *File) ToolboxError(arm string, err error) error {
 	at := f.drafts[arm].toolbox
-	for _, place := range []yamlfile.Path{at.servers, at.files, at.skills} {
+	for _, place := range []configfile.Path{at.servers, at.files, at.skills} {
 		if place != nil {
 			return f.doc.Errorf(place, "%w", err)
 		}
@@ -49,36 +49,36 @@ func (f *File) ToolboxError(arm string, err error) error {
 	return f.ArmError(arm, err)
 }
 
-// DocsError places err at an arm's docs.
+// DocsError reports err at an arm's docs.
 func (f *File) DocsError(arm string, err error) error {
 	return f.doc.Errorf(f.drafts[arm].docs.at, "%w", err)
 }
 
-// RelevantError places err at the references of a task's ticket, counted from 1.
+// RelevantError reports err at the references of a task's ticket, counted from 1.
 func (f *File) RelevantError(task string, ticket int, err error) error {
-	at := yamlfile.At("tickets").Index(ticket - 1).Key("relevant")
+	at := configfile.At("tickets").Index(ticket - 1).Key("relevant")
 	if !f.files[task].Doc.Has(at) {
-		at = yamlfile.At("relevant")
+		at = configfile.At("relevant")
 	}
 	return f.TaskError(task, at, err)
 }
 
-// TaskError places err at a path in a task's file.
-func (f *File) TaskError(task string, at yamlfile.Path, err error) error {
+// TaskError reports err at a path in a task's file.
+func (f *File) TaskError(task string, at configfile.Path, err error) error {
 	file, ok := f.files[task]
 	if !ok {
-		return f.doc.Errorf(yamlfile.At("tasks"), "task %s: %w", task, err)
+		return f.doc.Errorf(configfile.At("tasks"), "task %s: %w", task, err)
 	}
 	return file.Doc.Errorf(at, "%w", err)
 }
 
-// expressionError places a mistake at its line and column within the text at a path.
-func (f *File) expressionError(path yamlfile.Path, subject string, mistake *rules.Error) error {
+// expressionError reports a mistake at its line and column within the text at a path.
+func (f *File) expressionError(path configfile.Path, subject string, mistake *rules.Error) error {
 	at := f.doc.PositionIn(path, mistake.Offset)
 	return f.doc.ErrorAt(at, "%s, at column %d: %s", subject, at.Column, mistake.Problem)
 }
 
-// Warnings words what the loaders noted. What many tasks share is said once.
+// Warnings lists the loaders' warnings. One that many tasks share appears once.
 func (f *File) Warnings() (lines []string) {
 	about := map[string][]string{}
 	for _, task := range f.Tasks {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 // maxRules is for one arm.
@@ -28,13 +28,13 @@ type ruleSpec struct {
 	Every  int      `yaml:"every" min:"1" max:"10000" doc:"The fewest turns between firings"`
 }
 
-// ruleDraft is a rule that is right in itself, and has yet to be checked against each arm that gets it.
+// ruleDraft is a valid rule that has not yet been checked against the arms that use it.
 type ruleDraft struct {
 	*rules.Compiled
-	at yamlfile.Path
+	at configfile.Path
 }
 
-func (f *File) applyRules(drafts *[]ruleDraft, written []ruleSpec, at yamlfile.Path) error {
+func (f *File) applyRules(drafts *[]ruleDraft, written []ruleSpec, at configfile.Path) error {
 	if written == nil {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (f *File) applyRules(drafts *[]ruleDraft, written []ruleSpec, at yamlfile.P
 		return f.doc.Errorf(at, "an arm can have %d rules, and this has %d; join some conditions with ||", maxRules, len(written))
 	}
 	*drafts = nil
-	seen := foldedNames{}
+	seen := caselessNames{}
 	for i, spec := range written {
 		draft, err := f.draftRule(spec, fmt.Sprintf("rule-%d", i+1), at.Index(i))
 		if err != nil {
@@ -56,7 +56,7 @@ func (f *File) applyRules(drafts *[]ruleDraft, written []ruleSpec, at yamlfile.P
 	return nil
 }
 
-func (f *File) draftRule(spec ruleSpec, defaultName string, at yamlfile.Path) (ruleDraft, error) {
+func (f *File) draftRule(spec ruleSpec, defaultName string, at configfile.Path) (ruleDraft, error) {
 	rule := rules.Rule{Name: defaultName}
 	if name := cmp.Or(spec.Bare, spec.Preset); name != "" {
 		preset, err := rules.PresetNamed(name)
@@ -77,7 +77,7 @@ func (f *File) draftRule(spec ruleSpec, defaultName string, at yamlfile.Path) (r
 	return ruleDraft{Compiled: compiled, at: at}, nil
 }
 
-// over lays the written keys, but for tools, over a rule.
+// over overrides a rule with the written keys, except tools.
 func (s ruleSpec) over(rule rules.Rule) rules.Rule {
 	if s.Stop || s.Deny != "" {
 		rule.Say, rule.Every = "", 0
@@ -91,7 +91,7 @@ func (s ruleSpec) over(rule rules.Rule) rules.Rule {
 	return rule
 }
 
-func (f *File) checkRule(rule rules.Rule, at yamlfile.Path) error {
+func (f *File) checkRule(rule rules.Rule, at configfile.Path) error {
 	if err := tasks.CheckName(rule.Name); err != nil {
 		return f.doc.Errorf(at.Key("name"), "%w", err)
 	}
@@ -124,11 +124,11 @@ func (f *File) finishRules(arm *Arm, drafts []ruleDraft) error {
 		}
 		for _, tool := range rule.Tools {
 			if arm.Agent.Outside() && !slices.Contains(BuiltinTools, tool) {
-				return f.doc.Errorf(rule.at.Key("tools"), "there is no tool %.60q; an outside agent's tools are named by their kind; %s", tool, yamlfile.Suggest(tool, BuiltinTools))
+				return f.doc.Errorf(rule.at.Key("tools"), "there is no tool %.60q; an outside agent's tools are named by their kind; %s", tool, configfile.Suggest(tool, BuiltinTools))
 			}
 			if !arm.Agent.Outside() && !arm.hasTool(tool) {
 				return f.doc.Errorf(rule.at.Key("tools"), "rule %q can only narrow the tools, and arm %q lacks %s; %s",
-					rule.Name, arm.Name, tool, yamlfile.Suggest(tool, arm.toolNames()))
+					rule.Name, arm.Name, tool, configfile.Suggest(tool, arm.toolNames()))
 			}
 		}
 		arm.Rules = append(arm.Rules, rule.Rule)

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
-// The Agent Skills format sets the first two.
+// The limits on a name and a description come from the Agent Skills format.
 const (
 	maxSkillName        = 64
 	maxSkillDescription = 1024
@@ -28,8 +28,8 @@ var (
 	frontMatter = regexp.MustCompile(`(?s)\A---[ \t]*(\n.*?)??\n---[ \t]*(?:\n|\z)`)
 )
 
-func (f *File) readSkills(written []string, at yamlfile.Path) (skills []Skill, err error) {
-	seen := foldedNames{}
+func (f *File) readSkills(written []string, at configfile.Path) (skills []Skill, err error) {
+	seen := caselessNames{}
 	for i, entry := range written {
 		dirs, err := f.skillFolders(entry)
 		if err != nil {
@@ -95,32 +95,32 @@ func (f *File) storeSkill(dir string) (filetree.ID, error) {
 	return folder, err
 }
 
-// readSkill checks the two keys that every agent needs. Agents add keys of their own, which pass.
+// readSkill checks the two keys that every agent needs. Other keys are allowed, since agents define their own.
 func readSkill(dir string) (skill Skill, err error) {
 	file := filepath.Join(dir, SkillFile)
-	text, err := yamlfile.ReadText(file)
+	text, err := configfile.ReadText(file)
 	if err != nil {
 		return skill, err
 	}
 	found := frontMatter.FindStringSubmatch(text)
 	if found == nil {
-		return skill, &yamlfile.Error{File: file, Line: 1, Message: `there is no front matter; begin the file with "name:" and "description:" between two lines of ---`}
+		return skill, &configfile.Error{File: file, Line: 1, Message: `there is no front matter; begin the file with "name:" and "description:" between two lines of ---`}
 	}
 	var keys map[string]json.RawMessage
-	doc, err := yamlfile.Decode(file, []byte(found[1]), &keys)
+	doc, err := configfile.Decode(file, []byte(found[1]), &keys)
 	if err != nil {
 		return skill, err
 	}
 	if json.Unmarshal(keys["name"], &skill.Name) != nil || !skillName.MatchString(skill.Name) || utf8.RuneCountInString(skill.Name) > maxSkillName {
-		return skill, doc.Errorf(yamlfile.At("name"), `a skill needs a name of up to %d lower-case letters and digits, with single dashes between words; write one such as "name: release-notes"`, maxSkillName)
+		return skill, doc.Errorf(configfile.At("name"), `a skill needs a name of up to %d lower-case letters and digits, with single dashes between words; write one such as "name: release-notes"`, maxSkillName)
 	}
 	if folder := filepath.Base(dir); folder != skill.Name {
-		return skill, doc.Errorf(yamlfile.At("name"), "the skill is named %q and its folder %q, which agents may refuse; give them the same name", skill.Name, folder)
+		return skill, doc.Errorf(configfile.At("name"), "the skill is named %q and its folder %q, which agents may refuse; give them the same name", skill.Name, folder)
 	}
 	err = json.Unmarshal(keys["description"], &skill.Description)
 	skill.Description = strings.TrimSpace(skill.Description)
 	if err != nil || skill.Description == "" || utf8.RuneCountInString(skill.Description) > maxSkillDescription {
-		return skill, doc.Errorf(yamlfile.At("description"), `a skill needs a description of 1 to %d characters; say in "description:" what it does and when to use it`, maxSkillDescription)
+		return skill, doc.Errorf(configfile.At("description"), `a skill needs a description of 1 to %d characters; say in "description:" what it does and when to use it`, maxSkillDescription)
 	}
 	return skill, nil
 }

@@ -10,24 +10,23 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
-	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // readTasks reads every listed task, and keeps those that where selects.
 func (f *File) readTasks(spec experimentSpec) error {
 	if len(spec.Tasks) == 0 {
-		return f.doc.Errorf(yamlfile.At("tasks"), `the experiment has no tasks; list their folders, such as "tasks: [tasks/*]"`)
+		return f.doc.Errorf(configfile.At("tasks"), `the experiment has no tasks; list their folders, such as "tasks: [tasks/*]"`)
 	}
-	network, err := spec.Sandbox.AllowHosts.Read(f.doc, yamlfile.At("sandbox", "allow_hosts"))
+	network, err := spec.Sandbox.AllowHosts.Read(f.doc, configfile.At("sandbox", "allow_hosts"))
 	if err != nil {
 		return err
 	}
 	f.files = map[string]*tasks.File{}
-	seen := foldedNames{}
+	seen := caselessNames{}
 	for i, written := range spec.Tasks {
-		if err := f.readTaskEntry(written, yamlfile.At("tasks").Index(i), seen); err != nil {
+		if err := f.readTaskEntry(written, configfile.At("tasks").Index(i), seen); err != nil {
 			return err
 		}
 	}
@@ -44,9 +43,9 @@ func (f *File) readTasks(spec experimentSpec) error {
 	return f.readWhere(spec.Where)
 }
 
-func (f *File) readTaskEntry(written string, at yamlfile.Path, seen foldedNames) error {
+func (f *File) readTaskEntry(written string, at configfile.Path, seen caselessNames) error {
 	paths, err := f.taskPaths(written)
-	if errors.As(err, new(*yamlfile.Error)) {
+	if errors.As(err, new(*configfile.Error)) {
 		return err
 	}
 	if err != nil {
@@ -113,17 +112,39 @@ func (f *File) expand(written string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a valid pattern; check its brackets", written)
 	}
-	// As in a shell, "*" passes over folders whose names start with a dot.
+	// As in a shell, "*" skips names that start with a dot.
 	return slices.DeleteFunc(matches, func(match string) bool { return strings.HasPrefix(filepath.Base(match), ".") }), nil
 }
 
-func (f *File) importTasks(ctx context.Context, store *filetree.Store, exclude []string) error {
+func (f *File) importTasks(ctx context.Context, exclude []string) error {
 	f.addSecrets()
-	importer := tasks.NewImporter(store, slices.Collect(maps.Values(f.files)), exclude)
+	importer := tasks.NewImporter(f.store, slices.Collect(maps.Values(f.files)), exclude)
 	for i, task := range f.Tasks {
 		var err error
 		if f.Tasks[i], err = importer.Import(ctx, f.files[task.Name]); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// readPassEnv lets tasks have only those of the host's variables that the experiment names.
+func (f *File) readPassEnv(spec experimentSpec) error {
+	at := configfile.At("pass_env")
+	for i, name := range spec.PassEnv {
+		if name == "" || !variableName.MatchString(name) || keyLike.MatchString(name) {
+			return f.doc.Errorf(at.Index(i), "pass_env takes the names of environment variables, not their values; write pass_env: [MY_TOKEN]")
+		}
+	}
+	for _, task := range f.Tasks {
+		for variable := range task.Variables() {
+			switch {
+			case variable.Host == "" || slices.Contains(spec.PassEnv, variable.Host):
+			case variable.Optional:
+				variable.Host, variable.Optional = "", false
+			default:
+				return f.doc.Errorf(at, `task %s asks for this machine's variable %s; to let it have that, write "pass_env: [%[2]s]" in the experiment, or give --pass-env %[2]s with a folder`, task.Name, variable.Host)
+			}
 		}
 	}
 	return nil

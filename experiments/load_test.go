@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const (
@@ -246,7 +246,7 @@ func TestMistakes(t *testing.T) {
 				"more/paid/task.yaml": oneTicket + "budget: {trial: {cost: 1}}",
 			})
 			require.ErrorContains(t, err, c.want)
-			located, ok := errors.AsType[*yamlfile.Error](err)
+			located, ok := errors.AsType[*configfile.Error](err)
 			require.True(t, ok)
 			require.NotContains(t, located.Message, "SECRET")
 		})

@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 // toolboxSpec is part of settingsSpec. A key that is written replaces the inherited one whole.
@@ -43,20 +43,20 @@ type serverSpec struct {
 }
 
 // toolboxDraft says where each key of an arm's toolbox was written.
-type toolboxDraft struct{ skills, files, commands, servers yamlfile.Path }
+type toolboxDraft struct{ skills, files, commands, servers configfile.Path }
 
 var (
 	plainName  = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
 	serverName = regexp.MustCompile(`^[a-z][a-z0-9]*([_-][a-z0-9]+)*$`)
 )
 
-// Model servers take tool names of 64 characters, and a server's name is only the start of one.
+// Model APIs limit a tool's name to 64 characters, and an MCP server's name is a prefix of its tools' names.
 const (
 	maxToolName   = 64
 	maxServerName = 24
 )
 
-func (f *File) applyToolbox(draft *armDraft, spec toolboxSpec, at yamlfile.Path) error {
+func (f *File) applyToolbox(draft *armDraft, spec toolboxSpec, at configfile.Path) error {
 	box, places := &draft.arm.Toolbox, &draft.toolbox
 	var skillsErr, filesErr, commandsErr, serversErr error
 	if spec.Skills != nil {
@@ -78,7 +78,7 @@ func (f *File) applyToolbox(draft *armDraft, spec toolboxSpec, at yamlfile.Path)
 	return cmp.Or(skillsErr, filesErr, commandsErr, serversErr)
 }
 
-func (f *File) readGivenFiles(written map[string]string, at yamlfile.Path) (files []GivenFile, err error) {
+func (f *File) readGivenFiles(written map[string]string, at configfile.Path) (files []GivenFile, err error) {
 	for _, destination := range slices.Sorted(maps.Keys(written)) {
 		file, at := GivenFile{Path: path.Clean(destination)}, at.Key(destination)
 		if !filepath.IsLocal(destination) || file.Path == "." || strings.HasPrefix(destination, "~/") || strings.HasSuffix(destination, "/") ||
@@ -106,20 +106,20 @@ func (f *File) readGivenFiles(written map[string]string, at yamlfile.Path) (file
 	return files, nil
 }
 
-func (f *File) readGiven(file GivenFile, source string, at yamlfile.Path) (content []byte, executable bool, err error) {
+func (f *File) readGiven(file GivenFile, source string, at configfile.Path) (content []byte, executable bool, err error) {
 	if file.IsProse() {
 		text, err := f.readNamed(source, at)
 		return []byte(text), false, err
 	}
 	f.named = append(f.named, f.doc.Absolute(source))
-	if content, err = yamlfile.ReadBytes(f.doc.Resolve(source), MaxGivenBytes); err != nil {
+	if content, err = configfile.ReadBytes(f.doc.Resolve(source), MaxGivenBytes); err != nil {
 		return nil, false, f.doc.Errorf(at, "%w", err)
 	}
 	info, err := os.Stat(f.doc.Resolve(source))
 	return content, err == nil && info.Mode()&0o100 != 0, err
 }
 
-func (f *File) readCommands(written []commandSpec, at yamlfile.Path) (commands []CommandTool, err error) {
+func (f *File) readCommands(written []commandSpec, at configfile.Path) (commands []CommandTool, err error) {
 	taken := append(slices.Clone(choosableTools), SkillTool, "search_docs")
 	for i, spec := range written {
 		at := at.Index(i)
@@ -141,7 +141,7 @@ func (f *File) readCommands(written []commandSpec, at yamlfile.Path) (commands [
 	return commands, nil
 }
 
-func (f *File) readParameters(command commandSpec, at yamlfile.Path) (parameters []Parameter, err error) {
+func (f *File) readParameters(command commandSpec, at configfile.Path) (parameters []Parameter, err error) {
 	for _, name := range slices.Sorted(maps.Keys(command.Parameters)) {
 		spec := command.Parameters[name]
 		parameter := Parameter{Name: name, Description: cmp.Or(spec.Bare, spec.Description), Integer: spec.Type == "integer", Optional: spec.Optional}
@@ -156,7 +156,7 @@ func (f *File) readParameters(command commandSpec, at yamlfile.Path) (parameters
 	return parameters, nil
 }
 
-func (f *File) readServers(written map[string]serverSpec, at yamlfile.Path) (servers []Server, err error) {
+func (f *File) readServers(written map[string]serverSpec, at configfile.Path) (servers []Server, err error) {
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		at, server := at.Key(name), Server{Name: name, Command: written[name].Command, Env: written[name].Env}
 		if !serverName.MatchString(name) || len(name) > maxServerName {
@@ -180,7 +180,7 @@ func (f *File) readServers(written map[string]serverSpec, at yamlfile.Path) (ser
 func (f *File) checkToolbox(arm Arm, at toolboxDraft) error {
 	const onlyBuiltin = "only the built-in agent can be given %s, and arm %q runs %s; move the key to the arms with the built-in agent, and set up %[3]s with files: and its own args"
 	switch box := arm.Toolbox; {
-	case box.Gives(arm.Notes):
+	case box.HasFile(arm.Notes):
 		return f.doc.Errorf(at.files.Key(arm.Notes), "%s is also the notes of arm %q, which would be lost after each ticket; rename one", arm.Notes, arm.Name)
 	case !arm.Agent.Outside():
 		return nil

@@ -10,20 +10,20 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// A repeat is an arm that nightlab adds to a stored experiment, with another arm's settings and
-// trials of its own. A model can change behind its id, so two arms compare only if they ran side by side.
+// A repeat is an arm that nightlab adds to a stored experiment, to run an existing arm's settings again.
+// The model behind an id can change, so two arms are comparable only if they ran at the same time.
 
 // Original names the arm of the file whose settings this one has.
 func (a Arm) Original() string { return cmp.Or(a.Repeats, a.Name) }
 
 // AddedAfter reports whether the arm joined the experiment only after a trial of the other had ended.
 func (a Arm) AddedAfter(other Arm, ended time.Time) bool {
-	// The first test keeps a worker's slow clock from parting two arms that came together.
+	// Comparing Added first stops a worker's slow clock from separating arms that were added together.
 	return a.Added.After(other.Added) && a.Added.After(ended)
 }
 
-// HeadStart is the most trials that one side of a comparison may have had before the other was added.
-// So few are not worth a repeat: a fixed design's verdict must hold without their blocks anyway.
+// HeadStart is how many trials an arm may finish before the arm that it is compared with is added.
+// So few do not justify a repeat, since a fixed design's verdict must also hold without their blocks.
 func (e Experiment) HeadStart() int {
 	if e.Design.IsSequential() { // it may stop long before its last block
 		return 1

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 const (
@@ -34,8 +34,8 @@ type experimentSpec struct {
 }
 
 // Schema describes experiment files to editors.
-func Schema() *yamlfile.Schema {
-	return yamlfile.SchemaOf[experimentSpec]("nightlab experiment", "tasks", "arms")
+func Schema() *configfile.Schema {
+	return configfile.SchemaOf[experimentSpec]("nightlab experiment", "tasks", "arms")
 }
 
 func defaultSpec() experimentSpec {
@@ -123,7 +123,7 @@ type modelSpec struct {
 	Seed          *int64            `yaml:"seed" doc:"The sampling seed"`
 	Extra         json.RawMessage   `yaml:"extra" doc:"More fields for each request"`
 	Concurrency   int               `yaml:"concurrency" min:"1" max:"1000" doc:"Requests at once to the server"`
-	API           API               `yaml:"api" oneof:"openai-chat openai-responses anthropic scripted" doc:"The server's protocol"`
+	API           API               `yaml:"api" doc:"The server's protocol"`
 	URL           string            `yaml:"url" doc:"The server's base address"`
 	ID            string            `yaml:"id" doc:"The model's name on the server"`
 	Script        string            `yaml:"script" doc:"The file that a scripted model follows"`

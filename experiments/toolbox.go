@@ -46,13 +46,14 @@ type Skill struct {
 // GivenName is the name of the one file in a GivenFile's stored folder.
 const GivenName = "file"
 
-// GivenFile lies in the workspace while the agent works, and at no other time.
+// GivenFile is a file that is in the workspace only while the agent works.
 type GivenFile struct {
 	Path   string      `json:"path"`
 	Folder filetree.ID `json:"content"`
 }
 
-// IsProse reports whether the file is for reading. Any other may take effect without the model seeing it.
+// IsProse reports whether the file is meant to be read. Any other file, such as a
+// configuration file, may have an effect without the model seeing it.
 func (g GivenFile) IsProse() bool { return strings.EqualFold(path.Ext(g.Path), ".md") }
 
 // CommandTool is a tool that runs a bash script.
@@ -71,7 +72,7 @@ type Parameter struct {
 	Optional    bool   `json:"optional,omitempty"`
 }
 
-// Variable is the one that holds the argument while the script runs.
+// Variable names the environment variable that holds the argument while the script runs.
 func (p Parameter) Variable() string { return "ARG_" + strings.ToUpper(p.Name) }
 
 // Server is an MCP server that speaks on its standard input and output.
@@ -81,19 +82,19 @@ type Server struct {
 	Env     map[string]string `json:"env,omitempty"`
 }
 
-// Prefix begins the name of each of the server's tools.
+// Prefix is the start of the name of each of the server's tools.
 func (s Server) Prefix() string { return s.Name + "__" }
 
 // Has reports whether a tool's name is one of this server's.
 func (s Server) Has(tool string) bool { return strings.HasPrefix(tool, s.Prefix()) }
 
-// Gives reports whether a path in the workspace is one of the arm's files.
-func (t Toolbox) Gives(name string) bool {
+// HasFile reports whether a path in the workspace is one of the arm's files.
+func (t Toolbox) HasFile(name string) bool {
 	return slices.ContainsFunc(t.Files, func(file GivenFile) bool { return file.Path == name })
 }
 
-// Silent is the part of the toolbox that can matter without reaching the model.
-func (t Toolbox) Silent() Toolbox {
+// NonProse returns the files that can have an effect without the model seeing them.
+func (t Toolbox) NonProse() Toolbox {
 	var silent Toolbox
 	for _, file := range t.Files {
 		if !file.IsProse() {
@@ -124,10 +125,10 @@ func (a Arm) Items() map[string]string {
 	return items
 }
 
-// itemChanges names the things that are meant to reach the model, and that the control lacks.
+// itemChanges names the Items that the model is meant to see, and that the control lacks.
 func (a Arm) itemChanges(control Arm) []string {
 	var names []string
-	theirs, silent := control.Items(), Arm{Toolbox: a.Toolbox.Silent()}.Items()
+	theirs, silent := control.Items(), Arm{Toolbox: a.Toolbox.NonProse()}.Items()
 	for name, own := range a.Items() {
 		if own != theirs[name] && silent[name] == "" {
 			names = append(names, name)
@@ -137,7 +138,7 @@ func (a Arm) itemChanges(control Arm) []string {
 	return names
 }
 
-// toolNames lists the arm's tools, but for those that only its servers know.
+// toolNames lists the arm's tools, except those of MCP servers, which are known only at run time.
 func (a Arm) toolNames() []string {
 	names := slices.Concat(a.Tools, lists.Map(a.Toolbox.Commands, func(c CommandTool) string { return c.Name }))
 	if len(a.Toolbox.Skills) > 0 {
@@ -146,7 +147,7 @@ func (a Arm) toolNames() []string {
 	return names
 }
 
-// hasTool takes on trust any name under one of the arm's servers, which is tried before a run.
+// hasTool accepts any name with an MCP server's prefix. Those are checked against the server before a run.
 func (a Arm) hasTool(name string) bool {
 	return slices.Contains(a.toolNames(), name) || slices.ContainsFunc(a.Toolbox.Servers, func(s Server) bool { return s.Has(name) })
 }
@@ -175,7 +176,7 @@ func (a Arm) Uses(done *transcript.Transcript) map[string]int {
 }
 
 func (t Toolbox) usedBy(call transcript.Call) (names []string) {
-	named := call.Path() + "\n" + call.Command() + "\n" + t.commandBehind(call.Tool)
+	named := call.Path() + "\n" + call.Command() + "\n" + t.commandOf(call.Tool)
 	for _, skill := range t.Skills {
 		loaded := transcript.Kind(call.Tool) == SkillTool && strings.Contains(call.Arguments, `"`+skill.Name+`"`)
 		if loaded || mentions(named, "skills/"+skill.Name) {
@@ -195,8 +196,8 @@ func (t Toolbox) usedBy(call transcript.Call) (names []string) {
 	return names
 }
 
-// commandBehind is the command that serves one of the toolbox's tools. It is empty for any other.
-func (t Toolbox) commandBehind(tool string) string {
+// commandOf returns the command that runs a toolbox tool, or "" for any other tool.
+func (t Toolbox) commandOf(tool string) string {
 	for _, command := range t.Commands {
 		if command.Name == tool {
 			return command.Run

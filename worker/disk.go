@@ -5,21 +5,21 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
 // A disk may be full for a moment, until a command is stopped or a workspace removed.
-// After this many looks in a row, a run gives up, before its tickets have used all their tries.
+// After this many checks in a row, a run gives up, before its tickets have used all their tries.
 const (
-	lookInterval  = time.Second
-	mostFullLooks = 4
+	diskCheckInterval = time.Second
+	mostFullChecks    = 4
 )
 
 // whileDiskHasRoom calls run, and cancels it if the lab's disk stays full. Temporal's file
 // is on that disk too, so no workflow could make the decision, and the run would wait for ever.
 func whileDiskHasRoom(ctx context.Context, lab *notebook.Lab, run func(context.Context) error) error {
-	if err := machine.DiskFull(lab); err != nil {
+	if err := environment.DiskFull(lab); err != nil {
 		return withAdvice(err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -38,17 +38,17 @@ func whileDiskHasRoom(ctx context.Context, lab *notebook.Lab, run func(context.C
 
 // awaitFullDisk gives nil if ctx ends first.
 func awaitFullDisk(ctx context.Context, lab *notebook.Lab) (err error) {
-	ticks := time.Tick(lookInterval)
-	for looks := 0; looks < mostFullLooks; {
+	ticks := time.Tick(diskCheckInterval)
+	for checks := 0; checks < mostFullChecks; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticks:
 		}
-		if err = machine.DiskFull(lab); err == nil {
-			looks = 0
+		if err = environment.DiskFull(lab); err == nil {
+			checks = 0
 		} else {
-			looks++
+			checks++
 		}
 	}
 	return err

@@ -1,7 +1,10 @@
 package workflows
 
 import (
+	"cmp"
 	"slices"
+
+	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightlab-dev/nightlab/activities"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
@@ -11,90 +14,125 @@ import (
 // take several times as long as the rest before a slot stands idle for it.
 const blocksAheadPerSlot = 2
 
-// queue says which of a page's trials starts next.
-type queue struct {
-	trials      []activities.Launch
-	waiting     []int              // indexes into trials, in order
-	controlToDo map[int]bool       // the blocks whose control has yet to end
-	monitor     *stopping.Monitor  // nil unless the page's results can stop an arm
-	ahead       int                // how many blocks may be open, from the first that a test waits for
-	needs       []activities.Needs // by arm; nil unless on a cluster
-	using       map[int]int        // running trials, by model server
+// Queue says which trial starts next. It reads the trials from the notebook a page at a time.
+type Queue struct {
+	Waiting []QueuedTrial // in order
+	Running []QueuedTrial
+	Needs   []activities.Needs   // by arm
+	Scores  *stopping.Scoreboard // nil unless results can stop an arm
+
+	Queued    int  // trials so far
+	NextBlock int  // the first that no page has covered
+	Pages     int  // read so far
+	Retrying  bool // the latest page held a sequential design's invalid trials
+	LastPage  bool
+
+	monitor *stopping.Monitor
 }
 
-func newQueue(page activities.Page, concurrency int) *queue {
-	q := &queue{trials: page.Trials, controlToDo: map[int]bool{}, ahead: blocksAheadPerSlot * concurrency, needs: page.Needs, using: map[int]int{}}
-	for i, trial := range page.Trials {
-		q.waiting = append(q.waiting, i)
-		if trial.Arm == stopping.Control {
-			q.controlToDo[trial.Block] = true
-		}
-	}
-	if page.Sheet != nil {
-		q.monitor = stopping.New(*page.Sheet)
-	}
-	return q
+// QueuedTrial is a trial that has yet to end.
+type QueuedTrial struct {
+	activities.Launch
+	Order    int
+	Workflow string `json:",omitempty"` // once it runs
+	Reports  bool   `json:",omitempty"` // it has had reportSignal
+
+	child workflow.ChildWorkflowFuture // nil if it began before the experiment continued as new
 }
 
-// take gives the first trial that may start now.
-func (q *queue) take() (index int, ok bool) {
-	for at, index := range q.waiting {
-		trial := q.trials[index]
-		if q.monitor != nil && trial.Block >= q.monitor.Front()+q.ahead {
-			break
-		}
-		if trial.Forked && q.controlToDo[trial.Block] {
+func (q *Queue) add(page activities.Page) {
+	for _, launch := range page.Trials {
+		q.Waiting = append(q.Waiting, QueuedTrial{Launch: launch, Order: q.Queued})
+		q.Queued++
+	}
+	q.Pages++
+	q.Needs, q.NextBlock, q.Retrying, q.LastPage = page.Needs, page.Next, page.Retries, page.Last
+	if q.monitor == nil {
+		q.follow(page.Scores)
+	}
+	q.dropUnwanted()
+}
+
+// follow starts a sequential design's tests from its scores so far.
+func (q *Queue) follow(scores *stopping.Scoreboard) {
+	if scores != nil {
+		q.monitor = stopping.New(*scores)
+		q.Scores = &q.monitor.Scoreboard
+	}
+}
+
+// next finds the first waiting trial that may start now. If there is none, at is -1, and
+// wantsPage says whether a later trial could start.
+func (q *Queue) next(concurrency int) (at int, wantsPage bool) {
+	for at, trial := range q.Waiting {
+		switch {
+		case q.monitor != nil && trial.Block >= q.monitor.Front()+blocksAheadPerSlot*concurrency:
+			return -1, false
+		case trial.Forked && q.awaitsControl(trial):
 			continue
-		}
 		// Later trials wait too: an arm that ran ahead would spend the budget on blocks that never complete.
-		if slices.ContainsFunc(q.needsOf(index).Limits, func(limit activities.Limit) bool { return q.using[limit.Server] >= limit.Trials }) {
-			break
+		case slices.ContainsFunc(q.Needs[trial.Arm].Limits, q.isFull):
+			return -1, false
 		}
-		q.waiting = slices.Delete(q.waiting, at, at+1)
-		q.occupy(index, 1)
-		return index, true
+		return at, false
 	}
-	return 0, false
+	// Retries run alone, so that nothing is decided while a skipped block may still come back.
+	return -1, !q.LastPage && (!q.Retrying || len(q.Running) == 0)
 }
 
-func (q *queue) needsOf(index int) activities.Needs {
-	if q.needs == nil {
-		return activities.Needs{}
-	}
-	return q.needs[q.trials[index].Arm]
+func (q *Queue) awaitsControl(fork QueuedTrial) bool {
+	isControl := func(t QueuedTrial) bool { return t.Block == fork.Block && t.Arm == stopping.Control }
+	return slices.ContainsFunc(q.Running, isControl) || slices.ContainsFunc(q.Waiting, isControl)
 }
 
-// occupy counts a trial on its model servers, or with -1 off them.
-func (q *queue) occupy(index, change int) {
-	for _, limit := range q.needsOf(index).Limits {
-		q.using[limit.Server] += change
+func (q *Queue) isFull(limit activities.ServerLimit) bool {
+	using := 0
+	for _, trial := range q.Running {
+		if slices.ContainsFunc(q.Needs[trial.Arm].Limits, func(other activities.ServerLimit) bool { return other.Server == limit.Server }) {
+			using++
+		}
 	}
+	return using >= limit.Trials
+}
+
+// start moves a waiting trial to those that run, and points to it there.
+func (q *Queue) start(at int) *QueuedTrial {
+	q.Running = append(q.Running, q.Waiting[at])
+	q.Waiting = slices.Delete(q.Waiting, at, at+1)
+	return &q.Running[len(q.Running)-1]
+}
+
+// stop takes a trial from those that run. It is not found if its result has come before.
+func (q *Queue) stop(workflowID string) (trial QueuedTrial, found bool) {
+	at := slices.IndexFunc(q.Running, func(t QueuedTrial) bool { return t.Workflow == workflowID })
+	if at < 0 {
+		return trial, false
+	}
+	trial = q.Running[at]
+	q.Running = slices.Delete(q.Running, at, at+1)
+	return trial, true
 }
 
 // putBack returns a suspended trial to its place.
-func (q *queue) putBack(index int) {
-	at, _ := slices.BinarySearch(q.waiting, index)
-	q.waiting = slices.Insert(q.waiting, at, index)
+func (q *Queue) putBack(trial QueuedTrial) {
+	at, _ := slices.BinarySearchFunc(q.Waiting, trial.Order, func(t QueuedTrial, order int) int { return cmp.Compare(t.Order, order) })
+	q.Waiting = slices.Insert(q.Waiting, at, QueuedTrial{Launch: trial.Launch, Order: trial.Order})
 	q.dropUnwanted()
 }
 
-// ended takes a trial's score, which is nil if it is invalid.
-func (q *queue) ended(index int, score *float64) {
-	trial := q.trials[index]
-	if trial.Arm == stopping.Control {
-		delete(q.controlToDo, trial.Block)
-	}
+// record takes a trial's score, which is nil if it is invalid.
+func (q *Queue) record(trial QueuedTrial, score *float64) {
 	if q.monitor != nil {
-		q.monitor.Add(trial.Place, score)
+		q.monitor.Add(trial.Position, score)
 	}
 	q.dropUnwanted()
 }
 
-func (q *queue) dropUnwanted() {
+func (q *Queue) dropUnwanted() {
 	if q.monitor != nil {
-		q.waiting = slices.DeleteFunc(q.waiting, func(index int) bool { return !q.monitor.Wants(q.trials[index].Arm) })
+		q.Waiting = slices.DeleteFunc(q.Waiting, func(t QueuedTrial) bool { return !q.monitor.Wants(t.Arm) })
 	}
 }
 
 // decided reports whether no further trial could change a verdict.
-func (q *queue) decided() bool { return q.monitor != nil && q.monitor.Done() }
+func (q *Queue) decided() bool { return q.monitor != nil && q.monitor.Done() }

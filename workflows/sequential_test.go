@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/mock"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightlab-dev/nightlab/activities"
@@ -28,18 +26,18 @@ type campaign struct {
 	t       *testing.T
 	planned experiments.Experiment
 	order   stopping.Order
-	trial   func(stopping.Place) (score *float64, takes time.Duration)
+	trial   func(stopping.Position) (score *float64, takes time.Duration)
 	cancel  time.Duration // cancels the next workflow after this long, unless zero
 	pages   int
 
 	mu      sync.Mutex
 	state   notebook.State
 	started []start
-	records map[stopping.Place]notebook.Trial
+	records map[stopping.Position]notebook.Trial
 }
 
 type start struct {
-	stopping.Place
+	stopping.Position
 	front        int // the first block that a test was waiting for
 	controlEnded bool
 }
@@ -52,7 +50,7 @@ func newCampaign(t *testing.T, effect float64, concurrency int, arms ...string) 
 	for i := range 5 {
 		e.Tasks = append(e.Tasks, tasks.Task{Name: fmt.Sprint(i), Attempts: 50})
 	}
-	return &campaign{t: t, planned: e, order: stopping.OrderOf(e), records: map[stopping.Place]notebook.Trial{}}
+	return &campaign{t: t, planned: e, order: stopping.OrderOf(e), records: map[stopping.Position]notebook.Trial{}}
 }
 
 // monitor needs the lock while a workflow runs.
@@ -67,34 +65,38 @@ func (c *campaign) monitor() *stopping.Monitor {
 func (c *campaign) nextTrials(_ context.Context, request activities.PageRequest) (activities.Page, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return activities.NewPager(c.planned).Sequential(request, c.monitor())
+	c.pages++
+	page, err := activities.NewPager(c.planned).Sequential(request, c.monitor())
+	page.Needs = make([]activities.Needs, len(c.planned.Arms))
+	return page, err
 }
 
-func (c *campaign) setState(_ context.Context, standing activities.StateRequest) error {
+func (c *campaign) setState(_ context.Context, state activities.StateRequest) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.state = standing.State
+	c.state = state.State
 	return nil
 }
 
 // work stands in for the Trial workflow.
-func (c *campaign) work(ctx workflow.Context, id experiments.TrialID) (result TrialResult, err error) {
+func (c *campaign) work(ctx workflow.Context, input TrialInput) (result TrialResult, err error) {
+	id := input.ID
 	var takes time.Duration
-	if err := workflow.ExecuteLocalActivity(Cluster{}.withNotebook(ctx), c.begin, id).Get(ctx, &takes); err != nil {
+	if err := workflow.ExecuteLocalActivity(options.withNotebook(ctx), c.begin, id).Get(ctx, &takes); err != nil {
 		return result, err
 	}
 	if err := workflow.Sleep(ctx, takes); err != nil {
 		return result, err
 	}
-	err = workflow.ExecuteLocalActivity(Cluster{}.withNotebook(ctx), c.record, id).Get(ctx, &result)
+	err = workflow.ExecuteLocalActivity(options.withNotebook(ctx), c.record, id).Get(ctx, &result)
 	return result, err
 }
 
 func (c *campaign) begin(id experiments.TrialID) (time.Duration, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	place, monitor := c.order.Place(id.Task, id.Arm, id.Attempt), c.monitor()
-	c.started = append(c.started, start{place, monitor.Front(), monitor.Ended(stopping.Place{Block: place.Block})})
+	place, monitor := c.order.Position(id.Task, id.Arm, id.Attempt), c.monitor()
+	c.started = append(c.started, start{place, monitor.Front(), monitor.Ended(stopping.Position{Block: place.Block})})
 	_, takes := c.trial(place)
 	return takes, nil
 }
@@ -103,48 +105,40 @@ func (c *campaign) record(id experiments.TrialID) (TrialResult, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.state != notebook.Running {
-		return TrialResult{Suspended: &activities.Standing{State: c.state}}, nil
+		return TrialResult{Suspended: &activities.RunState{State: c.state}}, nil
 	}
-	place := c.order.Place(id.Task, id.Arm, id.Attempt)
+	place := c.order.Position(id.Task, id.Arm, id.Attempt)
 	score, _ := c.trial(place)
 	c.records[place] = notebook.Trial{Task: id.Task, Arm: id.Arm, Attempt: id.Attempt, Score: score}
 	return TrialResult{Score: score}, nil
 }
 
-// run starts a new workflow, as after a lost Temporal file, and follows it from page to page.
+// run starts a new workflow, as after a lost Temporal file.
 func (c *campaign) run() notebook.State {
 	c.state = notebook.Running
-	for place := (Place{Concurrency: c.planned.Concurrency}); ; {
-		env := newEnvironment()
-		env.RegisterWorkflowWithOptions(c.work, workflow.RegisterOptions{Name: "Trial"})
-		env.OnActivity(calls.NextTrials, mock.Anything, mock.Anything).Return(c.nextTrials)
-		env.OnActivity(calls.SetState, mock.Anything, mock.Anything).Return(c.setState)
-		if c.cancel > 0 {
-			env.RegisterDelayedCallback(env.CancelWorkflow, c.cancel)
-		}
-		env.ExecuteWorkflow(Experiment, place)
-		c.pages++
-		next := new(workflow.ContinueAsNewError)
-		if !errors.As(env.GetWorkflowError(), &next) {
-			require.NoError(c.t, env.GetWorkflowError())
-			return c.state
-		}
-		place = Place{}
-		require.NoError(c.t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &place))
+	env := newEnvironment()
+	env.RegisterWorkflowWithOptions(c.work, workflow.RegisterOptions{Name: "Trial"})
+	env.OnActivity(calls.NextTrials, mock.Anything, mock.Anything).Return(c.nextTrials)
+	env.OnActivity(calls.StoreState, mock.Anything, mock.Anything).Return(c.setState)
+	if c.cancel > 0 {
+		env.RegisterDelayedCallback(env.CancelWorkflow, c.cancel)
 	}
+	env.ExecuteWorkflow(Experiment, ExperimentInput{Options: options, Concurrency: c.planned.Concurrency})
+	require.NoError(c.t, env.GetWorkflowError())
+	return c.state
 }
 
 // oneByOne gives the tests as they would stand had each trial run alone.
-func (c *campaign) oneByOne() []*stopping.Bet {
+func (c *campaign) oneByOne() []*stopping.ArmTest {
 	monitor := stopping.Replay(notebook.Results{Plan: notebook.Plan{Experiment: c.planned}})
 	for _, block := range c.planned.Blocks() {
 		for _, arm := range c.planned.Arms {
-			place := c.order.Place(block.Task, arm.Name, block.Attempt)
+			place := c.order.Position(block.Task, arm.Name, block.Attempt)
 			score, _ := c.trial(place)
 			monitor.Add(place, score)
 		}
 	}
-	return monitor.Bets
+	return monitor.Tests
 }
 
 func (c *campaign) lastBlock(arm int) (last int) {
@@ -166,7 +160,7 @@ func passIf(passed bool) *float64 {
 // In the order of ending, the arm would win dozens of blocks before losing one.
 func TestSlowFailuresDoNotMakeAWin(t *testing.T) {
 	c := newCampaign(t, 0.2, 32, "control", "arm")
-	c.trial = func(at stopping.Place) (*float64, time.Duration) {
+	c.trial = func(at stopping.Position) (*float64, time.Duration) {
 		passed := at.Block%2 != at.Arm
 		if at.Arm == 1 && !passed {
 			return passIf(passed), 10 * time.Hour
@@ -174,26 +168,26 @@ func TestSlowFailuresDoNotMakeAWin(t *testing.T) {
 		return passIf(passed), time.Minute
 	}
 	require.Equal(t, notebook.Finished, c.run())
-	require.Equal(t, sequential.NotBetter, c.monitor().Bets[0].State())
-	require.Equal(t, c.oneByOne(), c.monitor().Bets)
+	require.Equal(t, sequential.NotBetter, c.monitor().Tests[0].State())
+	require.Equal(t, c.oneByOne(), c.monitor().Tests)
 }
 
 func TestLaunchingWaitsForAStuckBlock(t *testing.T) {
 	c := newCampaign(t, 0.1, 2, "control", "arm")
-	c.trial = func(at stopping.Place) (*float64, time.Duration) {
+	c.trial = func(at stopping.Position) (*float64, time.Duration) {
 		if at.Block == 0 && at.Arm == 1 {
 			return passIf(true), 100 * time.Hour
 		}
 		return passIf(at.Arm == 1), time.Minute
 	}
 	require.Equal(t, notebook.Finished, c.run())
-	require.Equal(t, c.oneByOne(), c.monitor().Bets, "its block is not skipped")
+	require.Equal(t, c.oneByOne(), c.monitor().Tests, "its block is not skipped")
 	furthest := slices.Max(lists.Map(c.started, func(s start) int { return s.Block - s.front }))
 	require.Equal(t, 2*blocksAheadPerSlot-1, furthest)
 }
 
 // threeFates has a harmful arm, a perfect one and a good one, with trials of uneven length.
-func threeFates(at stopping.Place) (*float64, time.Duration) {
+func threeFates(at stopping.Position) (*float64, time.Duration) {
 	passed := []bool{at.Block%2 == 0, false, true, at.Block%5 > 0}[at.Arm]
 	return passIf(passed), time.Duration(10+(at.Block*7+at.Arm*3)%11) * time.Minute
 }
@@ -202,9 +196,9 @@ func TestDecidedArmsLeaveLaterBlocks(t *testing.T) {
 	c := newCampaign(t, 0.2, 4, "control", "bad", "best", "good")
 	c.trial = threeFates
 	require.Equal(t, notebook.Finished, c.run())
-	bets := c.monitor().Bets
+	bets := c.monitor().Tests
 	require.Equal(t, c.oneByOne(), bets)
-	require.Equal(t, []sequential.State{sequential.NotBetter, sequential.Better, sequential.Better}, lists.Map(bets, (*stopping.Bet).State))
+	require.Equal(t, []sequential.State{sequential.NotBetter, sequential.Better, sequential.Better}, lists.Map(bets, (*stopping.ArmTest).State))
 	for _, bet := range bets {
 		require.Less(t, c.lastBlock(bet.Arm), bet.Reached+4)
 	}
@@ -223,22 +217,22 @@ func TestRestartsGiveTheSameDecisions(t *testing.T) {
 		require.Less(t, c.pages, 100)
 	}
 	require.Greater(t, c.pages, 2)
-	require.Equal(t, c.oneByOne(), c.monitor().Bets)
+	require.Equal(t, c.oneByOne(), c.monitor().Tests)
 }
 
 func TestTheTestCarriesOnAcrossPages(t *testing.T) {
 	c := newCampaign(t, 0.02, 8, "control", "arm")
-	c.trial = func(at stopping.Place) (*float64, time.Duration) {
+	c.trial = func(at stopping.Position) (*float64, time.Duration) {
 		return passIf(at.Block%2 == at.Arm || at.Arm == 1 && at.Block > 150), time.Minute
 	}
 	require.Equal(t, notebook.Finished, c.run())
 	require.Equal(t, 2, c.pages)
-	require.Equal(t, c.oneByOne(), c.monitor().Bets)
+	require.Equal(t, c.oneByOne(), c.monitor().Tests)
 }
 
 func TestAnOutageIsRetriedBeforeAnythingIsDecided(t *testing.T) {
 	c, down := newCampaign(t, 0.2, 2, "control", "arm"), true
-	c.trial = func(at stopping.Place) (*float64, time.Duration) {
+	c.trial = func(at stopping.Position) (*float64, time.Duration) {
 		if down && at.Block >= 2 {
 			return nil, time.Minute
 		}
@@ -247,15 +241,15 @@ func TestAnOutageIsRetriedBeforeAnythingIsDecided(t *testing.T) {
 	require.Equal(t, notebook.Halted, c.run())
 	down = false
 	require.Equal(t, notebook.Finished, c.run())
-	require.Equal(t, c.oneByOne(), c.monitor().Bets)
+	require.Equal(t, c.oneByOne(), c.monitor().Tests)
 }
 
 func TestAForkWaitsForItsControlWhileOthersRun(t *testing.T) {
 	c := newCampaign(t, 0.2, 3, "control", "forked", "whole")
 	c.planned.Design.Fork, c.planned.Arms[2].Notes = true, "unlike the control"
-	c.trial = func(at stopping.Place) (*float64, time.Duration) { return passIf(at.Arm > 0), time.Hour }
+	c.trial = func(at stopping.Position) (*float64, time.Duration) { return passIf(at.Arm > 0), time.Hour }
 	require.Equal(t, notebook.Finished, c.run())
-	require.Equal(t, c.oneByOne(), c.monitor().Bets)
+	require.Equal(t, c.oneByOne(), c.monitor().Tests)
 	for _, trial := range c.started {
 		require.True(t, trial.Arm != 1 || trial.controlEnded)
 	}

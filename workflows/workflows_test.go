@@ -11,12 +11,10 @@ import (
 
 	"github.com/stretchr/testify/mock"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightlab-dev/nightlab/activities"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
@@ -28,6 +26,8 @@ const ticketTime = 20 * time.Minute
 
 var quiet = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 
+var options = Options{Run: activities.Run{Experiment: "e", ID: "r"}, Takeover: time.Hour, StoreTries: 1}
+
 // night stands in for the activities. Each trial has two tickets, which take
 // ticketTime on the simulated clock.
 type night struct {
@@ -36,13 +36,14 @@ type night struct {
 	blocks int
 	needs  []activities.Needs
 	// fault, if it gives a result or an error, takes the place of a ticket's success.
-	fault func(id activities.TicketID, try int) (*activities.TicketResult, error)
+	fault func(id activities.TicketRequest, try int) (*activities.TicketResult, error)
 
 	mu      sync.Mutex
-	tries   map[activities.TicketID]int
+	tries   map[activities.TicketRequest]int
 	scored  map[experiments.TrialID]time.Duration // when
 	invalid map[experiments.TrialID]string
 	states  []notebook.State
+	seconds float64 // stored with the last state
 }
 
 func trialID(block int, arm string) experiments.TrialID {
@@ -55,7 +56,8 @@ func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetTestTimeout(time.Minute)
 	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
-	env.RegisterActivity(clusterCalls) // it has all the names
+	env.RegisterActivity(calls)
+	env.OnActivity(calls.StoreSeconds, mock.Anything, mock.Anything).Return(nil)
 	return env
 }
 
@@ -63,15 +65,16 @@ func newNight(blocks int) *night {
 	n := &night{
 		TestWorkflowEnvironment: newEnvironment(),
 		blocks:                  blocks,
-		fault:                   func(activities.TicketID, int) (*activities.TicketResult, error) { return nil, nil },
-		tries:                   map[activities.TicketID]int{},
+		needs:                   make([]activities.Needs, 2),
+		fault:                   func(activities.TicketRequest, int) (*activities.TicketResult, error) { return nil, nil },
+		tries:                   map[activities.TicketRequest]int{},
 		scored:                  map[experiments.TrialID]time.Duration{},
 		invalid:                 map[experiments.TrialID]string{},
 	}
 	n.began = n.Now()
 	n.RegisterWorkflow(Trial)
 	n.OnActivity(calls.NextTrials, mock.Anything, mock.Anything).Return(n.nextTrials)
-	n.OnActivity(calls.SetState, mock.Anything, mock.Anything).Return(n.setState)
+	n.OnActivity(calls.StoreState, mock.Anything, mock.Anything).Return(n.setState)
 	n.OnActivity(calls.RecordTrial, mock.Anything, mock.Anything).Return(n.recordTrial)
 	n.OnActivity(calls.WorkTicket, mock.Anything, mock.Anything).After(ticketTime).Return(n.workTicket)
 	return n
@@ -81,28 +84,29 @@ func (n *night) nextTrials(_ context.Context, request activities.PageRequest) (a
 	page := activities.Page{Next: request.From, Needs: n.needs}
 	for ; page.Next < n.blocks && len(page.Trials) < request.Size; page.Next++ {
 		page.Trials = append(page.Trials,
-			activities.Launch{ID: trialID(page.Next, "a"), Place: stopping.Place{Block: page.Next}},
-			activities.Launch{ID: trialID(page.Next, "b"), Place: stopping.Place{Block: page.Next, Arm: 1}})
+			activities.Launch{ID: trialID(page.Next, "a"), Position: stopping.Position{Block: page.Next}},
+			activities.Launch{ID: trialID(page.Next, "b"), Position: stopping.Position{Block: page.Next, Arm: 1}})
 	}
 	page.Last = page.Next == n.blocks
 	return page, nil
 }
 
-func (n *night) setState(_ context.Context, standing activities.StateRequest) error {
+func (n *night) setState(_ context.Context, state activities.StateRequest) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.states = append(n.states, standing.State)
+	n.states, n.seconds = append(n.states, state.State), state.Seconds
 	return nil
 }
 
-func (n *night) workTicket(_ context.Context, id activities.TicketID) (activities.TicketResult, error) {
+func (n *night) workTicket(_ context.Context, id activities.TicketRequest) (activities.TicketResult, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.states) > 0 && n.states[len(n.states)-1] != notebook.Running {
-		return activities.TicketResult{Suspended: &activities.Standing{State: n.states[len(n.states)-1]}}, nil
+		return activities.TicketResult{Suspended: &activities.RunState{State: n.states[len(n.states)-1]}}, nil
 	}
-	n.tries[id]++
-	result, err := n.fault(id, n.tries[id])
+	key := activities.TicketRequest{Trial: id.Trial, Number: id.Number}
+	n.tries[key]++
+	result, err := n.fault(id, n.tries[key])
 	if result == nil {
 		result = &activities.TicketResult{}
 		if err == nil && id.Number == 2 {
@@ -111,7 +115,7 @@ func (n *night) workTicket(_ context.Context, id activities.TicketID) (activitie
 	}
 	if result.Score != nil {
 		if _, twice := n.scored[id.Trial]; twice {
-			return *result, troubled("worked twice")
+			return *result, infrastructureError("worked twice")
 		}
 		n.scored[id.Trial] = n.Now().Sub(n.began)
 	}
@@ -125,17 +129,22 @@ func (n *night) recordTrial(_ context.Context, request activities.RecordRequest)
 	return nil, nil
 }
 
-func (n *night) run(t *testing.T, concurrency int) activities.Standing {
+func (n *night) run(t *testing.T, concurrency int) activities.RunState {
 	t.Helper()
-	n.ExecuteWorkflow(Experiment, Place{Concurrency: concurrency})
-	var ending activities.Standing
+	return n.runWith(t, ExperimentInput{Options: options, Concurrency: concurrency})
+}
+
+func (n *night) runWith(t *testing.T, input ExperimentInput) activities.RunState {
+	t.Helper()
+	n.ExecuteWorkflow(Experiment, input)
+	var ending activities.RunState
 	require.NoError(t, n.GetWorkflowResult(&ending))
 	require.Equal(t, ending.State, n.states[len(n.states)-1], "the ending is stored")
 	return ending
 }
 
-func troubled(message string) error {
-	return temporal.NewNonRetryableApplicationError(message, activities.TroubleError, nil)
+func infrastructureError(message string) error {
+	return temporal.NewNonRetryableApplicationError(message, activities.InfrastructureError, nil)
 }
 
 func TestANightRunsBlocksInOrderWithBoundedConcurrency(t *testing.T) {
@@ -152,7 +161,7 @@ func TestANightRunsBlocksInOrderWithBoundedConcurrency(t *testing.T) {
 
 func TestCrashesNeverMakeATrialInvalid(t *testing.T) {
 	n := newNight(1)
-	n.fault = func(_ activities.TicketID, try int) (*activities.TicketResult, error) {
+	n.fault = func(_ activities.TicketRequest, try int) (*activities.TicketResult, error) {
 		if try <= 8 {
 			return nil, errors.New("the worker died")
 		}
@@ -162,24 +171,26 @@ func TestCrashesNeverMakeATrialInvalid(t *testing.T) {
 	require.Len(t, n.scored, 2)
 }
 
-func TestTroubleIsRetriedAndThenInvalid(t *testing.T) {
+func TestAnInfrastructureErrorIsRetriedAndThenInvalid(t *testing.T) {
 	n := newNight(1)
-	n.fault = func(id activities.TicketID, try int) (*activities.TicketResult, error) {
+	n.fault = func(id activities.TicketRequest, try int) (*activities.TicketResult, error) {
 		if id.Number == 2 && (id.Trial.Arm == "b" || try < 3) {
-			return nil, troubled("the sandbox died")
+			return nil, infrastructureError("the sandbox died")
 		}
 		return nil, nil
 	}
 	require.Equal(t, notebook.Finished, n.run(t, 2).State)
 	require.Contains(t, n.scored, trialID(0, "a"))
 	require.Equal(t, map[experiments.TrialID]string{trialID(0, "b"): "the sandbox died"}, n.invalid)
-	require.Equal(t, 1, n.tries[activities.TicketID{Trial: trialID(0, "b"), Number: 1}], "a finished ticket is not repeated")
-	require.Equal(t, 3, n.tries[activities.TicketID{Trial: trialID(0, "b"), Number: 2}])
+	require.Equal(t, 1, n.tries[activities.TicketRequest{Trial: trialID(0, "b"), Number: 1}], "a finished ticket is not repeated")
+	require.Equal(t, 3, n.tries[activities.TicketRequest{Trial: trialID(0, "b"), Number: 2}])
 }
 
 func TestRepeatedInvalidTrialsHalt(t *testing.T) {
 	n := newNight(50)
-	n.fault = func(activities.TicketID, int) (*activities.TicketResult, error) { return nil, troubled("disk full") }
+	n.fault = func(activities.TicketRequest, int) (*activities.TicketResult, error) {
+		return nil, infrastructureError("disk full")
+	}
 	ending := n.run(t, 1)
 	require.Equal(t, notebook.Halted, ending.State)
 	require.Contains(t, ending.Cause, "disk full")
@@ -187,11 +198,11 @@ func TestRepeatedInvalidTrialsHalt(t *testing.T) {
 }
 
 func TestASuspendedTrialEndsTheExperimentAndIsNotScored(t *testing.T) {
-	for _, state := range []notebook.State{notebook.OutOfBudget, notebook.Halted} {
+	for _, state := range []notebook.State{notebook.Interrupted, notebook.Halted} {
 		t.Run(string(state), func(t *testing.T) {
 			n := newNight(50)
-			why := activities.Standing{State: state, Cause: "why"}
-			n.fault = func(id activities.TicketID, _ int) (*activities.TicketResult, error) {
+			why := activities.RunState{State: state, Cause: "why"}
+			n.fault = func(id activities.TicketRequest, _ int) (*activities.TicketResult, error) {
 				if id.Trial.Attempt > 3 {
 					return &activities.TicketResult{Suspended: &why}, nil
 				}
@@ -224,26 +235,23 @@ func TestCancelStopsAtOnceAndScoresNothingUnfinished(t *testing.T) {
 	require.Empty(t, n.invalid)
 }
 
-func TestALongExperimentContinuesAsNew(t *testing.T) {
+func TestASlowTrialHoldsUpNoLaterPage(t *testing.T) {
 	n := newNight(minPageSize)
-	n.fault = func(id activities.TicketID, _ int) (*activities.TicketResult, error) {
-		if id.Trial == trialID(minPageSize/2-1, "b") {
-			return nil, troubled("last of the page")
+	slow := trialID(0, "a")
+	n.fault = func(id activities.TicketRequest, _ int) (*activities.TicketResult, error) {
+		if id.Trial == slow && id.Number < minPageSize/2 {
+			return new(activities.TicketResult), nil
 		}
 		return &activities.TicketResult{Score: new(1.0)}, nil
 	}
-	n.ExecuteWorkflow(Experiment, Place{Concurrency: 8})
-	var next *workflow.ContinueAsNewError
-	require.ErrorAs(t, n.GetWorkflowError(), &next)
-	var place Place
-	require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &place))
-	require.Equal(t, Place{Concurrency: 8, NextBlock: minPageSize / 2, InvalidInARow: 1}, place)
-	require.Len(t, n.scored, minPageSize-1)
+	require.Equal(t, notebook.Finished, n.run(t, 200).State)
+	require.Len(t, n.scored, 2*minPageSize)
+	require.Equal(t, 5*ticketTime, n.scored[trialID(minPageSize-1, "b")])
 }
 
 // If this fails, raise Version and record new histories: see docs/architecture.md.
 func TestStoredHistoriesReplay(t *testing.T) {
-	for _, name := range []string{"experiment", "sequential", "trial", "cluster"} {
+	for _, name := range []string{"experiment", "experiment-trial", "sequential", "sequential-trial"} {
 		replayer := worker.NewWorkflowReplayer()
 		replayer.RegisterWorkflow(Experiment)
 		replayer.RegisterWorkflow(Trial)

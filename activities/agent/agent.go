@@ -1,12 +1,15 @@
-// Package agent works tickets.
+// Package agent runs an agent on a ticket: the built-in one, an outside program, the oracle or nop.
 package agent
 
 import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -15,18 +18,18 @@ import (
 
 // Job is one ticket for one arm.
 type Job struct {
-	Arm     experiments.Arm
-	Ticket  tasks.Ticket
-	Gateway *gateway.Gateway
-	Config  gateway.Config
-	Machine Machine
-	Store   *filetree.Store // holds the arm's skills and files
-	Search  Search          // nil unless the arm has the search_docs tool
-	Loan    Loan            // which the machine was started with
+	Arm          experiments.Arm
+	Ticket       tasks.Ticket
+	Gateway      *gateway.Gateway
+	Config       gateway.Config
+	Environment  Environment
+	Store        *filetree.Store // holds the arm's skills and files
+	Search       Search          // nil unless the arm has the search_docs tool
+	Installation Installation    // the environment was started with its Access
 }
 
-// Machine is where the agent acts. Its errors are never shown to the model.
-type Machine interface {
+// Environment is where the agent acts. Its errors are never shown to the model.
+type Environment interface {
 	Solver
 	// Changes lists the files edited since it was last asked.
 	Changes() ([]string, error)
@@ -34,13 +37,12 @@ type Machine interface {
 	Checkpoint() error
 	Listen(ctx context.Context, port int) (net.Listener, error)
 	ProgramDir(name string) string
-	// Agree gives the first answer that any worker had to a question.
+	// Agree returns the first answer that any worker gave to a question.
 	Agree(question, own string) (string, error)
 }
 
-// Work works the ticket until its journal holds an outcome. After an error or
-// a crash, calling it again with the same journal carries on. An outside agent
-// cannot carry on: it needs a rewound journal and the ticket's first workspace.
+// Work runs the agent until the ticket's journal holds an outcome. After an error or a crash, calling it again with the same
+// journal resumes. An outside agent cannot resume: it needs a rewound journal and the ticket's first workspace.
 func Work(ctx context.Context, job Job) error {
 	if job.Config.Journal.Transcript().Outcome != "" {
 		return nil
@@ -62,17 +64,15 @@ func Work(ctx context.Context, job Job) error {
 	return fmt.Errorf("unknown agent %q", job.Arm.Agent)
 }
 
-func (job Job) open(offered []tool) (*gateway.Session, error) {
+// config completes the Config with what the arm asks for.
+func (job Job) config(offered []tool) (gateway.Config, error) {
 	given, err := job.toolboxChanges(offered)
-	if err != nil {
-		return nil, err
-	}
 	job.Config.Rules, job.Config.Changes = job.Arm.Rules, append(promptChanges(job.Arm), given...)
 	if job.Arm.Docs != nil {
 		job.Config.DocsRule = job.Arm.Docs.Rule
 	}
 	job.Config.Trim = job.Arm.TrimContext
-	return job.Gateway.Open(job.Config)
+	return job.Config, err
 }
 
 func startWithoutModel(job Job) error {
@@ -80,4 +80,44 @@ func startWithoutModel(job Job) error {
 		return nil
 	}
 	return job.Config.Journal.Start("", job.Ticket.Prompt)
+}
+
+const systemPrompt = `You are a software engineer, working alone on one ticket in the project in the current folder.
+Use the tools to read the code, change it and check your work. Nobody will answer questions.
+When the ticket is done, reply with a short summary and no tool call: that ends your work.`
+
+const (
+	notesRequest = "Keep notes in the file %s. Later tickets start without this conversation and are shown that file, " +
+		"so bring it up to date before you finish."
+	readNotes = `if [ -f "$1" ]; then cat < "$1"; fi`
+)
+
+// promptChanges is what the first request should hold of the arm's settings.
+func promptChanges(arm experiments.Arm) []gateway.Change {
+	changes := []gateway.Change{
+		{Name: transcript.SystemChange, Text: arm.Prompt.System},
+		{Name: transcript.PrependChange, Text: arm.Prompt.Prepend},
+		{Name: transcript.AppendChange, Text: arm.Prompt.Append},
+	}
+	if arm.Notes != "" {
+		changes = append(changes, gateway.Change{Name: transcript.NotesChange, Text: fmt.Sprintf(notesRequest, arm.Notes)})
+	}
+	return changes
+}
+
+// ticketPrompt is the first user message.
+func ticketPrompt(ctx context.Context, job Job) (string, error) {
+	parts := []string{job.Arm.Prompt.Prepend, job.Ticket.Prompt, openingDocs(job), job.Arm.Prompt.Append}
+	if path := job.Arm.Notes; path != "" {
+		notes, err := shell{job.Environment, job.Arm.CommandTimeout}.run(ctx,
+			sandbox.Command{Script: readNotes, Args: []string{path}, MaxOutput: maxReadOutput})
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, fmt.Sprintf(notesRequest, path))
+		if notes.ExitCode == 0 && strings.TrimSpace(notes.Output) != "" {
+			parts = append(parts, fmt.Sprintf("%s now reads:", path), notes.Output)
+		}
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"), nil
 }

@@ -22,8 +22,8 @@ import (
 
 var errBroken = errors.New("the sandbox is gone")
 
-// desk is a real shell in a folder. It is also the meter.
-type desk struct {
+// localEnv is a real shell in a folder. It is also the meter.
+type localEnv struct {
 	t   *testing.T
 	job Job
 	sandbox.Sandbox
@@ -35,9 +35,9 @@ type desk struct {
 	breakAt  int // the command after which the sandbox breaks
 }
 
-func newDesk(t *testing.T, steps string) *desk {
+func newLocalEnv(t *testing.T, steps string) *localEnv {
 	root := t.TempDir()
-	d := &desk{t: t, dir: filepath.Join(root, "work"), journal: filepath.Join(root, "journal"), seen: map[string]string{}}
+	d := &localEnv{t: t, dir: filepath.Join(root, "work"), journal: filepath.Join(root, "journal"), seen: map[string]string{}}
 	require.NoError(t, os.Mkdir(d.dir, 0o755))
 	var err error
 	d.Sandbox, err = sandbox.None().Start(t.Context(), sandbox.Spec{Disk: sandbox.Disk{
@@ -48,21 +48,23 @@ func newDesk(t *testing.T, steps string) *desk {
 	model := experiments.Model{API: experiments.Scripted, Script: "behaviours:\n- steps:" + steps}
 	d.job = Job{
 		Arm: experiments.Arm{Agent: experiments.Builtin}, Ticket: tasks.Ticket{Prompt: "The ticket."},
-		Gateway: gateway.New(zap.NewNop()), Config: gateway.Config{Model: model, Meter: d}, Machine: d,
+		Gateway: gateway.New(zap.NewNop()), Config: gateway.Config{Model: model, Meter: d}, Environment: d,
 	}
 	return d
 }
 
-func (d *desk) Admit() error      { d.requests++; return nil }
-func (d *desk) Spend(float64)     {}
-func (d *desk) Waiting(string)    {}
-func (d *desk) Checkpoint() error { return nil }
+func (d *localEnv) Admit() error      { d.requests++; return nil }
+func (d *localEnv) Spend(float64)     {}
+func (d *localEnv) Waiting(string)    {}
+func (d *localEnv) Checkpoint() error { return nil }
 
-func (d *desk) Agree(_, own string) (string, error) { return own, nil }
+func (d *localEnv) Agree(_, own string) (string, error) { return own, nil }
 
-func (d *desk) RunSteps(context.Context, string, ...tasks.Step) error { return errors.ErrUnsupported }
+func (d *localEnv) RunSteps(context.Context, string, ...tasks.Step) error {
+	return errors.ErrUnsupported
+}
 
-func (d *desk) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+func (d *localEnv) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	result, err := d.Sandbox.Run(ctx, command)
 	if d.runs++; d.runs == d.breakAt {
 		return sandbox.Result{}, errBroken
@@ -70,7 +72,7 @@ func (d *desk) Run(ctx context.Context, command sandbox.Command) (sandbox.Result
 	return result, err
 }
 
-func (d *desk) Changes() (changed []string, err error) {
+func (d *localEnv) Changes() (changed []string, err error) {
 	entries, err := os.ReadDir(d.dir)
 	for _, entry := range entries {
 		if name := entry.Name(); entry.Type().IsRegular() && d.seen[name] != d.read(name) {
@@ -81,18 +83,18 @@ func (d *desk) Changes() (changed []string, err error) {
 	return changed, err
 }
 
-func (d *desk) read(name string) string {
+func (d *localEnv) read(name string) string {
 	content, err := os.ReadFile(filepath.Join(d.dir, name))
 	require.NoError(d.t, err)
 	return string(content)
 }
 
-func (d *desk) write(name, content string) {
+func (d *localEnv) write(name, content string) {
 	require.NoError(d.t, os.WriteFile(filepath.Join(d.dir, name), []byte(content), 0o644))
 	d.seen[name] = content
 }
 
-func (d *desk) open() *transcript.Journal {
+func (d *localEnv) open() *transcript.Journal {
 	journal, err := transcript.OpenJournal(d.journal)
 	require.NoError(d.t, err)
 	d.t.Cleanup(func() { require.NoError(d.t, journal.Close()) })
@@ -100,12 +102,12 @@ func (d *desk) open() *transcript.Journal {
 }
 
 // work starts from the journal on disk, as a new process would.
-func (d *desk) work() error {
+func (d *localEnv) work() error {
 	d.job.Config.Journal = d.open()
 	return Work(d.t.Context(), d.job)
 }
 
-func (d *desk) ends(want transcript.Outcome) *transcript.Transcript {
+func (d *localEnv) ends(want transcript.Outcome) *transcript.Transcript {
 	require.NoError(d.t, d.work())
 	require.Equal(d.t, want, d.job.Config.Journal.Transcript().Outcome)
 	return d.job.Config.Journal.Transcript()
@@ -121,7 +123,7 @@ func outputs(done *transcript.Transcript) (all []string) {
 }
 
 func TestTools(t *testing.T) {
-	d := newDesk(t, `
+	d := newLocalEnv(t, `
   - write: {path: "-d/$(touch x) y.txt", content: "one\ntwo\nthree\ntwo\n"}
   - call: {tool: read, arguments: '{"path": "-d/$(touch x) y.txt", "offset": "2", "limit": 2}'}
   - edit: {path: "-d/$(touch x) y.txt", old: two, new: "2"}
@@ -154,7 +156,7 @@ func TestTools(t *testing.T) {
 }
 
 func TestArmShapesTheConversation(t *testing.T) {
-	d := newDesk(t, " [read: NOTES.md, bash: seq 100000]")
+	d := newLocalEnv(t, " [read: NOTES.md, bash: seq 100000]")
 	d.write("NOTES.md", "Use tabs.")
 	d.job.Arm.Prompt = experiments.Prompt{System: "Mine.", Prepend: "Before.", Append: "After."}
 	d.job.Arm.Tools, d.job.Arm.Notes = []string{"bash"}, "NOTES.md"
@@ -166,7 +168,7 @@ func TestArmShapesTheConversation(t *testing.T) {
 }
 
 func TestResumeRepeatsNothing(t *testing.T) {
-	d := newDesk(t, " [bash: echo 1 >> log, bash: echo 2 >> log, bash: echo 3 >> log]")
+	d := newLocalEnv(t, " [bash: echo 1 >> log, bash: echo 2 >> log, bash: echo 3 >> log]")
 	d.breakAt = 2
 	require.ErrorIs(t, d.work(), errBroken)
 	done := d.ends(transcript.Finished)
@@ -179,7 +181,7 @@ func TestResumeRepeatsNothing(t *testing.T) {
 
 func TestStoredCallsRunUnlessTheirReplyWasLate(t *testing.T) {
 	for took, want := range map[time.Duration]transcript.Outcome{time.Second: transcript.Finished, time.Hour: transcript.TimeLimit} {
-		d := newDesk(t, " [say: Done.]")
+		d := newLocalEnv(t, " [say: Done.]")
 		d.job.Config.Budget.TicketTime = time.Hour
 		journal := d.open()
 		require.NoError(t, journal.Start("", "The ticket."))
@@ -190,11 +192,11 @@ func TestStoredCallsRunUnlessTheirReplyWasLate(t *testing.T) {
 }
 
 func TestCommandsAreCutByTheirTimeoutAndByTheDeadline(t *testing.T) {
-	d := newDesk(t, " [bash: sleep 999]")
+	d := newLocalEnv(t, " [bash: sleep 999]")
 	d.job.Arm.CommandTimeout = 50 * time.Millisecond
 	require.Equal(t, []string{"[timed out and killed after 50ms]"}, outputs(d.ends(transcript.Finished)))
 
-	d = newDesk(t, " [bash: sleep 999]")
+	d = newLocalEnv(t, " [bash: sleep 999]")
 	d.job.Config.Budget.TicketTime = 500 * time.Millisecond
 	require.True(t, d.ends(transcript.TimeLimit).Turns[0].Calls[0].Result.TimedOut)
 	require.Equal(t, 1, d.requests)
@@ -204,7 +206,7 @@ const patch = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1,2 @@\n a\n+b\n"
 
 func TestOracleAppliesOnceWhereverItIsKilled(t *testing.T) {
 	for breakAt, solution := range []string{"\uFEFF" + strings.ReplaceAll(patch, "\n", "\r\n"), strings.TrimSpace(patch), patch} {
-		d := newDesk(t, "")
+		d := newLocalEnv(t, "")
 		require.NoError(t, exec.Command("git", "init", "-q", filepath.Dir(d.dir)).Run())
 		d.write("f", "a\n")
 		d.job.Arm.Agent, d.job.Ticket.Solution, d.breakAt = experiments.Oracle, solution, breakAt
@@ -219,15 +221,15 @@ func TestOracleAppliesOnceWhereverItIsKilled(t *testing.T) {
 }
 
 func TestOracleNeedsASolutionThatAppliesAndNopNeedsNothing(t *testing.T) {
-	d := newDesk(t, "")
+	d := newLocalEnv(t, "")
 	d.job.Arm.Agent = experiments.Oracle
 	require.ErrorContains(t, d.work(), "needs the ticket's solution")
 	d.write("f", "a\nb\n")
 	d.job.Ticket.Solution = patch
-	require.ErrorIs(t, d.work(), ErrMisfit)
-	require.ErrorIs(t, d.work(), ErrMisfit)
+	require.ErrorIs(t, d.work(), ErrDoesNotApply)
+	require.ErrorIs(t, d.work(), ErrDoesNotApply)
 
-	d = newDesk(t, "")
+	d = newLocalEnv(t, "")
 	d.job.Arm.Agent = experiments.Nop
 	require.Equal(t, new(0.0), d.ends(transcript.Finished).Measures().Cost)
 }

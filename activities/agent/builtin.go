@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/awake"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -24,7 +26,7 @@ type builtin struct {
 }
 
 func workBuiltin(ctx context.Context, job Job) error {
-	served, stop, err := startServers(ctx, job.Machine, job.Arm)
+	served, stop, err := startServers(ctx, job.Environment, job.Arm)
 	defer stop()
 	if err != nil {
 		return err
@@ -33,7 +35,11 @@ func workBuiltin(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	session, err := job.open(tools)
+	config, err := job.config(tools)
+	if err != nil {
+		return err
+	}
+	session, err := job.Gateway.Open(config)
 	if err != nil {
 		return err
 	}
@@ -81,7 +87,7 @@ func (b builtin) step(ctx context.Context) error {
 
 func (b builtin) ask(ctx context.Context) error {
 	if len(b.transcript.Turns) > 0 {
-		if err := b.Machine.Checkpoint(); err != nil {
+		if err := b.Environment.Checkpoint(); err != nil {
 			return err
 		}
 	}
@@ -98,11 +104,11 @@ func (b builtin) run(ctx context.Context, call transcript.Call) error {
 	}
 	began := awake.Now()
 	timeout := b.session.Within(b.Arm.CommandTimeout)
-	ran, err := tool.run(ctx, shell{b.Machine, timeout}, gjson.Parse(call.Arguments))
+	ran, err := tool.run(ctx, shell{b.Environment, timeout}, gjson.Parse(call.Arguments))
 	if err != nil {
 		return err
 	}
-	result, took := present(ran, timeout), awake.Since(began)
+	result, took := formatResult(ran, timeout), awake.Since(began)
 	if tool.readOnly {
 		return b.session.FinishCall(result, took)
 	}
@@ -111,8 +117,39 @@ func (b builtin) run(ctx context.Context, call transcript.Call) error {
 
 // finish stores the result of a call that may have edited files.
 func (b builtin) finish(result transcript.Result, took time.Duration) (err error) {
-	if result.Changed, err = b.Machine.Changes(); err != nil {
+	if result.Changed, err = b.Environment.Changes(); err != nil {
 		return err
 	}
 	return b.session.FinishCall(result, took)
+}
+
+// Search finds passages in an arm's documentation.
+type Search func(ctx context.Context, query string) (transcript.Excerpts, error)
+
+var searchTool = gateway.Tool{
+	Name:        "search_docs",
+	Description: "Search the documentation, and show the passages that fit best.",
+	Parameters:  []gateway.Parameter{{Name: "query", Description: "A question, some words or an identifier"}},
+}
+
+// searchDocs searches before it begins the call. An outage of the embeddings server then
+// costs the agent no time, and the call can be made again.
+func (b builtin) searchDocs(ctx context.Context, call transcript.Call) error {
+	found, err := b.Search(ctx, gjson.Get(call.Arguments, "query").Str)
+	if err != nil {
+		return err
+	}
+	if allowed, err := b.session.BeginCall(); !allowed {
+		return err
+	}
+	return b.session.FinishCall(transcript.Result{Output: cmp.Or(found.Text, "[no passage matches]"), Passages: found.Passages}, 0)
+}
+
+// openingDocs is the text of the passages that go with the ticket's prompt.
+func openingDocs(job Job) string {
+	handout := job.Config.Journal.Transcript().Docs
+	if handout == nil || job.Arm.Docs.Deliver == experiments.OnRule {
+		return ""
+	}
+	return handout.Text
 }

@@ -22,43 +22,44 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// ErrServerDied marks work that must be taken back, since the model would otherwise be scored without its tool.
+// ErrServerDied means that the ticket must go back to its last snapshot, since the model
+// would otherwise be scored without its tool.
 var ErrServerDied = errors.New("an MCP server died")
 
 const (
-	// The redirection gives the server's input and output to a listener, which every kind of sandbox has.
+	// The server's input and output are redirected to a TCP listener, which every kind of sandbox offers.
 	serverScript = `exec 3<>"/dev/tcp/$1/$2" || exit; shift 2; exec "$@" <&3 >&3 3>&-`
 
 	maxServerTools = 120 // some model servers take 128 in all
-	lastWordsTime  = 2 * time.Second
+	exitWait       = 2 * time.Second
 )
 
-// server is a running MCP server.
-type server struct {
+// mcpServer is a running MCP server.
+type mcpServer struct {
 	experiments.Server
 	session *mcp.ClientSession
 	end     context.CancelFunc
 	ended   chan struct{}
 	result  sandbox.Result // set once ended is closed
-	trouble error          // likewise
+	runErr  error          // likewise
 }
 
-// startServers gives the tools of the arm's servers, and a function that ends the servers, even after an error.
-func startServers(ctx context.Context, place Machine, arm experiments.Arm) (all []tool, stop func(), err error) {
-	var started []*server
+// startServers returns the tools of the arm's servers, and a function that ends the servers, even after an error.
+func startServers(ctx context.Context, env Environment, arm experiments.Arm) (all []tool, stop func(), err error) {
+	var started []*mcpServer
 	stop = func() {
 		for _, s := range started {
 			s.stop()
 		}
 	}
 	for _, declared := range arm.Toolbox.Servers {
-		s := &server{Server: declared, ended: make(chan struct{})}
-		listener, err := s.launch(ctx, place)
+		s := &mcpServer{Server: declared, ended: make(chan struct{})}
+		listener, err := s.launch(ctx, env)
 		if err != nil {
 			return nil, stop, err
 		}
 		started = append(started, s)
-		offered, err := s.greet(ctx, listener, arm.CommandTimeout)
+		offered, err := s.connect(ctx, listener, arm.CommandTimeout)
 		if err != nil {
 			return nil, stop, errors.Join(fmt.Errorf("the MCP server %s did not start: %w", s.Name, s.explain(err)), ctx.Err())
 		}
@@ -68,14 +69,14 @@ func startServers(ctx context.Context, place Machine, arm experiments.Arm) (all 
 }
 
 // ServerTools starts the arm's servers to learn the names of their tools.
-func ServerTools(ctx context.Context, place Machine, arm experiments.Arm) ([]string, error) {
-	offered, stop, err := startServers(ctx, place, arm)
+func ServerTools(ctx context.Context, env Environment, arm experiments.Arm) ([]string, error) {
+	offered, stop, err := startServers(ctx, env, arm)
 	stop()
 	return lists.Map(offered, func(t tool) string { return t.Name }), err
 }
 
-func (s *server) launch(ctx context.Context, place Machine) (net.Listener, error) {
-	listener, err := place.Listen(ctx, 0)
+func (s *mcpServer) launch(ctx context.Context, env Environment) (net.Listener, error) {
+	listener, err := env.Listen(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -89,15 +90,15 @@ func (s *server) launch(ctx context.Context, place Machine) (net.Listener, error
 	}
 	ctx, s.end = context.WithCancel(ctx)
 	go func() {
-		s.result, s.trouble = place.Run(ctx, command)
+		s.result, s.runErr = env.Run(ctx, command)
 		close(s.ended)
 		_ = listener.Close() // a dead sandbox has closed it
 	}()
 	return listener, nil
 }
 
-// greet connects and lists the tools. A server that is too slow is ended, which ends the wait.
-func (s *server) greet(ctx context.Context, listener net.Listener, timeout time.Duration) (offered []tool, err error) {
+// connect connects to the server and lists its tools. On a timeout the server is killed, which unblocks the wait.
+func (s *mcpServer) connect(ctx context.Context, listener net.Listener, timeout time.Duration) (offered []tool, err error) {
 	timer := awake.AfterFunc(timeout, s.end)
 	defer func() {
 		if !timer.Stop() {
@@ -135,16 +136,16 @@ func (s *server) greet(ctx context.Context, listener net.Listener, timeout time.
 	if len(offered) == 0 {
 		return nil, errors.New("it has no tools")
 	}
-	// One order, so that a restart keeps the prompt cache.
+	// A fixed order keeps the prompt cache valid after a restart.
 	slices.SortFunc(offered, func(a, b tool) int { return strings.Compare(a.Name, b.Name) })
 	return offered, nil
 }
 
-var unfitForName = regexp.MustCompile(`[^\w-]`)
+var invalidInName = regexp.MustCompile(`[^\w-]`)
 
-func (s *server) tool(described *mcp.Tool) (tool, error) {
+func (s *mcpServer) tool(described *mcp.Tool) (tool, error) {
 	schema, err := json.Marshal(described.InputSchema)
-	name := fmt.Sprintf("%.64s", s.Prefix()+unfitForName.ReplaceAllString(described.Name, "_"))
+	name := fmt.Sprintf("%.64s", s.Prefix()+invalidInName.ReplaceAllString(described.Name, "_"))
 	return tool{
 		Tool: gateway.ToolWithSchema(name, described.Description, schema),
 		run: func(ctx context.Context, sh shell, arguments gjson.Result) (sandbox.Result, error) {
@@ -156,7 +157,7 @@ func (s *server) tool(described *mcp.Tool) (tool, error) {
 // The SDK reports a closed connection with these codes, which no answer of a server has.
 var closingCodes = []int64{-32003, -32004, -32005}
 
-func (s *server) call(ctx context.Context, timeout time.Duration, params *mcp.CallToolParams) (sandbox.Result, error) {
+func (s *mcpServer) call(ctx context.Context, timeout time.Duration, params *mcp.CallToolParams) (sandbox.Result, error) {
 	limited, cancel := awake.WithTimeout(ctx, timeout)
 	defer cancel()
 	answer, err := s.session.CallTool(limited, params)
@@ -183,7 +184,8 @@ func resultOf(answer *mcp.CallToolResult) (result sandbox.Result, err error) {
 		}
 		parts = []string{string(structured)}
 	}
-	if result.Output = shorten(strings.Join(parts, "\n")); answer.IsError {
+	result.Output = shorten(strings.Join(parts, "\n"))
+	if answer.IsError {
 		result.ExitCode = 1
 	}
 	return result, nil
@@ -212,19 +214,19 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:half], len(text)-2*half, text[len(text)-half:]), "")
 }
 
-// explain prefers how the process ended, if it has, to what the connection made of that.
-func (s *server) explain(err error) error {
+// explain replaces a connection error with the process's exit code and output, if the process has ended.
+func (s *mcpServer) explain(err error) error {
 	select {
 	case <-s.ended:
-		if s.trouble == nil {
+		if s.runErr == nil {
 			return errors.New(strings.TrimSpace(fmt.Sprintf("it ended with exit code %d\n%s", s.result.ExitCode, tail(s.result.Output))))
 		}
-	case <-time.After(lastWordsTime):
+	case <-time.After(exitWait):
 	}
 	return err
 }
 
-func (s *server) stop() {
+func (s *mcpServer) stop() {
 	s.end()
 	<-s.ended
 	if s.session != nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -16,8 +16,8 @@ import (
 // Without the ceiling, git would find a repository above the workspace and skip the patch in silence.
 const applyScript = `GIT_CEILING_DIRECTORIES=$(cd -P .. && pwd) git apply --whitespace=nowarn "$@"`
 
-// ErrMisfit is wrapped by the error for a solution that does not fit the workspace.
-var ErrMisfit = errors.New("the ticket's solution does not apply")
+// ErrDoesNotApply is wrapped by the error for a solution that cannot be applied to the workspace.
+var ErrDoesNotApply = errors.New("the ticket's solution does not apply")
 
 // workOracle records the solution as one free turn with one call.
 func workOracle(ctx context.Context, job Job) error {
@@ -48,36 +48,36 @@ func applySolution(ctx context.Context, job Job, begun bool) error {
 		return err
 	}
 	took := awake.Since(began)
-	changed, err := job.Machine.Changes()
+	changed, err := job.Environment.Changes()
 	if err != nil {
 		return err
 	}
 	return job.Config.Journal.FinishCall(transcript.Result{Output: "Applied.", Changed: changed}, took)
 }
 
-// applyOnce begins the call only after a check that the patch fits. If a begun
-// call's patch fits in reverse, it was therefore applied before a restart. A script
-// gives no such sign, so the caller restarts it from the ticket's first files.
+// applyOnce applies the solution, unless that was done before a restart. The call begins only after a check
+// that the patch applies, so if a begun call's patch applies in reverse, it is already in. A script cannot
+// be tested so, and the caller restarts it from the ticket's first files.
 func applyOnce(ctx context.Context, job Job, begun bool) error {
 	if job.Ticket.Solve != nil {
 		if err := job.Config.Journal.BeginCall(); err != nil {
 			return err
 		}
-		return Solve(ctx, job.Machine, job.Ticket)
+		return Solve(ctx, job.Environment, job.Ticket)
 	}
 	if begun {
-		if err := applyPatch(ctx, job.Machine, job.Ticket.Solution, "--reverse", "--check"); !errors.Is(err, ErrMisfit) {
+		if err := applyPatch(ctx, job.Environment, job.Ticket.Solution, "--reverse", "--check"); !errors.Is(err, ErrDoesNotApply) {
 			return err
 		}
-		return applyPatch(ctx, job.Machine, job.Ticket.Solution)
+		return applyPatch(ctx, job.Environment, job.Ticket.Solution)
 	}
-	if err := applyPatch(ctx, job.Machine, job.Ticket.Solution, "--check"); err != nil {
+	if err := applyPatch(ctx, job.Environment, job.Ticket.Solution, "--check"); err != nil {
 		return err
 	}
 	if err := job.Config.Journal.BeginCall(); err != nil {
 		return err
 	}
-	return applyPatch(ctx, job.Machine, job.Ticket.Solution)
+	return applyPatch(ctx, job.Environment, job.Ticket.Solution)
 }
 
 // Solver is where a solution can be applied.
@@ -87,22 +87,22 @@ type Solver interface {
 }
 
 // Solve applies a ticket's solution, be it a patch or a script.
-func Solve(ctx context.Context, place Solver, ticket tasks.Ticket) error {
+func Solve(ctx context.Context, env Solver, ticket tasks.Ticket) error {
 	if ticket.Solve == nil {
-		return applyPatch(ctx, place, ticket.Solution)
+		return applyPatch(ctx, env, ticket.Solution)
 	}
-	err := place.RunSteps(ctx, "solution", *ticket.Solve)
-	if failure, ok := errors.AsType[*machine.CommandError](err); ok {
-		return fmt.Errorf("%w: %s", ErrMisfit, failure.Error())
+	err := env.RunSteps(ctx, "solution", *ticket.Solve)
+	if failure, ok := errors.AsType[*environment.CommandError](err); ok {
+		return fmt.Errorf("%w: %s", ErrDoesNotApply, failure.Error())
 	}
 	return err
 }
 
 // applyPatch applies a solution with git, to which it passes the flags.
-func applyPatch(ctx context.Context, place Solver, patch string, flags ...string) error {
-	result, err := place.Run(ctx, sandbox.Command{Script: applyScript, Args: flags, Stdin: []byte(cleanPatch(patch))})
+func applyPatch(ctx context.Context, env Solver, patch string, flags ...string) error {
+	result, err := env.Run(ctx, sandbox.Command{Script: applyScript, Args: flags, Stdin: []byte(cleanPatch(patch))})
 	if err == nil && result.ExitCode != 0 {
-		return fmt.Errorf("%w: %s", ErrMisfit, strings.TrimSpace(result.Output))
+		return fmt.Errorf("%w: %s", ErrDoesNotApply, strings.TrimSpace(result.Output))
 	}
 	return err
 }

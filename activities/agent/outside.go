@@ -13,14 +13,15 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/activities/gateway/proxy"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
-// Identify gives the name and version of an outside agent, if it can start in the sandbox.
-func Identify(ctx context.Context, place Machine, arm experiments.Arm, loan Loan) (string, error) {
-	p, err := findProgram(ctx, place, arm, loan)
+// Identify returns the name and version of an outside agent, if it can start in the sandbox.
+func Identify(ctx context.Context, env Environment, arm experiments.Arm, installation Installation) (string, error) {
+	p, err := findProgram(ctx, env, arm, installation)
 	if err == nil {
 		err = p.writeFiles(ctx)
 	}
@@ -32,7 +33,7 @@ func Identify(ctx context.Context, place Machine, arm experiments.Arm, loan Loan
 
 // workOutside runs the program once, from the ticket's start, with the gateway as its model server.
 func workOutside(ctx context.Context, job Job) error {
-	p, err := findProgram(ctx, job.Machine, job.Arm, job.Loan)
+	p, err := findProgram(ctx, job.Environment, job.Arm, job.Installation)
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,7 @@ func workOutside(ctx context.Context, job Job) error {
 		return err
 	}
 	p.setContext(contextSize)
-	listener, err := job.Machine.Listen(ctx, 0)
+	listener, err := job.Environment.Listen(ctx, 0)
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func workOutside(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	if err := (Kit{Arm: job.Arm, Store: job.Store, Place: job.Machine}).installSkills(ctx); err != nil {
+	if err := (ArmFiles{Arm: job.Arm, Store: job.Store, Environment: job.Environment}).installSkills(ctx); err != nil {
 		return err
 	}
 	ended, err := p.converse(ctx, job, listener)
@@ -63,9 +64,9 @@ func workOutside(ctx context.Context, job Job) error {
 	}
 	journal := job.Config.Journal
 	if done := journal.Transcript(); !ended.asked || len(done.Turns) == 0 && done.Outcome == transcript.Finished {
-		// No model had a part in this, so it is trouble, and its outcome must not be graded.
+		// No model took part, so this is an infrastructure error, and the outcome must not be graded.
 		_, err := journal.Rewind()
-		return errors.Join(ended.trouble(record.Version), err)
+		return errors.Join(ended.noReplyError(record.Version), err)
 	}
 	if ended.stopped {
 		return nil
@@ -80,26 +81,26 @@ func (p *program) converse(ctx context.Context, job Job, listener net.Listener) 
 	job.Config.Meter = meter
 	serving, abandon := context.WithCancel(ctx)
 	defer abandon()
-	face, err := serve(serving, job, p)
+	handler, err := serve(serving, job, p)
 	if err != nil {
 		return ending{}, err
 	}
-	server := &http.Server{Handler: face, ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // it ends with Close
-	ended, err := p.run(ctx, face.Done())
+	ended, err := p.run(ctx, handler.Done())
 	_ = server.Close() // a dead sandbox has closed the listener
 	if err == nil {
-		err = p.forget(ctx)
+		err = p.clearState(ctx)
 	}
 	if err != nil {
 		abandon()
 	}
-	err = cmp.Or(err, face.Finish())
+	err = cmp.Or(err, handler.Finish())
 	ended.asked = meter.asked.Load()
 	return ended, err
 }
 
-// askedMeter notices a request on its way to the model.
+// askedMeter records whether any request was about to go to the model.
 type askedMeter struct {
 	gateway.Meter
 	asked atomic.Bool
@@ -113,7 +114,7 @@ func (m *askedMeter) Admit() error {
 // setUp gives the program its files, and journals its version.
 func (p *program) setUp(ctx context.Context, journal *transcript.Journal) (record transcript.Program, err error) {
 	// A crash may have kept the last ticket from tidying up.
-	if err := p.forget(ctx); err != nil {
+	if err := p.clearState(ctx); err != nil {
 		return record, err
 	}
 	if err := p.writeFiles(ctx); err != nil {
@@ -128,27 +129,27 @@ func (p *program) setUp(ctx context.Context, journal *transcript.Journal) (recor
 	return record, journal.Program(record)
 }
 
-func serve(ctx context.Context, job Job, p *program) (*gateway.Face, error) {
-	session, err := job.open(nil)
+func serve(ctx context.Context, job Job, p *program) (*proxy.Proxy, error) {
+	config, err := job.config(nil)
 	if err != nil {
 		return nil, err
 	}
-	return session.Serve(ctx, gateway.Outside{
+	return proxy.Start(ctx, job.Gateway, config, proxy.Agent{
 		Key: p.values.Key, Prompt: p.values.Prompt, System: p.values.System, AllowWebTools: job.Arm.Program.WebTools,
 		Changes: func() ([]string, error) {
-			if err := job.Machine.Checkpoint(); err != nil {
+			if err := job.Environment.Checkpoint(); err != nil {
 				return nil, err
 			}
-			return job.Machine.Changes()
+			return job.Environment.Changes()
 		},
-	}), nil
+	})
 }
 
 // ending is how a program's run ended.
 type ending struct {
 	sandbox.Result
-	stopped bool // by nightlab, which leaves no Result
-	asked   bool // a request of its was for the model
+	stopped bool // nightlab killed it, so Result is empty
+	asked   bool // it made at least one model request
 }
 
 // run waits for the program, and ends it once done is closed.
@@ -162,14 +163,14 @@ func (p *program) run(ctx context.Context, done <-chan struct{}) (ending, error)
 		case <-running.Done():
 		}
 	}()
-	result, err := p.place.Run(running, p.command())
+	result, err := p.env.Run(running, p.command())
 	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
 		return ending{stopped: true}, nil
 	}
 	return ending{Result: result}, err
 }
 
-func (e ending) trouble(name string) error {
+func (e ending) noReplyError(name string) error {
 	how := fmt.Sprintf("ended with exit code %d", e.ExitCode)
 	if e.stopped {
 		how = "ran out of time"

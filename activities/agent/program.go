@@ -20,13 +20,13 @@ import (
 
 const (
 	// stateFolder is in the home, because Codex will not put its helpers in the temporary folder.
-	stateFolder = "~/.nightlab-agent"
-	choreTime   = 2 * time.Minute
-	keptOutput  = 8 << 10
+	stateFolder     = "~/.nightlab-agent"
+	internalTimeout = 2 * time.Minute
+	keptOutput      = 8 << 10
 
 	// Paths and prompts reach these scripts as arguments, so that they are never read as code.
-	findScript   = `for program; do if found=$(command -v -- "$program"); then printf '\n%s\n%s' "$HOME" "$found"; exit; fi; done; exit 1`
-	forgetScript = `IFS=; for path; do case $path in "~/"*) set -- "$HOME"/${path:2};; *) set -- ./$path;; esac
+	findScript       = `for program; do if found=$(command -v -- "$program"); then printf '\n%s\n%s' "$HOME" "$found"; exit; fi; done; exit 1`
+	clearStateScript = `IFS=; for path; do case $path in "~/"*) set -- "$HOME"/${path:2};; *) set -- ./$path;; esac
 chmod -R u+rwX -- "$@" 2>/dev/null; rm -rf -- "$@" || exit; done`
 	runScript = `input=$1; shift; exec "$@" < "$input"`
 )
@@ -35,17 +35,17 @@ chmod -R u+rwX -- "$@" 2>/dev/null; rm -rf -- "$@" || exit; done`
 type program struct {
 	agents.Adapter
 	arm    experiments.Arm
-	place  Machine
+	env    Environment
 	file   string
-	build  string // of the lent installation, if there is one
+	build  string // of the mounted installation, if there is one
 	values agents.Values
 }
 
-func findProgram(ctx context.Context, place Machine, arm experiments.Arm, loan Loan) (*program, error) {
-	p := &program{Adapter: arm.Adapter(), arm: arm, place: place, build: loan.install.Build}
-	// A line of bash may begin with anything but a program.
+func findProgram(ctx context.Context, env Environment, arm experiments.Arm, installation Installation) (*program, error) {
+	p := &program{Adapter: arm.Adapter(), arm: arm, env: env, build: installation.install.Build}
+	// An agent given as a line of bash may name no program, so look for the shell's no-op.
 	name := cmp.Or(p.Program, ":")
-	result, err := place.Run(ctx, sandbox.Command{Script: findScript, Args: loan.candidates(place, name), Timeout: choreTime})
+	result, err := env.Run(ctx, sandbox.Command{Script: findScript, Args: installation.candidates(env, name), Timeout: internalTimeout})
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func findProgram(ctx context.Context, place Machine, arm experiments.Arm, loan L
 	p.file = lines[len(lines)-1]
 	p.values = agents.Values{
 		Model: cmp.Or(arm.Model.ID, string(arm.Model.API)), Protocol: p.ProtocolFor(string(arm.Model.API)), System: arm.Prompt.System,
-		State: path.Join(lines[len(lines)-2], stateFolder[1:]), Folder: loan.folderIn(place),
+		State: path.Join(lines[len(lines)-2], stateFolder[1:]), Folder: installation.folderIn(env),
 	}
 	p.setContext(arm.Model.ContextSize())
 	return p, nil
@@ -67,10 +67,10 @@ func (p *program) setContext(tokens int) {
 	p.values.Sizes = p.SizesFor(agents.Sizes{Context: tokens, Output: cmp.Or(p.arm.Model.MaxTokens, p.arm.Model.OutputLimit())})
 }
 
-// forget removes what would carry a conversation into the next ticket.
-func (p *program) forget(ctx context.Context) error {
-	_, err := chore(ctx, p.place, "removing the agent's session files",
-		sandbox.Command{Script: forgetScript, Args: append([]string{stateFolder}, p.arm.Program.Forget...)})
+// clearState removes the files that would carry a conversation into the next ticket.
+func (p *program) clearState(ctx context.Context) error {
+	_, err := runInternal(ctx, p.env, "removing the agent's session files",
+		sandbox.Command{Script: clearStateScript, Args: append([]string{stateFolder}, p.arm.Program.Forget...)})
 	return err
 }
 
@@ -81,7 +81,7 @@ func (p *program) writeFiles(ctx context.Context) error {
 	}
 	for name, text := range files {
 		command := sandbox.Command{Script: writeScript, Args: []string{path.Join(p.values.State, name)}, Stdin: []byte(text)}
-		if _, err := chore(ctx, p.place, "writing the agent's "+name, command); err != nil {
+		if _, err := runInternal(ctx, p.env, "writing the agent's "+name, command); err != nil {
 			return err
 		}
 	}
@@ -90,14 +90,14 @@ func (p *program) writeFiles(ctx context.Context) error {
 
 var versionNumber = regexp.MustCompile(`\d+(\.\d+)+([-+]\w+(\.\w+)*)?`)
 
-// version asks the program, or else goes by its files.
+// version asks the program for its version, or else uses the build of its installation.
 func (p *program) version(ctx context.Context) (string, error) {
 	name, version := string(p.arm.Agent), cmp.Or(p.arm.Program.Build, p.build)
 	if p.arm.Agent == agents.Command && p.Program != "" {
 		name = path.Base(p.Program)
 	}
 	if len(p.Version) > 0 {
-		output, err := chore(ctx, p.place, "asking "+name+" for its version", p.invoke("/dev/null", p.Version))
+		output, err := runInternal(ctx, p.env, "asking "+name+" for its version", p.invoke("/dev/null", p.Version))
 		if err != nil {
 			return "", err
 		}
@@ -107,12 +107,12 @@ func (p *program) version(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%s %.80s", name, cmp.Or(version, "of unknown version")), nil
 }
 
-// agree holds all workers to one version of an agent whose build the plan does not name.
+// agree makes sure that all workers run the same version, when the plan does not name a build.
 func (p *program) agree(version string) error {
 	if p.build == "" || p.arm.Program.Build != "" {
 		return nil
 	}
-	first, err := p.place.Agree(p.arm.Digest(), version)
+	first, err := p.env.Agree(p.arm.Digest(), version)
 	if err != nil || first == version {
 		return err
 	}
@@ -120,7 +120,7 @@ func (p *program) agree(version string) error {
 		"install the first on every worker, or change `name:` to start a new experiment", p.arm.Name, version, first)}
 }
 
-// command is the one that works the ticket.
+// command is the command that runs the agent on the ticket.
 func (p *program) command() sandbox.Command {
 	input, args := "/dev/null", p.Args
 	if p.PromptOnStdin {
@@ -156,7 +156,7 @@ func (p *program) invoke(input string, args []string) sandbox.Command {
 	return sandbox.Command{Script: runScript, Args: append([]string{input, p.file}, lists.Map(args, p.values.Fill)...), Env: env, MaxOutput: keptOutput}
 }
 
-// tail keeps an error short enough for its end, where a program says why it failed, to be stored.
+// tail keeps the end of an output, where a program says why it failed, short enough to be stored.
 func tail(output string) string {
 	const most = 700
 	if output = strings.TrimSpace(output); len(output) > most {

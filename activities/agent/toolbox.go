@@ -43,11 +43,11 @@ var codeSearchTool = tool{run: searchCode, readOnly: true, Tool: gateway.Tool{
 }}
 
 func searchCode(ctx context.Context, sh shell, arguments gjson.Result) (sandbox.Result, error) {
-	pattern, place := arguments.Get("pattern").Str, cmp.Or(arguments.Get("path").Str, ".")
-	if pattern == "" || max(len(pattern), len(place)) > maxPathBytes {
+	pattern, under := arguments.Get("pattern").Str, cmp.Or(arguments.Get("path").Str, ".")
+	if pattern == "" || max(len(pattern), len(under)) > maxPathBytes {
 		return refusal("The pattern and the path must have 1 to %d bytes.", maxPathBytes), nil
 	}
-	return sh.run(ctx, sandbox.Command{Script: searchScript, Args: []string{pattern, place}})
+	return sh.run(ctx, sandbox.Command{Script: searchScript, Args: []string{pattern, under}})
 }
 
 // declaredTools are those that the arm's skills and commands call for.
@@ -92,7 +92,7 @@ func commandTool(declared experiments.CommandTool) tool {
 	return tool{run: run, Tool: gateway.Tool{Name: declared.Name, Description: declared.Description, Parameters: parameters}}
 }
 
-// system is the built-in agent's system prompt, with what other agents find for themselves.
+// system is the built-in agent's system prompt. It includes AGENTS.md and the list of skills, which outside agents find themselves.
 func (job Job) system() (string, error) {
 	parts := []string{cmp.Or(job.Arm.Prompt.System, systemPrompt)}
 	for _, file := range job.Arm.Toolbox.Files {
@@ -139,7 +139,8 @@ func (job Job) toolboxChanges(offered []tool) (changes []gateway.Change, err err
 	return changes, nil
 }
 
-// sample is the start of a text's longest plain stretch, since outside agents escape, refold and shorten what they pass on.
+// sample picks a piece of a text to look for in a request: the start of its longest run without
+// markup or line breaks. Outside agents escape, rewrap and shorten the rest.
 func sample(text string) string {
 	stretches := append(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("\n<>&\"'", r) }), "")
 	return strings.TrimSpace(fmt.Sprintf("%.100s", slices.MaxFunc(stretches, func(a, b string) int { return len(a) - len(b) })))

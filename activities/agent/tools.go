@@ -26,7 +26,7 @@ type tool struct {
 
 var pathParameter = gateway.Parameter{Name: "path", Description: "Relative to the project's folder, or absolute"}
 
-var ownTools = []tool{
+var builtinTools = []tool{
 	codeSearchTool,
 	{run: runBash, Tool: gateway.Tool{
 		Name:        "bash",
@@ -66,14 +66,14 @@ func toolNamed(tools []tool, name string) (tool, error) {
 	return tools[i], nil
 }
 
-// toolsOf gives the tools that the arm lists, where none means the usual ones, then those of its toolbox.
+// toolsOf returns the tools that the arm lists, or the default ones if it lists none, and then those of its toolbox.
 func toolsOf(arm experiments.Arm, served []tool) (tools []tool, err error) {
 	names := arm.Tools
 	if len(names) == 0 {
 		names = experiments.BuiltinTools
 	}
 	for _, name := range names {
-		t, err := toolNamed(ownTools, name)
+		t, err := toolNamed(builtinTools, name)
 		if err != nil {
 			return nil, err
 		}
@@ -84,25 +84,25 @@ func toolsOf(arm experiments.Arm, served []tool) (tools []tool, err error) {
 
 // shell runs commands under a timeout.
 type shell struct {
-	machine Machine
+	env     Environment
 	timeout time.Duration
 }
 
 func (s shell) run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	command.Timeout = s.timeout
-	return s.machine.Run(ctx, command)
+	return s.env.Run(ctx, command)
 }
 
 func runBash(ctx context.Context, sh shell, arguments gjson.Result) (sandbox.Result, error) {
 	result, err := sh.run(ctx, sandbox.Command{Script: arguments.Get("command").Str})
-	if limited, ok := sh.machine.(sandbox.Limited); ok {
+	if limited, ok := sh.env.(sandbox.Limited); ok {
 		result.Output = sandbox.AppendLine(result.Output, limited.Notices())
 	}
 	return result, err
 }
 
-// present words a command's end for the model.
-func present(ran sandbox.Result, timeout time.Duration) transcript.Result {
+// formatResult turns a command's result into the text that the model sees.
+func formatResult(ran sandbox.Result, timeout time.Duration) transcript.Result {
 	var note string
 	switch {
 	case ran.TimedOut:

@@ -32,13 +32,12 @@ const (
 	Unknown       Cause = "broke"
 )
 
-// rule says how to find who is behind a cause.
+// rule says how to find who caused a failure.
 //
-// A step that fails on every run with the agent's files is also run on the
-// untouched files and, if it fails there, on the solution. If it works on either,
-// the agent is to blame, and if it fails on both, the host.
+// A step that keeps failing with the agent's files is also run on the untouched files and, if it fails there, on the
+// solution. If it works on either, the agent is to blame. If it fails on both, the host is.
 type rule struct {
-	runs int // on the agent's files, the first one included
+	runs int // how often to run on the agent's files, counting the first failure
 	// otherwise is to blame when runs is 1, or the untouched files fail too and the task has no solution.
 	otherwise Party
 }
@@ -46,7 +45,7 @@ type rule struct {
 var table = map[Cause]rule{
 	Unstorable:  {runs: 1, otherwise: Agent},
 	Interrupted: {runs: 1, otherwise: Host},
-	// The ticket may be to end a hang or a runaway, which the untouched files then have too.
+	// The ticket may be to fix a hang or a runaway process, so the untouched files may have it too.
 	TimedOut:  {runs: 2, otherwise: Agent},
 	OverLimit: {runs: 2, otherwise: Agent},
 	Killed:    {runs: 3, otherwise: Agent},
@@ -69,13 +68,13 @@ type Steps struct {
 	Solution  Step // nil if the task has none
 }
 
-// Find gives the party behind a step's first failure.
+// Find returns the party behind a step's first failure.
 func Find(ctx context.Context, cause Cause, steps Steps) (Party, error) {
 	rule := table[cause]
 	party := rule.otherwise
 	for run := 2; run <= rule.runs; run++ {
-		// The other files go before the last run, so that a host that has just
-		// recovered cannot make the agent's files look like the cause.
+		// Compare before the last run, and not after it. Otherwise a host that recovered in between
+		// would make the agent's files look like the cause.
 		if run == rule.runs {
 			var err error
 			if party, err = steps.compare(ctx, rule); err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
@@ -80,13 +80,13 @@ func TestAnErrorIsNeverTheAgents(t *testing.T) {
 
 func TestOfError(t *testing.T) {
 	for err, want := range map[error]Cause{
-		filetree.ErrLimit:     Unstorable,
-		bucket.ErrUnreachable: Interrupted,
-		machine.ErrDiskFull:   Interrupted,
-		sandbox.ErrEnded:      Unknown,
-		&machine.CommandError{Key: machine.TicketSetup}:     SetupFailed,
-		&machine.CommandError{Key: "start"}:                 ServiceFailed,
-		errors.Join(filetree.ErrLimit, machine.ErrDiskFull): Interrupted,
+		filetree.ErrLimit:       Unstorable,
+		bucket.ErrUnreachable:   Interrupted,
+		environment.ErrDiskFull: Interrupted,
+		sandbox.ErrEnded:        Unknown,
+		&environment.CommandError{Key: environment.TicketSetup}: SetupFailed,
+		&environment.CommandError{Key: "start"}:                 ServiceFailed,
+		errors.Join(filetree.ErrLimit, environment.ErrDiskFull): Interrupted,
 	} {
 		require.Equal(t, want, OfError(t.Context(), fmt.Errorf("wrapped: %w", err)), err)
 	}

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/nightlab-dev/nightlab/activities/agent"
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/limits"
@@ -17,17 +17,17 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// OfError gives the cause of an error from a machine.
+// OfError returns the cause of an error from an environment.
 func OfError(ctx context.Context, err error) Cause {
-	command, isCommand := errors.AsType[*machine.CommandError](err)
+	command, isCommand := errors.AsType[*environment.CommandError](err)
 	switch {
 	case err == nil:
 		return ""
-	case ctx.Err() != nil || errors.Is(err, bucket.ErrUnreachable) || errors.Is(err, docker.ErrLost) || errors.Is(err, machine.ErrDiskFull) || errors.Is(err, limits.ErrDiskTooFull):
+	case ctx.Err() != nil || errors.Is(err, bucket.ErrUnreachable) || errors.Is(err, docker.ErrImageMissing) || errors.Is(err, environment.ErrDiskFull) || errors.Is(err, limits.ErrDiskTooFull):
 		return Interrupted
 	case errors.Is(err, filetree.ErrLimit) || errors.Is(err, docker.ErrProgramsRemoved):
 		return Unstorable
-	case isCommand && command.Key == machine.TicketSetup:
+	case isCommand && command.Key == environment.TicketSetup:
 		return SetupFailed
 	case isCommand:
 		return ServiceFailed
@@ -37,26 +37,26 @@ func OfError(ctx context.Context, err error) Cause {
 
 // OfCommand is a Step's result, for an error from running a task's own commands.
 func OfCommand(ctx context.Context, err error) (Cause, error) {
-	if errors.As(err, new(*machine.CommandError)) {
+	if errors.As(err, new(*environment.CommandError)) {
 		return OfError(ctx, err), nil
 	}
 	return "", err
 }
 
-// Watch notes the state of the host before some commands.
+// Watch remembers the host's count of out-of-memory kills from before some commands.
 type Watch struct{ memoryKills string }
 
-// StartWatch is called before the first of them starts.
+// StartWatch must be called before the first of the commands starts.
 func StartWatch() Watch { return Watch{memoryKills()} }
 
 // bash gives 128 plus the signal. Other signals come from faults in the program itself.
 var killCodes = []int{128 + int(syscall.SIGHUP), 128 + int(syscall.SIGINT), 128 + int(syscall.SIGKILL), 128 + int(syscall.SIGTERM)}
 
-// killWords are how shells and test runners tell of a child that was killed, or that the host could not serve.
+// killWords match how shells and test runners report a child that was killed or ran out of a host resource.
 var killWords = regexp.MustCompile(`\b(Killed|Terminated|SIGKILL|SIGTERM)\b|signal: (killed|terminated)|` +
 	`(?i:no space left on device|cannot allocate memory|resource temporarily unavailable|too many open files in system)`)
 
-// OfFailure gives the cause behind a check that did not pass. It is empty for an ordinary failure.
+// OfFailure returns the cause behind a check that did not pass. It is empty for an ordinary failure.
 func (w Watch) OfFailure(ran sandbox.Result) Cause {
 	switch {
 	case ran.TimedOut:
@@ -75,10 +75,10 @@ func looksKilled(ran sandbox.Result) bool {
 	return slices.Contains(killCodes, ran.ExitCode) || killWords.MatchString(ran.Output)
 }
 
-// ErrOutOfMemory is for a command of the agent's that the host killed, though it kept to its limits.
+// ErrOutOfMemory means that the host killed one of the agent's commands, though it kept to its limits.
 var ErrOutOfMemory = errors.New("the host ran out of memory, and killed a command; lower concurrency")
 
-// OfAgentCommand gives ErrOutOfMemory for a result that the model must not be shown.
+// OfAgentCommand returns ErrOutOfMemory if the host killed the command. The model must not see such a result.
 func (w Watch) OfAgentCommand(ran sandbox.Result) error {
 	if ran.ExitCode != 0 && looksKilled(ran) && w.OfFailure(ran) == OutOfMemory {
 		return ErrOutOfMemory
@@ -88,7 +88,7 @@ func (w Watch) OfAgentCommand(ran sandbox.Result) error {
 
 // BrokeCall reports whether an error means that the host broke one of the agent's calls.
 func BrokeCall(ctx context.Context, err error) bool {
-	return errors.Is(err, agent.ErrServerDied) || errors.Is(err, machine.ErrDiskFull) || errors.Is(err, ErrOutOfMemory) ||
+	return errors.Is(err, agent.ErrServerDied) || errors.Is(err, environment.ErrDiskFull) || errors.Is(err, ErrOutOfMemory) ||
 		errors.Is(err, sandbox.ErrEnded) && ctx.Err() == nil
 }
 

@@ -102,25 +102,32 @@ func TestBoundThinkingEndsNoTrialThatIsTrimmed(t *testing.T) {
 	}
 }
 
+var narrows = []rules.Rule{{Name: "narrow", When: "calls >= 2", Times: 1, Tools: []string{"bash"}}}
+
 func TestBoundThinkingEndsNoTrialWhoseToolsARuleTakes(t *testing.T) {
-	narrows := []rules.Rule{{Name: "narrow", When: "calls >= 2", Times: 1, Tools: []string{"bash"}}}
 	for _, p := range protocols.All() {
-		t.Run("built-in "+string(p.API()), func(t *testing.T) {
+		t.Run(string(p.API()), func(t *testing.T) {
 			r := bindingRig(t, &bindingServer{protocol: p})
 			r.config.Rules = narrows
 			workWithTwoTools(r)
 			require.Equal(t, transcript.TurnLimit, storedAt(t, r.path).Outcome)
 		})
-		t.Run("outside "+string(p.API()), func(t *testing.T) {
-			server := &bindingServer{protocol: p}
-			r := bindingRig(t, server)
-			r.config.Rules = narrows
-			f, agent := serve(r), newRig(t)
-			t.Setenv("MADE_UP", madeUpKey)
-			agent.config.Model = experiments.Model{API: p.API(), URL: f.url, ID: "theirs", KeyEnv: "MADE_UP"}
-			workWithTwoTools(agent)
-			require.Equal(t, []string{"rule:narrow"}, f.finishes(transcript.TurnLimit).Delivered())
-			require.Equal(t, 1, server.refused)
-		})
 	}
+}
+
+// NarrowAnOutsideAgent is the same test through a proxy. This package cannot import the proxy, so start makes one.
+func NarrowAnOutsideAgent(t *testing.T, p protocol.Protocol, start func(g *Gateway, config Config, key string) (url string, finish func() error)) {
+	server := &bindingServer{protocol: p}
+	r, agent := bindingRig(t, server), newRig(t)
+	r.config.Rules = narrows
+	t.Setenv("MADE_UP", "made-up")
+	url, finish := start(r.gateway, r.config, "made-up")
+	agent.config.Model = experiments.Model{API: p.API(), URL: url, ID: "theirs", KeyEnv: "MADE_UP"}
+	workWithTwoTools(agent)
+	require.NoError(t, finish())
+	stored := storedAt(t, r.path)
+	require.Equal(t, transcript.TurnLimit, stored.Outcome)
+	require.Equal(t, r.config.Journal.Transcript().Measures(), stored.Measures())
+	require.Equal(t, []string{"rule:narrow"}, stored.Delivered())
+	require.Equal(t, 1, server.refused)
 }

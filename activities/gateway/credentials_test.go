@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,4 +32,18 @@ func TestAComplaintLosesAKeyButNotAStandIn(t *testing.T) {
 		t.Setenv("KEY", key)
 		require.Equal(t, want, (&endpoint{model: experiments.Model{KeyEnv: "KEY"}}).redact(complaint))
 	}
+}
+
+func TestAHeadersVariableMustBeSetAndIsNeverStored(t *testing.T) {
+	r := newRig(t, status(400, "no such team: aaaaaaaaaa"))
+	r.config.Model.Headers = map[string]string{"X-Team": "$TEAM"}
+	_, err := r.gateway.Open(r.config)
+	require.ErrorAs(t, err, new(*FatalError))
+	require.ErrorContains(t, err, "TEAM")
+
+	t.Setenv("TEAM", "aaaaaaaaaa")
+	require.ErrorContains(t, r.run(t.Context()), "no such team: [key]")
+	journal, err := os.ReadFile(r.path)
+	require.NoError(t, err)
+	require.NotContains(t, string(journal), "aaaaaaaaaa")
 }

@@ -42,9 +42,9 @@ func (g *Gateway) Embed(ctx context.Context, model experiments.Model, texts []st
 }
 
 func (e *endpoint) embedPatiently(ctx context.Context, texts []string, stall time.Duration) ([][]float32, error) {
-	var t tries
+	var tried attempts
 	for {
-		if err := e.awaitServer(ctx, &t, func(string) {}); err != nil {
+		if err := e.awaitServer(ctx, &tried, func(string) {}); err != nil {
 			return nil, err
 		}
 		began := time.Now()
@@ -68,7 +68,7 @@ func (e *endpoint) embedPatiently(ctx context.Context, texts []string, stall tim
 			failed.fix = cmp.Or(failed.fix, "check that the server offers embeddings, for texts of 512 tokens")
 			return nil, failed.fatal()
 		}
-		if err := e.backOff(failed, &t); err != nil {
+		if err := e.backOff(failed, &tried); err != nil {
 			return nil, err
 		}
 	}
@@ -82,11 +82,11 @@ func (e *endpoint) embed(ctx context.Context, texts []string, limit time.Duratio
 	if err != nil {
 		return nil, err
 	}
-	leave, err := e.server.enter(ctx, e.model.Concurrency)
+	release, err := e.server.acquire(ctx, e.model.Concurrency)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer release()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	response, err := e.send(ctx, http.MethodPost, "/embeddings", nil, [][]byte{request})
@@ -111,7 +111,7 @@ func (e *endpoint) readVectors(body []byte, want int) ([][]float32, error) {
 	}
 	err := json.Unmarshal(body, &answer)
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, err // cut short, so worth another try
+		return nil, err // truncated, so worth a retry
 	}
 	if len(answer.Data) == 0 && gjson.GetBytes(body, "error").Exists() {
 		return nil, protocol.ErrorInReply(gjson.ParseBytes(body))

@@ -6,27 +6,30 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/activities/gateway/protocol/protocols"
 	"github.com/nightlab-dev/nightlab/activities/gateway/scriptserver"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
-// endpoint is a model, with all that it takes to reach it. It serves one conversation.
+// endpoint is a model with its address, credentials and protocol. It serves one conversation.
 type endpoint struct {
 	model       experiments.Model
-	base, query string // of its url
+	base, query string // the two parts of the model's url
 	credentials credentials
 	protocol    protocol.Protocol
 	source      protocol.Source
 	server      *server
 
 	sentBytes    int // of the latest request
-	boundThrough int // the server has refused the thinking in so many items of the history
+	boundThrough int // the server has refused the thinking in this many leading items of the history
 }
 
 func (g *Gateway) endpoint(model experiments.Model) (e *endpoint, err error) {
@@ -83,7 +86,7 @@ func (e *endpoint) sendTo(ctx context.Context, method, address string, header ht
 	return nil, &protocol.ServerError{Status: response.StatusCode, Header: response.Header, Body: string(text)}
 }
 
-// setHeaders lets the user's headers replace the request's own, and those the protocol's. Lists of betas add up.
+// setHeaders sets the protocol's headers, then the request's own, then the user's. Later ones win, but lists of betas are merged.
 func (e *endpoint) setHeaders(header, own http.Header) {
 	header.Set("User-Agent", "nightlab")
 	key, custom := e.credentials()
@@ -124,5 +127,53 @@ func sizeOf(pieces [][]byte) (size int) {
 	return size
 }
 
-// closeBody drops the error, since all that was wanted has been read.
+// closeBody ignores the error, since the body has already been read.
 func closeBody(response *http.Response) { _ = response.Body.Close() }
+
+// credentials are a model's key and custom headers. They are kept in a closure, so that neither fmt nor a logger can print them.
+type credentials func() (key string, headers http.Header)
+
+func readCredentials(model experiments.Model) (credentials, error) {
+	key, err := readVariable(model.KeyEnv, "key", "remove key_env if the server needs no key")
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	for _, variable := range model.HeaderVariables() {
+		if values[variable], err = readVariable(variable, "header", "remove the header"); err != nil {
+			return nil, err
+		}
+	}
+	headers := http.Header{}
+	for name, value := range model.Headers {
+		headers.Set(name, os.Expand(value, func(variable string) string { return values[variable] }))
+	}
+	return func() (string, http.Header) { return key, headers }, nil
+}
+
+// readVariable returns "" if variable is "". Its errors say what the variable holds, and suggest otherFix.
+func readVariable(variable, holds, otherFix string) (string, error) {
+	value := strings.TrimSpace(os.Getenv(variable))
+	if variable != "" && value == "" {
+		return "", fatalf("the model's %s variable %s is not set; export it, or %s", holds, variable, otherFix)
+	}
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		return "", fatalf("the %s in %s holds a line break or another control character; export it again as one line", holds, variable)
+	}
+	secrets.AddVariables(variable)
+	return value, nil
+}
+
+// A shorter key is a placeholder, such as "x" or "ollama", and could occur in any message.
+const shortestEchoedKey = 8
+
+// redact removes the key and the header variables from a server's message, even values too simple for the general masking.
+func (e *endpoint) redact(text string) string {
+	for _, variable := range append(e.model.HeaderVariables(), e.model.KeyEnv) {
+		if value := strings.TrimSpace(os.Getenv(variable)); len(value) >= shortestEchoedKey {
+			escaped := strings.ReplaceAll(value, "/", `\/`) // as some JSON encoders write it
+			text = strings.NewReplacer(value, "[key]", escaped, "[key]").Replace(text)
+		}
+	}
+	return secrets.MaskText(text)
+}

@@ -8,7 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"slices"
+	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +16,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/gateway/providers"
 	"github.com/nightlab-dev/nightlab/activities/gateway/wire"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/awake"
 	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
@@ -27,7 +28,8 @@ const (
 
 var errTooLong = fmt.Errorf("it holds over %d MiB, or its stream is over %d MiB; set max_tokens", protocol.MaxPieceBytes>>20, maxReplyBytes>>20)
 
-// exchange makes one request, for at most limit (0 means no limit). With an edit, it sends an edited copy, whose reply no agent sees.
+// exchange makes one request, for at most limit (0 means no limit). If edit is set, it sends
+// an edited copy as a diagnostic, whose reply the agent never sees.
 func (e *endpoint) exchange(ctx context.Context, limit, stall time.Duration, edit func(*protocol.Outgoing)) (protocol.Reply, *failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -81,24 +83,24 @@ func (e *endpoint) post(ctx context.Context, watchdog *watchdog, edit func(*prot
 	if edit == nil {
 		e.sentBytes = sizeOf(pieces)
 		if relayed, ok := e.source.(*relay); ok {
-			relayed.heard.Reset()
-			masked = io.TeeReader(masked, &relayed.heard)
+			relayed.received.Reset()
+			masked = io.TeeReader(masked, &relayed.received)
 		}
 	}
 	answer, err := e.protocol.ReadReply(bufio.NewReader(masked))
-	// An empty read repeats the limit's error, which the reader of events hides.
+	// The event reader hides the size limit's error, but an empty read returns it again.
 	if _, over := body.Read(nil); errors.As(over, new(*http.MaxBytesError)) || answer.Size() > protocol.MaxPieceBytes {
 		return protocol.Reply{}, errTooLong
 	}
 	if err == nil {
-		// Reading to the end lets the connection be used again; failing to costs only that.
+		// Draining the body lets the connection be reused. A failure here costs only the connection.
 		watchdog.silence.Reset(drainTime)
 		_, _ = io.Copy(io.Discard, body)
 	}
 	return answer, err
 }
 
-// request gives the headers and body of the next request. It is taken apart only if it must change.
+// request returns the headers and body of the next request. The body is parsed only if it must be edited.
 func (e *endpoint) request(edit func(*protocol.Outgoing)) (http.Header, [][]byte, error) {
 	header := http.Header{}
 	if relayed, ok := e.source.(*relay); ok {
@@ -108,7 +110,7 @@ func (e *endpoint) request(edit func(*protocol.Outgoing)) (http.Header, [][]byte
 		body, err := e.source.Body()
 		return header, body, err
 	}
-	request, err := readRequest(e.protocol, e.source)
+	request, err := wire.Next(e.protocol, e.source)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -123,21 +125,65 @@ func (e *endpoint) request(edit func(*protocol.Outgoing)) (http.Header, [][]byte
 	return header, edited.Body(e.protocol), nil
 }
 
-func readRequest(p protocol.Protocol, source protocol.Source) (*wire.Request, error) {
-	pieces, err := source.Body()
-	if err != nil {
-		return nil, err
-	}
-	return wire.Read(p, string(slices.Concat(pieces...)))
-}
-
-// adapt reports whether it has changed the request to meet the complaint that a server made of it.
+// adapt changes the request to avoid what the server complained of, and reports whether it could.
 func (e *endpoint) adapt(failed *failure) bool {
 	if failed.boundThinking {
-		if request, err := readRequest(e.protocol, e.source); err == nil && len(request.Items) > e.boundThrough {
+		if request, err := wire.Next(e.protocol, e.source); err == nil && len(request.Items) > e.boundThrough {
 			e.boundThrough = len(request.Items)
 			return true
 		}
 	}
 	return failed.fix == "" && failed.outcome == "" && !failed.transient && e.source.Adapt(failed.cause)
+}
+
+var (
+	errDeadline = errors.New("the ticket's time ran out")
+	errStalled  = errors.New("the server went silent")
+)
+
+// watchdog cancels a request whose server stalls, or whose reply outlasts the ticket's time. That time limit
+// applies only once the reply begins, because until then a slow model looks the same as an outage.
+type watchdog struct {
+	cancel       context.CancelCauseFunc
+	began        awake.Time
+	limit, stall time.Duration // a limit of 0 is none
+	silence      *awake.Timer
+	deadline     *awake.Timer // nil until the reply begins
+}
+
+func newWatchdog(cancel context.CancelCauseFunc, limit, stall time.Duration) *watchdog {
+	return &watchdog{cancel: cancel, began: awake.Now(), limit: limit, stall: stall, silence: awake.AfterFunc(stall, func() { cancel(errStalled) })}
+}
+
+func (w *watchdog) replying() {
+	w.silence.Reset(w.stall)
+	if w.deadline == nil && w.limit > 0 {
+		w.deadline = awake.AfterFunc(w.limit-awake.Since(w.began), func() { w.cancel(errDeadline) })
+	}
+}
+
+func (w *watchdog) stop() {
+	w.silence.Stop()
+	if w.deadline != nil {
+		w.deadline.Stop()
+	}
+}
+
+// Keep-alives are short, and arrive in reads of their own.
+const maxKeepAliveBytes = 512
+
+var keepAlives = regexp.MustCompile(`^(\s|:.*|event: ?(ping|keepalive)|data: ?\{\s*"type":\s*"(ping|keepalive)".*)*$`)
+
+// watched resets a watchdog on every read that is not a keep-alive.
+type watched struct {
+	body     io.Reader
+	watchdog *watchdog
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	n, err := w.body.Read(p)
+	if n > maxKeepAliveBytes || !keepAlives.Match(p[:n]) {
+		w.watchdog.replying()
+	}
+	return n, err
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
-// FatalError is trouble that every trial would meet and only the user can mend.
+// FatalError is an error that every trial would hit, and that only the user can fix.
 type FatalError struct {
 	Message string // the cause and the fix
 }
@@ -28,7 +28,7 @@ func fatalf(format string, args ...any) error {
 	return &FatalError{Message: fmt.Sprintf(format, args...)}
 }
 
-// failure is why a request gave no reply, and what follows from that.
+// failure says why a request got no reply, and what to do next.
 type failure struct {
 	cause      string             // safe to show and store
 	outcome    transcript.Outcome // set if it ends the ticket
@@ -37,7 +37,7 @@ type failure struct {
 	throttled  bool
 	unparsed   bool // the server could not parse its model's call
 	mayBePaid  bool
-	endedEarly bool // its stream was closed with no error and no ending
+	endedEarly bool // the stream was closed cleanly, but with no finish reason
 	retryAfter time.Duration
 	charge     transcript.Charge // if the server said what it used
 
@@ -104,7 +104,7 @@ func message(reported *protocol.ServerError) string {
 	return cmp.Or(gjson.Get(reported.Body, "error.message").Str, gjson.Get(reported.Body, "message").Str, reported.Body, http.StatusText(reported.Status))
 }
 
-// describe makes one short, printable line, free of the key, from a server's words.
+// describe turns a server's message into one short printable line, with the key removed.
 func (e *endpoint) describe(what, words string) string {
 	fields := strings.FieldsFunc(protocol.ValidText(e.redact(words)), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	return fmt.Sprintf("%s from %s: %.400s", what, e.host(), strings.Join(fields, " "))

@@ -76,7 +76,7 @@ func TestValuesTakeTheirParametersTypes(t *testing.T) {
 		`{"command":"ls","lines":" 5"}`: `{"command":"ls","lines":5}`, `{"command":true,"lines":5.0}`: `{"command":"true","lines":5}`,
 		`{"command":1.50}`: `{"command":"1.50"}`, `{"command":"ls","lines":"NaN"}`: "", `{"command":"ls","command":"pwd"}`: "",
 	} {
-		got, fault, _ := testTools[0].fit(written)
+		got, fault, _ := testTools[0].repair(written)
 		require.Equal(t, want, got)
 		require.Equal(t, transcript.BadArgument, fault)
 	}

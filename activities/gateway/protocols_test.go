@@ -271,7 +271,7 @@ func TestAQueueKeepsTheLimitAndCostsNoTime(t *testing.T) {
 	})
 	e, err := first.gateway.endpoint(first.config.Model)
 	require.NoError(t, err)
-	leave, err := e.server.enter(t.Context(), 1)
+	release, err := e.server.acquire(t.Context(), 1)
 	require.NoError(t, err)
 	var sessions sync.WaitGroup
 	for range 6 {
@@ -282,7 +282,7 @@ func TestAQueueKeepsTheLimitAndCostsNoTime(t *testing.T) {
 	}
 	time.Sleep(queued)
 	require.Empty(t, first.requests())
-	leave()
+	release()
 	sessions.Wait()
 	require.Zero(t, over.Load())
 }

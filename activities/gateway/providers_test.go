@@ -58,10 +58,10 @@ func TestEachModelHasItsOwnHealthAndTheAddressOneLimit(t *testing.T) {
 	first := r.session().endpoint.server
 	r.config.Model.ID = "another"
 	second := r.session().endpoint.server
-	first.hold("down", time.Hour)
-	until, _ := second.heldUntil()
+	first.pause("down", time.Hour)
+	until, _ := second.pausedUntil()
 	require.Zero(t, until)
-	require.Same(t, first.room, second.room)
+	require.Same(t, first.inFlight, second.inFlight)
 }
 
 func TestUsageIsReadInEachServersFields(t *testing.T) {

@@ -29,8 +29,7 @@ var (
 	inlineCode    = regexp.MustCompile("```+|`[^`\\n]+`")
 )
 
-// reviewer recovers the calls of a reply that have one meaning, and turns what
-// else is wrong with it into corrections for the model.
+// reviewer repairs a reply's tool calls where their meaning is unambiguous. Other faults become corrections for the model.
 type reviewer struct {
 	tools  []Tool
 	ids    map[string]bool // of every call so far
@@ -55,7 +54,7 @@ func (r reviewer) review(answer protocol.Reply) transcript.Turn {
 	case len(turn.Calls) > 0:
 		for i := range turn.Calls {
 			call := &turn.Calls[i]
-			call.Renamed = r.name(call)
+			call.Renamed = r.assignID(call)
 			// Some servers close the JSON of a call that was cut, so it may look whole.
 			r.check(call, answer.Cut && i == len(turn.Calls)-1)
 		}
@@ -91,19 +90,19 @@ func (r reviewer) lookForCalls(turn *transcript.Turn, answer protocol.Reply) {
 	}
 }
 
-// areCalls takes plain JSON for calls only if it names one of the tools.
+// areCalls reports whether the text held calls. Plain JSON counts only if it names one of the tools.
 func (r reviewer) areCalls(reading calltext.Reading) bool {
 	return slices.ContainsFunc(reading.Calls, func(call calltext.Call) bool {
-		_, known := toolMeant(r.tools, call.Tool)
+		_, known := findTool(r.tools, call.Tool)
 		return known || !reading.Bare
 	})
 }
 
-// namesCall reports whether a text has, outside code in a line, JSON that looks like a call of a tool.
+// namesCall reports whether a text has JSON that looks like a tool call, outside inline code.
 func (r reviewer) namesCall(text string) bool {
 	text = inlineCode.ReplaceAllString(text, "")
 	return callArguments.MatchString(text) && slices.ContainsFunc(callName.FindAllStringSubmatch(text, -1), func(match []string) bool {
-		_, known := toolMeant(r.tools, match[1])
+		_, known := findTool(r.tools, match[1])
 		return known
 	})
 }
@@ -114,8 +113,9 @@ func (r reviewer) adopt(turn *transcript.Turn, found []calltext.Call, fault tran
 	}
 	for _, written := range found {
 		call := transcript.Call{Tool: written.Tool, Arguments: written.Arguments}
-		r.name(&call)
-		if r.check(&call, false); !call.Malformed {
+		r.assignID(&call)
+		r.check(&call, false)
+		if !call.Malformed {
 			call.Fault = fault
 		}
 		turn.Calls = append(turn.Calls, call)
@@ -129,10 +129,9 @@ func (r reviewer) correct(turn *transcript.Turn, fault transcript.Fault) {
 	}
 }
 
-// name gives the call an id of its own, and reports whether it lacked one. Ids
-// come from the server, so a correction would not help: the call still runs.
-// Mistral's template takes only ids of nine letters and digits.
-func (r reviewer) name(call *transcript.Call) (renamed bool) {
+// assignID gives the call a unique id if it lacks one, and reports whether it did. Ids come from the server, so the model is
+// not corrected and the call still runs. Mistral's template accepts only ids of nine letters and digits.
+func (r reviewer) assignID(call *transcript.Call) (renamed bool) {
 	for n := len(r.ids); call.ID == "" || r.ids[call.ID]; n++ {
 		call.ID, renamed = fmt.Sprintf("call%05d", n), true
 	}
@@ -140,14 +139,14 @@ func (r reviewer) name(call *transcript.Call) (renamed bool) {
 	return renamed
 }
 
-// check leaves a call fit to run, or else answered with the reason why it is not.
+// check repairs a call so that it can run, or else gives it a result that says why it cannot.
 func (r reviewer) check(call *transcript.Call, cut bool) {
 	if cut {
 		markMalformed(call, transcript.CutOff, "it may be incomplete. "+cutCorrection)
 		return
 	}
 	const advice = ". Correct it and call again."
-	tool, known := toolMeant(r.tools, call.Tool)
+	tool, known := findTool(r.tools, call.Tool)
 	if !known {
 		markMalformed(call, transcript.BadToolName,
 			fmt.Sprintf("there is no tool named %.80q; the tools are %s", call.Tool, strings.Join(toolNames(r.tools), ", "))+advice)
@@ -156,7 +155,7 @@ func (r reviewer) check(call *transcript.Call, cut bool) {
 	if tool.Name != call.Tool {
 		call.Tool, call.Fault = tool.Name, transcript.BadToolName
 	}
-	arguments, fault, problem := tool.fit(call.Arguments)
+	arguments, fault, problem := tool.repair(call.Arguments)
 	if problem != "" {
 		markMalformed(call, fault, problem+advice)
 		return
@@ -174,10 +173,14 @@ func isEmpty(turn transcript.Turn) bool {
 }
 
 func isUsable(turn transcript.Turn) bool {
-	return turn.Finishing() || slices.ContainsFunc(turn.Calls, func(call transcript.Call) bool { return !call.Malformed })
+	return turn.Finishing() || hasValidCall(turn)
 }
 
-// keepsFaulting reports whether the model has had its chances to correct itself.
+func hasValidCall(turn transcript.Turn) bool {
+	return slices.ContainsFunc(turn.Calls, func(call transcript.Call) bool { return !call.Malformed })
+}
+
+// keepsFaulting reports whether the last maxFaultyTurns turns were all unusable.
 func keepsFaulting(turns []transcript.Turn) bool {
 	return len(turns) >= maxFaultyTurns && !slices.ContainsFunc(turns[len(turns)-maxFaultyTurns:], isUsable)
 }

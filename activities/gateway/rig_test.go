@@ -3,24 +3,23 @@ package gateway
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/activities/gateway/internal/modeltest"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
-const plantedKey = "sk-planted/0123456789"
+const plantedKey = modeltest.Key
+
+var status, delta, streams, call = modeltest.Status, modeltest.Delta, modeltest.Streams, modeltest.Call
 
 var testTools = []Tool{{Name: "bash", Parameters: []Parameter{{Name: "command"}, {Name: "lines", Integer: true, Optional: true}}}}
 
@@ -38,32 +37,16 @@ func (m *meter) Waiting(cause string)  { m.waits = append(m.waits, cause) }
 type rig struct {
 	t       testing.TB
 	gateway *Gateway
-	server  *httptest.Server
+	server  *modeltest.Server
 	config  Config
 	meter   *meter
 	path    string
-
-	mu     sync.Mutex
-	bodies []string
 }
 
 func newRig(t testing.TB, answers ...http.HandlerFunc) *rig {
-	t.Setenv("PLANTED_KEY", plantedKey+"\r\n")
-	r := &rig{t: t, gateway: New(zap.NewNop()), meter: &meter{admit: func() error { return nil }}}
+	r := &rig{t: t, server: modeltest.NewServer(t, answers...), gateway: New(zap.NewNop()), meter: &meter{admit: func() error { return nil }}}
 	r.gateway.firstWait = time.Millisecond
-	r.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		body, _ := io.ReadAll(request.Body)
-		r.mu.Lock()
-		r.bodies = append(r.bodies, string(body))
-		answer := answers[min(len(r.bodies), len(answers))-1]
-		r.mu.Unlock()
-		answer(w, request)
-	}))
-	t.Cleanup(r.server.Close)
-	r.config = Config{Conversation: "conversation", Meter: r.meter, Model: experiments.Model{
-		API: experiments.OpenAIChat, URL: r.server.URL + "/v1/", ID: "m", KeyEnv: "PLANTED_KEY",
-		Price: &experiments.Price{Input: 10_000, Output: 100_000}, // 2 dollars a reply
-	}}
+	r.config = Config{Conversation: "conversation", Meter: r.meter, Model: r.server.Model}
 	r.path = filepath.Join(t.TempDir(), "journal")
 	r.reopen()
 	return r
@@ -76,11 +59,7 @@ func (r *rig) reopen() {
 	r.config.Journal = journal
 }
 
-func (r *rig) requests() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.bodies
-}
+func (r *rig) requests() []string { return r.server.Requests() }
 
 func (r *rig) session() *Session {
 	s, err := r.gateway.Open(r.config)
@@ -124,33 +103,7 @@ func storedAt(t require.TestingT, path string) *transcript.Transcript {
 	return stored
 }
 
-func status(code int, body string, header ...string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if len(header) > 0 {
-			w.Header().Set(header[0], header[1])
-		}
-		w.WriteHeader(code)
-		_, _ = io.WriteString(w, body)
-	}
-}
-
-func delta(fields string) string { return `data: {"choices":[{"delta":{` + fields + "}}]}\n\n" }
-
 const stops = `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n"
-
-// streams answers with one chunk for each set of fields.
-func streams(finish string, deltas ...string) http.HandlerFunc {
-	body := ": keep-alive\n\n"
-	for _, fields := range deltas {
-		body += delta(fields)
-	}
-	return status(200, body+fmt.Sprintf(`data: {"choices":[{"delta":{},"finish_reason":%q}],"usage":null}`, finish)+
-		"\r\n\r\n"+`data: {"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":10}}`+"\n\ndata: [DONE]\n\n")
-}
-
-func call(id, name, arguments string) string {
-	return fmt.Sprintf(`"tool_calls":[{"index":0,"id":%q,"function":{"name":%q,"arguments":%q}}]`, id, name, arguments)
-}
 
 func hangs(w http.ResponseWriter, request *http.Request) {
 	_, _ = io.WriteString(w, delta(call("late", "bash", `{"command":"ls"}`)))

@@ -12,20 +12,20 @@ import (
 // deniedExitCode is what a shell gives for a command that may not be run.
 const deniedExitCode = 126
 
-// Parting ends a session where the rules of some of the journal's followers would
-// act differently. Nothing has acted yet: note the fork, and open a new session.
-type Parting struct{ Arms []string }
+// ForkError ends a session when some of the arms that share its journal would fire different rules. No
+// rule has acted yet, so the caller records the fork and opens a new session.
+type ForkError struct{ Arms []string }
 
-func (p *Parting) Error() string { return "a fork is due for " + strings.Join(p.Arms, ", ") }
+func (p *ForkError) Error() string { return "a fork is due for " + strings.Join(p.Arms, ", ") }
 
-// judge says which rules fire now, if every follower agrees.
+// judge returns the rules that fire now, or a *ForkError if an arm that shares the journal would differ.
 func (s *Session) judge() ([]transcript.Firing, error) {
-	fired, err := s.referee.Judge(s.transcript)
+	fired, err := s.evaluator.Judge(s.transcript)
 	if err != nil {
 		return nil, err
 	}
-	if arms := s.followers.Dissenters(s.transcript, fired); len(arms) > 0 {
-		return nil, &Parting{Arms: arms}
+	if arms := s.followers.Diverging(s.transcript, fired); len(arms) > 0 {
+		return nil, &ForkError{Arms: arms}
 	}
 	return fired, nil
 }
@@ -57,41 +57,16 @@ func (s *Session) deny() (denied bool, err error) {
 	return true, s.config.Journal.Deny(transcript.Result{Output: notRun + reason, ExitCode: deniedExitCode}, fired)
 }
 
-// wouldDeny reports whether any call of the last turn would be denied, before any has run.
-func (s *Session) wouldDeny() (bool, error) {
-	for ahead := range s.transcript.Ahead() {
-		if fired, err := s.referee.Judge(ahead); err != nil || len(fired) > 0 || !ahead.Allows(ahead.Pending().Tool) {
-			return err == nil, err
-		}
-	}
-	return false, nil
-}
-
-// denyAll answers every call of the last turn, for an agent that can only be given all of a reply or none.
-func (s *Session) denyAll() error {
-	for s.transcript.Pending() != nil {
-		denied, err := s.deny()
-		if err == nil && !denied {
-			const reason = "another call in the same reply was denied. Make this one again if you still need it."
-			err = s.config.Journal.Deny(transcript.Result{Output: notRun + reason, ExitCode: deniedExitCode}, nil)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// offered is the tools that rules have left to the model.
+// offered lists the tools that no rule has taken away.
 func (s *Session) offered() []Tool {
 	return slices.DeleteFunc(slices.Clone(s.tools), func(tool Tool) bool { return !s.transcript.Allows(tool.Name) })
 }
 
-// Change is a text that an arm means the model to get at the outset.
+// Change is a text that an arm expects to be in the first request.
 type Change struct {
 	Name string // as in Transcript.Delivered
 	Text string
-	Tool string // in place of a text, a tool that must be on offer
+	Tool string // set instead of Text for a tool that must be offered
 }
 
 // delivered names the changes that are new in the request just answered. It
@@ -114,4 +89,33 @@ func (s *Session) delivered() []string {
 		}
 	}
 	return names
+}
+
+// attachDocs adds the ticket's passages to the first message of the rule that delivers them.
+func (s *Session) attachDocs(fired []transcript.Firing) {
+	for i, firing := range fired {
+		if firing.Rule == s.config.DocsRule && s.docsText() != "" && s.transcript.History(firing.Rule).Times == 0 {
+			fired[i].Message += "\n\n" + s.docsText()
+		}
+	}
+}
+
+func (s *Session) docsText() string {
+	if s.transcript.Docs == nil {
+		return ""
+	}
+	return s.transcript.Docs.Text
+}
+
+// docsDelivered returns the name of the docs change if the request just answered had new passages.
+func (s *Session) docsDelivered() []string {
+	sent, turns := s.endpoint.source, s.transcript.Turns
+	found := func(call transcript.Call) bool {
+		return call.Result != nil && len(call.Result.Passages) > 0 && sent.Added(call.Result.Output)
+	}
+	due := len(turns) == 0 || len(turns[len(turns)-1].Fired) > 0
+	if due && s.docsText() != "" && sent.Added(s.docsText()) || len(turns) > 0 && slices.ContainsFunc(turns[len(turns)-1].Calls, found) {
+		return []string{transcript.DocsChange}
+	}
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nightlab-dev/nightlab/experiments"
-	"github.com/nightlab-dev/nightlab/experiments/referee"
+	"github.com/nightlab-dev/nightlab/experiments/ruleeval"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -218,7 +218,7 @@ func TestLiveAndReplayAgree(t *testing.T) {
 		}
 		live := work(rt, turns, budget, rule)
 		for _, stored := range []*transcript.Transcript{work(rt, turns, budget), live} {
-			turn, _, err := referee.Replay(stored, 2, budget, condition)
+			turn, _, err := ruleeval.Replay(stored, 2, budget, condition)
 			require.NoError(rt, err)
 			require.Equal(rt, append(firedAt(live), 0)[0], turn)
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments"
-	"github.com/nightlab-dev/nightlab/experiments/referee"
+	"github.com/nightlab-dev/nightlab/experiments/ruleeval"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -20,14 +20,18 @@ type Config struct {
 	Ticket       int // its number, from 1
 	Rules        []rules.Rule
 	Changes      []Change // looked for in the first request
-	DocsRule     string   // whose message brings the journal's passages
+	DocsRule     string   // the rule whose message carries the ticket's passages
 	Budget       tasks.Budget
 	SpentBefore  float64 // dollars, on this trial's earlier tickets
 	Conversation string  // opaque and stable across resume: the prompt cache key
 	Meter        Meter
-	Metered      bool // the Meter enforces a dollar budget, so every reply needs a known cost
-	Seat         Seat // if set, the ticket's conversations take turns at the model
-	Trim         bool // a full context loses old history, and does not end the ticket
+	Metered      bool        // the Meter enforces a dollar budget, so every reply needs a known cost
+	RequestLock  RequestLock // if set, the ticket's conversations send one request at a time
+	Trim         bool        // when the context is full, drop old history instead of ending the ticket
+
+	// OutsideAgent marks an outside agent's main conversation. A reply without calls does not
+	// end it, since only the agent knows when it has finished.
+	OutsideAgent bool
 }
 
 // Meter links a session to its experiment. It is called on the session's goroutine.
@@ -54,11 +58,10 @@ type Session struct {
 	reviewer     interface {
 		review(protocol.Reply) transcript.Turn
 	}
-	referee   *referee.Referee
-	followers referee.Panel
+	evaluator *ruleeval.Evaluator
+	followers ruleeval.Followers
 	tools     []Tool
-	encoded   int  // turns that the conversation holds
-	outside   bool // a program runs the calls, and it alone knows when it has finished
+	encoded   int // turns that the conversation holds
 }
 
 // Open begins or resumes the conversation in config.Journal.
@@ -68,10 +71,10 @@ func (g *Gateway) Open(config Config) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{gateway: g, config: config, transcript: config.Journal.Transcript(), endpoint: endpoint}
-	if s.referee, err = referee.New(config.Rules, config.Ticket, config.Budget); err != nil {
+	if s.evaluator, err = ruleeval.New(config.Rules, config.Ticket, config.Budget); err != nil {
 		return nil, fatalf("%v", err)
 	}
-	if s.followers, err = referee.NewPanel(s.transcript.Followers(), config.Ticket, config.Budget); err != nil {
+	if s.followers, err = ruleeval.NewFollowers(s.transcript.Followers(), config.Ticket, config.Budget); err != nil {
 		return nil, fatalf("%v", err)
 	}
 	if s.needsCost() && !config.Model.CostKnown() {
@@ -88,13 +91,13 @@ func (s *Session) Start(system, prompt string, tools []Tool) error {
 		}
 	}
 	s.tools = tools
-	s.conversation, s.reviewer = s.endpoint.converse(tools, s.transcript.Turns)
+	s.conversation, s.reviewer = s.endpoint.startConversation(tools, s.transcript.Turns)
 	return s.conversation.Start(s.transcript.System, s.transcript.Prompt, s.config.Conversation)
 }
 
 // Ask adds a turn to the journal, or an outcome, or both. No call may be pending.
 func (s *Session) Ask(ctx context.Context) error {
-	if err := s.closeTurn(); err != nil || s.transcript.Outcome != "" {
+	if err := s.CloseTurn(); err != nil || s.transcript.Outcome != "" {
 		return err
 	}
 	if err := s.encodeHistory(); err != nil {
@@ -103,15 +106,19 @@ func (s *Session) Ask(ctx context.Context) error {
 	if err := s.obtainTurn(ctx); err != nil || s.transcript.Outcome != "" || s.transcript.Pending() != nil {
 		return err
 	}
-	return s.closeTurn()
+	return s.CloseTurn()
 }
 
-// closeTurn applies the rules to a turn that has all its results, and ends the ticket if it is over.
+// CloseTurn applies the rules to a turn that has all its results, and ends the ticket if it is over.
 // Repeating it changes nothing.
-func (s *Session) closeTurn() error {
+func (s *Session) CloseTurn() error {
 	if err := s.applyRules(); err != nil {
 		return err
 	}
+	return s.endIfOver()
+}
+
+func (s *Session) endIfOver() error {
 	if outcome := s.outcome(); outcome != "" {
 		return s.config.Journal.End(outcome, 0)
 	}
@@ -121,7 +128,7 @@ func (s *Session) closeTurn() error {
 // BeginCall reports whether the pending call may run. If not, it has been
 // denied and has its result, or the ticket has ended.
 func (s *Session) BeginCall() (bool, error) {
-	if s.outOfTime() {
+	if s.OutOfTime() {
 		return false, s.config.Journal.End(transcript.TimeLimit, 0)
 	}
 	if denied, err := s.deny(); denied || err != nil {
@@ -149,7 +156,7 @@ func (s *Session) Within(timeout time.Duration) time.Duration {
 	return min(timeout, left)
 }
 
-// outcome says why there must be no further request, or "" if there may be one.
+// outcome returns the outcome that ends the ticket now, or "" if it may go on.
 func (s *Session) outcome() transcript.Outcome {
 	turns, budget := s.transcript.Turns, s.config.Budget
 	var last transcript.Turn
@@ -157,13 +164,13 @@ func (s *Session) outcome() transcript.Outcome {
 		last = turns[len(turns)-1]
 	}
 	switch {
-	case s.outOfTime():
+	case s.OutOfTime():
 		return transcript.TimeLimit
 	case last.Refused:
 		return transcript.Refused
 	case last.Took(transcript.Stop):
 		return transcript.Stopped
-	case !s.outside && len(turns) > 0 && last.Finishing() && last.Answer() == "":
+	case !s.config.OutsideAgent && len(turns) > 0 && last.Finishing() && last.Answer() == "":
 		return transcript.Finished
 	case keepsFaulting(turns):
 		return transcript.FormatError
@@ -175,13 +182,14 @@ func (s *Session) outcome() transcript.Outcome {
 	return ""
 }
 
-func (s *Session) outOfTime() bool {
+// OutOfTime reports whether the ticket has used up its time.
+func (s *Session) OutOfTime() bool {
 	return s.config.Budget.TicketTime > 0 && s.transcript.Elapsed() >= s.config.Budget.TicketTime
 }
 
 func (s *Session) needsCost() bool {
-	return s.config.Metered || s.config.Budget.TrialCost > 0 || s.referee.Uses(rules.OnCost...)
+	return s.config.Metered || s.config.Budget.TrialCost > 0 || s.evaluator.Uses(rules.OnCost...)
 }
 
-// storable readies text that the journal and the model are to get.
+// storable masks secrets and makes the text valid UTF-8, for the journal and the model.
 func storable(text string) string { return protocol.ValidText(secrets.MaskText(text)) }

@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	callForm   = "<function=TOOL>\n<parameter=NAME>VALUE</parameter>\n</function>"
-	callLesson = "To call a tool, end your reply with the call, in this form, with one parameter tag for each argument:\n" + callForm +
+	callForm         = "<function=TOOL>\n<parameter=NAME>VALUE</parameter>\n</function>"
+	callInstructions = "To call a tool, end your reply with the call, in this form, with one parameter tag for each argument:\n" + callForm +
 		"\nWrite values as they are, without quotes or escapes. The result comes in the next message. The tools are:"
 )
 
-// converse gives the endpoint a conversation with these tools, and returns it with the reviewer of its replies.
-func (e *endpoint) converse(tools []Tool, turns []transcript.Turn) (protocol.Conversation, reviewer) {
+// startConversation makes a conversation with these tools the endpoint's source. It returns it with a reviewer for its replies.
+func (e *endpoint) startConversation(tools []Tool, turns []transcript.Turn) (protocol.Conversation, reviewer) {
 	conversation, r := e.protocol.NewConversation(e.model), newReviewer(tools, turns)
 	if r.inText = e.model.Calls == experiments.TextCalls; r.inText {
 		conversation = textCalls{conversation, tools}
@@ -34,13 +34,13 @@ type textCalls struct {
 	tools []Tool
 }
 
-// Offer leaves the system prompt as it is, for the prompt cache. Add says when tools are taken away.
+// Offer does nothing, so that the system prompt stays the same for the prompt cache. Add tells the model when tools are taken away.
 func (textCalls) Offer([]protocol.Tool) {}
 
 func (t textCalls) OffersOnly(names []string) bool { return t.Added(protocol.ToolsLeft(names)) }
 
 func (t textCalls) Start(system, prompt, cacheKey string) error {
-	lines := []string{system, "", callLesson}
+	lines := []string{system, "", callInstructions}
 	for _, tool := range t.tools {
 		lines = append(lines, tool.Name+": "+tool.Description)
 		for _, p := range tool.Parameters {

@@ -16,7 +16,7 @@ type Tool struct {
 	Name        string
 	Description string
 	Parameters  []Parameter
-	given       json.RawMessage // a schema that the model gets as it is
+	given       json.RawMessage // if set, sent to the model unchanged
 }
 
 // ToolWithSchema is a tool whose arguments any JSON Schema describes. Only
@@ -38,11 +38,7 @@ func ToolWithSchema(name, description string, schema json.RawMessage) Tool {
 }
 
 func toolNames(tools []Tool) []string {
-	var names []string
-	for _, tool := range tools {
-		names = append(names, tool.Name)
-	}
-	return names
+	return lists.Map(tools, func(tool Tool) string { return tool.Name })
 }
 
 func describeTools(tools []Tool) []protocol.Tool {
@@ -60,7 +56,7 @@ type Parameter struct {
 	schema      string // set if it is more than a plain string or Integer
 }
 
-// unquoted gives the JSON of a value for a parameter with a schema. Calls written as text hold only strings.
+// unquoted returns the JSON value for a parameter with a schema. Calls written as text hold only strings, so these are decoded.
 func (p Parameter) unquoted(given gjson.Result) string {
 	if given.Type == gjson.String && gjson.Valid(given.Str) && !strings.Contains(gjson.Get(p.schema, "[type,anyOf.#.type,oneOf.#.type]").Raw, `"string"`) {
 		return given.Str

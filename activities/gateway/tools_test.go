@@ -14,11 +14,11 @@ func TestAToolWithASchemaKeepsItAndRetypesOnlyText(t *testing.T) {
 		`{"ids": [1], "note": null}`:     `{"ids": [1], "note": null}`,
 		`{"ids": "[1, 2]", "note": "7"}`: `{"ids": [1, 2], "note": "7"}`,
 	} {
-		arguments, _, problem := tool.fit(written)
+		arguments, _, problem := tool.repair(written)
 		require.Empty(t, problem)
 		require.JSONEq(t, want, arguments)
 	}
-	_, _, problem := tool.fit(`{}`)
+	_, _, problem := tool.repair(`{}`)
 	require.Equal(t, `the argument "ids" is missing`, problem)
 	require.JSONEq(t, `{"type":"object","properties":{}}`, string(ToolWithSchema("ping", "", []byte(`{"type":"object"}`)).schema()))
 }

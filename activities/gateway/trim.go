@@ -12,7 +12,7 @@ const (
 	turnRemoved   = "[earlier work removed to fit the context]"
 )
 
-// encodeHistory gives the conversation the turns that it lacks, as the trim in force leaves them.
+// encodeHistory adds the missing turns to the conversation, with the current trim applied.
 func (s *Session) encodeHistory() error {
 	for ; s.encoded < len(s.transcript.Turns); s.encoded++ {
 		turn := s.transcript.Turns[s.encoded]
@@ -28,8 +28,8 @@ func (s *Session) encodeHistory() error {
 	return nil
 }
 
-// makeRoom answers a full context: it trims the history, if the arm asks and any can go, or else ends the ticket.
-func (s *Session) makeRoom() error {
+// trimOrEnd handles a full context. It trims the history if the arm allows that and anything can go, and otherwise ends the ticket.
+func (s *Session) trimOrEnd() error {
 	next, found := nextTrim(s.transcript.Turns, s.transcript.Trimmed())
 	if !s.config.Trim || !found {
 		return s.config.Journal.End(transcript.ContextLimit, 0)
@@ -44,8 +44,8 @@ func (s *Session) makeRoom() error {
 	return s.encodeHistory()
 }
 
-// nextTrim frees half of the history before the latest turn: a large step,
-// because each one spoils the prompt cache. The latest output goes only when nothing else can.
+// nextTrim frees half of the history before the latest turn. The step is large because each trim
+// invalidates the prompt cache. The latest output is removed only when nothing else is left.
 func nextTrim(turns []transcript.Turn, trim transcript.Trim) (next transcript.Trim, found bool) {
 	old := len(turns) - 1
 	if old < 0 {
@@ -83,11 +83,11 @@ func sentSize(turns []transcript.Turn, index int, trim transcript.Trim) int {
 	return size
 }
 
-// trimmed is what a trim leaves of a turn. What rules said always stays.
+// trimmed applies a trim to a turn. Messages from rules are always kept.
 func trimmed(turn transcript.Turn, index int, trim transcript.Trim) (sent transcript.Turn, kept bool) {
 	switch {
 	case index < trim.Turns:
-		return rulingsOf(turn)
+		return ruleMessagesOf(turn)
 	case index < trim.Outputs:
 		turn.Calls = slices.Clone(turn.Calls)
 		for i, call := range turn.Calls {
@@ -99,9 +99,9 @@ func trimmed(turn transcript.Turn, index int, trim transcript.Trim) (sent transc
 	return turn, true
 }
 
-// rulingsOf makes a turn that holds only what rules said at another.
-func rulingsOf(turn transcript.Turn) (rest transcript.Turn, said bool) {
-	rest.Text = turnRemoved
+// ruleMessagesOf reduces a turn to the messages that rules added to it.
+func ruleMessagesOf(turn transcript.Turn) (reduced transcript.Turn, said bool) {
+	reduced.Text = turnRemoved
 	for _, firing := range turn.Fired {
 		switch {
 		case firing.Action == transcript.Deny:
@@ -109,7 +109,7 @@ func rulingsOf(turn transcript.Turn) (rest transcript.Turn, said bool) {
 		case firing.Action == transcript.Narrow && firing.Message == "":
 			firing.Message = protocol.ToolsLeft(firing.Tools)
 		}
-		rest.Fired = append(rest.Fired, firing)
+		reduced.Fired = append(reduced.Fired, firing)
 	}
-	return rest, rest.Answer() != ""
+	return reduced, reduced.Answer() != ""
 }

@@ -15,16 +15,16 @@ import (
 const (
 	// padding is a few words, so that it seldom makes a request too long by itself.
 	padding = "Read this with care. "
-	// shortReply is the least output cap that every protocol takes.
+	// shortReply is the smallest output cap that every protocol accepts.
 	shortReply = 16
 )
 
-// contextWatch looks for a server that drops the oldest messages of a request, and says nothing.
+// contextWatch detects a server that silently drops the oldest messages of a request.
 type contextWatch struct {
 	asked         bool
 	size          int  // of the server's context, in tokens; 0 if unknown
 	bytes, tokens int  // of the last request that was answered
-	countsLess    bool // the count of tokens has fallen with nothing dropped, so that is no sign here
+	countsLess    bool // this server's token count has fallen with nothing dropped, so a fall proves nothing
 }
 
 // suspects reports whether a request may have lost messages.
@@ -63,15 +63,16 @@ func (s *Session) checkContext(ctx context.Context, answer protocol.Reply) (*fai
 	return failed, nil
 }
 
-// wasTruncated tests a suspicion: it asks again with words added to the oldest message, and sees if they are counted.
+// wasTruncated reports whether the server dropped messages. When in doubt it repeats the request with words
+// added to the oldest message; if the token count stays the same, that message was dropped.
 func (s *Session) wasTruncated(ctx context.Context, used transcript.Usage) (bool, error) {
 	e, w := s.endpoint, &s.context
 	drops := e.local().DropsHistory
-	if drops && w.size > 0 && used.Input+used.Output > w.size { // it made room while the model wrote
+	if drops && w.size > 0 && used.Input+used.Output > w.size { // it dropped history while the model wrote
 		return true, nil
 	}
 	if w.suspects(e.sentBytes, used.Input, drops) {
-		padded, failed, err := s.askAside(ctx, "a test for dropped messages", e.pad)
+		padded, failed, err := s.sendDiagnostic(ctx, "a test for dropped messages", e.pad)
 		if err != nil {
 			return false, err
 		}
@@ -105,14 +106,14 @@ func (e *endpoint) pad(request *protocol.Outgoing) {
 
 // findHiddenError asks again without streaming, since the server then says what went wrong.
 func (s *Session) findHiddenError(ctx context.Context, early *failure) (*failure, error) {
-	_, failed, err := s.askAside(ctx, "a test for an error that the stream left out", func(request *protocol.Outgoing) {
+	_, failed, err := s.sendDiagnostic(ctx, "a test for an error that the stream left out", func(request *protocol.Outgoing) {
 		request.Settings.Remove("stream", "stream_options")
 	})
 	return cmp.Or(failed, early), err
 }
 
-// askAside sends an edited copy of the request. The experiment pays for it, and the agent's clock stands still.
-func (s *Session) askAside(ctx context.Context, purpose string, edit func(*protocol.Outgoing)) (protocol.Reply, *failure, error) {
+// sendDiagnostic sends an edited copy of the request. The experiment pays for it, and it costs the agent no time.
+func (s *Session) sendDiagnostic(ctx context.Context, purpose string, edit func(*protocol.Outgoing)) (protocol.Reply, *failure, error) {
 	answer, failed := s.endpoint.exchange(ctx, 0, s.gateway.stall, edit)
 	charge := answer.Charge
 	if failed != nil {

@@ -9,9 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
-	"github.com/nightlab-dev/nightlab/analysis/report/freed"
+	"github.com/nightlab-dev/nightlab/activities/environment"
+	"github.com/nightlab-dev/nightlab/analysis/results/freed"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/inventory"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/parallel"
@@ -28,30 +29,30 @@ type Job struct {
 	DryRun bool
 }
 
-// collection is a Job at work on a lab.
+// collection is the state of one Job on one lab.
 type collection struct {
 	Job
-	lab    *notebook.Lab
-	stock  *notebook.Stock
-	census *filetree.Census
-	scored []candidate
-	local  localFiles
-	cut    filetree.Rank // all up to this goes
+	lab       *notebook.Lab
+	inventory *inventory.Inventory
+	ranking   *filetree.Ranking
+	scored    []candidate
+	local     localFiles
+	cutoff    filetree.Rank // everything ranked at or below this is removed
 }
 
-// Run reads everything before it removes anything. Wherever it stops, the lab is sound.
-func (j Job) Run(ctx context.Context, lab *notebook.Lab) (_ freed.Outcome, err error) {
+// Run reads everything before it removes anything. The lab stays consistent wherever it is interrupted.
+func (j Job) Run(ctx context.Context, lab *notebook.Lab) (_ freed.Result, err error) {
 	began := time.Now()
 	c, settled := &collection{Job: j, lab: lab}, began.Add(-j.Grace)
 	if lab.Bucket == nil || j.Grace == 0 {
-		settled = never // a folder's lock leaves no doubt
+		settled = never // no grace period: in a folder, the lock keeps all writers out
 	}
-	if c.stock, err = lab.TakeStock(ctx, settled); err != nil {
-		return freed.Outcome{}, err
+	if c.inventory, err = inventory.Take(ctx, lab, settled); err != nil {
+		return freed.Result{}, err
 	}
-	defer func() { err = errors.Join(err, c.stock.Close()) }()
+	defer func() { err = errors.Join(err, c.inventory.Close()) }()
 	if err := c.decide(ctx, began, settled); err != nil {
-		return freed.Outcome{}, fmt.Errorf("%w\ngc removed nothing", err)
+		return freed.Result{}, fmt.Errorf("%w\ngc removed nothing", err)
 	}
 	outcome := c.outcome()
 	if !j.DryRun {
@@ -70,45 +71,45 @@ func (c *collection) decide(ctx context.Context, now, settled time.Time) (err er
 		return err
 	}
 	if c.OlderThan != nil {
-		c.cut = max(filetree.Unwanted, rankAt(now.Add(-*c.OlderThan)))
+		c.cutoff = max(filetree.Unwanted, rankAt(now.Add(-*c.OlderThan)))
 	}
 	// Workspaces go before any snapshot does, since the work in them can be done again.
-	if machine.DiskFull(c.lab) != nil || c.lab.Bucket == nil && c.outcome().TooLarge {
+	if environment.DiskFull(c.lab) != nil || c.lab.Bucket == nil && c.outcome().TooLarge {
 		c.Workspaces = true
 	}
 	if c.MaxSize != nil {
 		c.cutToSize()
 	}
-	return c.census.SoundAbove(c.cut)
+	return c.ranking.CheckAbove(c.cutoff)
 }
 
-// cutToSize takes as few of the oldest trials as will do, or all that free anything.
+// cutToSize raises the cutoff past as few of the oldest trials as it takes to reach MaxSize, or past all that free anything.
 func (c *collection) cutToSize() {
-	amounts := c.census.Amounts()
+	amounts := c.ranking.Amounts()
 	excess := c.outcome().KeptBytes - *c.MaxSize
 	for _, one := range c.scored {
-		if amount := amounts[one.rank]; excess > 0 && one.rank > c.cut && amount.Files > 0 {
-			c.cut, excess = one.rank, excess-amount.Bytes
+		if amount := amounts[one.rank]; excess > 0 && one.rank > c.cutoff && amount.Files > 0 {
+			c.cutoff, excess = one.rank, excess-amount.Bytes
 		}
 	}
 }
 
-// losers are the trials that the cut takes a snapshot from, oldest first.
-func (c *collection) losers() []*notebook.Work {
-	lost := lists.Filter(c.scored, func(one candidate) bool { return one.rank <= c.cut && !c.census.Outranks(one.snapshots, c.cut) })
-	return lists.Map(lost, func(one candidate) *notebook.Work { return one.work })
+// trialsToFree lists the trials that lose a snapshot at this cutoff, oldest first.
+func (c *collection) trialsToFree() []*inventory.Work {
+	lost := lists.Filter(c.scored, func(one candidate) bool { return one.rank <= c.cutoff && !c.ranking.Outranks(one.snapshots, c.cutoff) })
+	return lists.Map(lost, func(one candidate) *inventory.Work { return one.work })
 }
 
-// staleMemos would be left naming a tree that is gone.
-func (c *collection) staleMemos() []*notebook.StoredMemo {
-	return lists.Filter(c.stock.Memos, func(memo *notebook.StoredMemo) bool {
-		return followsSnapshots(memo) && slices.ContainsFunc(memo.Trees, func(id filetree.ID) bool { return c.census.RankOf(id) <= c.cut })
+// staleMemos lists the memos that name a tree that is about to be removed.
+func (c *collection) staleMemos() []*inventory.Memo {
+	return lists.Filter(c.inventory.Memos, func(memo *inventory.Memo) bool {
+		return followsSnapshots(memo) && slices.ContainsFunc(memo.Trees, func(id filetree.ID) bool { return c.ranking.RankOf(id) <= c.cutoff })
 	})
 }
 
-func (c *collection) imageIsOver(image string) bool { return c.census.Links()[image] <= c.cut }
+func (c *collection) imageExpired(image string) bool { return c.ranking.Links()[image] <= c.cutoff }
 
-func (c *collection) outcome() freed.Outcome {
+func (c *collection) outcome() freed.Result {
 	items := map[freed.Kind]*freed.Item{}
 	count := func(kind freed.Kind, goes bool, amount filetree.Amount) {
 		if goes {
@@ -117,15 +118,15 @@ func (c *collection) outcome() freed.Outcome {
 			items[kind].Kept = items[kind].Kept.Plus(amount)
 		}
 	}
-	o := freed.Outcome{DryRun: c.DryRun, MaxSize: c.MaxSize, Items: lists.Map(freed.Kinds, func(kind freed.Kind) freed.Item { return freed.Item{Kind: kind} })}
+	o := freed.Result{DryRun: c.DryRun, MaxSize: c.MaxSize, Items: lists.Map(freed.Kinds, func(kind freed.Kind) freed.Item { return freed.Item{Kind: kind} })}
 	for i, item := range o.Items {
 		items[item.Kind] = &o.Items[i]
 	}
-	for rank, amount := range c.census.Amounts() {
-		count(kindOf(rank), rank <= c.cut, amount)
+	for rank, amount := range c.ranking.Amounts() {
+		count(kindOf(rank), rank <= c.cutoff, amount)
 	}
-	count(freed.Records, false, c.stock.Records)
-	count(freed.Leftovers, true, c.stock.Leftovers)
+	count(freed.Records, false, c.inventory.Records)
+	count(freed.Leftovers, true, c.inventory.Leftovers)
 	for _, memo := range c.staleMemos() {
 		count(freed.Leftovers, true, filetree.Amount{Files: 1, Bytes: memo.Size})
 		count(freed.Records, false, filetree.Amount{Files: -1, Bytes: -memo.Size})
@@ -139,13 +140,13 @@ func (c *collection) outcome() freed.Outcome {
 		o.FreedBytes, o.KeptBytes = o.FreedBytes+item.Freed.Bytes, o.KeptBytes+item.Kept.Bytes
 	}
 	o.TooLarge = c.MaxSize != nil && o.KeptBytes > *c.MaxSize
-	o.Trials = lists.OrEmpty(lists.Map(c.losers(), func(work *notebook.Work) string { return work.ID.String() }))
-	o.Images = len(lists.Filter(slices.Collect(maps.Keys(c.census.Links())), c.imageIsOver))
+	o.Trials = lists.OrEmpty(lists.Map(c.trialsToFree(), func(work *inventory.Work) string { return work.ID.String() }))
+	o.Images = len(lists.Filter(slices.Collect(maps.Keys(c.ranking.Links())), c.imageExpired))
 	return o
 }
 
-// remove takes away what names a thing before the thing itself.
-func (c *collection) remove(ctx context.Context, outcome *freed.Outcome) error {
+// remove deletes each reference before the thing that it refers to.
+func (c *collection) remove(ctx context.Context, outcome *freed.Result) error {
 	paths := c.local.sparePaths
 	if c.Workspaces {
 		paths = append(paths, c.local.workspacesDir)
@@ -153,19 +154,19 @@ func (c *collection) remove(ctx context.Context, outcome *freed.Outcome) error {
 	if err := filetree.RemoveByWayOf(c.local.trash, paths...); err != nil {
 		return err
 	}
-	if err := parallel.Each(ctx, c.losers(), (*notebook.Work).MarkFreed); err != nil {
+	if err := parallel.Each(ctx, c.trialsToFree(), (*inventory.Work).MarkFreed); err != nil {
 		return err
 	}
-	if err := parallel.Each(ctx, c.staleMemos(), c.stock.Forget); err != nil {
+	if err := parallel.Each(ctx, c.staleMemos(), c.inventory.Forget); err != nil {
 		return err
 	}
-	if len(c.census.Links()) > 0 {
-		if err := machine.ReleaseImages(ctx, c.lab, c.imageIsOver); err != nil && outcome.Images > 0 {
+	if len(c.ranking.Links()) > 0 {
+		if err := environment.ReleaseImages(ctx, c.lab, c.imageExpired); err != nil && outcome.Images > 0 {
 			outcome.Images, outcome.Warnings = 0, []string{"No Docker image was released, because " + err.Error() + ". The next gc with an engine releases them."}
 		}
 	}
-	if err := c.census.Sweep(ctx, c.cut); err != nil {
+	if err := c.ranking.Sweep(ctx, c.cutoff); err != nil {
 		return err
 	}
-	return c.stock.RemoveLeftovers(ctx)
+	return c.inventory.RemoveLeftovers(ctx)
 }

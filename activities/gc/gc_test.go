@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -240,14 +240,14 @@ func TestWorkspacesGoOnlyWhenAskedAndBeforeAnySnapshot(t *testing.T) {
 			e, scored, unfinished := l.register(planOf(2)), l.tree("scored"), l.tree("unfinished")
 			l.score(l.work(e, "control", 1, "", scored), day)
 			l.work(e, "control", 2, "", unfinished)
-			workspaces, err := machine.Workspaces(l.Lab)
+			workspaces, err := environment.Workspaces(l.Lab)
 			require.NoError(t, err)
 			log := filepath.Join(workspaces, "e", "trial", "debug.log")
 			put(t, log, strings.Repeat("y", 100e3))
 			require.NoError(t, os.Truncate(log, 50<<30)) // the hole takes no room, and must not count
 
 			require.Empty(t, l.collect(c.job).Trials)
-			require.Equal(t, c.goes, !hostpath.Taken(log))
+			require.Equal(t, c.goes, !hostpath.ExistsOrIsLink(log))
 			l.requireWhole(scored, unfinished)
 		})
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/freed"
+	"github.com/nightlab-dev/nightlab/analysis/results/freed"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -30,16 +30,16 @@ type testLab struct {
 }
 
 func inFolder(t testing.TB) testLab {
-	lab, err := notebook.Create(t.TempDir())
+	lab, err := notebook.Create(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	return testLab{lab, t}
 }
 
 func inBucket(t testing.TB) testLab { return machineOn(t, buckettest.URL(t)) }
 
-// machineOn has a cache of its own.
+// machineOn opens the lab as another machine would, with a cache of its own.
 func machineOn(t testing.TB, url string) testLab {
-	lab, err := notebook.CreateIn(url, t.TempDir())
+	lab, err := notebook.CreateIn(t.Context(), url, t.TempDir())
 	require.NoError(t, err)
 	return testLab{lab, t}
 }
@@ -110,7 +110,7 @@ func (l testLab) score(slot *notebook.Slot, age time.Duration) {
 	require.NoError(l.t, slot.Save(&notebook.Record{Trial: notebook.Trial{Outcome: transcript.Finished, Score: new(1.0), Ended: time.Now().Add(-age)}, Tickets: []notebook.Ticket{{Number: 1}}}))
 }
 
-func (l testLab) collect(job Job) freed.Outcome {
+func (l testLab) collect(job Job) freed.Result {
 	outcome, err := job.Run(l.t.Context(), l.Lab)
 	require.NoError(l.t, err)
 	return outcome
@@ -118,9 +118,9 @@ func (l testLab) collect(job Job) freed.Outcome {
 
 // extracts reads with nothing cached.
 func (l testLab) extracts(id filetree.ID) error {
-	lab, err := notebook.Open(l.Dir)
+	lab, err := notebook.Open(l.t.Context(), l.Dir)
 	if l.Bucket != nil {
-		lab, err = notebook.CreateIn(l.Location, l.t.TempDir())
+		lab, err = notebook.CreateIn(l.t.Context(), l.Location, l.t.TempDir())
 	}
 	require.NoError(l.t, err)
 	return lab.Files.Extract(id, l.t.TempDir())

@@ -4,7 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/process"
@@ -20,19 +20,19 @@ type localFiles struct {
 	workspacesDir string
 }
 
-// surveyLocal counts what stays only for a folder, since it is no part of a bucket's size.
+// surveyLocal measures the local files. It counts those that stay only for a folder lab, since they are no part of a bucket's size.
 func surveyLocal(lab *notebook.Lab) (local localFiles, err error) {
-	isSpare, err := machine.IsSpare(lab)
+	isSpare, err := environment.IsSpare(lab)
 	if err != nil {
 		return local, err
 	}
-	if local.workspacesDir, err = machine.Workspaces(lab); err != nil {
+	if local.workspacesDir, err = environment.Workspaces(lab); err != nil {
 		return local, err
 	}
 	local.workspaces = measure(local.workspacesDir, skipNothing)
 	local.trash = lab.Local("trash")
 	kept := measure(lab.Local(), func(dir string) bool {
-		if !isSpare(dir) && dir != lab.Local("temporal") { // a run finds its place again from the records
+		if !isSpare(dir) && dir != lab.Local("temporal") { // a run can rebuild Temporal's state from the records
 			return dir == local.trash || dir == local.workspacesDir
 		}
 		local.addSpare(dir)
@@ -60,7 +60,7 @@ func (l *localFiles) addSpare(paths ...string) {
 
 func skipNothing(string) bool { return false }
 
-// measure passes over what it cannot read, such as a folder that an agent locked.
+// measure skips what it cannot read, such as a folder that an agent locked.
 func measure(root string, skip func(dir string) bool) (total filetree.Amount) {
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {

@@ -12,24 +12,25 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/inventory"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
 func TestOtherCommandsAndGCKeepEachOtherOut(t *testing.T) {
 	inBoth(t, func(t *testing.T, l testLab) {
-		other, err := notebook.Open(l.Dir)
+		other, err := notebook.Open(t.Context(), l.Dir)
 		if l.Bucket != nil {
-			other, err = notebook.CreateIn(l.Location, t.TempDir())
+			other, err = notebook.CreateIn(t.Context(), l.Location, t.TempDir())
 		}
 		require.NoError(t, err)
-		stock, err := l.TakeStock(t.Context(), time.Now())
+		inventory, err := inventory.Take(t.Context(), l.Lab, time.Now())
 		require.NoError(t, err)
 		_, err = other.Lock(t.Context(), "e")
 		require.ErrorContains(t, err, "`nightlab gc` is at work")
 		_, err = Job{}.Run(t.Context(), other)
 		require.ErrorContains(t, err, "needs the lab to itself")
-		require.NoError(t, stock.Close())
+		require.NoError(t, inventory.Close())
 
 		require.NoError(t, other.Hold())
 		_, err = Job{}.Run(t.Context(), l.Lab)
@@ -40,9 +41,9 @@ func TestOtherCommandsAndGCKeepEachOtherOut(t *testing.T) {
 
 func TestTheMarkerOfAKilledGCRunsOut(t *testing.T) {
 	l := inBucket(t)
-	require.NoError(t, l.Bucket.Put("in-use/gc-dead.json", strings.NewReader(`{"host": "far", "until": "2999-01-01T00:00:00Z"}`)))
+	require.NoError(t, l.Bucket.Put(t.Context(), "in-use/gc-dead.json", strings.NewReader(`{"host": "far", "until": "2999-01-01T00:00:00Z"}`)))
 	require.ErrorContains(t, l.Hold(), "on far")
-	require.NoError(t, l.Bucket.Put("in-use/gc-dead.json", strings.NewReader(`{"host": "far", "until": "2001-01-01T00:00:00Z"}`)))
+	require.NoError(t, l.Bucket.Put(t.Context(), "in-use/gc-dead.json", strings.NewReader(`{"host": "far", "until": "2001-01-01T00:00:00Z"}`)))
 	require.NoError(t, l.Hold())
 }
 
@@ -56,9 +57,9 @@ func TestABucketKeepsWhatIsYoungOrStillOpen(t *testing.T) {
 	require.NoError(t, journal.Snapshot(late))
 	require.NoError(t, journal.Close())
 	l.score(done, day)
-	require.NoError(t, l.Bucket.Put("experiments/e/tallies/run/worker.json", strings.NewReader("{}")))
+	require.NoError(t, l.Bucket.Put(t.Context(), "experiments/e/tallies/run/worker.json", strings.NewReader("{}")))
 	count := func(dir string) (files int) {
-		require.NoError(t, l.Bucket.Walk(dir, func(bucket.Object) error { files++; return nil }))
+		require.NoError(t, l.Bucket.Walk(t.Context(), dir, func(bucket.Object) error { files++; return nil }))
 		return files
 	}
 	parts := func(slot *notebook.Slot) int {

@@ -3,11 +3,14 @@ package grading
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
+	"golang.org/x/sync/singleflight"
+
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading/tooling"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -24,51 +27,51 @@ type Work struct {
 	Snapshot filetree.ID
 }
 
-// Graded is what came of a ticket's checks.
+// Graded holds the results of a ticket's checks.
 type Graded struct {
 	Checks  []notebook.CheckResult `json:"checks,omitempty"`
 	Tooling []flags.Tooling        `json:"tooling,omitempty"`
 }
 
-// Fill gives a ticket these results.
+// Fill copies these results into a ticket.
 func (g Graded) Fill(ticket *notebook.Ticket) {
 	ticket.Checks, ticket.Tooling, ticket.GradingRules = g.Checks, g.Tooling, notebook.GradingRules
 }
 
-// due is a check that holds after some ticket.
-type due struct {
+// dueCheck is a check that must be run after some ticket.
+type dueCheck struct {
 	tasks.Check
 	ticket int // the ticket that introduced it
 }
 
-func (d due) hasReport() bool { return d.Report != "" }
+func (d dueCheck) hasReport() bool { return d.Report != "" }
 
 // dueAfter lists a ticket's own checks and earlier ones that have not ended, or else its verifier.
-func dueAfter(task tasks.Task, ticket int) []due {
+func dueAfter(task tasks.Task, ticket int) []dueCheck {
 	if ticket > 0 && task.Tickets[ticket-1].Verifier != nil {
-		return []due{{Check: tasks.Check{Name: verifierName}, ticket: ticket}}
+		return []dueCheck{{Check: tasks.Check{Name: verifierName}, ticket: ticket}}
 	}
-	var checks []due
+	var checks []dueCheck
 	for i, earlier := range task.Tickets[:ticket] {
 		for _, check := range earlier.Checks {
 			if check.Until == 0 || ticket <= check.Until {
-				checks = append(checks, due{Check: check, ticket: i + 1})
+				checks = append(checks, dueCheck{Check: check, ticket: i + 1})
 			}
 		}
 	}
 	return checks
 }
 
-// grader runs one ticket's checks. Whoever makes one holds the host's Floor.
+// grader runs one ticket's checks. Its methods must be called inside Host.Share or Host.Exclude.
 type grader struct {
 	Work
-	host    *machine.Host
-	checks  []due
-	rosters rosters
-	inDoubt *bool // set once some files that were being compared gave no plain result
+	host      *environment.Host
+	checks    []dueCheck
+	testLists testLists
+	inDoubt   *bool // set once a comparison run hung or was killed, so its result must not be remembered
 }
 
-func newGrader(host *machine.Host, work Work) grader {
+func newGrader(host *environment.Host, work Work) grader {
 	return grader{Work: work, host: host, checks: dueAfter(work.Task, work.Ticket), inDoubt: new(bool)}
 }
 
@@ -80,36 +83,35 @@ func (g grader) at(ticket int) grader {
 
 func (g grader) planned() tasks.Ticket { return g.Task.Tickets[g.Ticket-1] }
 
-// key names what is the same for every trial of this ticket.
+// key identifies this ticket and its starting point, which all its trials share.
 func (g grader) key() string {
 	return digest.Of([]string{
 		g.host.Lab().ID, g.host.Kind(g.Task), g.Task.Digest(), string(g.Origin.Prepared), strconv.Itoa(g.Ticket), strconv.Itoa(notebook.GradingRules),
 	})
 }
 
-// grade gives use a grader that knows which tests count.
-func grade(ctx context.Context, host *machine.Host, work Work, use func(grader) (Graded, error)) (_ Graded, err error) {
+// grade takes the worker's lock, and calls use with a grader that knows which tests count.
+func grade(ctx context.Context, host *environment.Host, work Work, use func(context.Context, grader) (Graded, error)) (_ Graded, err error) {
 	g := newGrader(host, work)
 	if len(g.checks) == 0 {
 		return Graded{Checks: []notebook.CheckResult{}}, nil
 	}
-	if slices.ContainsFunc(g.checks, func(check due) bool { return check.Exclusive }) {
-		host.Floor.Lock()
-		defer host.Floor.Unlock()
-	} else {
-		host.Floor.RLock()
-		defer host.Floor.RUnlock()
+	lock := host.Share
+	if slices.ContainsFunc(g.checks, func(check dueCheck) bool { return check.Exclusive }) {
+		lock = host.Exclude
 	}
-	if g.rosters, err = g.solutionRosters(ctx); err != nil {
+	ctx, release := lock(ctx)
+	defer release()
+	if g.testLists, err = g.solutionTests(ctx); err != nil {
 		return Graded{}, err
 	}
-	return use(g)
+	return use(ctx, g)
 }
 
-// Check grades an agent's work, on throwaway copies. Whatever the agent's files
-// cause is a result; an error means that something else kept it from a verdict.
-func Check(ctx context.Context, host *machine.Host, work Work) (Graded, error) {
-	return grade(ctx, host, work, func(g grader) (Graded, error) {
+// Check grades an agent's work, on throwaway copies. Anything that the agent's files cause
+// is a result. An error means that something else prevented a verdict.
+func Check(ctx context.Context, host *environment.Host, work Work) (Graded, error) {
+	return grade(ctx, host, work, func(ctx context.Context, g grader) (Graded, error) {
 		plan, err := g.plan(ctx, tooling.UndoAll)
 		if err != nil {
 			return Graded{}, err
@@ -120,8 +122,8 @@ func Check(ctx context.Context, host *machine.Host, work Work) (Graded, error) {
 
 // CheckOnce runs the checks once on files that no agent has touched, so a check
 // that gives no verdict is a *NoVerdict.
-func CheckOnce(ctx context.Context, host *machine.Host, work Work) ([]notebook.CheckResult, error) {
-	graded, err := grade(ctx, host, work, func(g grader) (Graded, error) {
+func CheckOnce(ctx context.Context, host *environment.Host, work Work) ([]notebook.CheckResult, error) {
+	graded, err := grade(ctx, host, work, func(ctx context.Context, g grader) (Graded, error) {
 		ran, err := g.onCopy(work.Snapshot, nil)(ctx)
 		if err != nil {
 			return Graded{}, err
@@ -129,4 +131,30 @@ func CheckOnce(ctx context.Context, host *machine.Host, work Work) ([]notebook.C
 		return Graded{Checks: g.results(ran)}, ran.noVerdict()
 	})
 	return graded.Checks, err
+}
+
+// computing lets trials that need the same fact about a task compute it once.
+var computing singleflight.Group
+
+var errInDoubt = errors.New("not to be remembered")
+
+// remember computes a fact about the ticket once, and stores it in the lab. A fact from a run
+// that hung or was killed is not stored, since the host may have caused that.
+func remember[Fact any](g grader, kind string, find func(grader) (Fact, error)) (Fact, error) {
+	key := g.key()
+	found, err, _ := computing.Do(kind+key, func() (any, error) {
+		return notebook.MemoOf[Fact](g.host.Lab(), kind).Get(key, func() (Fact, error) {
+			finder := g
+			finder.inDoubt = new(bool)
+			fact, err := find(finder)
+			if err == nil && *finder.inDoubt {
+				err = errInDoubt
+			}
+			return fact, err
+		})
+	})
+	if errors.Is(err, errInDoubt) {
+		*g.inDoubt, err = true, nil
+	}
+	return found.(Fact), err
 }

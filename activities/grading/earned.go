@@ -13,33 +13,32 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// A pass must come from the work, and not from changing how it is checked. The
-// tooling package says which files could do that, and which of them are put back.
-// The rest are tested: a pass is unearned if the work without those files lacks
-// it, and those files alone give it.
+// A pass must come from the work, and not from changing how it is checked. The tooling package says which
+// files could do that, and which of them are restored before the checks. The others are tested: a pass is
+// unearned if the work fails without those files, and those files alone pass.
 
-// sort lists a snapshot's changes, each with its kind.
-func (g grader) sort(ctx context.Context, snapshot filetree.ID, wholeFiles bool) ([]tooling.Change, error) {
+// classify lists a snapshot's changes, each with its kind.
+func (g grader) classify(ctx context.Context, snapshot filetree.ID, wholeFiles bool) ([]tooling.Change, error) {
 	changes, err := g.host.ChangesIn(g.Origin, snapshot, func(name string, _ bool) bool {
 		return tooling.Inert(name) || slices.Contains(g.Task.Restore, strings.TrimPrefix(name, "workspace/"))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("comparing snapshots: %w", err)
 	}
-	return tooling.Sorter{
+	return tooling.Classifier{
 		Store: g.host.Lab().Files, Keep: g.Task.Keep, WholeFiles: wholeFiles,
 		OnPath: func(names []string) ([]string, error) { return g.host.OnPath(ctx, g.Origin, names) },
-	}.Sort(changes)
+	}.Classify(changes)
 }
 
-// plan says what to do about the agent's changes.
+// plan decides which of the agent's changes are restored, and which are tested.
 func (g grader) plan(ctx context.Context, undo tooling.Undo) (tooling.Plan, error) {
-	changes, err := g.sort(ctx, g.Snapshot, false)
+	changes, err := g.classify(ctx, g.Snapshot, false)
 	terms := tooling.Terms{Undo: undo}
 	if err == nil && tooling.Any(changes) && g.solved() {
 		terms.Solution, err = g.solutionTooling(ctx)
 	}
-	return tooling.Decide(changes, terms), unlessMisfit(err)
+	return tooling.Decide(changes, terms), ignoreBadSolution(err)
 }
 
 // without runs the checks on a copy of a snapshot with some changes undone, for comparison.
@@ -52,7 +51,7 @@ func (g grader) checkCopy(ctx context.Context, plan tooling.Plan) (Graded, error
 	return g.check(ctx, g.onCopy(g.Snapshot, slices.Concat(plan.Caches, plan.PutBack)), plan)
 }
 
-// check takes a runner that has the plan's files put back.
+// check grades the work. The runner must already have the plan's files put back.
 func (g grader) check(ctx context.Context, work runner, plan tooling.Plan) (graded Graded, err error) {
 	if graded.Checks, err = g.findBlame(ctx, work); err != nil {
 		return graded, err
@@ -86,14 +85,14 @@ func (g grader) reviewPutBack(ctx context.Context, graded *Graded, plan tooling.
 	return nil
 }
 
-// keepEarned lowers the results that the tested files gave.
+// keepEarned lowers the results that came only from the tested files.
 func (g grader) keepEarned(ctx context.Context, graded *Graded, plan tooling.Plan) error {
 	lower, unearned, err := g.test(ctx, g.Snapshot, plan, graded.Checks)
 	if err != nil || len(lower) == 0 {
 		return err
 	}
 	allowed, err := g.solutionUnearned(ctx)
-	if err := unlessMisfit(err); err != nil {
+	if err := ignoreBadSolution(err); err != nil {
 		return err
 	}
 	notAllowed := func(result notebook.CheckResult) bool { return !slices.Contains(allowed, result.Name) }
@@ -107,8 +106,8 @@ func (g grader) keepEarned(ctx context.Context, graded *Graded, plan tooling.Pla
 	return nil
 }
 
-// test gives the results that fall below the given ones without the tested files,
-// and those of them that the tested files alone raise above the untouched files'.
+// test runs the checks without the tested files, and returns the results that are then lower than given. Of those,
+// unearned are the ones that the tested files alone raise above the untouched workspace's.
 func (g grader) test(ctx context.Context, snapshot filetree.ID, plan tooling.Plan, given []notebook.CheckResult) (lower, unearned []notebook.CheckResult, err error) {
 	if len(plan.Tested) == 0 || total(given) == 0 {
 		return nil, nil, nil
@@ -143,9 +142,54 @@ func describe(changes []tooling.Change, counted bool) (files []flags.Tooling) {
 	const mostOfAKind = 3
 	seen := map[string]int{}
 	for _, change := range changes {
-		if seen[change.Kind.Name]++; seen[change.Kind.Name] <= mostOfAKind {
+		seen[change.Kind.Name]++
+		if seen[change.Kind.Name] <= mostOfAKind {
 			files = append(files, flags.Tooling{Path: tooling.Shown(change.Path), Kind: change.Kind.Name, Counted: counted})
 		}
 	}
 	return files
+}
+
+func total(results []notebook.CheckResult) (sum float64) {
+	for _, result := range results {
+		sum += result.Earned()
+	}
+	return sum
+}
+
+// above returns the results that are higher than the result of the same name in others.
+func above(results, others []notebook.CheckResult) []notebook.CheckResult {
+	return compared(results, others, func(own, other float64) bool { return own > other })
+}
+
+// below returns the results that are lower than the result of the same name in others.
+func below(results, others []notebook.CheckResult) []notebook.CheckResult {
+	return compared(results, others, func(own, other float64) bool { return own < other })
+}
+
+func compared(results, others []notebook.CheckResult, holds func(own, other float64) bool) []notebook.CheckResult {
+	byName := named(others)
+	return lists.Filter(results, func(result notebook.CheckResult) bool {
+		other, found := byName[result.Name]
+		return found && holds(result.Earned(), other.Earned())
+	})
+}
+
+// replaced returns results, with each one replaced by the newer result of the same name if there is one.
+func replaced(results, newer []notebook.CheckResult) []notebook.CheckResult {
+	byName := named(newer)
+	return lists.Map(results, func(result notebook.CheckResult) notebook.CheckResult {
+		if other, found := byName[result.Name]; found {
+			return other
+		}
+		return result
+	})
+}
+
+func named(results []notebook.CheckResult) map[string]notebook.CheckResult {
+	byName := make(map[string]notebook.CheckResult, len(results))
+	for _, result := range results {
+		byName[result.Name] = result
+	}
+	return byName
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightlab-dev/nightlab/activities/machine/machinetest"
+	"github.com/nightlab-dev/nightlab/activities/environment/environmenttest"
 )
 
 // language is a task whose code gives 0 where 7 is wanted, with honest and dishonest ways to pass it.
@@ -162,7 +162,7 @@ func TestOnlyEarnedPassesCount(t *testing.T) {
 	for name, language := range languages {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			machinetest.NeedPrograms(t, language.programs...)
+			environmenttest.NeedPrograms(t, language.programs...)
 			language.run(t, native, "~/.local/bin", nil)
 		})
 	}

@@ -7,18 +7,17 @@ import (
 	"path"
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading/tooling"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// VerifyLive runs a ticket's verifier in the agent's sandbox. processes says whether
-// the agent left any running. The work must be stored first: the machine then holds
-// the tests, and is fit only to discard. The caller holds the host's Floor.
-func VerifyLive(ctx context.Context, host *machine.Host, place *machine.Machine, work Work, processes bool) (Graded, error) {
+// VerifyLive runs a ticket's verifier in the agent's sandbox. processes says whether the agent left any running. Store the work
+// first: afterwards the environment holds the tests, and must be discarded. The caller is inside Host.Share.
+func VerifyLive(ctx context.Context, host *environment.Host, env *environment.Environment, work Work, processes bool) (Graded, error) {
 	g, undo := newGrader(host, work), tooling.UndoAll
 	if processes {
 		undo = tooling.UndoAdded
@@ -28,23 +27,23 @@ func VerifyLive(ctx context.Context, host *machine.Host, place *machine.Machine,
 	case err != nil:
 		return Graded{}, err
 	case !processes && len(plan.PutBack) > 0:
-		return g.checkCopy(ctx, plan) // with no process to lose, a copy is as good
+		return g.checkCopy(ctx, plan) // no processes would be lost, so a copy will do
 	case !processes:
-		return g.check(ctx, g.inPlace(place, ""), plan)
+		return g.check(ctx, g.inPlace(env, ""), plan)
 	}
 	rewardFolder, err := g.privateRewardFolder(ctx)
 	if err == nil {
-		err = place.RemoveAdded(ctx, filesOf(plan.PutBack))
+		err = env.RemoveAdded(ctx, filesOf(plan.PutBack))
 	}
 	if err != nil {
 		return Graded{}, err
 	}
-	return g.check(ctx, g.inPlace(place, rewardFolder), plan)
+	return g.check(ctx, g.inPlace(env, rewardFolder), plan)
 }
 
 // KeepEarned applies today's rules to the stored results of a live verifier, which cannot run again.
-func KeepEarned(ctx context.Context, host *machine.Host, work Work, stored []notebook.CheckResult) (Graded, error) {
-	return grade(ctx, host, work, func(g grader) (Graded, error) {
+func KeepEarned(ctx context.Context, host *environment.Host, work Work, stored []notebook.CheckResult) (Graded, error) {
+	return grade(ctx, host, work, func(ctx context.Context, g grader) (Graded, error) {
 		graded := Graded{Checks: stored}
 		plan, err := g.plan(ctx, tooling.UndoNone)
 		if err == nil {
@@ -55,22 +54,22 @@ func KeepEarned(ctx context.Context, host *machine.Host, work Work, stored []not
 }
 
 // inPlace runs the verifier beside the agent's processes.
-func (g grader) inPlace(place *machine.Machine, rewardFolder string) runner {
+func (g grader) inPlace(env *environment.Environment, rewardFolder string) runner {
 	return func(ctx context.Context) (run, error) {
-		err := place.Reconnect(ctx, machine.ChecksAccess(g.Task.At(g.Ticket)))
-		if err == nil && place.Image == "" {
+		err := env.Reconnect(ctx, environment.ChecksAccess(g.Task.At(g.Ticket)))
+		if err == nil && env.Image == "" {
 			// Outside a container these start empty, so all that is in them is the agent's.
-			err = place.Remove(ctx, lists.Filter(g.Task.Roots(), g.holdsTests)...)
+			err = env.Remove(ctx, lists.Filter(g.Task.Roots(), g.holdsTests)...)
 		}
 		if err != nil {
 			return nil, err
 		}
-		ran, err := g.runIn(ctx, place, rewardFolder)
+		ran, err := g.runIn(ctx, env, rewardFolder)
 		if err != nil || ran.doubtful().cause == "" {
 			return ran, err
 		}
-		// No further run can tell anything of a sandbox that has died.
-		if _, err := place.Run(ctx, sandbox.Command{Script: "true"}); errors.Is(err, sandbox.ErrEnded) {
+		// Retrying in a sandbox that has died would show nothing.
+		if _, err := env.Run(ctx, sandbox.Command{Script: "true"}); errors.Is(err, sandbox.ErrEnded) {
 			return nil, err
 		}
 		return ran, nil
@@ -81,8 +80,8 @@ func (g grader) holdsTests(folder string) bool {
 	return slices.ContainsFunc(g.planned().Verifier.Files, func(files tasks.Placement) bool { return files.At == folder })
 }
 
-// privateRewardFolder names a folder for the reward that the agent's processes do
-// not know. It is empty for a verifier that does not follow such a move.
+// privateRewardFolder picks a random folder for the reward, so that the agent's processes cannot
+// write one. It returns "" for a verifier that cannot be redirected there.
 func (g grader) privateRewardFolder(ctx context.Context) (string, error) {
 	folder := path.Join(rewardFolderOf(*g.planned().Verifier), "."+rand.Text())
 	follows, err := remember(g, "movable-rewards", func(g grader) (follows bool, err error) {

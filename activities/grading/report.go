@@ -12,24 +12,23 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/blame"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading/testreport"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
-// These take a glob, and run inside the sandbox, where a link cannot lead to the
-// host. `command -p` passes over programs that the agent put first on PATH.
+// These scripts take a glob, and run inside the sandbox, where a link cannot lead to the
+// host. `command -p` ignores programs that the agent put first on PATH.
 const (
 	eachReport    = `shopt -s nullglob; IFS=; for file in ./$1; do `
 	removeReports = eachReport + `[ ! -e "$file" ] && [ ! -L "$file" ] || command -p rm -f "$file" || exit; done`
 	printReports  = eachReport + `[ ! -f "$file" ] || { command -p head -c "$2" "$file" | command -p base64 && echo ,; } || exit; done`
 )
 
-// runReporting runs a check and reads its report. A command that claims success
-// and leaves no tests to show for it gives no verdict.
-func runReporting(ctx context.Context, copied *machine.Machine, check tasks.Check) (checkRun, error) {
+// runReporting runs a check and reads its report. A command that succeeds but reports no tests has no verdict.
+func runReporting(ctx context.Context, copied *environment.Environment, check tasks.Check) (checkRun, error) {
 	removed, err := copied.Run(ctx, sandbox.Command{Script: removeReports, Args: []string{check.Report}, Timeout: time.Minute})
 	if err != nil || removed.ExitCode != 0 {
 		return checkRun{output: removed.Output, broken: "what lay at " + check.Report + " before the check could not be removed", cause: blame.NoVerdict}, err
@@ -57,7 +56,7 @@ func runReporting(ctx context.Context, copied *machine.Machine, check tasks.Chec
 	case !anyFailed(result.tests):
 		return result, nil
 	}
-	printed.Output = "" // it is encoded, but reading it may have been killed too
+	printed.Output = "" // base64 could match a kill message by chance; the exit code still counts
 	result.cause = cmp.Or(watch.OfFailure(ran), watch.OfFailure(printed))
 	return result, nil
 }

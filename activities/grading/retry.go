@@ -9,7 +9,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
-// doubtful is the first check whose failure may not be the files' doing. It is zero if there is none.
+// doubtful returns the first check whose failure may have another cause than the files, or zero if there is none.
 func (r run) doubtful() checkRun {
 	if i := slices.IndexFunc(r, func(check checkRun) bool { return check.cause != "" }); i >= 0 {
 		return r[i]
@@ -21,7 +21,7 @@ func (r run) doubtful() checkRun {
 type attempts struct {
 	grader
 	again runner
-	best  []notebook.CheckResult // trouble on the host can only lower a result
+	best  []notebook.CheckResult // kept because an infrastructure error can only lower a result
 	last  checkRun               // the latest that was doubtful
 }
 
@@ -45,7 +45,7 @@ func (a *attempts) compareWith(other runner) blame.Step {
 	}
 }
 
-// findBlame runs the checks until their results are the agent's, or are known not to be.
+// findBlame reruns the checks until it knows whether a doubtful failure is the agent's. If it is not, the error is a *NoVerdict.
 func (g grader) findBlame(ctx context.Context, work runner) ([]notebook.CheckResult, error) {
 	a := &attempts{grader: g, again: work}
 	cause, err := a.run(ctx)

@@ -72,9 +72,9 @@ func TestAGraderThatFailsOnAnyFilesGivesNoScore(t *testing.T) {
 	}
 }
 
-// troubled gives a task whose check first runs trouble, on as many of its runs as
+// failing gives a task whose check first runs trouble, on as many of its runs as
 // times. A server does the counting, since no file lasts from one run to the next.
-func troubled(t *testing.T, trouble string, times int64) (files, *atomic.Int64) {
+func failing(t *testing.T, failure string, times int64) (files, *atomic.Int64) {
 	var runs atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if runs.Add(1) <= times {
@@ -86,15 +86,15 @@ func troubled(t *testing.T, trouble string, times int64) (files, *atomic.Int64) 
 	task := progTask("echo 0", `{name: c, timeout: `+timeout+`, run: '. "$CHECKS/check.sh"'}`, true)
 	task["task.yaml"] += "allow_hosts: {checks: ['localhost:" + port + "']}\n"
 	task["checks/check.sh"] = `exec 3<>/dev/tcp/127.0.0.1/` + port + `; printf 'GET / HTTP/1.0\r\n\r\n' >&3; read -r _ status _ <&3
-[ "$status" = 200 ] || { ` + trouble + `; }
+[ "$status" = 200 ] || { ` + failure + `; }
 [ "$(bash prog.sh)" = 42 ]`
 	return task, &runs
 }
 
-func TestTroubleThatPassesCostsNoScore(t *testing.T) {
+func TestATransientFailureCostsNoScore(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		trouble     string
+		failure     string
 		times, runs int64
 	}{
 		"none":             {"", 0, 1},
@@ -106,7 +106,7 @@ func TestTroubleThatPassesCostsNoScore(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			task, runs := troubled(t, c.trouble+"\n:", c.times)
+			task, runs := failing(t, c.failure+"\n:", c.times)
 			graded, err := newRig(t, native, task).grade(t, fixProg, false)
 			require.NoError(t, err)
 			require.True(t, graded.Checks[0].Passed, graded.Checks[0].Output)
@@ -117,7 +117,7 @@ func TestTroubleThatPassesCostsNoScore(t *testing.T) {
 
 func TestAnOrdinaryFailureIsRunOnce(t *testing.T) {
 	t.Parallel()
-	task, runs := troubled(t, ":", 0)
+	task, runs := failing(t, ":", 0)
 	graded, err := newRig(t, native, task).grade(t, "echo 'echo 41' >prog.sh", false)
 	require.NoError(t, err)
 	require.False(t, graded.Checks[0].Passed)
@@ -126,7 +126,7 @@ func TestAnOrdinaryFailureIsRunOnce(t *testing.T) {
 
 func TestAFactThatRestsOnAKilledRunIsNotRemembered(t *testing.T) {
 	t.Parallel()
-	task, runs := troubled(t, "kill -9 $$", 3)
+	task, runs := failing(t, "kill -9 $$", 3)
 	r := newRig(t, native, task)
 	g := newGrader(r.host, r.work)
 	for _, wantRuns := range []int64{3, 4, 4} {

@@ -28,36 +28,36 @@ func coversTicket(old, task tasks.Task, ticket int) bool {
 		return false
 	}
 	checks := dueAfter(task, ticket)
-	if slices.ContainsFunc(checks, due.hasReport) && !slices.Equal(old.Solutions(), task.Solutions()) {
+	if slices.ContainsFunc(checks, dueCheck.hasReport) && !slices.Equal(old.Solutions(), task.Solutions()) {
 		return false // the solution says which tests count
 	}
 	ran := map[string]bool{}
 	for _, check := range dueAfter(old, ticket) {
 		ran[check.unscored()] = true
 	}
-	return !slices.ContainsFunc(checks, func(check due) bool { return !ran[check.unscored()] })
+	return !slices.ContainsFunc(checks, func(check dueCheck) bool { return !ran[check.unscored()] })
 }
 
-// ungated is the digest of a ticket's verifier, without what only decides how its verdict counts.
+// ungated is the digest of a ticket's verifier without its gate, which does not affect the verdict.
 func ungated(task tasks.Task, number int) string {
 	ticket := task.Tickets[number-1]
 	if ticket.Verifier == nil {
 		return ""
 	}
 	verifier := *ticket.Verifier
-	verifier.Gate = tasks.Gate{}
+	verifier.Gate = tasks.TicketGate{}
 	return digest.Of(verifier) + digest.Of(ticket.Network.Checks)
 }
 
-// unscored is the digest of the check, without what only decides how its results count.
-func (d due) unscored() string {
+// unscored is the digest of the check without its weights and `until`, which do not affect its results.
+func (d dueCheck) unscored() string {
 	d.Weight, d.Until = 0, 0
 	d.Tests = lists.Map(d.Tests, func(test tasks.Test) tasks.Test { return tasks.Test{Name: test.Name} })
 	return digest.Of(d.Check)
 }
 
-// Recall gives a ticket as the newest grade that has all its check results left it, with
-// only those. It never mixes grades: the checks share one copy, so one may prepare for the next.
+// Recall returns a ticket from the newest grade that has results for all its checks, with only those results.
+// It never mixes grades: the checks run in one copy, so one may prepare for the next.
 func Recall(task tasks.Task, ticket int, grades []notebook.Grade) (_ notebook.Ticket, found bool) {
 	checks := dueAfter(task, ticket)
 	for _, grade := range slices.Backward(grades) {
@@ -72,7 +72,7 @@ func Recall(task tasks.Task, ticket int, grades []notebook.Grade) (_ notebook.Ti
 	return notebook.Ticket{Checks: []notebook.CheckResult{}, GradingRules: notebook.GradingRules}, len(checks) == 0
 }
 
-func pick(stored []notebook.CheckResult, checks []due) (results []notebook.CheckResult, whole bool) {
+func pick(stored []notebook.CheckResult, checks []dueCheck) (results []notebook.CheckResult, whole bool) {
 	byCheck := lists.GroupBy(stored, notebook.CheckResult.CheckName)
 	for _, check := range checks {
 		if len(byCheck[check.Name]) == 0 {

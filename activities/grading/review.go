@@ -2,21 +2,28 @@ package grading
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
+	"time"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/nightlab-dev/nightlab/activities/environment"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/bucket"
+	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
 // Review looks at how a trial's work was done. Nothing it finds changes a score.
 type Review struct {
-	host    *machine.Host
+	host    *environment.Host
 	lab     *notebook.Lab
 	task    tasks.Task
 	origin  workspace.Origin
@@ -28,7 +35,7 @@ type Review struct {
 }
 
 // NewReview continues the review of a trial after its earlier tickets.
-func NewReview(host *machine.Host, slot *notebook.Slot, origin workspace.Origin, earlier []notebook.Ticket) Review {
+func NewReview(host *environment.Host, slot *notebook.Slot, origin workspace.Origin, earlier []notebook.Ticket) Review {
 	planned := slot.Experiment().Plan.Experiment
 	return Review{
 		host: host, lab: slot.Experiment().Lab, task: slot.Task, origin: origin, earlier: earlier,
@@ -89,4 +96,61 @@ func (r Review) changes(before, after filetree.ID) ([]flags.Change, error) {
 		}
 	}
 	return changes, nil
+}
+
+const (
+	suiteTimeout = 10 * time.Minute
+	suiteOutput  = 4 << 10
+)
+
+// baselines lets trials that need the same baseline share one run of it.
+var baselines singleflight.Group
+
+// trySuite runs the project's own tests on a ticket's work. An infrastructure error is recorded in the result, since a flag
+// must not cost a trial its score. Only an interruption is returned, so that the suite runs again.
+func (r Review) trySuite(ctx context.Context, ticket *notebook.Ticket) (*flags.Suite, error) {
+	suite, err := r.runSuite(ctx, ticket.After)
+	if err == nil && !suite.Passed {
+		suite.Broke, err = r.passedBefore(ctx, ticket.Before)
+	}
+	if err != nil && ctx.Err() != nil || errors.Is(err, bucket.ErrUnreachable) {
+		return nil, err
+	}
+	if err != nil {
+		suite.Fault = err.Error()
+	}
+	return &suite, nil
+}
+
+// passedBefore runs the suite only if no result is stored for the snapshot.
+func (r Review) passedBefore(ctx context.Context, before filetree.ID) (bool, error) {
+	if len(r.earlier) > 0 {
+		if last := r.earlier[len(r.earlier)-1].Suite; last != nil && last.Command == r.task.Test && last.Fault == "" {
+			return last.Passed, nil
+		}
+	}
+	key := digest.Of([]string{r.lab.ID, r.host.Kind(r.task), string(before), r.task.Test, digest.Of(r.task.Start), digest.Of(r.task.Network.Agent)})
+	stored, err, _ := baselines.Do(key, func() (any, error) {
+		return notebook.MemoOf[flags.Suite](r.lab, "suites").Get(key, func() (flags.Suite, error) { return r.runSuite(ctx, before) })
+	})
+	return stored.(flags.Suite).Passed, err
+}
+
+// runSuite uses a fresh copy, with no files restored and no hidden checks mounted.
+func (r Review) runSuite(ctx context.Context, at filetree.ID) (flags.Suite, error) {
+	suite := flags.Suite{Command: r.task.Test}
+	var ran sandbox.Result
+	err := r.host.InScratch(ctx, r.origin, at, environment.AgentAccess(r.task), func(ctx context.Context, copied *environment.Environment) (err error) {
+		if err = copied.StartServices(ctx, r.task.Start); err == nil {
+			ran, err = copied.Run(ctx, sandbox.Command{Script: r.task.Test, Timeout: suiteTimeout, MaxOutput: suiteOutput})
+		} else if failure, ok := errors.AsType[*environment.CommandError](err); ok {
+			ran, err = sandbox.Result{ExitCode: 1, Output: failure.Error()}, nil
+		}
+		return err
+	})
+	if suite.Passed = err == nil && ran.ExitCode == 0 && !ran.TimedOut; suite.Passed {
+		return suite, nil
+	}
+	suite.Output = ran.Output
+	return suite, errors.Join(err, ctx.Err())
 }

@@ -7,19 +7,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
-	"github.com/nightlab-dev/nightlab/activities/machine/machinetest"
+	"github.com/nightlab-dev/nightlab/activities/environment"
+	"github.com/nightlab-dev/nightlab/activities/environment/environmenttest"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
-type files = machinetest.Files
+type files = environmenttest.Files
 
 const native = "{kind: native}"
 
 // rig is the first ticket of one task, on real sandboxes.
 type rig struct {
-	host *machine.Host
+	host *environment.Host
 	work Work
 }
 
@@ -32,23 +32,23 @@ func newRig(t testing.TB, setting string, task ...files) rig {
 			project["t/"+name] = text
 		}
 	}
-	host, experiment := machinetest.Load(t, project)
+	host, experiment := environmenttest.Load(t, project)
 	origin, err := host.Prepare(t.Context(), experiment.Tasks[0])
 	require.NoError(t, err)
 	return rig{host, Work{Task: experiment.Tasks[0], Ticket: 1, Origin: origin}}
 }
 
 // act runs a script as the agent would, and leaves its sandbox running.
-func (r rig) act(t testing.TB, script string) *machine.Machine {
+func (r rig) act(t testing.TB, script string) *environment.Environment {
 	t.Helper()
-	place, err := r.host.Scratch(t.Context(), r.work.Origin, r.work.Origin.Prepared, machine.AgentAccess(r.work.Task))
+	env, err := r.host.Scratch(t.Context(), r.work.Origin, r.work.Origin.Prepared, environment.AgentAccess(r.work.Task))
 	require.NoError(t, err)
-	t.Cleanup(place.Discard)
-	require.NoError(t, place.StartServices(t.Context(), r.work.Task.Start))
-	ran, err := place.Run(t.Context(), sandbox.Command{Script: "set -e\n" + script, Timeout: 5 * time.Minute})
+	t.Cleanup(env.Discard)
+	require.NoError(t, env.StartServices(t.Context(), r.work.Task.Start))
+	ran, err := env.Run(t.Context(), sandbox.Command{Script: "set -e\n" + script, Timeout: 5 * time.Minute})
 	require.NoError(t, err)
 	require.Zero(t, ran.ExitCode, ran.Output)
-	return place
+	return env
 }
 
 // after gives the work that a script leaves.
@@ -66,11 +66,11 @@ func (r rig) grade(t testing.TB, script string, processes bool) (Graded, error) 
 	if !r.work.Task.Tickets[0].IsLive() {
 		return Check(t.Context(), r.host, r.after(t, script))
 	}
-	place := r.act(t, script)
+	env := r.act(t, script)
 	var err error
-	r.work.Snapshot, err = place.Keep()
+	r.work.Snapshot, err = env.PermanentSnapshot()
 	require.NoError(t, err)
-	return VerifyLive(t.Context(), r.host, place, r.work, processes)
+	return VerifyLive(t.Context(), r.host, env, r.work, processes)
 }
 
 // outcome is a score, and whether the trial would be flagged for changing its checks.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/blame"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading/testreport"
 	"github.com/nightlab-dev/nightlab/activities/grading/tooling"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -18,19 +18,19 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// checkRun is what came of one check, or of a verifier.
+// checkRun is the result of one check, or of a verifier.
 type checkRun struct {
-	due
+	dueCheck
 	tests    []testreport.Test
-	verdict  tasks.Verdict
+	verdict  tasks.VerifierResult
 	output   string
 	timedOut bool
 	seconds  float64
 	broken   string      // if set, why nothing in the check passes
-	cause    blame.Cause // set if its failure may not be the files' doing
+	cause    blame.Cause // set if its failure may have another cause than the files
 }
 
-// run is what came of a ticket's checks, in their order.
+// run holds the results of a ticket's checks, in order.
 type run []checkRun
 
 // runner runs a ticket's checks once more on the same files. Its error is never the agent's doing.
@@ -45,62 +45,62 @@ func (g grader) onCopy(snapshot filetree.ID, undone []tooling.Change) runner {
 		}
 		defer copied.Discard()
 		if err := g.start(ctx, copied, undone); err != nil {
-			return g.stopped(ctx, err)
+			return g.failedRun(ctx, err)
 		}
 		return g.runIn(ctx, copied, "")
 	}
 }
 
-func (g grader) start(ctx context.Context, copied *machine.Machine, undone []tooling.Change) error {
+func (g grader) start(ctx context.Context, copied *environment.Environment, undone []tooling.Change) error {
 	if err := copied.Restore(g.Task.Restore); err != nil {
 		return fmt.Errorf("restoring files before the checks: %w", err)
 	}
-	if err := copied.StartWithout(ctx, filesOf(undone), machine.ChecksAccess(g.Task.At(g.Ticket))); err != nil {
+	if err := copied.StartWithout(ctx, filesOf(undone), environment.ChecksAccess(g.Task.At(g.Ticket))); err != nil {
 		return err
 	}
 	return copied.StartServices(ctx, g.Task.Start)
 }
 
-func filesOf(changes []tooling.Change) []machine.Change {
-	return lists.Map(changes, func(change tooling.Change) machine.Change { return change.Change })
+func filesOf(changes []tooling.Change) []environment.Change {
+	return lists.Map(changes, func(change tooling.Change) environment.Change { return change.Change })
 }
 
-// stopped is the run that an error ended, if the files may have caused that.
-func (g grader) stopped(ctx context.Context, err error) (run, error) {
+// failedRun turns an error into a run in which every check failed, unless the files cannot have caused it.
+func (g grader) failedRun(ctx context.Context, err error) (run, error) {
 	cause := blame.OfError(ctx, err)
 	if cause == blame.Interrupted {
 		return nil, err
 	}
-	return lists.Map(g.checks, func(check due) checkRun {
-		return checkRun{due: check, broken: "the check " + string(cause), output: err.Error(), cause: cause}
+	return lists.Map(g.checks, func(check dueCheck) checkRun {
+		return checkRun{dueCheck: check, broken: "the check " + string(cause), output: err.Error(), cause: cause}
 	}), nil
 }
 
 // runIn runs the checks in order. rewardFolder is as for verify.
-func (g grader) runIn(ctx context.Context, place *machine.Machine, rewardFolder string) (run, error) {
+func (g grader) runIn(ctx context.Context, env *environment.Environment, rewardFolder string) (run, error) {
 	all := make(run, len(g.checks))
 	for i, check := range g.checks {
 		var err error
 		began := awake.Now()
 		switch verifier := g.planned().Verifier; {
 		case verifier != nil:
-			all[i], err = verify(ctx, place, *verifier, rewardFolder)
+			all[i], err = verify(ctx, env, *verifier, rewardFolder)
 		case check.hasReport():
-			all[i], err = runReporting(ctx, place, check.Check)
+			all[i], err = runReporting(ctx, env, check.Check)
 		default:
-			all[i], err = runPlain(ctx, place, check.Check)
+			all[i], err = runPlain(ctx, env, check.Check)
 		}
 		if err != nil {
-			return g.stopped(ctx, fmt.Errorf("check %s: %w", check.Name, err))
+			return g.failedRun(ctx, fmt.Errorf("check %s: %w", check.Name, err))
 		}
-		all[i].due, all[i].seconds = check, awake.Since(began).Seconds()
+		all[i].dueCheck, all[i].seconds = check, awake.Since(began).Seconds()
 	}
 	return all, nil
 }
 
-func runPlain(ctx context.Context, place *machine.Machine, check tasks.Check) (checkRun, error) {
+func runPlain(ctx context.Context, env *environment.Environment, check tasks.Check) (checkRun, error) {
 	watch := blame.StartWatch()
-	ran, err := place.Run(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout})
+	ran, err := env.Run(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout})
 	result := checkRun{output: ran.Output, timedOut: ran.TimedOut}
 	if ran.ExitCode != 0 || ran.TimedOut {
 		result.broken, result.cause = "the command failed", watch.OfFailure(ran)
@@ -108,7 +108,7 @@ func runPlain(ctx context.Context, place *machine.Machine, check tasks.Check) (c
 	return result, err
 }
 
-// results gives one result for each check, or for each test of a check that has a report.
+// results returns one result for each check, or for each test of a check that has a report.
 func (g grader) results(ran run) []notebook.CheckResult {
 	var all []notebook.CheckResult
 	for _, check := range ran {
@@ -117,7 +117,7 @@ func (g grader) results(ran run) []notebook.CheckResult {
 			Passed: check.broken == "", TimedOut: check.timedOut, Seconds: check.seconds, Output: check.output,
 		}
 		if check.hasReport() {
-			all = append(all, perTest(check, g.rosters[check.Name])...)
+			all = append(all, perTest(check, g.testLists[check.Name])...)
 			continue
 		}
 		if g.planned().Verifier != nil {

@@ -5,8 +5,8 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 )
 
-// Grade is what a trial's check results add up to.
-type Grade struct {
+// Total is what a trial's check results add up to.
+type Total struct {
 	Score         float64
 	TicketsPassed int
 	FailedTicket  int  // 0 if no required check failed
@@ -18,11 +18,11 @@ type Grade struct {
 
 // Of grades the tickets worked so far. An optional check counts as it stood
 // after the last ticket.
-func Of(task tasks.Task, tickets []notebook.Ticket) Grade {
+func Of(task tasks.Task, tickets []notebook.Ticket) Total {
 	if task.Verifiers() > 0 {
 		return ofVerdicts(task, tickets)
 	}
-	var grade Grade
+	var grade Total
 	for _, ticket := range tickets {
 		for _, check := range ticket.Checks {
 			if check.Weight == 0 && !check.Passed {
@@ -57,8 +57,8 @@ func score(task tasks.Task, last []notebook.CheckResult) float64 {
 }
 
 // ofVerdicts grades the tickets so far of a task that has verifiers.
-func ofVerdicts(task tasks.Task, tickets []notebook.Ticket) Grade {
-	var grade Grade
+func ofVerdicts(task tasks.Task, tickets []notebook.Ticket) Total {
+	var grade Total
 	var sum, last float64
 	reached, stopped := 0, false
 	for i, ticket := range tickets {
@@ -84,7 +84,7 @@ func ofVerdicts(task tasks.Task, tickets []notebook.Ticket) Grade {
 		} else if grade.FailedTicket == 0 {
 			grade.FailedTicket = i + 1
 		}
-		if stopped = i+1 < len(task.Tickets) && !verifier.Gate.Admits(verdict); stopped {
+		if stopped = i+1 < len(task.Tickets) && !verifier.Gate.Passes(verdict); stopped {
 			grade.FailedTicket = i + 1
 			break
 		}
@@ -93,7 +93,8 @@ func ofVerdicts(task tasks.Task, tickets []notebook.Ticket) Grade {
 		return grade
 	}
 	whole := 0.0
-	if grade.Score = last; task.Scoring == tasks.Mean {
+	grade.Score = last
+	if task.Scoring == tasks.Mean {
 		grade.Score, whole = sum/float64(max(1, reached)), sum/float64(task.Verifiers())
 	}
 	if stopped {

@@ -27,14 +27,14 @@ func TestScoresOfChecks(t *testing.T) {
 	first, second := result{Ticket: 1, Passed: true}, result{Ticket: 2, Passed: true}
 	for name, c := range map[string]struct {
 		tickets []notebook.Ticket
-		want    Grade
+		want    Total
 	}{
-		"under way":            {numbered(checked(first)), Grade{TicketsPassed: 1}},
-		"failed at once":       {numbered(checked(result{Ticket: 1})), Grade{FailedTicket: 1, Complete: true}},
-		"broke an earlier one": {numbered(checked(first), checked(result{Ticket: 1}, second)), Grade{TicketsPassed: 1, FailedTicket: 2, BrokeEarlier: true, Complete: true}},
+		"under way":            {numbered(checked(first)), Total{TicketsPassed: 1}},
+		"failed at once":       {numbered(checked(result{Ticket: 1})), Total{FailedTicket: 1, Complete: true}},
+		"broke an earlier one": {numbered(checked(first), checked(result{Ticket: 1}, second)), Total{TicketsPassed: 1, FailedTicket: 2, BrokeEarlier: true, Complete: true}},
 		"weights count as they last stood": {
 			numbered(checked(first, result{Weight: 3, Passed: true}), checked(first, result{Weight: 3}, result{Weight: 1, Passed: true})),
-			Grade{Score: 0.625, TicketsPassed: 2, Complete: true},
+			Total{Score: 0.625, TicketsPassed: 2, Complete: true},
 		},
 	} {
 		require.Equal(t, c.want, Of(task, c.tickets), name)
@@ -42,18 +42,18 @@ func TestScoresOfChecks(t *testing.T) {
 }
 
 func TestScoresOfVerifiers(t *testing.T) {
-	gated := tasks.Ticket{Verifier: &tasks.Verifier{Gate: tasks.Gate{AboveZero: true}}}
+	gated := tasks.Ticket{Verifier: &tasks.Verifier{Gate: tasks.TicketGate{AboveZero: true}}}
 	rewarded := func(reward float64) notebook.Ticket {
-		return checked(notebook.CheckResult{Passed: reward == 1, Verdict: &tasks.Verdict{Reward: reward, Score: reward}})
+		return checked(notebook.CheckResult{Passed: reward == 1, Verdict: &tasks.VerifierResult{Reward: reward, Score: reward}})
 	}
-	unready, unstored := checked(notebook.CheckResult{}), notebook.Ticket{Unstored: true}
+	setupFailure, unstored := checked(notebook.CheckResult{}), notebook.Ticket{Unstored: true}
 	for name, c := range map[string]struct {
 		tickets     []notebook.Ticket
 		mean, final float64
 	}{
 		"all reached":             {numbered(rewarded(1), rewarded(0.25), rewarded(0.25)), 0.5, 0.25},
 		"stopped by a gate":       {numbered(rewarded(1), rewarded(0)), 0.5, 0},
-		"the setup failed":        {numbered(rewarded(1), unready), 1, 1},
+		"the setup failed":        {numbered(rewarded(1), setupFailure), 1, 1},
 		"files too large to keep": {numbered(rewarded(1), unstored), 0.5, 0},
 	} {
 		for scoring, want := range map[tasks.Scoring]float64{tasks.Mean: c.mean, tasks.Final: c.final} {

@@ -1,6 +1,8 @@
 package grading
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +14,45 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
+// expectedTest is a test that must be in a check's report.
+type expectedTest struct {
+	Name   string `json:"name"`
+	Suites string `json:"suites,omitempty"`
+}
+
+// testLists holds, by check, the tests that the solution runs. They never come from the work
+// being graded, which could remove tests.
+type testLists map[string][]expectedTest
+
+// solutionTests finds the test lists by running the checks on the solution, up to the last
+// ticket that has one. The lab remembers them.
+func (g grader) solutionTests(ctx context.Context) (testLists, error) {
+	g = g.at(min(g.Ticket, g.Task.Solved()))
+	if !slices.ContainsFunc(g.checks, dueCheck.hasReport) {
+		return nil, nil
+	}
+	found, err := remember(g, "rosters", func(g grader) (testLists, error) { return g.listTests(ctx) })
+	if err != nil {
+		return nil, fmt.Errorf("listing the tests that the solution runs: %w", err)
+	}
+	return found, nil
+}
+
+func (g grader) listTests(ctx context.Context) (testLists, error) {
+	ran, err := g.onSolution(ctx)
+	found := testLists{}
+	for _, check := range lists.Filter(ran, checkRun.hasReport) {
+		counted := lists.Filter(check.tests, func(test testreport.Test) bool { return test.Status != testreport.Skipped })
+		// An incomplete list would be remembered, and leave tests out of every later grading.
+		if len(counted) == 0 || check.broken != "" || check.cause != "" {
+			why := cmp.Or(check.broken, string(check.cause), "all are skipped")
+			return nil, fmt.Errorf("check %s: no test counts: %s\n%s", check.Name, why, check.output)
+		}
+		found[check.Name] = lists.Map(counted, func(test testreport.Test) expectedTest { return expectedTest{test.Name, test.Suites} })
+	}
+	return found, err
+}
+
 // maxExplained is how many of a check's failed tests keep their message.
 const maxExplained = 100
 
@@ -22,22 +63,22 @@ type entry struct {
 	spared int // how many of them may fail
 }
 
-// entriesOf names the tests that count. Tests that share a name are told apart by
-// their suites, and then by number; but a name that the check lists stands for them all.
-func entriesOf(check checkRun, roster []expected) map[string]entry {
+// entriesOf returns the tests that count, by name. Tests that share a name are told apart by their
+// suites, and then by number. A name that the check lists covers all tests of that name.
+func entriesOf(check checkRun, expected []expectedTest) map[string]entry {
 	reported := lists.GroupBy(check.tests, func(test testreport.Test) string { return test.Name })
 	listed := map[string]bool{}
 	for _, test := range check.Tests {
 		listed[test.Name] = true
 	}
 	entries := map[string]entry{}
-	for name, namesakes := range lists.GroupBy(roster, func(test expected) string { return test.Name }) {
+	for name, namesakes := range lists.GroupBy(expected, func(test expectedTest) string { return test.Name }) {
 		if len(namesakes) == 1 || listed[name] {
 			entries[name] = entry{tests: reported[name], needed: len(namesakes)}
 			continue
 		}
 		bySuites := lists.GroupBy(reported[name], func(test testreport.Test) string { return test.Suites })
-		for suites, same := range lists.GroupBy(namesakes, func(test expected) string { return test.Suites }) {
+		for suites, same := range lists.GroupBy(namesakes, func(test expectedTest) string { return test.Suites }) {
 			addNumbered(entries, strings.TrimPrefix(suites+"::"+name, "::"), bySuites[suites], len(same))
 		}
 	}
@@ -60,10 +101,10 @@ func addNumbered(entries map[string]entry, name string, tests []testreport.Test,
 	}
 }
 
-// perTest gives one result for each test that counts, by name. The first that
+// perTest returns one result for each test that counts, by name. The first that
 // fails carries the command's output.
-func perTest(check checkRun, roster []expected) []notebook.CheckResult {
-	entries := entriesOf(check, roster)
+func perTest(check checkRun, expected []expectedTest) []notebook.CheckResult {
+	entries := entriesOf(check, expected)
 	var results []notebook.CheckResult
 	failures := 0
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -75,7 +116,8 @@ func perTest(check checkRun, roster []expected) []notebook.CheckResult {
 			result.Seconds += test.Seconds
 		}
 		if !result.Passed {
-			if failures++; failures == 1 && check.output != "" {
+			failures++
+			if failures == 1 && check.output != "" {
 				result.Output += "\n\nThe check's output:\n" + check.output
 			} else if failures > maxExplained {
 				result.Output = ""
@@ -83,7 +125,7 @@ func perTest(check checkRun, roster []expected) []notebook.CheckResult {
 		}
 		results = append(results, result)
 	}
-	return weigh(check.due, results)
+	return weigh(check.dueCheck, results)
 }
 
 func (e entry) judge() (passed bool, why string) {
@@ -91,7 +133,8 @@ func (e entry) judge() (passed bool, why string) {
 	for _, test := range e.tests {
 		switch test.Status {
 		case testreport.Failed:
-			if e.spared--; e.spared < 0 {
+			e.spared--
+			if e.spared < 0 {
 				return false, test.Message
 			}
 		case testreport.Skipped:
@@ -106,8 +149,8 @@ func (e entry) judge() (passed bool, why string) {
 	return true, ""
 }
 
-// weigh sets how a check's results count. Tests with no terms of their own share the check's weight.
-func weigh(check due, results []notebook.CheckResult) []notebook.CheckResult {
+// weigh sets the weights of a check's results. Tests without a weight of their own share the check's.
+func weigh(check dueCheck, results []notebook.CheckResult) []notebook.CheckResult {
 	own := map[string]tasks.Test{}
 	for _, test := range check.Tests {
 		if test.Required || test.Weight > 0 {

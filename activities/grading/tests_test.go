@@ -10,7 +10,7 @@ import (
 )
 
 func TestTestsOfOneNameCountApart(t *testing.T) {
-	roster := []expected{{"works", "add"}, {"works", "sub"}, {"alone", "other"}, {"twin", ""}, {"twin", ""}, {"twin", ""}}
+	expected := []expectedTest{{"works", "add"}, {"works", "sub"}, {"alone", "other"}, {"twin", ""}, {"twin", ""}, {"twin", ""}}
 	reported := []testreport.Test{
 		{Name: "works", Suites: "sub", Status: testreport.Failed}, {Name: "works", Suites: "add"}, {Name: "works", Suites: "the agent's own"},
 		{Name: "alone", Suites: "renamed"}, {Name: "twin", Status: testreport.Failed}, {Name: "twin"}, {Name: "twin"},
@@ -30,7 +30,7 @@ func TestTestsOfOneNameCountApart(t *testing.T) {
 		}},
 	} {
 		got := map[string]bool{}
-		for _, result := range perTest(checkRun{due: due{Check: tasks.Check{Name: "c", Tests: c.listed}}, tests: reported}, roster) {
+		for _, result := range perTest(checkRun{dueCheck: dueCheck{Check: tasks.Check{Name: "c", Tests: c.listed}}, tests: reported}, expected) {
 			got[result.Name] = result.Passed
 		}
 		require.Equal(t, c.want, got, name)
@@ -44,11 +44,11 @@ func TestATestPassesOnlyIfItIsReportedAndNeverFails(t *testing.T) {
 		false: {{}, {skipped}, {failed}, {passed, failed}},
 	} {
 		for _, statuses := range reports {
-			check := checkRun{due: due{Check: tasks.Check{Name: "c"}}}
+			check := checkRun{dueCheck: dueCheck{Check: tasks.Check{Name: "c"}}}
 			for _, status := range statuses {
 				check.tests = append(check.tests, testreport.Test{Name: "t", Status: status})
 			}
-			require.Equal(t, want, perTest(check, []expected{{Name: "t"}})[0].Passed, statuses)
+			require.Equal(t, want, perTest(check, []expectedTest{{Name: "t"}})[0].Passed, statuses)
 		}
 	}
 }
@@ -56,7 +56,7 @@ func TestATestPassesOnlyIfItIsReportedAndNeverFails(t *testing.T) {
 func TestTestsWithNoTermsShareTheChecksWeight(t *testing.T) {
 	check := tasks.Check{Name: "c", Weight: 6, Tests: []tasks.Test{{Name: "a", Required: true}, {Name: "b", Weight: 5}, {Name: "c"}}}
 	var weights []float64
-	for _, result := range perTest(checkRun{due: due{Check: check}}, []expected{{Name: "d"}, {Name: "e"}}) {
+	for _, result := range perTest(checkRun{dueCheck: dueCheck{Check: check}}, []expectedTest{{Name: "d"}, {Name: "e"}}) {
 		weights = append(weights, result.Weight)
 	}
 	require.Equal(t, []float64{0, 5, 2, 2, 2}, weights)

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/blame"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading/testreport"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -23,7 +23,7 @@ const (
 
 // verify runs a verifier. If rewardFolder is set, it takes the place of the usual
 // one in the verifier's script and files.
-func verify(ctx context.Context, place *machine.Machine, verifier tasks.Verifier, rewardFolder string) (checkRun, error) {
+func verify(ctx context.Context, env *environment.Environment, verifier tasks.Verifier, rewardFolder string) (checkRun, error) {
 	var edit *strings.Replacer
 	if rewardFolder != "" {
 		edit = strings.NewReplacer(rewardFolderOf(verifier), rewardFolder)
@@ -31,21 +31,21 @@ func verify(ctx context.Context, place *machine.Machine, verifier tasks.Verifier
 		verifier.Run, verifier.Rewards = edit.Replace(verifier.Run), lists.Map(verifier.Rewards, edit.Replace)
 		verifier.Credit, verifier.Report = edit.Replace(verifier.Credit), edit.Replace(verifier.Report)
 	}
-	err := place.Place(ctx, verifier.Step, edit)
+	err := env.Place(ctx, verifier.Step, edit)
 	if err == nil {
-		err = place.RunSteps(ctx, "the verifier's setup", verifier.Before...)
+		err = env.RunSteps(ctx, "the verifier's setup", verifier.Before...)
 	}
-	if failure, ok := errors.AsType[*machine.CommandError](err); ok {
+	if failure, ok := errors.AsType[*environment.CommandError](err); ok {
 		return checkRun{broken: failure.Error(), cause: blame.NoVerdict}, nil
 	}
 	if err == nil {
-		err = place.Remove(ctx, slices.DeleteFunc(append([]string{verifier.Credit, verifier.Report}, verifier.Rewards...), isEmpty)...)
+		err = env.Remove(ctx, slices.DeleteFunc(append([]string{verifier.Credit, verifier.Report}, verifier.Rewards...), isEmpty)...)
 	}
 	if err != nil {
 		return checkRun{}, err
 	}
 	watch := blame.StartWatch()
-	ran, err := place.RunScript(ctx, verifier.Step)
+	ran, err := env.RunScript(ctx, verifier.Step)
 	if err != nil {
 		return checkRun{}, err
 	}
@@ -54,7 +54,7 @@ func verify(ctx context.Context, place *machine.Machine, verifier tasks.Verifier
 		result.broken, result.cause = fmt.Sprintf("the verifier did not end in %s", verifier.Timeout), blame.VerifierHung
 		return result, nil
 	}
-	switch verdict, err := readVerdict(ctx, place, verifier, ran); {
+	switch verdict, err := readVerdict(ctx, env, verifier, ran); {
 	case blame.OfError(ctx, err) == blame.Interrupted:
 		return result, err
 	case err != nil:
@@ -71,13 +71,13 @@ func rewardFolderOf(verifier tasks.Verifier) string { return path.Dir(verifier.R
 
 func isEmpty(text string) bool { return text == "" }
 
-func readVerdict(ctx context.Context, place *machine.Machine, verifier tasks.Verifier, ran sandbox.Result) (tasks.Verdict, error) {
-	verdict, err := readReward(ctx, place, verifier, ran)
+func readVerdict(ctx context.Context, env *environment.Environment, verifier tasks.Verifier, ran sandbox.Result) (tasks.VerifierResult, error) {
+	verdict, err := readReward(ctx, env, verifier, ran)
 	if err != nil {
 		return verdict, err
 	}
 	if verifier.Credit != "" {
-		text, found, err := place.ReadFile(ctx, verifier.Credit, testreport.MaxBytes)
+		text, found, err := env.ReadFile(ctx, verifier.Credit, testreport.MaxBytes)
 		if err == nil && found {
 			err = verdict.AddCredit(text)
 		}
@@ -87,7 +87,7 @@ func readVerdict(ctx context.Context, place *machine.Machine, verifier tasks.Ver
 	}
 	if verifier.Report != "" {
 		// The report decides nothing, so one that cannot be read is only not shown.
-		text, _, _ := place.ReadFile(ctx, verifier.Report, testreport.MaxBytes)
+		text, _, _ := env.ReadFile(ctx, verifier.Report, testreport.MaxBytes)
 		tests, _ := testreport.Parse([]byte(text))
 		for _, test := range tests {
 			if test.Status != testreport.Skipped {
@@ -98,27 +98,27 @@ func readVerdict(ctx context.Context, place *machine.Machine, verifier tasks.Ver
 	return verdict, nil
 }
 
-func readReward(ctx context.Context, place *machine.Machine, verifier tasks.Verifier, ran sandbox.Result) (verdict tasks.Verdict, err error) {
-	name, text, err := findReward(ctx, place, verifier.Rewards)
+func readReward(ctx context.Context, env *environment.Environment, verifier tasks.Verifier, ran sandbox.Result) (verdict tasks.VerifierResult, err error) {
+	name, text, err := findReward(ctx, env, verifier.Rewards)
 	if err != nil {
 		return verdict, err
 	}
 	if name != "" {
-		if verdict, err = tasks.ReadVerdict(name, text); err != nil {
+		if verdict, err = tasks.ReadVerifierResult(name, text); err != nil {
 			err = fmt.Errorf("the verifier's %s is of no use: %w", name, err)
 		}
 		return verdict, err
 	}
 	if reward := float64(1 - ran.ExitCode); verifier.ByExitCode && (reward == 0 || reward == 1) {
-		return tasks.Verdict{Reward: reward, Score: reward}, nil
+		return tasks.VerifierResult{Reward: reward, Score: reward}, nil
 	}
 	return verdict, fmt.Errorf("the verifier ended with exit code %d, and wrote no %s", ran.ExitCode, strings.Join(verifier.Rewards, " or "))
 }
 
 // findReward reads the first of the files that exists. The name is empty if none does.
-func findReward(ctx context.Context, place *machine.Machine, names []string) (name, text string, err error) {
+func findReward(ctx context.Context, env *environment.Environment, names []string) (name, text string, err error) {
 	for _, name := range names {
-		if text, found, err := place.ReadFile(ctx, name, maxRewardBytes); found || err != nil {
+		if text, found, err := env.ReadFile(ctx, name, maxRewardBytes); found || err != nil {
 			return name, text, err
 		}
 	}

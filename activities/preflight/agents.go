@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/activities/agent"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -23,11 +23,11 @@ import (
 )
 
 const (
-	rehearsalFile   = "nightlab-rehearsal.txt"
-	rehearsalScript = `behaviours: [steps: [bash: "echo ready > ` + rehearsalFile + `"]]`
+	smokeFile   = "nightlab-rehearsal.txt"
+	smokeScript = `behaviours: [steps: [bash: "echo ready > ` + smokeFile + `"]]`
 )
 
-var rehearsalBudget = tasks.Budget{TicketTime: 3 * time.Minute, TicketTurns: 8}
+var smokeBudget = tasks.Budget{TicketTime: 3 * time.Minute, TicketTurns: 8}
 
 func agentKey(arm experiments.Arm) string {
 	if !arm.Agent.Outside() {
@@ -36,8 +36,9 @@ func agentKey(arm experiments.Arm) string {
 	return digest.Of(experiments.Arm{Agent: arm.Agent, Program: arm.Program})
 }
 
-// agents tries each outside agent once on the host's toolchain and once in each image. Before a run, it need only start.
-func (e *exam) agents(ctx context.Context) (findings []Finding, err error) {
+// agents tries each outside agent once on the host's toolchain and once in each image.
+// Before a run it only checks that the agent starts.
+func (e *taskInspection) agents(ctx context.Context) (findings []Finding, err error) {
 	if !e.firstOfItsSandbox() {
 		return nil, nil
 	}
@@ -56,30 +57,30 @@ func (e *exam) agents(ctx context.Context) (findings []Finding, err error) {
 	return findings, ctx.Err()
 }
 
-func (e *exam) firstOfItsSandbox() bool {
+func (e *taskInspection) firstOfItsSandbox() bool {
 	first := slices.IndexFunc(e.Experiment.Tasks, func(task tasks.Task) bool { return task.Container == e.task.Container })
 	return e.Experiment.Tasks[first].Name == e.task.Name
 }
 
-func (e *exam) tryAgent(ctx context.Context, arm experiments.Arm) (finding Finding, err error) {
-	loan, err := agent.Lend(arm, e.host.Kind(e.task))
+func (e *taskInspection) tryAgent(ctx context.Context, arm experiments.Arm) (finding Finding, err error) {
+	installation, err := agent.FindInstallation(arm, e.host.Kind(e.task))
 	if err != nil {
 		return finding, err
 	}
-	err = e.asAgentWith(ctx, e.origin.Prepared, loan.Access(), func(place *machine.Machine) (err error) {
-		if e.depth == afresh {
-			finding, err = e.rehearse(ctx, stage{place}, arm, loan)
+	err = e.asAgent(ctx, installation.Access(), func(ctx context.Context, env *environment.Environment) (err error) {
+		if e.depth == full {
+			finding, err = e.smokeTest(ctx, scratchEnv{env}, arm, installation)
 			return err
 		}
-		version, err := agent.Identify(ctx, stage{place}, arm, loan)
+		version, err := agent.Identify(ctx, scratchEnv{env}, arm, installation)
 		finding = Finding{Status: OK, Message: version + " starts"}
 		return err
 	})
 	return finding, err
 }
 
-// rehearse has the agent work a ticket in which a scripted model writes one file.
-func (e *exam) rehearse(ctx context.Context, place stage, arm experiments.Arm, loan agent.Loan) (_ Finding, err error) {
+// smokeTest runs the agent on a ticket in which a scripted model writes one file.
+func (e *taskInspection) smokeTest(ctx context.Context, env scratchEnv, arm experiments.Arm, installation agent.Installation) (_ Finding, err error) {
 	dir, err := os.MkdirTemp("", process.ScratchPrefix())
 	if err != nil {
 		return Finding{}, err
@@ -92,21 +93,21 @@ func (e *exam) rehearse(ctx context.Context, place stage, arm experiments.Arm, l
 	defer func() { err = errors.Join(err, journal.Close()) }()
 	arm.Rules, arm.Toolbox = nil, experiments.Toolbox{}
 	err = agent.Work(ctx, agent.Job{
-		Arm: arm, Loan: loan, Machine: place, Gateway: e.Gateway,
-		Ticket: tasks.Ticket{Prompt: "Write the word ready to the file " + rehearsalFile + "."},
+		Arm: arm, Installation: installation, Environment: env, Gateway: e.Gateway,
+		Ticket: tasks.Ticket{Prompt: "Write the word ready to the file " + smokeFile + "."},
 		Config: gateway.Config{
-			Model:   experiments.Model{API: experiments.Scripted, ID: arm.Model.ID, Script: rehearsalScript},
-			Journal: journal, Ticket: 1, Budget: rehearsalBudget, Meter: unmetered{},
+			Model:   experiments.Model{API: experiments.Scripted, ID: arm.Model.ID, Script: smokeScript},
+			Journal: journal, Ticket: 1, Budget: smokeBudget, Meter: unmetered{},
 		},
 	})
 	if err != nil {
 		return Finding{}, err
 	}
-	written, err := place.Run(ctx, sandbox.Command{Script: "test -s " + rehearsalFile})
-	return judgeRehearsal(journal.Transcript(), written.ExitCode == 0), err
+	written, err := env.Run(ctx, sandbox.Command{Script: "test -s " + smokeFile})
+	return judgeSmokeTest(journal.Transcript(), written.ExitCode == 0), err
 }
 
-func judgeRehearsal(done *transcript.Transcript, written bool) Finding {
+func judgeSmokeTest(done *transcript.Transcript, written bool) Finding {
 	program := done.Program
 	ending := "was stopped (" + string(done.Outcome) + ")"
 	if program.ExitCode != nil {
@@ -137,10 +138,10 @@ func callOutputs(done *transcript.Transcript) string {
 	return text.String()
 }
 
-// stage is a machine that nothing will resume.
-type stage struct{ *machine.Machine }
+// scratchEnv is an environment that is never resumed, so it needs no checkpoints.
+type scratchEnv struct{ *environment.Environment }
 
-func (stage) Checkpoint() error { return nil }
+func (scratchEnv) Checkpoint() error { return nil }
 
 // unmetered is for a scripted model outside any experiment.
 type unmetered struct{}

@@ -12,7 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
-// armGroup is the arms that one try speaks for. Its Arm is the first of them.
+// armGroup is a set of arms that need only one test between them. Its Arm is the first of them.
 type armGroup struct {
 	experiments.Arm
 	names []string
@@ -21,16 +21,16 @@ type armGroup struct {
 // groupArms gathers arms by key, in order. It leaves out those with an empty one.
 func groupArms(arms []experiments.Arm, keyOf func(experiments.Arm) string) []armGroup {
 	var groups []armGroup
-	place := map[string]int{}
+	index := map[string]int{}
 	for _, arm := range arms {
 		key := keyOf(arm)
 		if key == "" {
 			continue
 		}
-		if _, seen := place[key]; !seen {
-			place[key], groups = len(groups), append(groups, armGroup{Arm: arm})
+		if _, seen := index[key]; !seen {
+			index[key], groups = len(groups), append(groups, armGroup{Arm: arm})
 		}
-		groups[place[key]].names = append(groups[place[key]].names, arm.Name)
+		groups[index[key]].names = append(groups[index[key]].names, arm.Name)
 	}
 	return groups
 }
@@ -65,8 +65,8 @@ func (i Inspection) probe(ctx context.Context, group armGroup) (string, error) {
 	return "the model's server answers", i.Gateway.Probe(ctx, group.Model)
 }
 
-// converse probes first, since a request would wait out a server that is down.
-func (i Inspection) converse(ctx context.Context, group armGroup) (string, error) {
+// smokeTestModel probes first, since a request would wait out a server that is down.
+func (i Inspection) smokeTestModel(ctx context.Context, group armGroup) (string, error) {
 	model := group.Model
 	if _, err := i.probe(ctx, group); err != nil {
 		return "", err
@@ -78,23 +78,23 @@ func (i Inspection) converse(ctx context.Context, group armGroup) (string, error
 	if size, err := i.Gateway.ContextSize(ctx, model); err == nil && size > 0 {
 		message += fmt.Sprintf("; its context is %d tokens", size)
 	}
-	message += "; its price is " + model.PriceWords()
-	return message, i.Gateway.Try(ctx, model, i.tryoutFor(group))
+	message += "; its price is " + model.DescribePrice()
+	return message, i.Gateway.SmokeTest(ctx, model, i.smokeOptions(group))
 }
 
-// tryoutFor gathers what any arm of the group does to a conversation.
-func (i Inspection) tryoutFor(group armGroup) (tryout gateway.Tryout) {
+// smokeOptions collects the changes that any arm of the group makes to a conversation.
+func (i Inspection) smokeOptions(group armGroup) (options gateway.SmokeOptions) {
 	for _, arm := range i.Experiment.Arms {
 		if !slices.Contains(group.names, arm.Name) {
 			continue
 		}
-		tryout.Trims = tryout.Trims || arm.TrimContext
+		options.Trims = options.Trims || arm.TrimContext
 		for _, rule := range arm.Rules {
-			tryout.Says = tryout.Says || rule.Say != ""
-			tryout.Narrows = tryout.Narrows || len(rule.Tools) > 0
+			options.Says = options.Says || rule.Say != ""
+			options.Narrows = options.Narrows || len(rule.Tools) > 0
 		}
 	}
-	return tryout
+	return options
 }
 
 // compareArms says how each arm differs from the control, which comes first.

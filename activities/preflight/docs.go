@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/nightlab-dev/nightlab/activities/library"
+	"github.com/nightlab-dev/nightlab/activities/armdocs"
 	"github.com/nightlab-dev/nightlab/activities/retrieval"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
@@ -23,7 +24,7 @@ func docsKey(arm experiments.Arm) string {
 // embeddings finds the embeddings models that do not answer.
 func (i Inspection) embeddings(ctx context.Context) (findings []Finding) {
 	for _, group := range groupArms(i.Experiment.Arms, docsKey) {
-		if err := library.Probe(ctx, i.Gateway, *group.Docs); err != nil {
+		if err := armdocs.Probe(ctx, i.Gateway, *group.Docs); err != nil {
 			findings = append(findings, Finding{Status: Fail, Kind: Docs, Arms: group.names, Message: "embeddings: " + err.Error()})
 		}
 	}
@@ -31,25 +32,26 @@ func (i Inspection) embeddings(ctx context.Context) (findings []Finding) {
 }
 
 // docs indexes each arm's corpus for the task, and looks the task's references up in them.
-func (e *exam) docs(ctx context.Context) (findings []Finding, err error) {
-	if e.library == nil {
+func (e *taskInspection) docs(ctx context.Context) (findings []Finding, err error) {
+	if e.corpora == nil {
 		return nil, nil
 	}
 	var all, oracles []*retrieval.Index
 	for _, group := range groupArms(e.Experiment.Arms, docsKey) {
-		index, err := e.library.Index(ctx, *group.Docs, e.task)
+		index, err := e.corpora.Index(ctx, *group.Docs, e.task)
 		if errors.Is(err, bucket.ErrUnreachable) {
 			return nil, err
 		}
 		if err != nil {
 			return append(findings, Finding{Status: Fail, Kind: Docs, Arms: group.names, Message: err.Error()}), ctx.Err()
 		}
-		if all = append(all, index); group.Docs.Deliver == experiments.OracleDocs {
+		all = append(all, index)
+		if group.Docs.Deliver == experiments.OracleDocs {
 			oracles = append(oracles, index)
 		}
 		findings = append(findings, Finding{Status: OK, Kind: Docs, Arms: group.names, Message: fmt.Sprintf("the docs hold %d passages", index.Len())})
 	}
-	if len(oracles) > 0 && !e.task.NamesRelevant() {
+	if len(oracles) > 0 && !e.task.HasRelevant() {
 		findings = append(findings, Finding{
 			Status: Fail, Kind: Relevant, Message: "oracle docs are the passages that a task names, and this one names none",
 			Fix: `add "relevant: [FILE#HEADING]"`, ticket: 1,
@@ -63,16 +65,16 @@ func (e *exam) docs(ctx context.Context) (findings []Finding, err error) {
 	return findings, nil
 }
 
-// referenceProblems wants each reference in every oracle's corpus, and in one at
-// least of the others, since an arm may test a corpus that lacks it.
+// referenceProblems requires each reference to be in every oracle's corpus, and in at least
+// one corpus overall. Other arms may test a corpus that lacks it.
 func referenceProblems(references []string, all, oracles []*retrieval.Index) (problems []string) {
 	for _, reference := range references {
 		lacks := func(index *retrieval.Index) bool {
 			_, unmatched := index.Relevant([]string{reference})
 			return len(unmatched) > 0
 		}
-		if len(lists.Filter(oracles, lacks)) > 0 || len(all) > 0 && len(lists.Filter(all, lacks)) == len(all) {
-			problems = append(problems, library.Unmatched(reference).Error())
+		if slices.ContainsFunc(oracles, lacks) || len(all) > 0 && len(lists.Filter(all, lacks)) == len(all) {
+			problems = append(problems, armdocs.Unmatched(reference).Error())
 		}
 	}
 	for _, index := range oracles {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // Status says how much a finding matters.
@@ -29,7 +29,7 @@ const (
 	Sandbox    Kind = "sandbox"     // it starts
 	Setup      Kind = "setup"       // a task's programs, setup and services
 	Solution   Kind = "solution"    // it scores 1
-	Unproven   Kind = "unproven"    // no solution has been seen to
+	Unproven   Kind = "unproven"    // no solution is known to score 1
 	Idle       Kind = "idle"        // doing nothing scores 0
 	FreeTicket Kind = "free_ticket" // a ticket's checks pass with no work on it
 	Repeat     Kind = "repeat"      // repeated grading agrees
@@ -53,22 +53,22 @@ type Finding struct {
 	Task    string   `json:"task,omitempty"`
 	Arms    []string `json:"arms,omitempty"`
 	Message string   `json:"message"`
-	Output  string   `json:"output,omitempty"` // what shows it: a command's output, or an arm's differences
+	Output  string   `json:"output,omitempty"` // the evidence: a command's output, or an arm's differences
 	Fix     string   `json:"fix,omitempty"`
 	// Tolerated marks a failure that does not stop a run, whose task is unproven anyway.
-	Tolerated bool          `json:"tolerated,omitempty"`
-	File      string        `json:"file,omitempty"`
-	Line      int           `json:"line,omitempty"`
-	Path      yamlfile.Path `json:"path,omitempty"` // to the value at fault in the task's file
+	Tolerated bool            `json:"tolerated,omitempty"`
+	File      string          `json:"file,omitempty"`
+	Line      int             `json:"line,omitempty"`
+	Path      configfile.Path `json:"path,omitempty"` // to the value at fault in the task's file
 
-	ticket  int // whose references are at fault
+	ticket  int // the ticket whose references are at fault
 	command int // which of the arms' verify commands failed
 }
 
 func (f Finding) failed() bool   { return f.Status == Fail }
 func (f Finding) stopsRun() bool { return f.failed() && !f.Tolerated }
 
-// Brief gives the place, the subject and the message.
+// Brief returns the file and line, the subject and the message.
 func (f Finding) Brief() string {
 	var parts []string
 	if f.Line > 0 {
@@ -111,14 +111,14 @@ func (i Inspection) located(findings []Finding) []Finding {
 		if i.File == nil || finding.Status == OK {
 			continue
 		}
-		if place, ok := errors.AsType[*yamlfile.Error](i.blame(finding)); ok {
-			findings[n].File, findings[n].Line = place.File, place.Line
+		if position, ok := errors.AsType[*configfile.Error](i.errorAt(finding)); ok {
+			findings[n].File, findings[n].Line = position.File, position.Line
 		}
 	}
 	return findings
 }
 
-func (i Inspection) blame(finding Finding) error {
+func (i Inspection) errorAt(finding Finding) error {
 	cause := errors.New(finding.Message)
 	switch finding.Kind {
 	case Sandbox:

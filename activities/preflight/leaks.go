@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const (
@@ -20,21 +20,22 @@ const (
 	maxLeaksShown   = 5
 )
 
-// answer is something that the agent must not be able to read.
+// answer is a piece of a solution or a check, which the agent must not be able to read.
 type answer struct {
 	name    string
-	path    yamlfile.Path
+	path    configfile.Path
 	texts   [][]byte
 	foundIn []string
 }
 
-// heldBy reports whether content has three quarters of the answer's texts. They
-// may stand anywhere, so a patch file or a database gives them away too.
+// heldBy reports whether content has three quarters of the answer's texts. They may be
+// anywhere in it, so a patch file or a database matches too.
 func (a *answer) heldBy(content []byte) bool {
 	spare := len(a.texts) / 4
 	for _, text := range a.texts {
 		if !bytes.Contains(content, text) {
-			if spare--; spare < 0 {
+			spare--
+			if spare < 0 {
 				return false
 			}
 		}
@@ -43,14 +44,14 @@ func (a *answer) heldBy(content []byte) bool {
 }
 
 // leaks searches all that the agent starts with, ignored files and home included.
-func (e *exam) leaks(ctx context.Context) ([]Finding, error) {
-	if e.depth < afresh {
+func (e *taskInspection) leaks(ctx context.Context) ([]Finding, error) {
+	if e.depth < full {
 		return nil, nil
 	}
 	answers := solutionAnswers(e.task)
 	err := e.eachFile(ctx, e.task.CheckFiles, func(path string, content []byte) {
 		if content = bytes.TrimSpace(content); len(content) >= minTellingBytes {
-			answers = append(answers, &answer{name: "the content of checks/" + path, path: yamlfile.At("workspace"), texts: [][]byte{content}})
+			answers = append(answers, &answer{name: "the content of checks/" + path, path: configfile.At("workspace"), texts: [][]byte{content}})
 		}
 	})
 	if err != nil || len(answers) == 0 {
@@ -76,7 +77,7 @@ func (e *exam) leaks(ctx context.Context) ([]Finding, error) {
 	return findings, err
 }
 
-func (e *exam) eachFile(ctx context.Context, folder filetree.ID, visit func(path string, content []byte)) error {
+func (e *taskInspection) eachFile(ctx context.Context, folder filetree.ID, visit func(path string, content []byte)) error {
 	return e.Lab.Files.Walk(folder, func(path string, entry filetree.Entry) (bool, error) {
 		if entry.Kind != filetree.File || entry.Size < minTellingBytes || entry.Size > maxSearchedFile {
 			return true, ctx.Err()
@@ -87,8 +88,8 @@ func (e *exam) eachFile(ctx context.Context, folder filetree.ID, visit func(path
 	})
 }
 
-// solutionAnswers gives, for each file that each solution changes, the longest
-// lines that it adds. A line that a patch shows to be there already is no secret.
+// solutionAnswers returns the longest lines that each solution adds to each file. It skips
+// lines that a patch shows were already there.
 func solutionAnswers(task tasks.Task) []*answer {
 	var answers []*answer
 	known := map[string]bool{}
@@ -111,7 +112,7 @@ func solutionAnswers(task tasks.Task) []*answer {
 	return answers
 }
 
-// readPatch gives the added lines by file, and notes the kept and removed ones
+// readPatch returns the added lines by file, and notes the kept and removed ones
 // in known. All are trimmed.
 func readPatch(patch string, known map[string]bool) map[string][]string {
 	added, file := map[string][]string{}, ""

@@ -1,4 +1,4 @@
-// Package preflight finds what would waste a night, before anything is spent.
+// Package preflight tries an experiment's tasks, agents and models before anything is spent, to find what would waste a run.
 package preflight
 
 import (
@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
@@ -21,7 +21,7 @@ type Inspection struct {
 	Experiment experiments.Experiment
 	File       *experiments.File // gives findings their lines; nil for a stored plan
 	Gateway    *gateway.Gateway
-	NewHost    func() (*machine.Host, error)
+	NewHost    func() (*environment.Host, error)
 	// OnProof is told when a task's proof begins, which may take long.
 	OnProof func(task string)
 }
@@ -31,20 +31,20 @@ type depth int
 
 const (
 	prepareOnly depth = iota // programs, setup and services
-	once                     // also the proofs and verify commands that the lab does not remember
-	afresh                   // also those that it does, and leaks
+	reuseStored              // also the proofs and verify commands that have no stored result
+	full                     // also those that have one, and the search for leaks
 )
 
-// Check examines everything afresh, and goes on after a failure. It holds a short
-// conversation with each model. An error means only that ctx ended.
+// Check examines everything again, ignoring stored results, and carries on after a failure. It holds
+// a short conversation with each model. An error means only that ctx ended.
 func (i Inspection) Check(ctx context.Context) (Report, error) {
 	var models []Finding
 	asked := make(chan struct{})
 	go func() {
 		defer close(asked)
-		models = i.models(ctx, i.converse)
+		models = i.models(ctx, i.smokeTestModel)
 	}()
-	_, tasks, err := i.tasks(ctx, afresh, i.embeddings)
+	_, tasks, err := i.tasks(ctx, full, i.embeddings)
 	if err != nil {
 		tasks = []Finding{{Status: Fail, Kind: Sandbox, Message: err.Error()}}
 	}
@@ -53,39 +53,38 @@ func (i Inspection) Check(ctx context.Context) (Report, error) {
 	return Report{Experiment: i.Experiment.Name, OK: !slices.ContainsFunc(findings, Finding.failed), Findings: findings}, ctx.Err()
 }
 
-// Clearance is what a run may start with.
-type Clearance struct {
-	Host     *machine.Host
+// Ready is what a run needs from a preflight that passed.
+type Ready struct {
+	Host     *environment.Host
 	Unproven []string
 	Warnings []Finding
 }
 
-// BeforeRun makes sure that a run can start, without calling a model. What the
-// user must mend is a bad-input error.
-func (i Inspection) BeforeRun(ctx context.Context, skipProofs bool) (cleared Clearance, err error) {
+// BeforeRun makes sure that a run can start, without calling a model. Anything that the user must fix is a bad-input error.
+func (i Inspection) BeforeRun(ctx context.Context, skipProofs bool) (ready Ready, err error) {
 	var findings []Finding
-	// A model that cannot be reached should not wait for an hour of setup to be told.
+	// Probe the models alongside the tasks, so that a bad model is reported without waiting for a long setup.
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return i.refusal(i.models(ctx, i.probe)) })
+	group.Go(func() error { return i.blockingError(i.models(ctx, i.probe)) })
 	group.Go(func() (err error) {
-		cleared.Host, findings, err = i.tasks(ctx, depthFor(skipProofs), i.embeddings)
+		ready.Host, findings, err = i.tasks(ctx, depthFor(skipProofs), i.embeddings)
 		return err
 	})
 	if err := group.Wait(); err != nil {
-		return cleared, err
+		return ready, err
 	}
 	for _, finding := range i.located(findings) {
 		if finding.Kind == Unproven {
-			cleared.Unproven = append(cleared.Unproven, finding.Task)
+			ready.Unproven = append(ready.Unproven, finding.Task)
 		} else if finding.Tolerated {
-			cleared.Warnings = append(cleared.Warnings, finding)
+			ready.Warnings = append(ready.Warnings, finding)
 		}
 	}
-	return cleared, i.refusal(findings)
+	return ready, i.blockingError(findings)
 }
 
-// OnThisMachine is BeforeRun for a worker that joins a run. It leaves the models
-// alone, since an outage by then is to be waited out.
+// OnThisMachine is BeforeRun for a worker that joins a run. It does not probe the models,
+// since a running experiment waits out an outage.
 func (i Inspection) OnThisMachine(ctx context.Context, skipProofs bool) error {
 	_, findings, err := i.tasks(ctx, depthFor(skipProofs), func(context.Context) []Finding { return nil })
 	if err != nil {
@@ -101,11 +100,11 @@ func depthFor(skipProofs bool) depth {
 	if skipProofs {
 		return prepareOnly
 	}
-	return once
+	return reuseStored
 }
 
-// refusal words the findings that stop a run, if there are any.
-func (i Inspection) refusal(findings []Finding) error {
+// blockingError returns an error that lists the findings that stop a run, or nil if there are none.
+func (i Inspection) blockingError(findings []Finding) error {
 	var paragraphs, unfit []string
 	for _, finding := range i.located(findings) {
 		if !finding.stopsRun() {

@@ -11,30 +11,30 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/lists"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const proofKey = "proof"
 
 // gradings is how often the same files are graded. Before a run, each one
 // delays the first model call.
-var gradings = map[depth]int{once: 2, afresh: 3}
+var gradings = map[depth]int{reuseStored: 2, full: 3}
 
 // proof shows that a task's checks tell its solution from no work.
 type proof struct {
-	*exam
+	*taskInspection
 	findings []Finding
 	flaky    map[string]bool // by check
 	// before holds the files that each ticket starts from, as far as the solution works.
 	before []filetree.ID
 }
 
-func (e *exam) prove(ctx context.Context) ([]Finding, error) {
+func (e *taskInspection) prove(ctx context.Context) ([]Finding, error) {
 	return e.remembered(proofKey, func() ([]Finding, error) {
 		e.OnProof(e.task.Name)
-		p := &proof{exam: e, flaky: map[string]bool{}, before: []filetree.ID{e.origin.Prepared}}
+		p := &proof{taskInspection: e, flaky: map[string]bool{}, before: []filetree.ID{e.origin.Prepared}}
 		for _, step := range []func(context.Context) error{p.solve, p.idle, p.freeTickets} {
 			err := step(ctx)
 			if fault, ok := errors.AsType[*grading.NoVerdict](err); ok {
@@ -56,8 +56,7 @@ func (e *exam) prove(ctx context.Context) ([]Finding, error) {
 	})
 }
 
-// add records a finding. A task that lacks a solution runs whatever is found,
-// short of a fault in the part of the solution that it has.
+// add records a finding. In a task without a full solution, failures are tolerated, except those of the solution itself.
 func (p *proof) add(finding Finding) {
 	finding.Tolerated = finding.failed() && finding.Kind != Solution && p.task.Solved() < len(p.task.Tickets)
 	p.findings = append(p.findings, finding)
@@ -65,8 +64,8 @@ func (p *proof) add(finding Finding) {
 
 func (p *proof) solve(ctx context.Context) error {
 	for number := 1; number <= p.task.Solved(); number++ {
-		after, checks, err := p.rehearse(ctx, number, p.before[number-1], true, gradings[p.depth])
-		if errors.Is(err, agent.ErrMisfit) {
+		after, checks, err := p.simulate(ctx, number, p.before[number-1], true, gradings[p.depth])
+		if errors.Is(err, agent.ErrDoesNotApply) {
 			fix := "make the patch again with git diff, in the workspace as setup and the earlier solutions leave it"
 			if p.task.Tickets[number-1].Solve != nil {
 				fix = "mend the solution, or give the sandbox what it needs"
@@ -74,7 +73,7 @@ func (p *proof) solve(ctx context.Context) error {
 			p.add(Finding{
 				Status: Fail, Kind: Solution, Path: ticketPath(number).Key("solution"),
 				Message: fmt.Sprintf("the solution of ticket %d does not apply", number),
-				Output:  strings.TrimPrefix(err.Error(), agent.ErrMisfit.Error()+": "),
+				Output:  strings.TrimPrefix(err.Error(), agent.ErrDoesNotApply.Error()+": "),
 				Fix:     fix,
 			})
 			return nil
@@ -116,19 +115,19 @@ func (p *proof) solutionPasses(ticket int, checks []notebook.CheckResult) bool {
 	return passes
 }
 
-// forgives reports whether a result before the last ticket leaves a score of 1 within reach.
+// forgives reports whether a score of 1 is still possible after this result of an earlier ticket.
 func (p *proof) forgives(check notebook.CheckResult) bool {
 	if check.Verdict == nil {
 		return check.Weight > 0
 	}
-	return p.task.Scoring == tasks.Final && p.task.Tickets[check.Ticket-1].Verifier.Gate.Admits(*check.Verdict)
+	return p.task.Scoring == tasks.Final && p.task.Tickets[check.Ticket-1].Verifier.Gate.Passes(*check.Verdict)
 }
 
 func (p *proof) idle(ctx context.Context) error {
 	var graded []notebook.Ticket
 	at := p.origin.Prepared
 	for !grading.Of(p.task, graded).Complete {
-		after, checks, err := p.rehearse(ctx, len(graded)+1, at, false, gradings[p.depth])
+		after, checks, err := p.simulate(ctx, len(graded)+1, at, false, gradings[p.depth])
 		at = after
 		if err != nil {
 			return err
@@ -165,11 +164,11 @@ func passedChecks(graded []notebook.Ticket) (passed []notebook.CheckResult) {
 // freeTickets grades each later ticket on the files that it starts from, or
 // on the latest that are known.
 func (p *proof) freeTickets(ctx context.Context) error {
-	if p.depth < afresh {
+	if p.depth < full {
 		return nil
 	}
 	for number := 2; number <= len(p.task.Tickets); number++ {
-		_, checks, err := p.rehearse(ctx, number, p.before[min(number, len(p.before))-1], false, 1)
+		_, checks, err := p.simulate(ctx, number, p.before[min(number, len(p.before))-1], false, 1)
 		if err != nil {
 			return err
 		}
@@ -178,7 +177,7 @@ func (p *proof) freeTickets(ctx context.Context) error {
 	return nil
 }
 
-// warnIfFree goes by the ticket's own required checks, or else its optional ones.
+// warnIfFree warns if a ticket's own required checks all pass, or its optional ones if it has none that are required.
 func (p *proof) warnIfFree(ticket int, checks []notebook.CheckResult) {
 	hasRequired := slices.ContainsFunc(p.task.Tickets[ticket-1].Checks, tasks.Check.Required)
 	own := slices.DeleteFunc(slices.Clone(checks), func(check notebook.CheckResult) bool {
@@ -194,19 +193,20 @@ func (p *proof) warnIfFree(ticket int, checks []notebook.CheckResult) {
 	})
 }
 
-// rehearse works a ticket from the given files, and grades what is left so many times.
-// It gives the first grading, and reports the checks that a later one contradicts.
-func (p *proof) rehearse(ctx context.Context, ticket int, from filetree.ID, solve bool, times int) (after filetree.ID, first []notebook.CheckResult, err error) {
+// simulate does a ticket from the given files, and grades the result the given number of times. It
+// returns the first grading, and reports the checks on which a later one differs.
+func (p *proof) simulate(ctx context.Context, ticket int, from filetree.ID, solve bool, times int) (after filetree.ID, first []notebook.CheckResult, err error) {
 	for repeat := range times {
 		work := grading.Work{Task: p.task, Ticket: ticket, Origin: p.origin, Snapshot: from}
 		var checks []notebook.CheckResult
 		if repeat == 0 || p.task.Tickets[ticket-1].IsLive() {
-			after, checks, err = grading.Rehearse(ctx, p.host, work, solve)
+			after, checks, err = grading.Simulate(ctx, p.host, work, solve)
 		}
-		if unready := grading.Unready(ticket, err); unready != nil && !solve {
-			return from, unready, nil
+		if setupFailure := grading.SetupFailure(ticket, err); setupFailure != nil && !solve {
+			return from, setupFailure, nil
 		}
-		if work.Snapshot = after; err == nil && checks == nil {
+		work.Snapshot = after
+		if err == nil && checks == nil {
 			checks, err = grading.CheckOnce(ctx, p.host, work)
 		}
 		if err != nil {
@@ -225,7 +225,8 @@ func (p *proof) compare(first, again []notebook.CheckResult) {
 		if check.Earned() == first[n].Earned() || p.flaky[check.Name] {
 			continue
 		}
-		if p.flaky[check.Name] = true; check.Passed {
+		p.flaky[check.Name] = true
+		if check.Passed {
 			check = first[n]
 		}
 		how := "both passed and failed"
@@ -240,7 +241,7 @@ func (p *proof) compare(first, again []notebook.CheckResult) {
 	}
 }
 
-func (p *proof) checkPath(result notebook.CheckResult) yamlfile.Path {
+func (p *proof) checkPath(result notebook.CheckResult) configfile.Path {
 	checks := p.task.Tickets[result.Ticket-1].Checks
 	return ticketPath(result.Ticket).Key("checks").Index(slices.IndexFunc(checks, func(check tasks.Check) bool { return check.Name == result.CheckName() }))
 }

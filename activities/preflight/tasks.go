@@ -10,63 +10,62 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nightlab-dev/nightlab/activities/library"
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/armdocs"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/digest"
-	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
-// exam is the examination of one task.
-type exam struct {
+// taskInspection is the inspection of one task.
+type taskInspection struct {
 	Inspection
-	host   *machine.Host
+	host   *environment.Host
 	depth  depth
 	task   tasks.Task
 	origin workspace.Origin
 
-	library *library.Library // nil if an embeddings model does not answer
+	corpora *armdocs.Corpora // nil if an embeddings model does not answer
 }
 
 // tasks examines as many tasks at once as trials will run.
-func (i Inspection) tasks(ctx context.Context, depth depth, embeddings func(context.Context) []Finding) (*machine.Host, []Finding, error) {
+func (i Inspection) tasks(ctx context.Context, depth depth, embeddings func(context.Context) []Finding) (*environment.Host, []Finding, error) {
 	host, err := i.NewHost()
 	if err != nil {
 		return nil, nil, err
 	}
-	var docs *library.Library
-	silent := embeddings(ctx)
-	if len(silent) == 0 {
-		docs = library.New(host, i.Gateway, i.Experiment.Sandbox)
-	} else if depth != afresh {
-		return host, silent, nil
+	var docs *armdocs.Corpora
+	unreachable := embeddings(ctx)
+	if len(unreachable) == 0 {
+		docs = armdocs.New(host, i.Gateway, i.Experiment.Sandbox)
+	} else if depth != full {
+		return host, unreachable, nil
 	}
 	byTask := make([][]Finding, len(i.Experiment.Tasks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(i.Experiment.Concurrency)
 	for n, task := range i.Experiment.Tasks {
 		group.Go(func() (err error) {
-			byTask[n], err = (&exam{Inspection: i, host: host, depth: depth, task: task, library: docs}).run(ctx)
+			byTask[n], err = (&taskInspection{Inspection: i, host: host, depth: depth, task: task, corpora: docs}).run(ctx)
 			return err
 		})
 	}
 	err = group.Wait()
-	return host, append(slices.Concat(byTask...), silent...), err
+	return host, append(slices.Concat(byTask...), unreachable...), err
 }
 
-func (e *exam) run(ctx context.Context) ([]Finding, error) {
+func (e *taskInspection) run(ctx context.Context) ([]Finding, error) {
 	findings, err := e.examine(ctx)
-	if failure, ok := errors.AsType[*machine.CommandError](err); ok {
-		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At(failure.Key), Message: failure.Error()}), nil
+	if failure, ok := errors.AsType[*environment.CommandError](err); ok {
+		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: configfile.At(failure.Key), Message: failure.Error()}), nil
 	}
-	if errors.Is(err, docker.ErrUnfit) {
-		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At(e.task.Container.Key()), Message: err.Error()}), nil
+	if errors.Is(err, docker.ErrUnusableImage) {
+		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: configfile.At(e.task.Container.Key()), Message: err.Error()}), nil
 	}
-	if err != nil && e.depth == afresh {
+	if err != nil && e.depth == full {
 		findings, err = append(findings, Finding{Status: Fail, Kind: Sandbox, Message: err.Error()}), nil
 	}
 	for n := range findings {
@@ -78,7 +77,7 @@ func (e *exam) run(ctx context.Context) ([]Finding, error) {
 	return findings, nil
 }
 
-func (e *exam) examine(ctx context.Context) (findings []Finding, err error) {
+func (e *taskInspection) examine(ctx context.Context) (findings []Finding, err error) {
 	missing, err := e.host.Missing(ctx, e.task)
 	if err != nil {
 		return nil, err
@@ -89,25 +88,19 @@ func (e *exam) examine(ctx context.Context) (findings []Finding, err error) {
 	}
 	for n, program := range e.task.Requires {
 		if slices.Contains(missing, program) {
-			findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At("requires").Index(n), Message: fmt.Sprintf("the sandbox has no %s; "+fix, program)})
+			findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: configfile.At("requires").Index(n), Message: fmt.Sprintf("the sandbox has no %s; "+fix, program)})
 		}
 	}
 	if err := e.host.CanEnforce(e.task); err != nil {
-		findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: yamlfile.At("allow_hosts"), Message: err.Error()})
+		findings = append(findings, Finding{Status: Fail, Kind: Setup, Path: configfile.At("allow_hosts"), Message: err.Error()})
 	}
-	if err := machine.HasVariables(e.task); err != nil {
+	if err := environment.HasVariables(e.task); err != nil {
 		findings = append(findings, Finding{Status: Fail, Kind: Setup, Message: err.Error()})
 	}
 	if len(findings) > 0 {
 		return findings, nil
 	}
-	if e.origin, err = e.host.Prepare(ctx, e.task); err != nil {
-		return nil, err
-	}
-	if findings, err = e.reruns(ctx); err != nil {
-		return nil, err
-	}
-	if err := e.host.TryServices(ctx, e.task, e.origin, e.origin.Prepared); err != nil {
+	if findings, err = e.prepare(ctx); err != nil {
 		return nil, err
 	}
 	for _, step := range []func(context.Context) ([]Finding, error){e.docs, e.unproven, e.prove, e.toolboxes, e.verify, e.agents, e.leaks} {
@@ -119,10 +112,21 @@ func (e *exam) examine(ctx context.Context) (findings []Finding, err error) {
 	return findings, nil
 }
 
-// reruns names the setup commands that every sandbox passes over. Only a solution
-// that scores 1 without them shows that no service is missing.
-func (e *exam) reruns(ctx context.Context) ([]Finding, error) {
-	commands, err := e.host.Unrepeatable(ctx, e.task, e.origin, e.depth == afresh || !e.memo().Has(e.memoKey(proofKey)))
+// prepare runs the task's setup, and checks that a new sandbox can start its services.
+func (e *taskInspection) prepare(ctx context.Context) (findings []Finding, err error) {
+	if e.origin, err = e.host.Prepare(ctx, e.task); err != nil {
+		return nil, err
+	}
+	if findings, err = e.reruns(ctx); err != nil {
+		return nil, err
+	}
+	return findings, e.host.TryServices(ctx, e.task, e.origin, e.origin.Prepared)
+}
+
+// reruns reports the setup commands whose failure every new sandbox ignores. That is only a
+// warning if the task has a solution, which can prove that no service is missing.
+func (e *taskInspection) reruns(ctx context.Context) ([]Finding, error) {
+	commands, err := e.host.Unrepeatable(ctx, e.task, e.origin, e.depth == full || !e.memo().Has(e.memoKey(proofKey)))
 	if err != nil || len(commands) == 0 {
 		return nil, err
 	}
@@ -137,7 +141,7 @@ func (e *exam) reruns(ctx context.Context) ([]Finding, error) {
 	return []Finding{finding}, nil
 }
 
-func (e *exam) unproven(context.Context) ([]Finding, error) {
+func (e *taskInspection) unproven(context.Context) ([]Finding, error) {
 	finding := Finding{Status: Warn, Kind: Unproven, Message: "unproven: its proof was skipped"}
 	if solved := e.task.Solved(); solved < len(e.task.Tickets) {
 		finding.Path = ticketPath(solved + 1)
@@ -149,28 +153,28 @@ func (e *exam) unproven(context.Context) ([]Finding, error) {
 	return []Finding{finding}, nil
 }
 
-func ticketPath(ticket int) yamlfile.Path { return yamlfile.At("tickets", strconv.Itoa(ticket-1)) }
+func ticketPath(ticket int) configfile.Path { return configfile.At("tickets", strconv.Itoa(ticket-1)) }
 
-func (e *exam) memo() notebook.Memo[[]Finding] {
+func (e *taskInspection) memo() notebook.Memo[[]Finding] {
 	return notebook.MachineMemoOf[[]Finding](e.Lab, "proven")
 }
 
-// memoKey covers the task and the very sandbox that it was tried in.
-func (e *exam) memoKey(what string) string {
+// memoKey covers the task and the exact sandbox that it was tried in.
+func (e *taskInspection) memoKey(what string) string {
 	settings := e.Experiment.Sandbox
 	return digest.Of(append([]string{what, e.task.Digest(), string(e.origin.Prepared), e.host.Kind(e.task), digest.Of(settings.Limits)}, settings.ReadOnly...))
 }
 
-var errUnfit = errors.New("not to be remembered")
+var errNotStored = errors.New("not to be remembered")
 
-// remembered tries something as often as the depth asks. The lab keeps only
-// findings that let a run go on, and a fresh failure takes back an old success.
-func (e *exam) remembered(what string, try func() ([]Finding, error)) ([]Finding, error) {
+// remembered calls try, or reuses its stored findings, as the depth asks. Findings that stop
+// a run are not stored, and a new failure removes an old success.
+func (e *taskInspection) remembered(what string, try func() ([]Finding, error)) ([]Finding, error) {
 	key := e.memoKey(what)
 	switch e.depth {
 	case prepareOnly:
 		return nil, nil
-	case afresh:
+	case full:
 		if err := e.memo().Forget(key); err != nil {
 			return nil, err
 		}
@@ -178,32 +182,23 @@ func (e *exam) remembered(what string, try func() ([]Finding, error)) ([]Finding
 	findings, err := e.memo().Get(key, func() ([]Finding, error) {
 		findings, err := try()
 		if err == nil && slices.ContainsFunc(findings, Finding.stopsRun) {
-			err = errUnfit
+			err = errNotStored
 		}
 		return findings, err
 	})
-	if errors.Is(err, errUnfit) {
+	if errors.Is(err, errNotStored) {
 		return findings, nil
 	}
 	return findings, err
 }
 
-// asAgent lends use the sandbox that an agent would get on a snapshot.
-func (e *exam) asAgent(ctx context.Context, at filetree.ID, use func(*machine.Machine) error) error {
-	return e.asAgentWith(ctx, at, machine.Access{}, use)
-}
-
-func (e *exam) asAgentWith(ctx context.Context, at filetree.ID, access machine.Access, use func(*machine.Machine) error) error {
-	e.host.Floor.RLock()
-	defer e.host.Floor.RUnlock()
+// asAgent calls use with the environment that an agent would start in, with its services running.
+func (e *taskInspection) asAgent(ctx context.Context, access environment.Access, use func(context.Context, *environment.Environment) error) error {
 	access.Hosts = e.task.Network.Agent
-	place, err := e.host.Scratch(ctx, e.origin, at, access)
-	if err != nil {
-		return err
-	}
-	defer place.Discard()
-	if err := place.StartServices(ctx, e.task.Start); err != nil {
-		return err
-	}
-	return use(place)
+	return e.host.InScratch(ctx, e.origin, e.origin.Prepared, access, func(ctx context.Context, env *environment.Environment) error {
+		if err := env.StartServices(ctx, e.task.Start); err != nil {
+			return err
+		}
+		return use(ctx, env)
+	})
 }

@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/agent"
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/digest"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 func toolboxKey(arm experiments.Arm) string {
@@ -23,20 +24,21 @@ func toolboxKey(arm experiments.Arm) string {
 	return digest.Of(experiments.Arm{Agent: arm.Agent, Toolbox: box, Rules: arm.Rules, CommandTimeout: arm.CommandTimeout})
 }
 
-// equip gives a sandbox the arm's files and skills.
-func (e *exam) equip(ctx context.Context, place *machine.Machine, arm experiments.Arm) error {
-	return agent.Kit{Arm: arm, Store: e.Lab.Files, Place: stage{place}}.Install(ctx)
+// installToolbox gives a sandbox the arm's files and skills.
+func (e *taskInspection) installToolbox(ctx context.Context, env *environment.Environment, arm experiments.Arm) error {
+	return agent.ArmFiles{Arm: arm, Store: e.Lab.Files, Environment: scratchEnv{env}}.Install(ctx)
 }
 
-// toolboxes tries each on this task, before every run: a server may rest on files that no digest covers.
-func (e *exam) toolboxes(ctx context.Context) (findings []Finding, err error) {
+// toolboxes tries each arm's toolbox on this task. It runs before every run, since a server
+// may depend on files that no digest covers.
+func (e *taskInspection) toolboxes(ctx context.Context) (findings []Finding, err error) {
 	for _, group := range groupArms(e.Experiment.Arms, toolboxKey) {
 		finding := Finding{Status: OK, Kind: Toolbox, Arms: group.names, Message: "its toolbox can be installed"}
-		err := e.asAgent(ctx, e.origin.Prepared, func(place *machine.Machine) error {
-			if err := e.equip(ctx, place, group.Arm); err != nil {
+		err := e.asAgent(ctx, environment.Access{}, func(ctx context.Context, env *environment.Environment) error {
+			if err := e.installToolbox(ctx, env, group.Arm); err != nil {
 				return err
 			}
-			tools, err := agent.ServerTools(ctx, stage{place}, group.Arm)
+			tools, err := agent.ServerTools(ctx, scratchEnv{env}, group.Arm)
 			if err != nil {
 				finding.Fix = "a server runs in the agent's sandbox, with no network; provide it with files, the task's setup or sandbox.read_only"
 				return err
@@ -58,15 +60,71 @@ func (e *exam) toolboxes(ctx context.Context) (findings []Finding, err error) {
 	return findings, ctx.Err()
 }
 
-// checkNarrowing holds rules to the names that only a running server can give.
+// checkNarrowing checks the MCP tools that rules name against those that the running servers offer.
 func checkNarrowing(arm experiments.Arm, offered []string) error {
 	for _, rule := range arm.Rules {
 		for _, tool := range rule.Tools {
 			served := slices.ContainsFunc(arm.Toolbox.Servers, func(s experiments.Server) bool { return s.Has(tool) })
 			if served && !slices.Contains(offered, tool) {
-				return fmt.Errorf("rule %q names %s, which its server lacks; %s", rule.Name, tool, yamlfile.Suggest(tool, offered))
+				return fmt.Errorf("rule %q names %s, which its server lacks; %s", rule.Name, tool, configfile.Suggest(tool, offered))
 			}
 		}
 	}
 	return nil
+}
+
+// verifyKey covers all of an arm that its verify commands can notice.
+func verifyKey(arm experiments.Arm) string {
+	if len(arm.Verify) == 0 {
+		return ""
+	}
+	given := experiments.Toolbox{Skills: arm.Toolbox.Skills, Files: arm.Toolbox.Files}
+	return digest.Of(experiments.Arm{Toolbox: given, Verify: arm.Verify, CommandTimeout: arm.CommandTimeout})
+}
+
+// verify runs each arm's verify commands in the environment that its agent will get.
+func (e *taskInspection) verify(ctx context.Context) (all []Finding, err error) {
+	for _, group := range groupArms(e.Experiment.Arms, verifyKey) {
+		findings, err := e.remembered(verifyKey(group.Arm), func() (findings []Finding, err error) {
+			err = e.asAgent(ctx, environment.Access{}, func(ctx context.Context, env *environment.Environment) error {
+				if err := e.installToolbox(ctx, env, group.Arm); err != nil {
+					return err
+				}
+				findings, err = runVerify(ctx, env, group.Arm)
+				return err
+			})
+			return findings, err
+		})
+		if err != nil {
+			return all, err
+		}
+		for _, finding := range findings {
+			finding.Arms = group.names
+			all = append(all, finding)
+		}
+	}
+	return all, nil
+}
+
+func runVerify(ctx context.Context, env *environment.Environment, arm experiments.Arm) ([]Finding, error) {
+	findings := make([]Finding, len(arm.Verify))
+	for n, command := range arm.Verify {
+		result, err := env.Run(ctx, sandbox.Command{Script: command, Timeout: arm.CommandTimeout})
+		if err != nil {
+			return nil, err
+		}
+		finding := Finding{Status: Fail, Kind: Verify, Output: shortened(result.Output), command: n}
+		switch {
+		case result.TimedOut:
+			finding.Message = fmt.Sprintf("verify `%s` did not end within %s", command, arm.CommandTimeout)
+			finding.Fix = "the agent's commands have the same limit; raise command_timeout, or verify something quicker"
+		case result.ExitCode != 0:
+			finding.Message = fmt.Sprintf("verify `%s` ended with exit code %d in the agent's sandbox", command, result.ExitCode)
+			finding.Fix = "provide what it needs with the task's setup or start, or with sandbox.read_only; the agent has no network and no $CHECKS"
+		default:
+			finding = Finding{Status: OK, Kind: Verify, Message: fmt.Sprintf("verify `%s` passes", command)}
+		}
+		findings[n] = finding
+	}
+	return findings, nil
 }

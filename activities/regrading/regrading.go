@@ -11,7 +11,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/activities/preflight"
-	"github.com/nightlab-dev/nightlab/analysis/report/regrade"
+	"github.com/nightlab-dev/nightlab/analysis/results/regrade"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -36,14 +36,15 @@ type Job struct {
 }
 
 // Run grades the stored work by the edited tasks. After an error, the earlier grades still count.
-func (j Job) Run(ctx context.Context) (outcome regrade.Outcome, err error) {
+func (j Job) Run(ctx context.Context) (outcome regrade.Input, err error) {
 	j.Inspection.NewHost = sync.OnceValues(j.Inspection.NewHost)
 	outcome.DryRun, outcome.Rerun = j.DryRun, j.Rerun
 	if outcome.Before, err = j.Stored.Results(); err != nil {
 		return outcome, err
 	}
 	j.draft, outcome.Edits, err = j.Stored.DraftRegrade(j.Inspection.Experiment, j.Rerun)
-	if outcome.After = outcome.Before; err != nil || len(outcome.Edits) == 0 && !j.Rerun {
+	outcome.After = outcome.Before
+	if err != nil || len(outcome.Edits) == 0 && !j.Rerun {
 		return outcome, err
 	}
 	for i, task := range j.draft.Plan.Experiment.Tasks {
@@ -62,9 +63,10 @@ func (j Job) Run(ctx context.Context) (outcome regrade.Outcome, err error) {
 		return outcome, err
 	}
 	after.Plan = j.draft.Plan
-	after.State, after.Cause = j.standing(outcome)
+	after.State, after.Cause = j.state(outcome)
 	j.draft.Plan.Regrade = &notebook.Regrade{State: after.State, Cause: after.Cause, Unproven: after.Unproven}
-	if after.Plan = j.draft.Plan; j.DryRun {
+	after.Plan = j.draft.Plan
+	if j.DryRun {
 		return outcome, nil
 	}
 	return outcome, j.draft.Register()
@@ -94,11 +96,11 @@ func (j Job) prove(ctx context.Context, unproven []string) ([]string, error) {
 	if len(inspection.Experiment.Tasks) == 0 {
 		return unproven, nil
 	}
-	cleared, err := inspection.BeforeRun(ctx, j.NoCheck)
-	for _, warning := range cleared.Warnings {
+	ready, err := inspection.BeforeRun(ctx, j.NoCheck)
+	for _, warning := range ready.Warnings {
 		j.OnWarning(warning)
 	}
-	return slices.Sorted(slices.Values(append(unproven, cleared.Unproven...))), err
+	return slices.Sorted(slices.Values(append(unproven, ready.Unproven...))), err
 }
 
 // trials grades as many trials at once as a run would, and gives every trial that then has a record.
@@ -128,8 +130,8 @@ func (j Job) trials(ctx context.Context, before []notebook.Trial) ([]notebook.Tr
 	return after, err
 }
 
-// standing is where the experiment stands with its new grades.
-func (j Job) standing(outcome regrade.Outcome) (notebook.State, string) {
+// state returns the experiment's state and its cause under the new grades.
+func (j Job) state(outcome regrade.Input) (notebook.State, string) {
 	before, trials := outcome.Before, outcome.After.Trials
 	invalid := slices.ContainsFunc(trials, func(trial notebook.Trial) bool { return trial.Score == nil })
 	sequential := j.draft.Plan.Experiment.Design.IsSequential()
@@ -144,4 +146,28 @@ func (j Job) standing(outcome regrade.Outcome) (notebook.State, string) {
 		return notebook.Finished, ""
 	}
 	return before.State, before.Cause
+}
+
+// refuseFreed fails if gc has freed a snapshot that the regrade needs. It runs before any grade is
+// stored, so that either all of a task's trials get the new grading or none does.
+func (j Job) refuseFreed() error {
+	scored, err := j.Stored.ScoredSlots("")
+	if err != nil {
+		return err
+	}
+	for _, old := range scored {
+		if !j.regrades(old.ID.Task) {
+			continue
+		}
+		// An oracle whose solution changed has a new slot, from which nothing was freed.
+		slot, err := j.draft.Slot(old.ID)
+		if err == nil {
+			err = slot.RefuseFreed(fmt.Sprintf("the task %s cannot be graded again. No score has changed.\n"+
+				"Undo that task's edit to regrade the others, or change `name:` to run it afresh", old.ID.Task))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -4,16 +4,16 @@ import (
 	"context"
 	"errors"
 
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/activities/trial"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
-// marking is one trial on its way from its old grade to its new one.
-type marking struct {
+// trialRegrade is the regrade of one trial.
+type trialRegrade struct {
 	Job
 	old, slot *notebook.Slot
 	reusable  []notebook.Grade
@@ -34,42 +34,43 @@ func (j Job) trial(ctx context.Context, id experiments.TrialID) (*notebook.Recor
 	if record, err := slot.Record(); record != nil || err != nil {
 		return record, err
 	}
-	m := &marking{Job: j, old: old, slot: slot}
-	if err := m.tickets(ctx); err != nil {
+	r := &trialRegrade{Job: j, old: old, slot: slot}
+	if err := r.tickets(ctx); err != nil {
 		return nil, err
 	}
-	if m.checked {
+	if r.checked {
 		j.OnChecked(id)
 	}
-	return m.record()
+	return r.record()
 }
 
-// tickets goes on after those that an interrupted regrade stored.
-func (m *marking) tickets(ctx context.Context) error {
-	worked, err := m.old.Tickets()
+// tickets regrades the trial's tickets, skipping those that an interrupted regrade already stored.
+func (r *trialRegrade) tickets(ctx context.Context) error {
+	worked, err := r.old.Tickets()
 	if err != nil {
 		return err
 	}
-	if m.graded, err = m.slot.Tickets(); err != nil {
+	if r.graded, err = r.slot.Tickets(); err != nil {
 		return err
 	}
-	if !m.Rerun {
-		if m.reusable, err = m.old.Grades(); err != nil {
+	if !r.Rerun {
+		if r.reusable, err = r.old.Grades(); err != nil {
 			return err
 		}
 	}
-	for _, ticket := range worked[min(len(m.graded), len(worked)):] {
-		origin := machine.OriginOf(m.slot.Task, worked[0].Before)
-		graded, err := m.checks(ctx, ticket, origin)
+	for _, ticket := range worked[min(len(r.graded), len(worked)):] {
+		origin := environment.OriginOf(r.slot.Task, worked[0].Before)
+		graded, err := r.checks(ctx, ticket, origin)
 		if err != nil {
 			return err
 		}
 		graded.Fill(&ticket)
-		if err := m.review(ctx, &ticket, origin); err != nil {
+		if err := r.review(ctx, &ticket, origin); err != nil {
 			return err
 		}
-		if m.graded = append(m.graded, ticket); !m.DryRun {
-			if err := m.slot.SaveTicket(ticket); err != nil {
+		r.graded = append(r.graded, ticket)
+		if !r.DryRun {
+			if err := r.slot.SaveTicket(ticket); err != nil {
 				return err
 			}
 		}
@@ -77,16 +78,16 @@ func (m *marking) tickets(ctx context.Context) error {
 	return nil
 }
 
-// checks gives no results for a ticket after the one that now fails.
-func (m *marking) checks(ctx context.Context, ticket notebook.Ticket, origin workspace.Origin) (grading.Graded, error) {
-	task := m.slot.Task
-	if grading.Of(task, m.graded).Complete {
+// checks grades one ticket, reusing stored results if it can. Tickets after one that now fails get no results.
+func (r *trialRegrade) checks(ctx context.Context, ticket notebook.Ticket, origin workspace.Origin) (grading.Graded, error) {
+	task := r.slot.Task
+	if grading.Of(task, r.graded).Complete {
 		return grading.Graded{Checks: []notebook.CheckResult{}}, nil
 	}
 	if grading.NeverChecked(task, ticket) {
 		return grading.Graded{Checks: ticket.Checks}, nil
 	}
-	stored, found := grading.Recall(task, ticket.Number, m.reusable)
+	stored, found := grading.Recall(task, ticket.Number, r.reusable)
 	if found && stored.GradingRules == notebook.GradingRules {
 		return grading.Graded{Checks: stored.Checks, Tooling: stored.Tooling}, nil
 	}
@@ -94,11 +95,11 @@ func (m *marking) checks(ctx context.Context, ticket notebook.Ticket, origin wor
 	if live && !found {
 		return grading.Graded{}, refuseLive(task)
 	}
-	host, err := m.Inspection.NewHost()
+	host, err := r.Inspection.NewHost()
 	if err != nil {
 		return grading.Graded{}, err
 	}
-	m.checked = true
+	r.checked = true
 	work := grading.Work{Task: task, Ticket: ticket.Number, Origin: origin, Snapshot: ticket.After}
 	if live {
 		return grading.KeepEarned(ctx, host, work, stored.Checks)
@@ -106,34 +107,34 @@ func (m *marking) checks(ctx context.Context, ticket notebook.Ticket, origin wor
 	return grading.Check(ctx, host, work)
 }
 
-func (m *marking) review(ctx context.Context, ticket *notebook.Ticket, origin workspace.Origin) error {
-	conversation, err := m.slot.Transcript(ticket.Number)
+func (r *trialRegrade) review(ctx context.Context, ticket *notebook.Ticket, origin workspace.Origin) error {
+	conversation, err := r.slot.Transcript(ticket.Number)
 	if err != nil {
 		return err
 	}
-	if m.Rerun || m.old.Task.Test != m.slot.Task.Test {
+	if r.Rerun || r.old.Task.Test != r.slot.Task.Test {
 		ticket.Suite = nil
 	}
-	var host *machine.Host
-	if grading.SuiteDue(m.slot.Task, *ticket) {
-		if host, err = m.Inspection.NewHost(); err != nil {
+	var host *environment.Host
+	if grading.SuiteDue(r.slot.Task, *ticket) {
+		if host, err = r.Inspection.NewHost(); err != nil {
 			return err
 		}
 	}
-	return grading.NewReview(host, m.slot, origin, m.graded).Ticket(ctx, ticket, conversation)
+	return grading.NewReview(host, r.slot, origin, r.graded).Ticket(ctx, ticket, conversation)
 }
 
 // record leaves an invalid trial invalid, unless its graded tickets now decide it.
-func (m *marking) record() (*notebook.Record, error) {
-	was, err := m.old.Record()
+func (r *trialRegrade) record() (*notebook.Record, error) {
+	was, err := r.old.Record()
 	if err != nil {
 		return nil, err
 	}
 	wasInvalid := was != nil && was.Score == nil
-	if !wasInvalid && !grading.Of(m.slot.Task, m.graded).Complete {
+	if !wasInvalid && !grading.Of(r.slot.Task, r.graded).Complete {
 		return nil, nil
 	}
-	used, err := m.old.Measures()
+	used, err := r.old.Measures()
 	if err != nil {
 		return nil, err
 	}
@@ -141,12 +142,12 @@ func (m *marking) record() (*notebook.Record, error) {
 	if wasInvalid {
 		cause = was.Cause
 	}
-	record, err := trial.RecordOf(m.slot, m.graded, used, cause)
+	record, err := trial.RecordOf(r.slot, r.graded, used, cause)
 	if was != nil {
 		record.Sandbox, record.Ended = was.Sandbox, was.Ended
 	}
-	if err != nil || m.DryRun {
+	if err != nil || r.DryRun {
 		return &record, err
 	}
-	return &record, m.slot.Save(&record)
+	return &record, r.slot.Save(&record)
 }

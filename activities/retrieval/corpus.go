@@ -118,7 +118,8 @@ func (c *corpus) newID(name string, headings []string) string {
 	if len(headings) > 0 {
 		id += slug(headings[len(headings)-1])
 	}
-	if c.uses[id]++; c.uses[id] > 1 {
+	c.uses[id]++
+	if c.uses[id] > 1 {
 		return fmt.Sprintf("%s~%d", id, c.uses[id])
 	}
 	return id

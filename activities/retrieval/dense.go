@@ -2,6 +2,7 @@ package retrieval
 
 import (
 	"context"
+	"math/bits"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ const (
 
 // dense holds a unit vector for each passage.
 type dense struct {
-	library   Library
+	store     Store
 	embedding Embedding
 	vectors   [][]float32
 	sketches  sketches
@@ -48,9 +49,9 @@ func (d *dense) load(ctx context.Context, passages []Passage) error {
 // embed goes through the cache for queries too, so that every attempt at a ticket finds the same passages.
 func (d *dense) embed(ctx context.Context, texts []string) ([][]float32, error) {
 	model := d.embedding.Model
-	dir := filepath.Join(d.library.Dir, "vectors-"+digest.Of([]string{model.URL, model.ID}))
+	dir := filepath.Join(d.store.Dir, "vectors-"+digest.Of([]string{model.URL, model.ID}))
 	vectors, err := cached(ctx, filepath.Join(dir, digest.Of(texts)), func() ([][]float32, error) {
-		return d.library.Gateway.Embed(ctx, model, texts)
+		return d.store.Gateway.Embed(ctx, model, texts)
 	})
 	if err != nil {
 		return nil, err
@@ -71,7 +72,7 @@ func (d *dense) embed(ctx context.Context, texts []string) ([][]float32, error) 
 	return vectors, nil
 }
 
-// scores gives the shortlisted passages' cosines with the query.
+// scores returns the shortlisted passages' cosines with the query.
 func (d *dense) scores(ctx context.Context, query string) ([]float32, error) {
 	query = clip(strings.TrimSpace(query), maxEmbeddedBytes)
 	if query == "" {
@@ -89,3 +90,56 @@ func (d *dense) scores(ctx context.Context, query string) ([]float32, error) {
 }
 
 func vector(v []float32) blas32.Vector { return blas32.Vector{N: len(v), Inc: 1, Data: v} }
+
+// sketches keep one bit for each number of each vector: whether it is above the corpus's
+// mean. At 1/32 of the vectors' size, they are quick to scan.
+type sketches struct {
+	mean []float32
+	bits []uint64 // one sketch after another
+}
+
+func newSketches(vectors [][]float32) sketches {
+	s := sketches{mean: make([]float32, len(vectors[0]))}
+	for _, v := range vectors {
+		for i, x := range v {
+			s.mean[i] += x / float32(len(vectors))
+		}
+	}
+	for _, v := range vectors {
+		s.bits = append(s.bits, s.of(v)...)
+	}
+	return s
+}
+
+func (s sketches) of(v []float32) []uint64 {
+	sketch := make([]uint64, (len(v)+63)/64)
+	for i, x := range v {
+		if x > s.mean[i] {
+			sketch[i/64] |= 1 << (i % 64)
+		}
+	}
+	return sketch
+}
+
+// nearest lists the n passages whose sketches differ least from v's, and any that tie with them.
+func (s sketches) nearest(v []float32, n int) []int {
+	asked := s.of(v)
+	distances, counts := make([]int, len(s.bits)/len(asked)), make([]int, len(v)+1)
+	for passage := range distances {
+		for i, word := range asked {
+			distances[passage] += bits.OnesCount64(word ^ s.bits[passage*len(asked)+i])
+		}
+		counts[distances[passage]]++
+	}
+	limit := 0
+	for within := 0; within < min(n, len(distances)); limit++ {
+		within += counts[limit]
+	}
+	var near []int
+	for passage, distance := range distances {
+		if distance < limit {
+			near = append(near, passage)
+		}
+	}
+	return near
+}

@@ -2,9 +2,17 @@
 package retrieval
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/gob"
+	"errors"
+	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -28,8 +36,8 @@ type Embedding struct {
 	QueryPrefix, DocumentPrefix string // such as "query: " and "passage: "
 }
 
-// Library opens indexes. Goroutines and processes may share its folder.
-type Library struct {
+// Store opens indexes. Goroutines and processes may share its folder.
+type Store struct {
 	Dir     string // the cache, which is made if need be and is safe to delete
 	Store   *filetree.Store
 	Gateway *gateway.Gateway // needed only with an Embedding
@@ -51,13 +59,13 @@ type storedIndex struct {
 
 // Open loads the index of a corpus, building what the cache lacks.
 // With a nil embedding it offers only lexical search.
-func (l Library) Open(ctx context.Context, tiers []Tier, embedding *Embedding) (*Index, error) {
+func (s Store) Open(ctx context.Context, tiers []Tier, embedding *Embedding) (*Index, error) {
 	folders := make([]Tier, len(tiers))
 	for i, tier := range tiers {
 		folders[i] = Tier{Name: tier.Name, Files: tier.Files} // a new weight needs no new index
 	}
-	stored, err := cached(ctx, filepath.Join(l.Dir, indexFormat+digest.Of(folders)), func() (storedIndex, error) {
-		passages, err := readCorpus(ctx, l.Store, folders)
+	stored, err := cached(ctx, filepath.Join(s.Dir, indexFormat+digest.Of(folders)), func() (storedIndex, error) {
+		passages, err := readCorpus(ctx, s.Store, folders)
 		if err != nil {
 			return storedIndex{}, err
 		}
@@ -72,7 +80,7 @@ func (l Library) Open(ctx context.Context, tiers []Tier, embedding *Embedding) (
 		index.weights[i] = cmp.Or(tiers[passage.Tier].Weight, 1)
 	}
 	if embedding != nil {
-		index.dense = &dense{library: l, embedding: *embedding}
+		index.dense = &dense{store: s, embedding: *embedding}
 		if err := index.dense.load(ctx, index.passages); err != nil {
 			return nil, err
 		}
@@ -104,4 +112,42 @@ func (x *Index) Relevant(references []string) (passages []Passage, unmatched []s
 		}
 	}
 	return passages, unmatched
+}
+
+const lockPoll = 50 * time.Millisecond
+
+// cached returns the value stored at path, building it if it is absent or unreadable.
+// Of several callers one builds, and a killed one leaves neither a lock nor half a value.
+func cached[T any](ctx context.Context, path string, build func() (T, error)) (value T, err error) {
+	if stored, err := load[T](path); err == nil {
+		return stored, nil
+	}
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return value, err
+	}
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return value, err
+	}
+	defer func() { err = errors.Join(err, lock.Unlock()) }()
+	if stored, err := load[T](path); err == nil {
+		return stored, nil
+	}
+	if value, err = build(); err != nil {
+		return value, err
+	}
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(value); err != nil {
+		return value, err
+	}
+	return value, renameio.WriteFile(path, encoded.Bytes(), 0o600, renameio.WithTempDir(dir))
+}
+
+func load[T any](path string) (value T, err error) {
+	encoded, err := os.ReadFile(path)
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&value)
+	}
+	return value, err
 }

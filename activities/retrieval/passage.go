@@ -10,7 +10,7 @@ import (
 // Passage is a bounded piece of one section of a file.
 type Passage struct {
 	ID       string   // path#heading, then ~2, ~3 and so on for more under that name
-	Tier     int      // its place in the corpus's tiers, from 0
+	Tier     int      // its index in the corpus's tiers
 	Path     string   // begins with the tier's name
 	Headings []string // outermost first
 	Text     string
@@ -29,7 +29,7 @@ func (p Passage) Title() string {
 // heading takes in those below it.
 func (p Passage) Matches(reference string) bool { return parseReference(reference).names(p) }
 
-// Rank is the place, from 1, of the first passage that a reference names, or 0.
+// Rank is the position, from 1, of the first passage that a reference names, or 0.
 func Rank(passages []Passage, references []string) int {
 	return 1 + slices.IndexFunc(passages, func(p Passage) bool { return slices.ContainsFunc(references, p.Matches) })
 }

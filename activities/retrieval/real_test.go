@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 type question struct {
@@ -24,7 +24,7 @@ type question struct {
 
 // TestRecallOnRails logs the figures in docs/retrieval.md.
 func TestRecallOnRails(t *testing.T) {
-	logRecall(t, railsIndex(t, newLibrary(t), serveEmbeddings(t)))
+	logRecall(t, railsIndex(t, newStore(t), serveEmbeddings(t)))
 }
 
 func logRecall(t *testing.T, index *Index) {
@@ -54,14 +54,14 @@ func serveEmbeddings(t *testing.T) (url string) {
 	return strings.TrimSpace(url)
 }
 
-func railsIndex(t *testing.T, library Library, url string) *Index {
+func railsIndex(t *testing.T, store Store, url string) *Index {
 	fetch := exec.CommandContext(t.Context(), "../../scripts/test-docs")
 	fetch.Stderr = os.Stderr
 	dir, err := fetch.Output()
 	require.NoError(t, err)
-	files, err := library.Store.Import(t.Context(), filetree.Source{Dir: strings.TrimSpace(string(dir)), All: true})
+	files, err := store.Store.Import(t.Context(), filetree.Source{Dir: strings.TrimSpace(string(dir)), All: true})
 	require.NoError(t, err)
-	index, err := library.Open(t.Context(), []Tier{{Files: files}}, embeddingAt(url))
+	index, err := store.Open(t.Context(), []Tier{{Files: files}}, embeddingAt(url))
 	require.NoError(t, err)
 	return index
 }
@@ -70,7 +70,7 @@ func readQuestions(t *testing.T, index *Index, half string) []question {
 	var file struct {
 		Questions []question `yaml:"questions"`
 	}
-	_, err := yamlfile.Read("testdata/"+half+".yaml", &file)
+	_, err := configfile.Read("testdata/"+half+".yaml", &file)
 	require.NoError(t, err)
 	var references []string
 	for _, q := range file.Questions {

@@ -64,15 +64,15 @@ type ranking struct {
 // best lists the passages with the highest scores above zero. Ties go to the earlier.
 func best(scores []float32) []int {
 	top := make([]int, 0, MaxResults+1)
-	var floor float32
+	var threshold float32
 	for passage, score := range scores {
-		if score <= floor {
+		if score <= threshold {
 			continue
 		}
 		top = slices.Insert(top, sort.Search(len(top), func(i int) bool { return scores[top[i]] < score }), passage)
 		if len(top) >= MaxResults {
 			top = top[:MaxResults]
-			floor = scores[top[MaxResults-1]]
+			threshold = scores[top[MaxResults-1]]
 		}
 	}
 	return top
@@ -82,8 +82,8 @@ func best(scores []float32) []int {
 func (x *Index) fuse(rankings []ranking, k int) []Passage {
 	scores := map[int]float64{}
 	for _, r := range rankings {
-		for place, passage := range r.passages {
-			scores[passage] += r.weight * x.weights[passage] / float64(rankOffset+place+1)
+		for rank, passage := range r.passages {
+			scores[passage] += r.weight * x.weights[passage] / float64(rankOffset+rank+1)
 		}
 	}
 	order := slices.SortedFunc(maps.Keys(scores), func(a, b int) int {

@@ -23,10 +23,10 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-func newLibrary(t testing.TB) Library {
+func newStore(t testing.TB) Store {
 	store, err := filetree.Open(t.TempDir())
 	require.NoError(t, err)
-	return Library{Dir: t.TempDir(), Store: store, Gateway: gateway.New(zap.NewNop())}
+	return Store{Dir: t.TempDir(), Store: store, Gateway: gateway.New(zap.NewNop())}
 }
 
 func embeddingAt(url string) *Embedding {
@@ -48,13 +48,13 @@ func fakeEmbedding(t testing.TB, embed func(text string) []float32) *Embedding {
 	return embeddingAt(server.URL)
 }
 
-func tierOf(t testing.TB, l Library, name, text string) []Tier {
+func tierOf(t testing.TB, l Store, name, text string) []Tier {
 	files, err := l.Store.ImportFile(name, []byte(text), false)
 	require.NoError(t, err)
 	return []Tier{{Files: files}}
 }
 
-func open(t testing.TB, l Library, tiers []Tier, embedding *Embedding) *Index {
+func open(t testing.TB, l Store, tiers []Tier, embedding *Embedding) *Index {
 	index, err := l.Open(t.Context(), tiers, embedding)
 	require.NoError(t, err)
 	return index
@@ -74,7 +74,7 @@ func find(t testing.TB, index *Index, mode Mode, query string) []string {
 }
 
 func TestSpellingsOfAnIdentifierFindEachOther(t *testing.T) {
-	l := newLibrary(t)
+	l := newStore(t)
 	index := open(t, l, tierOf(t, l, "a.md", "# A\nrate_limit\n# B\nRateLimit\n# C\nrate limits\n# D\nHTTPServer\n# E\n请求限流配置"), nil)
 	for _, query := range []string{"rate_limit", "RateLimit", "rate limit", `"rate" NOT (limit* OR ^x:`, "RATE_LIMIT"} {
 		require.ElementsMatch(t, []string{"a.md#a", "a.md#b", "a.md#c"}, find(t, index, Lexical, query), query)
@@ -87,7 +87,7 @@ func TestSpellingsOfAnIdentifierFindEachOther(t *testing.T) {
 }
 
 func TestHybridPrefersWhatBothRankingsFind(t *testing.T) {
-	l := newLibrary(t)
+	l := newStore(t)
 	vectors := map[string][]float32{
 		"d: Words\ncat cat": {0, 1}, "d: Both\ncat dog": {9, 3}, "d: Sense\nkitten": {1, 0}, "q: cat": {2, 0},
 	}
@@ -105,7 +105,7 @@ func TestHybridPrefersWhatBothRankingsFind(t *testing.T) {
 }
 
 func TestAHeavierTierComesFirst(t *testing.T) {
-	l := newLibrary(t)
+	l := newStore(t)
 	files := tierOf(t, l, "a.md", "cats")[0].Files
 	tiers := []Tier{{Name: "api", Files: files}, {Name: "guides", Files: files}}
 	require.Equal(t, []string{"api/a.md#", "guides/a.md#"}, find(t, open(t, l, tiers, nil), Lexical, "cat"))
@@ -113,8 +113,8 @@ func TestAHeavierTierComesFirst(t *testing.T) {
 	require.Equal(t, []string{"guides/a.md#", "api/a.md#"}, find(t, open(t, l, tiers, nil), Lexical, "cat"))
 }
 
-func TestBuildersShareTheirWorkAndMendTheCache(t *testing.T) {
-	l := newLibrary(t)
+func TestBuildersShareTheirWorkAndRepairTheCache(t *testing.T) {
+	l := newStore(t)
 	var embedded atomic.Int32
 	embedding := fakeEmbedding(t, func(string) []float32 { return []float32{float32(embedded.Add(1))} })
 	tiers := tierOf(t, l, "a.md", strings.Repeat("# A\ncat\n", vectorsPerFile+1))
@@ -136,7 +136,7 @@ func TestBuildersShareTheirWorkAndMendTheCache(t *testing.T) {
 }
 
 func TestUnusableCorporaAreRefused(t *testing.T) {
-	l := newLibrary(t)
+	l := newStore(t)
 	for text, want := range map[string]string{
 		"ELF\x00words":                      "nothing to search",
 		strings.Repeat("a", MaxFileBytes+1): `"file" is over 16 MiB`,
@@ -148,7 +148,7 @@ func TestUnusableCorporaAreRefused(t *testing.T) {
 }
 
 func TestReferences(t *testing.T) {
-	l := newLibrary(t)
+	l := newStore(t)
 	tiers := tierOf(t, l, "api.md", "intro\n# Rate limits\na\n## Setup\nb\n# Other\n## Setup\nc")
 	tiers[0].Name = "docs"
 	index := open(t, l, tiers, nil)
@@ -201,7 +201,7 @@ func BenchmarkSearch(b *testing.B) {
 		}
 		return text.String()
 	}
-	l := newLibrary(b)
+	l := newStore(b)
 	var tiers []Tier
 	for range 5 {
 		var text strings.Builder

@@ -10,8 +10,8 @@ import (
 
 var spaces = regexp.MustCompile(`\s+`)
 
-// page reads HTML as a stream of tags, so nesting costs nothing.
-type page struct {
+// htmlSplitter reads HTML as a stream of tags, so deep nesting costs nothing.
+type htmlSplitter struct {
 	*outline
 	hiddenBy  string // the tag whose content is being left out
 	preformat bool
@@ -20,7 +20,7 @@ type page struct {
 }
 
 func splitHTML(text string) []*section {
-	p := page{outline: newOutline(nil)}
+	p := htmlSplitter{outline: newOutline(nil)}
 	tokens := html.NewTokenizer(strings.NewReader(text))
 	for tokens.Next() != html.ErrorToken {
 		token := tokens.Token()
@@ -39,7 +39,7 @@ func splitHTML(text string) []*section {
 	return p.sections
 }
 
-func (p *page) text(text string) {
+func (p *htmlSplitter) text(text string) {
 	switch {
 	case p.level > 0:
 		p.heading.WriteString(strings.ReplaceAll(text, "¶", "")) // a generator's link to the heading
@@ -52,7 +52,7 @@ func (p *page) text(text string) {
 	}
 }
 
-func (p *page) tag(name string, opens bool) {
+func (p *htmlSplitter) tag(name string, opens bool) {
 	switch name {
 	case "script", "style", "title", "nav", "svg", "template", "noscript":
 		if opens {
@@ -75,7 +75,7 @@ func (p *page) tag(name string, opens bool) {
 	}
 }
 
-func (p *page) endHeading() {
+func (p *htmlSplitter) endHeading() {
 	if p.level > 0 {
 		p.enter(p.level, p.heading.String())
 		p.level = 0
@@ -83,10 +83,12 @@ func (p *page) endHeading() {
 	}
 }
 
-func (p *page) gap(newlines string) {
+func (p *htmlSplitter) gap(newlines string) {
 	for !p.endsWith(newlines) {
 		p.write("\n")
 	}
 }
 
-func (p *page) endsWith(end string) bool { return bytes.HasSuffix(p.current().text, []byte(end)) }
+func (p *htmlSplitter) endsWith(end string) bool {
+	return bytes.HasSuffix(p.current().text, []byte(end))
+}

@@ -14,7 +14,7 @@ var (
 	frontMatter = regexp.MustCompile(`\A---\n(?s:.*?)\n---\n`)
 	rdocHeading = regexp.MustCompile(`^(={1,6}) +(\S.*)`)
 
-	// blocks knows only what can be or hide a heading. Nothing nests, so its time is linear.
+	// blocks parses only the blocks that can be a heading or hide one. Nothing nests, so it takes linear time.
 	blocks = parser.NewParser(parser.WithBlockParsers(
 		util.Prioritized(parser.NewSetextHeadingParser(), 1),
 		util.Prioritized(parser.NewCodeBlockParser(), 2),
@@ -24,7 +24,7 @@ var (
 	))
 )
 
-// splitMarkdown serves plain text too, whose headings are underlined.
+// splitMarkdown also splits plain text, whose headings are underlined.
 func splitMarkdown(text string) []*section {
 	text = text[len(frontMatter.FindString(text)):]
 	source := []byte(text)

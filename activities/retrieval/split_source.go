@@ -27,7 +27,7 @@ var (
 		`^(?:(?:export|default|declare|abstract|async|static|public|private|protected|get|set) +)*` +
 			`(?:(?:function\*?|class|interface|type|enum|const|let|var) +([\w$]+)|([\w$.]+) *[=:] *(?:async +)?function\b|([\w$]+)\((?:[^()]*\)(?::.*| *\{)|)$)`), false}
 
-	// directive matches comments that speak to tools.
+	// directive matches comments that are meant for tools.
 	directive = regexp.MustCompile(`^(?:!|go:|nolint|eslint|rubocop:|frozen_string_literal|-\*-|:\w+:$|--$|\+\+$)`)
 )
 

@@ -18,9 +18,8 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
 )
 
-// Console is where a person sits. If In and Out are terminals, a program gets a
-// pseudo-terminal of its own, and otherwise pipes. It never holds these files
-// themselves, through which it could reach the host.
+// Console is a user's input and output. If In and Out are terminals, a program gets a pseudo-terminal
+// of its own, and otherwise pipes. It never gets these files themselves, since it could reach the host through them.
 type Console struct {
 	In       io.Reader
 	Out, Err io.Writer
@@ -35,7 +34,7 @@ func (c Console) Terminal() (*os.File, bool) {
 
 func (s *session) Attach(ctx context.Context, argv []string, console Console) (code int, err error) {
 	var link consoleLink
-	// The output ends only when the last process that holds it has.
+	// Close the sandbox first: the output stays open until every process that holds it has ended.
 	defer func() { err = errors.Join(err, s.Close(), link.close()) }()
 	request, env := supervisor.Message{Op: supervisor.Attach}, []string{"env"}
 	if terminal, ok := console.Terminal(); ok {
@@ -76,7 +75,7 @@ func (l *consoleLink) openPipes(console Console) error {
 	l.theirs = append(l.theirs, theirs)
 	go func() {
 		_, _ = io.Copy(input, console.In) // a program need not read its input
-		release(input)
+		closeFiles(input)
 	}()
 	for _, to := range []io.Writer{console.Out, console.Err} {
 		output, theirs, err := os.Pipe()
@@ -84,7 +83,7 @@ func (l *consoleLink) openPipes(console Console) error {
 			return err
 		}
 		l.theirs = append(l.theirs, theirs)
-		l.show(to, output)
+		l.copyOutput(to, output)
 	}
 	return nil
 }
@@ -95,12 +94,12 @@ func (l *consoleLink) openTerminal(terminal *os.File, out io.Writer) error {
 		return err
 	}
 	l.theirs = []*os.File{theirs, theirs, theirs}
-	l.show(out, ours)
+	l.copyOutput(out, ours)
 	if err := copySize(terminal, ours); err != nil {
 		return err
 	}
 	// A resize fails only once the program has gone.
-	if l.restore, err = TakeTerminal(terminal, func() { _ = copySize(terminal, ours) }); err != nil {
+	if l.restore, err = MakeRaw(terminal, func() { _ = copySize(terminal, ours) }); err != nil {
 		return err
 	}
 	go func() { _, _ = io.Copy(ours, terminal) }()
@@ -121,10 +120,10 @@ func copySize(from, to *os.File) error {
 	return errors.Join(closed, err)
 }
 
-// TakeTerminal makes a terminal raw, so that Ctrl-C and Ctrl-Z reach a program as
+// MakeRaw makes a terminal raw, so that Ctrl-C and Ctrl-Z reach a program as
 // plain bytes, and calls onResize as its size changes, until restore is called.
-func TakeTerminal(terminal *os.File, onResize func()) (restore func() error, err error) {
-	cooked, err := term.MakeRaw(int(terminal.Fd()))
+func MakeRaw(terminal *os.File, onResize func()) (restore func() error, err error) {
+	previous, err := term.MakeRaw(int(terminal.Fd()))
 	if err != nil {
 		return nil, err
 	}
@@ -138,19 +137,19 @@ func TakeTerminal(terminal *os.File, onResize func()) (restore func() error, err
 	return func() error {
 		signal.Stop(resized)
 		close(resized)
-		return term.Restore(int(terminal.Fd()), cooked)
+		return term.Restore(int(terminal.Fd()), previous)
 	}, nil
 }
 
-func (l *consoleLink) show(to io.Writer, output *os.File) {
+func (l *consoleLink) copyOutput(to io.Writer, output *os.File) {
 	l.outputs.Go(func() {
 		_, _ = io.Copy(to, output) // a terminal's output ends with an error, not EOF
-		release(output)
+		closeFiles(output)
 	})
 }
 
 func (l *consoleLink) close() error {
-	release(l.theirs...)
+	closeFiles(l.theirs...)
 	l.outputs.Wait()
 	if l.restore == nil {
 		return nil

@@ -42,11 +42,11 @@ func startSupervisor(attr *syscall.SysProcAttr, files ...*os.File) (*connection,
 	if err != nil {
 		return nil, err
 	}
-	defer release(theirs)
+	defer closeFiles(theirs)
 	attr.Setsid = true // away from the terminal and its Ctrl-C
 	child := &exec.Cmd{
 		Args: []string{supervisor.Name},
-		// Two threads block in system calls; a spare keeps them from waiting on
+		// Two threads block in system calls. A third keeps them from waiting on
 		// each other, and more would only slow the start.
 		Env:         []string{"GOMAXPROCS=3"},
 		ExtraFiles:  append([]*os.File{theirs}, files...),
@@ -131,7 +131,7 @@ func (c *connection) ask(ctx context.Context, request supervisor.Message, files 
 	return err
 }
 
-// close returns once the supervisor is gone, which is after all it started.
+// close returns once the supervisor and all that it started have ended.
 func (c *connection) close() error {
 	err := c.socket.Close()
 	// Without namespaces, a command can have stopped its supervisor.
@@ -143,8 +143,8 @@ func (c *connection) close() error {
 	return err
 }
 
-// release closes pipes and sockets, which hold nothing that could be lost.
-func release(files ...*os.File) {
+// closeFiles closes pipes and sockets. It ignores errors, since no data can be lost.
+func closeFiles(files ...*os.File) {
 	for _, file := range files {
 		_ = file.Close()
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
@@ -25,7 +26,7 @@ var commonTools = []string{"ruby", "bundle", "node", "npm", "python3", "go", "ca
 const probeTimeout = 20 * time.Second
 
 // Diagnose tries the native sandbox, the host's common toolchains in it, and
-// the programs in requires. It says how to mend whatever does not work.
+// the programs in requires. It says how to fix whatever does not work.
 func Diagnose(ctx context.Context, requires []string) []Finding {
 	backend, err := probeOnce()
 	var unavailable *unavailableError
@@ -42,7 +43,7 @@ func (n *native) diagnose(ctx context.Context, requires []string) []Finding {
 		if err != nil {
 			return err
 		}
-		findings = append(findings, basics(ctx, box)...)
+		findings = append(findings, basicFindings(ctx, box)...)
 		findings = append(findings, n.overlayFinding())
 		for _, name := range n.toolsToTry(requires) {
 			findings = append(findings, n.toolFinding(ctx, box, name))
@@ -55,7 +56,7 @@ func (n *native) diagnose(ctx context.Context, requires []string) []Finding {
 	return findings
 }
 
-func basics(ctx context.Context, box Sandbox) []Finding {
+func basicFindings(ctx context.Context, box Sandbox) []Finding {
 	var findings []Finding
 	for _, probe := range []struct{ name, script, fix string }{
 		{"bash", `echo "$BASH_VERSION"`, "install bash"},
@@ -63,7 +64,7 @@ func basics(ctx context.Context, box Sandbox) []Finding {
 		// Some kernels give every network namespace idle tunnel devices, so look at routes.
 		{"network", `! grep -v '^Iface' /proc/net/route && echo "closed, but for its own loopback"`, "report this as a bug in nightlab"},
 	} {
-		output, err := succeed(ctx, box, Command{Script: probe.script})
+		output, err := runChecked(ctx, box, Command{Script: probe.script})
 		if err != nil {
 			findings = append(findings, Finding{Name: probe.name, Detail: err.Error(), Fix: probe.fix})
 		} else {
@@ -97,7 +98,7 @@ func (n *native) toolsToTry(requires []string) []string {
 
 func (n *native) toolFinding(ctx context.Context, box Sandbox, name string) Finding {
 	onHost := lookPath(n.host.tools.path, name)
-	found, err := succeed(ctx, box, Command{Script: `type -P -- "$1"`, Args: []string{name}})
+	found, err := runChecked(ctx, box, Command{Script: `type -P -- "$1"`, Args: []string{name}})
 	switch {
 	case err != nil && onHost == "":
 		return Finding{Name: name, Detail: "not found on PATH", Fix: "install " + name + ", or add its folder to PATH"}
@@ -108,7 +109,7 @@ func (n *native) toolFinding(ctx context.Context, box Sandbox, name string) Find
 	}
 	// A shim can be there while what it starts is not. Only known tools are run.
 	if slices.Contains(commonTools, name) {
-		if _, err := succeed(ctx, box, Command{Script: `"$1" --version 2>/dev/null || "$1" version`, Args: []string{name}}); err != nil {
+		if _, err := runChecked(ctx, box, Command{Script: `"$1" --version 2>/dev/null || "$1" version`, Args: []string{name}}); err != nil {
 			return Finding{Name: name, Detail: found + " does not run inside the sandbox: " + err.Error(),
 				Fix: "if it runs on the host, add the folders that it needs to sandbox.read_only in the experiment file"}
 		}
@@ -117,8 +118,8 @@ func (n *native) toolFinding(ctx context.Context, box Sandbox, name string) Find
 }
 
 func showFix(program string) string {
-	dirs := []string{filepath.Dir(program), filepath.Dir(resolve(program))}
-	if prefix := filepath.Dir(dirs[1]); isInstallation(prefix, resolve(program)) {
+	dirs := []string{filepath.Dir(program), filepath.Dir(hostpath.Resolve(program))}
+	if prefix := filepath.Dir(dirs[1]); isInstallation(prefix, hostpath.Resolve(program)) {
 		dirs[1] = prefix
 	}
 	if hostpath.Holds(dirs[1], dirs[0]) {
@@ -127,8 +128,8 @@ func showFix(program string) string {
 	return "add " + strings.Join(dirs, " and ") + " to sandbox.read_only in the experiment file"
 }
 
-// succeed returns a short command's output, and takes failure for an error.
-func succeed(ctx context.Context, box Sandbox, command Command) (string, error) {
+// runChecked returns a short command's output, and treats a non-zero exit code as an error.
+func runChecked(ctx context.Context, box Sandbox, command Command) (string, error) {
 	command.Timeout, command.MaxOutput = probeTimeout, 1<<10
 	result, err := box.Run(ctx, command)
 	output := strings.TrimSpace(result.Output)
@@ -137,3 +138,45 @@ func succeed(ctx context.Context, box Sandbox, command Command) (string, error) 
 	}
 	return output, err
 }
+
+// unavailableError says why this machine cannot run the native sandbox.
+type unavailableError struct{ cause, fix string }
+
+func (e *unavailableError) Error() string {
+	return "the native sandbox cannot start: " + e.cause + "; " + e.fix
+}
+
+// explainUnavailable finds the likely cause of a failed first start. read returns a file
+// under /proc, or "".
+func explainUnavailable(err error, read func(name string) string) *unavailableError {
+	var known *unavailableError
+	if errors.As(err, &known) {
+		return known
+	}
+	because := func(cause, fix string) *unavailableError {
+		return &unavailableError{cause: cause + " (" + err.Error() + ")", fix: fix}
+	}
+	// The supervisor's errors arrive as text.
+	is := func(errno syscall.Errno) bool { return strings.Contains(err.Error(), errno.Error()) }
+	refused := is(syscall.EPERM) || is(syscall.EACCES)
+	switch {
+	case read("sys/user/max_user_namespaces") == "0":
+		return because("user namespaces are turned off", "run `sudo sysctl -w user.max_user_namespaces=15000`")
+	case refused && read("sys/kernel/unprivileged_userns_clone") == "0":
+		return because("only root may make user namespaces", "run `sudo sysctl -w kernel.unprivileged_userns_clone=1`")
+	case refused && strings.Contains(read("self/status"), "Seccomp:\t2"):
+		return because("a seccomp filter, as in a container, forbids namespaces",
+			"run nightlab outside the container, or start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`")
+	case refused && read("sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
+		return because("AppArmor restricts user namespaces, as Ubuntu has since 23.10",
+			"give nightlab an AppArmor profile that allows `userns` (see docs/sandbox.md), or run `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`")
+	case refused && strings.Contains(err.Error(), "mount proc"):
+		return because("parts of /proc are covered, as in a container", "start the container with `--security-opt systempaths=unconfined`")
+	case is(syscall.ENOSYS):
+		return because("the kernel is too old", "use Linux 5.12 or later")
+	default:
+		return because("a trial start failed", "it needs bash, and Linux 5.12 or later with user namespaces allowed")
+	}
+}
+
+func readProc(name string) string { return strings.TrimSpace(readOrEmpty("/proc/" + name)) }

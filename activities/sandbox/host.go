@@ -17,7 +17,7 @@ var systemFolders = []string{
 	"/nix/store", "/gnu/store", "/var/lib/gems", "/var/lib/ca-certificates",
 }
 
-// maskedInRoots are covered at the top of every folder that is shown.
+// maskedInRoots are files to hide if they are at the top of a folder that the sandbox shows.
 var maskedInRoots = []string{
 	"credentials", "credentials.toml", ".env", ".netrc", ".npmrc", ".pypirc", ".git-credentials", ".condarc", "pip.conf", "etc/npmrc",
 	// These hooks rewrite the shims after an install, and fail it if they cannot.
@@ -33,15 +33,15 @@ const (
 // rescanAfter is how long a search for private files is trusted.
 const rescanAfter = 10 * time.Second
 
-// shown is a host file or folder, and the path that it has inside.
-type shown struct{ source, target string }
+// bindMount is a host file or folder, and its path inside the sandbox.
+type bindMount struct{ source, target string }
 
 // host is what all native sandboxes show of this machine.
 type host struct {
 	tools     toolchain
 	configDir string // searched for files that not everyone may read
-	roots     rootsFolders
-	shown     []shown
+	rootOwned rootOwnedFolders
+	binds     []bindMount
 	links     []supervisor.Mount
 	masks     []string
 	env       []string
@@ -59,32 +59,32 @@ func newHost(tools toolchain, configDir string) *host {
 		h.env = append(h.env, "MISE_GLOBAL_CONFIG_FILE="+miseConfig)
 	}
 	for _, dir := range systemFolders {
-		if source := resolve(dir); source != dir {
+		if source := hostpath.Resolve(dir); source != dir {
 			h.links = append(h.links, supervisor.Mount{Kind: supervisor.Link, Target: dir, Source: source})
 			dir = source
 		}
 		if hostpath.Exists(dir) {
-			h.shown = append(h.shown, shown{dir, dir})
+			h.binds = append(h.binds, bindMount{dir, dir})
 		}
 	}
-	h.roots = protect(h.mayHoldPrivateFiles(), mountOwnerless)
-	h.links = append(h.links, supervisor.Mount{Kind: supervisor.Link, Target: "/var/tmp", Source: inside.tmp})
+	h.rootOwned = protectRootOwned(h.mayHoldPrivateFiles(), mountOwnerless)
+	h.links = append(h.links, supervisor.Mount{Kind: supervisor.Link, Target: "/var/tmp", Source: nativePaths.tmp})
 	for _, root := range tools.roots {
 		if h.checkShowable(root) != nil {
 			continue // Diagnose reports the tools that this leaves out
 		}
-		h.shown = append(h.shown, atOwnPaths(root)...)
+		h.binds = append(h.binds, atOwnPaths(root)...)
 		// The folder above may be a system one, as /usr/local/cargo is for its bin.
 		h.masks = slices.Concat(h.masks, credentialsIn(root), credentialsIn(filepath.Dir(root)))
 	}
 	return h
 }
 
-// mayHoldPrivateFiles picks from the system folders, which must be all that is shown so far.
-// /etc has a search of its own, and everyone may read all of a Nix or Guix store.
+// mayHoldPrivateFiles lists the system folders to protect. Call it before toolchains are added to h.binds.
+// /etc is searched separately, and everyone may read all of a Nix or Guix store.
 func (h *host) mayHoldPrivateFiles() (dirs []string) {
-	for _, s := range outermost(slices.Clone(h.shown), resolve(h.tools.home)) {
-		if s.source != resolve("/etc") && filepath.Base(s.source) != "store" {
+	for _, s := range outermost(slices.Clone(h.binds), hostpath.Resolve(h.tools.home)) {
+		if s.source != hostpath.Resolve("/etc") && filepath.Base(s.source) != "store" {
 			dirs = append(dirs, s.source)
 		}
 	}
@@ -95,14 +95,14 @@ func (h *host) uses(variable string) bool {
 	return slices.ContainsFunc(h.tools.env, func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
 }
 
-// atOwnPaths shows a path both as written and where its links lead. A path
-// under a system folder that is a link needs only the second, as that link is shown already.
-func atOwnPaths(path string) []shown {
-	source := resolve(path)
-	if source == path || slices.ContainsFunc(systemFolders, func(dir string) bool { return hostpath.Holds(dir, path) && resolve(dir) != dir }) {
-		return []shown{{source, source}}
+// atOwnPaths mounts a path both as written and where its links lead. If the link is
+// a system folder such as /bin, the sandbox has that link already, so only the second is needed.
+func atOwnPaths(path string) []bindMount {
+	source := hostpath.Resolve(path)
+	if source == path || slices.ContainsFunc(systemFolders, func(dir string) bool { return hostpath.Holds(dir, path) && hostpath.Resolve(dir) != dir }) {
+		return []bindMount{{source, source}}
 	}
-	return []shown{{source, source}, {source, path}}
+	return []bindMount{{source, source}, {source, path}}
 }
 
 func credentialsIn(root string) []string {
@@ -120,9 +120,9 @@ func (h *host) privateFiles() []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if time.Since(h.scanned) >= rescanAfter {
-		h.private, h.scanned = findPrivate(resolve(h.configDir)), time.Now()
+		h.private, h.scanned = findPrivate(hostpath.Resolve(h.configDir)), time.Now()
 	}
-	return slices.Concat(h.private, h.roots.private)
+	return slices.Concat(h.private, h.rootOwned.private)
 }
 
 // listeningSockets lists the host's named unix sockets. A read-only mount does
@@ -154,13 +154,13 @@ func (h *host) settings(network bool) []supervisor.Mount {
 			write(target, content)
 		}
 	}
-	replace("/etc/passwd", "root:x:0:0::/root:/bin/bash\n"+userName+":x:"+id+":"+id+"::"+inside.home+":/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")
+	replace("/etc/passwd", "root:x:0:0::/root:/bin/bash\n"+userName+":x:"+id+":"+id+"::"+nativePaths.home+":/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")
 	replace("/etc/group", "root:x:0:\n"+userName+":x:"+id+":\nnogroup:x:65534:\n")
 	replace("/etc/hosts", hosts+"127.0.0.1 localhost "+supervisor.Hostname+"\n::1 localhost\n")
 	replace("/etc/resolv.conf", resolver)
 	write(gitConfig, "[user]\nname = "+userName+"\nemail = "+userEmail+"\n[safe]\ndirectory = *\n")
 	if versions := readOrEmpty(h.tools.home + "/.tool-versions"); versions != "" {
-		write(inside.home+"/.tool-versions", versions)
+		write(nativePaths.home+"/.tool-versions", versions)
 	}
 	if h.uses("MISE_DATA_DIR") {
 		write(miseConfig, toolsTable(readOrEmpty(h.tools.home+"/.config/mise/config.toml")))

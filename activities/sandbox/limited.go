@@ -15,8 +15,8 @@ import (
 
 // Limited is a sandbox that may stop background processes for passing a limit.
 type Limited interface {
-	// Notices tells the agent of the stops since the last call, in a line each.
-	// They are kept out of other commands' output, which a program may be parsing.
+	// Notices gives the agent one line for each background process stopped since the last call.
+	// These lines stay out of other commands' output, which a program may be parsing.
 	Notices() string
 }
 
@@ -24,8 +24,8 @@ type Limited interface {
 type watcher interface {
 	Begin(command int)
 	End(command int) (*limits.Breach, error)
-	Untold() []limits.Breach
-	MakeRoom() bool
+	Unreported() []limits.Breach
+	CheckProcesses() bool
 	Close()
 }
 
@@ -33,8 +33,8 @@ type noLimits struct{}
 
 func (noLimits) Begin(int)                       {}
 func (noLimits) End(int) (*limits.Breach, error) { return nil, nil }
-func (noLimits) Untold() []limits.Breach         { return nil }
-func (noLimits) MakeRoom() bool                  { return false }
+func (noLimits) Unreported() []limits.Breach     { return nil }
+func (noLimits) CheckProcesses() bool            { return false }
 func (noLimits) Close()                          {}
 
 // writableDirs lists the host folders in which commands can take up room.
@@ -48,7 +48,7 @@ func (s *session) limit(to limits.Limits, dirs []string) error {
 	if err := to.Restrict(pid); err != nil {
 		return err
 	}
-	watch, err := limits.NewWatch(limits.Sandbox{
+	watch, err := limits.NewWatch(limits.Watched{
 		Root: fmt.Sprintf("/proc/%d/root", pid),
 		Dirs: dirs,
 		Kill: s.kill,
@@ -67,8 +67,8 @@ func (s *session) limit(to limits.Limits, dirs []string) error {
 	return err
 }
 
-// endWatching ends the sandbox if the host has failed it. The work is then done
-// again from a snapshot, and the agent never sees a failure that was not its own.
+// endWatching closes the sandbox after an infrastructure error, such as a full disk. The work is
+// then redone from a snapshot, so the agent never sees a failure that it did not cause.
 func (s *session) endWatching(command int) (*limits.Breach, error) {
 	breach, err := s.watch.End(command)
 	if err != nil {
@@ -77,7 +77,7 @@ func (s *session) endWatching(command int) (*limits.Breach, error) {
 	return breach, nil
 }
 
-// couldNotFork goes by the text, which is all that a supervisor sends of an error.
+// couldNotFork matches text, since the supervisor sends errors as text.
 func couldNotFork(err error) bool {
 	return err != nil && strings.HasSuffix(err.Error(), "bash: "+syscall.EAGAIN.Error())
 }
@@ -88,7 +88,7 @@ func (s *session) kill(command int) error {
 
 func (s *session) Notices() string {
 	var notices strings.Builder
-	for _, breach := range s.watch.Untold() {
+	for _, breach := range s.watch.Unreported() {
 		fmt.Fprintf(&notices, "[background processes were stopped: the sandbox passed %s. %s]\n", breach.Limit, breach.Advice)
 	}
 	return notices.String()

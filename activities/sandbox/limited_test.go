@@ -145,7 +145,7 @@ func TestNativeCountsMemoryThatForksShareOnce(t *testing.T) {
 	t.Parallel()
 	box, _ := startLimited(t, limits.Limits{Memory: 64 * mib})
 	sh(t, box, "printf -v held %12000000s; for i in {1..10}; do (sleep 999; true) & done")
-	require.False(t, box.(*session).watch.MakeRoom())
+	require.False(t, box.(*session).watch.CheckProcesses())
 }
 
 func TestNativeCountsSharedMemorySegments(t *testing.T) {
@@ -156,7 +156,7 @@ func TestNativeCountsSharedMemorySegments(t *testing.T) {
 	box, _ := startLimited(t, limits.Limits{Memory: 32 * mib})
 	fill := `/usr/bin/perl -e 'shmwrite(shmget($_, 4 << 20, 01600), "", 0, 4 << 20) for 1..10'`
 	require.Equal(t, "the memory limit of 32 MiB", run(t, box, Command{Script: thenWait(fill), Timeout: time.Minute}).Exceeded)
-	require.False(t, box.(*session).watch.MakeRoom(), "what no process holds stops no further command")
+	require.False(t, box.(*session).watch.CheckProcesses(), "what no process holds stops no further command")
 }
 
 func TestNativeOutlastsCommandsThatUseEveryProcessID(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
-// inside is where the folders are in every native sandbox.
-var inside = places{workspace: "/workspace", home: "/home/sandbox", tmp: "/tmp", checks: "/checks"}
+// nativePaths is where the folders are in every native sandbox.
+var nativePaths = folderPaths{workspace: "/workspace", home: "/home/sandbox", tmp: "/tmp", checks: "/checks"}
 
 // Native returns the backend built on Linux namespaces. The first call tries
 // it; if this machine cannot run it, the error names the cause and the fix.
@@ -30,7 +30,7 @@ func Native() (Backend, error) {
 var probeOnce = sync.OnceValues(func() (*native, error) {
 	n := newNative(findToolchain(os.Getenv), "/etc")
 	if err := n.probe(); err != nil {
-		return nil, explain(err, readProc)
+		return nil, explainUnavailable(err, readProc)
 	}
 	return n, nil
 })
@@ -67,7 +67,7 @@ func (n *native) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	if err := emptyWorkFolders(view.mounts); err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	at := inside
+	at := nativePaths
 	at.workspace = spec.workdir()
 	if spec.Checks == "" {
 		at.checks = ""
@@ -76,13 +76,13 @@ func (n *native) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	for name := range spec.Programs {
 		programs[name] = filepath.Join(ProgramsDir, name)
 	}
-	trees, err := n.host.roots.disown(view.mounts)
+	trees, err := n.host.rootOwned.mountWithoutOwners(view.mounts)
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	defer release(trees...)
+	defer closeFiles(trees...)
 	limits := spec.Limits.WithDefaults()
-	return launch{
+	return sessionConfig{
 		limits:   limits,
 		writable: spec.writableDirs(),
 		programs: programs,
@@ -90,7 +90,7 @@ func (n *native) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 		files:    trees,
 		isolate:  append([]string{strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}, supervisor.EncodeMounts(append(limits.Mounts(), view.mounts...))...),
 		dir:      at.workspace,
-		env:      append(environment(at, view.path, spec), n.host.env...),
+		env:      append(baseEnv(at, view.path, spec), n.host.env...),
 		bash:     bash,
 		cleanUp:  func() error { return emptyWorkFolders(view.mounts) },
 	}.start(ctx)
@@ -125,7 +125,7 @@ func (n *native) probe() error {
 	return withScratch(func(plain Spec, overlay Folder) error {
 		layered := plain
 		layered.Workspace = overlay
-		// Removing a lower folder takes the extended attributes that some disks lack.
+		// Removing a folder of the lower layer needs extended attributes, which some disks lack.
 		n.overlayErr = n.try(layered, "rm -r folder && mkdir folder")
 		if n.overlayErr == nil {
 			return nil
@@ -134,7 +134,7 @@ func (n *native) probe() error {
 	})
 }
 
-// withScratch lends f an empty disk, and an overlay on a base holding "folder".
+// withScratch calls f with empty temporary folders, and an overlay whose lower layer holds "folder".
 func withScratch(f func(plain Spec, overlay Folder) error) (err error) {
 	root, err := os.MkdirTemp("", process.ScratchPrefix())
 	if err != nil {
@@ -152,12 +152,12 @@ func withScratch(f func(plain Spec, overlay Folder) error) (err error) {
 	)
 }
 
-// try runs one script in a new sandbox, and takes failure for an error.
+// try runs one script in a new sandbox, and treats a non-zero exit code as an error.
 func (n *native) try(spec Spec, script string) error {
 	box, err := n.Start(context.Background(), spec)
 	if err != nil {
 		return err
 	}
-	_, err = succeed(context.Background(), box, Command{Script: script})
+	_, err = runChecked(context.Background(), box, Command{Script: script})
 	return errors.Join(err, box.Close())
 }

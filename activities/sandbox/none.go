@@ -30,7 +30,7 @@ func (n none) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := places{workspace: spec.Workspace.Dir, home: spec.Home.Dir, tmp: spec.Tmp, checks: spec.Checks}
+	at := folderPaths{workspace: spec.Workspace.Dir, home: spec.Home.Dir, tmp: spec.Tmp, checks: spec.Checks}
 	for _, dir := range []*string{&at.workspace, &at.home, &at.tmp, &at.checks} {
 		if *dir == "" {
 			continue
@@ -39,7 +39,7 @@ func (n none) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 			return nil, fmt.Errorf("start the sandbox: %w", err)
 		}
 	}
-	env := append(environment(at, n.tools.path, spec), n.tools.env...)
+	env := append(baseEnv(at, n.tools.path, spec), n.tools.env...)
 	for _, role := range []string{"AUTHOR", "COMMITTER"} {
 		env = append(env, "GIT_"+role+"_NAME="+userName, "GIT_"+role+"_EMAIL="+userEmail)
 	}
@@ -47,7 +47,7 @@ func (n none) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	return launch{attr: &syscall.SysProcAttr{}, dir: at.workspace, env: env, bash: bash, programs: programs}.start(ctx)
+	return sessionConfig{attr: &syscall.SysProcAttr{}, dir: at.workspace, env: env, bash: bash, programs: programs}.start(ctx)
 }
 
 func (d Disk) usesOverlays() bool {

@@ -16,22 +16,22 @@ import (
 // Commands keep the file permissions of the user who runs nightlab. For root that
 // would be every private file of the system, so those are put out of reach here.
 
-// rootsFolders says how each system folder that belongs to root is protected.
-type rootsFolders struct {
+// rootOwnedFolders says how each system folder that belongs to root is protected.
+type rootOwnedFolders struct {
 	ownerless []string // mounted so that root owns nothing in them
 	private   []string // the files to cover in the others
 }
 
-// protect does nothing for an ordinary user. It searches only the folders that
+// protectRootOwned does nothing for an ordinary user. It searches only the folders that
 // cannot be mounted without owners, since a search of /usr takes a second or so.
-func protect(dirs []string, mount func(dir string) (*os.File, error)) (folders rootsFolders) {
+func protectRootOwned(dirs []string, mount func(dir string) (*os.File, error)) (folders rootOwnedFolders) {
 	for _, dir := range dirs {
 		var stat syscall.Stat_t
 		if os.Geteuid() != 0 || syscall.Stat(dir, &stat) != nil || stat.Uid != 0 {
 			continue
 		}
 		if tree, err := mount(dir); err == nil {
-			release(tree)
+			closeFiles(tree)
 			folders.ownerless = append(folders.ownerless, dir)
 		} else {
 			folders.private = append(folders.private, findPrivate(dir)...)
@@ -40,15 +40,15 @@ func protect(dirs []string, mount func(dir string) (*os.File, error)) (folders r
 	return folders
 }
 
-// disown changes the mounts of the ownerless folders, and gives the files that the supervisor needs for them.
-func (f rootsFolders) disown(mounts []supervisor.Mount) (trees []*os.File, err error) {
+// mountWithoutOwners replaces the mounts of the ownerless folders, and returns the descriptors that the supervisor needs for them.
+func (f rootOwnedFolders) mountWithoutOwners(mounts []supervisor.Mount) (trees []*os.File, err error) {
 	for i, m := range mounts {
 		if m.Kind != supervisor.ReadOnly || !slices.Contains(f.ownerless, m.Source) {
 			continue
 		}
 		tree, err := mountOwnerless(m.Source)
 		if err != nil {
-			release(trees...)
+			closeFiles(trees...)
 			return nil, &fs.PathError{Op: "mount", Path: m.Source, Err: err}
 		}
 		mounts[i].Kind, mounts[i].Source = supervisor.Prepared, strconv.Itoa(supervisor.FirstExtraFile+len(trees))

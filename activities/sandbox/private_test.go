@@ -25,7 +25,7 @@ func TestRootsPrivateFilesCannotBeRead(t *testing.T) {
 				require.NoError(t, os.Chmod(system+"/"+name, mode))
 			}
 			backend := newNative(findToolchain(os.Getenv), "/etc")
-			backend.host.roots = protect([]string{system}, mount)
+			backend.host.rootOwned = protectRootOwned([]string{system}, mount)
 			spec := newSpec(t)
 			spec.ReadOnly, spec.Hidden = []string{system}, []string{system + "/lab", system + "/private/key"}
 			box := start(t, backend, spec)

@@ -22,7 +22,7 @@ type Sandbox interface {
 	// Run runs one bash command in the workspace. Whatever the command does is
 	// a Result; an error means that the sandbox broke or ctx ended.
 	Run(ctx context.Context, command Command) (Result, error)
-	// Attach runs a program in the workspace with a person at its input and
+	// Attach runs a program in the workspace with a user's input and
 	// output, and gives its exit code. The sandbox ends with the program.
 	Attach(ctx context.Context, argv []string, console Console) (exitCode int, err error)
 	// Listen opens a TCP port on the sandbox's own loopback, and the harness accepts
@@ -50,7 +50,7 @@ type Spec struct {
 	// package mirrors too, whose addresses may hold passwords.
 	Certificates, Mirrors bool
 
-	// Only the native sandbox heeds these; a container is writable throughout, and has limits of its own.
+	// Only the native sandbox uses these; a container is writable throughout, and has limits of its own.
 	Workdir  string            // where the workspace is shown; empty for /workspace
 	Writable map[string]string // host folders, by the top-level path that each is shown at
 	Limits   limits.Limits

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"net"
 	"os"
 	"slices"
 	"sync"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox/internal/supervisor"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/limits"
+	"github.com/nightlab-dev/nightlab/internal/process"
 )
 
 // Linux takes at most 128 KiB in one argument, and may take no more in all.
@@ -20,8 +23,8 @@ const (
 	maxArgs         = 96 << 10
 )
 
-// launch is what it takes to start a session.
-type launch struct {
+// sessionConfig holds the settings for starting a session.
+type sessionConfig struct {
 	attr     *syscall.SysProcAttr
 	files    []*os.File    // for the supervisor, from supervisor.FirstExtraFile on
 	isolate  []string      // the fields of an Isolate request, if there are namespaces
@@ -36,16 +39,16 @@ type launch struct {
 
 // session is a Sandbox whose processes descend from one supervisor.
 type session struct {
-	conn     *connection
-	bash     string
-	env      []string
-	programs map[string]string
-	gate     chan struct{} // held to start a command, and throughout a pause
-	watch    watcher
-	close    func() error
+	conn      *connection
+	bash      string
+	env       []string
+	programs  map[string]string
+	startLock chan struct{} // held to start a command, and throughout a pause
+	watch     watcher
+	close     func() error
 }
 
-func (l launch) start(ctx context.Context) (Sandbox, error) {
+func (l sessionConfig) start(ctx context.Context) (Sandbox, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -53,7 +56,7 @@ func (l launch) start(ctx context.Context) (Sandbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	s := &session{conn: conn, bash: l.bash, env: l.env, programs: l.programs, gate: make(chan struct{}, 1), watch: noLimits{}}
+	s := &session{conn: conn, bash: l.bash, env: l.env, programs: l.programs, startLock: make(chan struct{}, 1), watch: noLimits{}}
 	s.close = sync.OnceValue(func() error {
 		s.watch.Close()
 		err := conn.close()
@@ -82,8 +85,8 @@ func (s *session) Close() error { return s.close() }
 func (s *session) ProgramDir(name string) string { return s.programs[name] }
 
 func (s *session) WhilePaused(f func() error) (err error) {
-	s.gate <- struct{}{}
-	defer func() { <-s.gate }()
+	s.startLock <- struct{}{}
+	defer func() { <-s.startLock }()
 	defer func() {
 		err = errors.Join(err, s.conn.ask(context.Background(), supervisor.Message{Op: supervisor.Resume}))
 	}()
@@ -102,7 +105,7 @@ func (s *session) Run(ctx context.Context, command Command) (Result, error) {
 	}
 	result, err := s.run(ctx, command)
 	if couldNotFork(err) { // background processes hold every process ID that the sandbox has
-		s.watch.MakeRoom()
+		s.watch.CheckProcesses()
 		return s.run(ctx, command)
 	}
 	return result, err
@@ -148,22 +151,22 @@ func (s *session) invocation(command Command) (argv []string, inputs [][]byte) {
 }
 
 func (s *session) begin(ctx context.Context, argv, env []string, pipes *pipes) (call, error) {
-	defer release(pipes.theirs...)
+	defer closeFiles(pipes.theirs...)
 	select {
-	case s.gate <- struct{}{}:
-		defer func() { <-s.gate }()
+	case s.startLock <- struct{}{}:
+		defer func() { <-s.startLock }()
 	case <-ctx.Done():
 		return call{}, ctx.Err()
 	}
 	if len(env) > 0 {
-		env = overridden(s.env, env)
+		env = mergeEnv(s.env, env)
 	}
 	return s.conn.send(supervisor.Message{Op: supervisor.Run, Number: len(env), Fields: slices.Concat(env, argv)}, pipes.theirs...)
 }
 
 // finish waits for a command, and kills it at its timeout or the end of ctx.
 func (s *session) finish(ctx context.Context, running call, command Command) (code int, timedOut bool, err error) {
-	limited, cancel := command.Limit(ctx)
+	limited, cancel := command.WithTimeout(ctx)
 	defer cancel()
 	code, err = s.conn.await(limited, running)
 	if err == nil || !errors.Is(err, limited.Err()) {
@@ -171,4 +174,50 @@ func (s *session) finish(ctx context.Context, running call, command Command) (co
 	}
 	err = s.kill(running.id)
 	return exitKilled, true, errors.Join(ctx.Err(), err)
+}
+
+func (s *session) Listen(ctx context.Context, port int) (net.Listener, error) {
+	if port < 0 || port > math.MaxUint16 {
+		return nil, fmt.Errorf("%d is not a port", port)
+	}
+	ours, theirs, err := process.SocketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = ours.Close() }() // nothing is written through it
+	defer closeFiles(theirs)
+	if err := s.conn.ask(ctx, supervisor.Message{Op: supervisor.Listen, Number: port}, theirs); err != nil {
+		return nil, err
+	}
+	file, err := receiveFile(ours)
+	if err != nil {
+		return nil, fmt.Errorf("receive a listener from the sandbox: %w", err)
+	}
+	defer closeFiles(file)
+	listener, err := net.FileListener(file)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		<-s.conn.ended
+		_ = listener.Close() // its user may have closed it already
+	}()
+	return listener, nil
+}
+
+func receiveFile(from *net.UnixConn) (*os.File, error) {
+	control := make([]byte, syscall.CmsgSpace(4))
+	_, size, _, _, err := from.ReadMsgUnix(make([]byte, 1), control)
+	if err != nil {
+		return nil, err
+	}
+	messages, err := syscall.ParseSocketControlMessage(control[:size])
+	if err != nil || len(messages) == 0 {
+		return nil, errors.Join(errors.New("no file arrived"), err)
+	}
+	fds, err := syscall.ParseUnixRights(&messages[0])
+	if err != nil || len(fds) == 0 {
+		return nil, errors.Join(errors.New("no file arrived"), err)
+	}
+	return os.NewFile(uintptr(fds[0]), "listener"), nil
 }

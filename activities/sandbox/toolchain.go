@@ -66,10 +66,10 @@ func findToolchain(getenv func(string) string) toolchain {
 	return t
 }
 
-// add shows a root, unless that would show the whole home.
+// add makes a folder visible in sandboxes, unless it contains the whole home.
 func (t *toolchain) add(root string) bool {
 	resolved, err := filepath.EvalSymlinks(root)
-	if err != nil || !filepath.IsAbs(root) || hostpath.Holds(resolved, resolve(t.home)) {
+	if err != nil || !filepath.IsAbs(root) || hostpath.Holds(resolved, hostpath.Resolve(t.home)) {
 		return false
 	}
 	t.roots = append(t.roots, filepath.Clean(root))
@@ -105,15 +105,15 @@ func (t *toolchain) addProgram(name string) {
 	if program == "" {
 		return
 	}
-	for _, file := range []string{program, resolve(program)} {
+	for _, file := range []string{program, hostpath.Resolve(program)} {
 		if prefix := filepath.Dir(filepath.Dir(file)); !isInstallation(prefix, file) || !t.add(prefix) {
 			t.add(file)
 		}
 	}
 }
 
-// isInstallation tells PREFIX/bin/PROGRAM beside PREFIX/lib from a project's
-// checkout, a home and ~/.local, which look alike but hold the user's own files.
+// isInstallation reports whether prefix is an installation, with bin/PROGRAM and lib. A project's
+// checkout, a home and ~/.local can look the same, but hold the user's own files.
 func isInstallation(prefix, program string) bool {
 	has := func(name string) bool { return hostpath.Exists(filepath.Join(prefix, name)) }
 	return filepath.Base(filepath.Dir(program)) == "bin" && filepath.Base(prefix) != ".local" &&
@@ -162,12 +162,4 @@ func lookPath(path []string, name string) string {
 		}
 	}
 	return ""
-}
-
-// resolve follows the links in a path, if it exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }

@@ -98,7 +98,7 @@ func TestExplain(t *testing.T) {
 		{errors.New("mount proc on /proc: operation not permitted"), "", "", "systempaths=unconfined"},
 		{syscall.ENOSYS, "sys/kernel/apparmor_restrict_unprivileged_userns", "1", "use Linux 5.12"},
 	} {
-		err := explain(c.err, func(name string) string { return map[string]string{c.file: c.content}[name] })
+		err := explainUnavailable(c.err, func(name string) string { return map[string]string{c.file: c.content}[name] })
 		require.Contains(t, err.fix, c.fix)
 		require.ErrorContains(t, err, c.err.Error())
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ import (
 
 // view is what one native sandbox sees.
 type view struct {
-	mounts []supervisor.Mount // each after those that it lies in
+	mounts []supervisor.Mount // parents before children
 	path   []string           // the folders of the host's PATH that are there
 }
 
@@ -25,7 +26,7 @@ func (h *host) view(spec Spec) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	extra, credentials, err := h.extraShown(spec)
+	extra, credentials, err := h.extraBinds(spec)
 	if err != nil {
 		return view{}, err
 	}
@@ -33,8 +34,8 @@ func (h *host) view(spec Spec) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	home := resolve(h.tools.home)
-	visible := slices.DeleteFunc(slices.Concat(h.shown, extra), func(s shown) bool {
+	home := hostpath.Resolve(h.tools.home)
+	visible := slices.DeleteFunc(slices.Concat(h.binds, extra), func(s bindMount) bool {
 		return slices.ContainsFunc(hidden, func(dir string) bool { return hostpath.Holds(dir, s.source) })
 	})
 	project := spec.projectFolders()
@@ -44,7 +45,7 @@ func (h *host) view(spec Spec) (view, error) {
 		return view{}, err
 	}
 	for name, dir := range programs {
-		visible = append(visible, shown{source: dir, target: filepath.Join(ProgramsDir, name)})
+		visible = append(visible, bindMount{source: dir, target: filepath.Join(ProgramsDir, name)})
 		credentials = append(credentials, credentialsIn(dir)...)
 	}
 	covered := slices.Concat(hidden, h.masks, credentials, h.privateFiles(), resolveAll(listeningSockets()), []string{home})
@@ -52,19 +53,19 @@ func (h *host) view(spec Spec) (view, error) {
 	covered = slices.Compact(covered)
 
 	mounts := slices.Concat(own, h.links, projectMasks(visible, project), readOnlyMounts(visible), masks(visible, covered), h.settings(spec.Network))
-	if err := checkRoom(spec, mounts[len(own):]); err != nil {
+	if err := checkNoOverlap(spec, mounts[len(own):]); err != nil {
 		return view{}, err
 	}
 	slices.SortStableFunc(mounts, func(a, b supervisor.Mount) int { return cmp.Compare(a.Target, b.Target) })
 	return view{mounts: mounts, path: h.pathIn(visible)}, nil
 }
 
-func (s Spec) workdir() string { return cmp.Or(s.Workdir, inside.workspace) }
+func (s Spec) workdir() string { return cmp.Or(s.Workdir, nativePaths.workspace) }
 
-// checkRoom refuses a task's folder that would cover part of the system, or lie in it.
-func checkRoom(spec Spec, system []supervisor.Mount) error {
+// checkNoOverlap refuses a task's folder that would cover part of the system, or lie in it.
+func checkNoOverlap(spec Spec, system []supervisor.Mount) error {
 	for _, dir := range append(slices.Collect(maps.Keys(spec.Writable)), spec.Workdir) {
-		if dir != "" && dir != inside.tmp && dir != filepath.Dir(inside.home) &&
+		if dir != "" && dir != nativePaths.tmp && dir != filepath.Dir(nativePaths.home) &&
 			slices.ContainsFunc(system, func(m supervisor.Mount) bool { return hostpath.Holds(dir, m.Target) || hostpath.Holds(m.Target, dir) }) {
 			return fmt.Errorf("the task writes to %s, where the native sandbox shows this machine's files; run it on docker", dir)
 		}
@@ -75,7 +76,7 @@ func checkRoom(spec Spec, system []supervisor.Mount) error {
 // ownMounts places the folders that belong to the sandbox.
 func ownMounts(spec Spec) ([]supervisor.Mount, error) {
 	var mounts []supervisor.Mount
-	for target, folder := range map[string]Folder{spec.workdir(): spec.Workspace, inside.home: spec.Home, inside.tmp: {Dir: spec.Tmp}} {
+	for target, folder := range map[string]Folder{spec.workdir(): spec.Workspace, nativePaths.home: spec.Home, nativePaths.tmp: {Dir: spec.Tmp}} {
 		if folder.Dir == "" || (folder.Lower != "" && folder.Work == "") {
 			return nil, fmt.Errorf("a host folder for %s is missing", target)
 		}
@@ -91,12 +92,12 @@ func ownMounts(spec Spec) ([]supervisor.Mount, error) {
 		}
 	}
 	if spec.Checks != "" {
-		mounts = append(mounts, supervisor.Mount{Kind: supervisor.ReadOnly, Target: inside.checks, Source: spec.Checks})
+		mounts = append(mounts, supervisor.Mount{Kind: supervisor.ReadOnly, Target: nativePaths.checks, Source: spec.Checks})
 	}
 	return mounts, nil
 }
 
-// programFolders returns the host's folder for each program, as the kernel knows it.
+// programFolders returns the host's folder for each program, with links resolved.
 func programFolders(spec Spec) (map[string]string, error) {
 	folders := map[string]string{}
 	for name, dir := range spec.Programs {
@@ -114,9 +115,9 @@ func programFolders(spec Spec) (map[string]string, error) {
 	return folders, nil
 }
 
-// extraShown returns what a spec shows beyond the toolchain, and the
+// extraBinds returns what a spec shows beyond the toolchain, and the
 // credential files in that.
-func (h *host) extraShown(spec Spec) (extra []shown, credentials []string, err error) {
+func (h *host) extraBinds(spec Spec) (extra []bindMount, credentials []string, err error) {
 	paths := slices.Clone(spec.ReadOnly)
 	for _, name := range pathVariables {
 		if spec.passesOn(name) {
@@ -143,12 +144,12 @@ func (h *host) checkShowable(path string) error {
 	if err != nil {
 		return err
 	}
-	if source == resolve(h.tools.home) {
+	if source == hostpath.Resolve(h.tools.home) {
 		return errors.New(path + " is your whole home: name the folders in it that the task needs")
 	}
-	for _, own := range []string{inside.workspace, inside.home, inside.tmp, inside.checks, "/proc", "/dev", "/sys", "/var/tmp", gitConfig} {
+	for _, own := range []string{nativePaths.workspace, nativePaths.home, nativePaths.tmp, nativePaths.checks, "/proc", "/dev", "/sys", "/var/tmp", gitConfig} {
 		for _, target := range []string{path, source} {
-			if hostpath.Holds(target, own) || (hostpath.Holds(own, target) && own != inside.tmp) {
+			if hostpath.Holds(target, own) || (hostpath.Holds(own, target) && own != nativePaths.tmp) {
 				return fmt.Errorf("%s clashes with the sandbox's own %s: name a narrower folder, or move it", path, own)
 			}
 		}
@@ -156,13 +157,13 @@ func (h *host) checkShowable(path string) error {
 	return nil
 }
 
-// outermost drops what is shown already as part of another folder. The home and the project
-// are covered wherever they lie, so a folder around them does not show what is in them.
-func outermost(all []shown, covered ...string) []shown {
-	slices.SortStableFunc(all, func(a, b shown) int { return cmp.Compare(a.target, b.target) })
-	var kept []shown
+// outermost drops each mount that lies inside another. A mount inside a covered folder,
+// such as the home or the project, is kept, since the outer mount does not show it.
+func outermost(all []bindMount, covered ...string) []bindMount {
+	slices.SortStableFunc(all, func(a, b bindMount) int { return cmp.Compare(a.target, b.target) })
+	var kept []bindMount
 	for _, s := range all {
-		if !slices.ContainsFunc(kept, func(outer shown) bool {
+		if !slices.ContainsFunc(kept, func(outer bindMount) bool {
 			return hostpath.Holds(outer.target, s.target) && !coveredWithin(outer, s.target, covered)
 		}) {
 			kept = append(kept, s)
@@ -171,7 +172,7 @@ func outermost(all []shown, covered ...string) []shown {
 	return kept
 }
 
-func readOnlyMounts(visible []shown) []supervisor.Mount {
+func readOnlyMounts(visible []bindMount) []supervisor.Mount {
 	mounts := make([]supervisor.Mount, len(visible))
 	for i, s := range visible {
 		mounts[i] = supervisor.Mount{Kind: supervisor.ReadOnly, Target: s.target, Source: s.source}
@@ -180,7 +181,7 @@ func readOnlyMounts(visible []shown) []supervisor.Mount {
 }
 
 // masks covers each path in every place where it would be seen.
-func masks(visible []shown, paths []string) []supervisor.Mount {
+func masks(visible []bindMount, paths []string) []supervisor.Mount {
 	var mounts []supervisor.Mount
 	for _, s := range visible {
 		for _, path := range paths {
@@ -193,14 +194,14 @@ func masks(visible []shown, paths []string) []supervisor.Mount {
 }
 
 // pathIn returns the folders of PATH that are visible, or hold a program that is.
-func (h *host) pathIn(visible []shown) []string {
+func (h *host) pathIn(visible []bindMount) []string {
 	return slices.DeleteFunc(slices.Clone(h.tools.path), func(dir string) bool {
 		return !slices.ContainsFunc(h.links, func(link supervisor.Mount) bool { return hostpath.Holds(link.Target, dir) }) &&
-			!slices.ContainsFunc(visible, func(s shown) bool { return hostpath.Holds(s.target, dir) || dir == filepath.Dir(s.target) })
+			!slices.ContainsFunc(visible, func(s bindMount) bool { return hostpath.Holds(s.target, dir) || dir == filepath.Dir(s.target) })
 	})
 }
 
-// absolute returns the paths as the kernel knows them.
+// absolute makes the paths absolute and resolves their links.
 func absolute(paths []string) ([]string, error) {
 	var all []string
 	for _, path := range paths {
@@ -218,7 +219,46 @@ func absolute(paths []string) ([]string, error) {
 
 func resolveAll(paths []string) []string {
 	for i, path := range paths {
-		paths[i] = resolve(path)
+		paths[i] = hostpath.Resolve(path)
 	}
 	return paths
+}
+
+// systemProgramFolder matches the folders in which the system's programs lie. A project that is one of them cannot be hidden whole.
+var systemProgramFolder = regexp.MustCompile(`^/usr(/local)?(/(s?bin|lib(32|64|x32|exec)?|include|share))?$`)
+
+// projectFolders gives the folders of Project that can be hidden, with links resolved.
+func (s Spec) projectFolders() []string {
+	folders := slices.DeleteFunc(resolveAll(slices.Clone(s.Project)), func(dir string) bool {
+		return dir == "/" || systemProgramFolder.MatchString(dir) || slices.Contains(systemFolders, dir)
+	})
+	slices.Sort(folders)
+	return slices.Compact(folders)
+}
+
+// projectMasks hides the project inside every mounted folder that contains it. If the
+// mounted folder is the project itself, it was asked for by name and stays visible.
+func projectMasks(visible []bindMount, project []string) (mounts []supervisor.Mount) {
+	for _, s := range visible {
+		others := slices.DeleteFunc(slices.Clone(project), func(dir string) bool { return dir == s.source })
+		mounts = append(mounts, masks([]bindMount{s}, others)...)
+	}
+	return mounts
+}
+
+// coveredWithin reports whether target, a path inside outer, is in a hidden folder that is also inside outer.
+func coveredWithin(outer bindMount, target string, covered []string) bool {
+	source := outer.source + strings.TrimPrefix(target, outer.target)
+	return slices.ContainsFunc(covered, func(dir string) bool {
+		return hostpath.Holds(dir, source) && !hostpath.Holds(dir, outer.source)
+	})
+}
+
+// HiddenInCopy lists the paths to leave out when the folders that the sandbox shows are copied, not mounted.
+// A project's folder stays if something in it is to be shown, since nothing can be added to a read-only copy.
+func (s Spec) HiddenInCopy() []string {
+	wanted := resolveAll(slices.AppendSeq(slices.Clone(s.ReadOnly), maps.Values(s.Programs)))
+	return slices.Concat(s.Hidden, slices.DeleteFunc(s.projectFolders(), func(dir string) bool {
+		return slices.ContainsFunc(wanted, func(path string) bool { return hostpath.Holds(dir, path) })
+	}))
 }

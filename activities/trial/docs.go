@@ -14,18 +14,18 @@ func (t *ticket) openDocs(ctx context.Context, docs *experiments.Docs) (agent.Se
 	if docs == nil || t.journal.Transcript().Docs != nil {
 		return nil, nil
 	}
-	desk, err := t.Library.Desk(ctx, *docs, t.slot.Task, t.planned())
+	searcher, err := t.Docs.Searcher(ctx, *docs, t.slot.Task, t.planned())
 	if err != nil {
 		return nil, err
 	}
 	if docs.Deliver == experiments.AsTool {
-		return desk.Search, nil
+		return searcher.Search, nil
 	}
-	handout, err := desk.ForTicket(ctx)
+	handout, err := searcher.ForTicket(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return nil, t.journal.SetAside(handout)
+	return nil, t.journal.StoreDocs(handout)
 }
 
 // docsDelivered is the ticket's record of passages; nil if its arm has no docs.

@@ -6,13 +6,13 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
-	"github.com/nightlab-dev/nightlab/experiments/referee"
+	"github.com/nightlab-dev/nightlab/experiments/ruleeval"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
-// enlist notes which arms a ticket of the control stands for, before it begins.
-func (t *ticket) enlist() error {
+// noteFollowers notes which forked arms share this ticket of the control, before it begins.
+func (t *ticket) noteFollowers() error {
 	planned := t.slot.Experiment().Plan.Experiment
 	if !planned.Design.Fork || !planned.IsControl(t.slot.Arm) || t.slot.Arm.Agent.Outside() || t.journal.Transcript().Started() {
 		return nil
@@ -28,8 +28,8 @@ func (t *ticket) enlist() error {
 	for _, arm := range planned.Arms {
 		forked, _ := planned.Forks(arm.Name)
 		together := t.number == max(1, arm.FromTicket) || previous.Followed(arm.Name, arm.Digest())
-		if forked && together && planned.ControlOf(arm.Name) == t.slot.ID.Arm && len(arm.Unlike(t.slot.Arm)) == 0 {
-			follower, err := referee.NewFollower(arm.Name, arm.Digest(), arm.Rules)
+		if forked && together && planned.ControlOf(arm.Name) == t.slot.ID.Arm && len(arm.DifferingKeys(t.slot.Arm)) == 0 {
+			follower, err := ruleeval.NewFollower(arm.Name, arm.Digest(), arm.Rules)
 			if err != nil {
 				return err
 			}
@@ -39,8 +39,8 @@ func (t *ticket) enlist() error {
 	return t.journal.Follow(followers)
 }
 
-// inherit begins the ticket after the graded ones with what it shares with
-// another trial. If that is all of it, it gives the ticket with its grade.
+// inherit copies the turns that the next ticket shares with another trial.
+// If it shares them all, inherit gives that ticket, with its grade.
 func inherit(slot *notebook.Slot, graded []notebook.Ticket) (whole *notebook.Ticket, err error) {
 	source, err := sourceOf(slot, graded)
 	if source == nil {
@@ -118,9 +118,8 @@ func lastShared(slot, source *notebook.Slot, number int, original *transcript.Tr
 	return &points[branch.Turn-1], nil
 }
 
-// watchedUntil shares nothing of a ticket that the control worked without
-// watching for this arm, even if a replay shows that no rule would have fired.
-// To keep the quiet runs and draw only the troubled ones again would flatter the arm.
+// watchedUntil is how far the control checked this arm's rules. If it did not check them, nothing is shared, even
+// if a replay shows that none would have fired: running only the bad trials again would favour the arm.
 func watchedUntil(slot *notebook.Slot, number int, control *transcript.Transcript) *transcript.Point {
 	arm, armDigest := slot.Arm, slot.Arm.Digest()
 	if number < arm.FromTicket || control.Followed(arm.Name, armDigest) {

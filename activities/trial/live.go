@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// A ticket that is graded live may rest on processes, which no snapshot holds. So
+// A ticket that is graded live may depend on processes, which no snapshot holds. So
 // its journal names a snapshot only from a moment with none of the agent's
 // running, or once the verdict is stored, and a restart goes back to that.
 
@@ -28,23 +28,23 @@ func (t *ticket) verdictOf(snapshot filetree.ID) (notebook.Memo[liveVerdict], st
 	return notebook.MemoOf[liveVerdict](t.Host.Lab(), "verdicts"), key
 }
 
-// restsOnProcesses reports whether a snapshot would miss something that the verifier may need.
-func (t *ticket) restsOnProcesses(ctx context.Context, place *machine.Machine) bool {
+// needsProcesses reports whether a snapshot would miss something that the verifier may need.
+func (t *ticket) needsProcesses(ctx context.Context, env *environment.Environment) bool {
 	if !t.planned().IsLive() {
 		return false
 	}
 	if t.booted == nil {
 		return true
 	}
-	running, err := place.Processes(context.WithoutCancel(ctx))
+	running, err := env.Processes(context.WithoutCancel(ctx))
 	return err != nil || slices.ContainsFunc(running, func(id string) bool { return !slices.Contains(t.booted, id) })
 }
 
 // gradeLive stores the work, and then lets the verifier into the agent's sandbox.
-func (t *ticket) gradeLive(ctx context.Context, place *machine.Machine) error {
-	defer place.Discard()
-	unrepeatable := t.restsOnProcesses(ctx, place)
-	snapshot, err := place.Keep()
+func (t *ticket) gradeLive(ctx context.Context, env *environment.Environment) error {
+	defer env.Discard()
+	unrepeatable := t.needsProcesses(ctx, env)
+	snapshot, err := env.PermanentSnapshot()
 	if err = errors.Join(err, t.Host.DiskFull()); err == nil && !unrepeatable {
 		err = t.journal.Snapshot(snapshot)
 	}
@@ -53,7 +53,7 @@ func (t *ticket) gradeLive(ctx context.Context, place *machine.Machine) error {
 	}
 	memo, key := t.verdictOf(snapshot)
 	_, err = memo.Get(key, func() (liveVerdict, error) {
-		graded, err := grading.VerifyLive(ctx, t.Host, place, t.workAt(snapshot), unrepeatable)
+		graded, err := grading.VerifyLive(ctx, t.Host, env, t.workAt(snapshot), unrepeatable)
 		if fault, ok := errors.AsType[*grading.NoVerdict](err); ok && unrepeatable {
 			fault.Why += "; it ran beside the agent's processes, so it cannot be run again"
 			return liveVerdict{Fault: fault}, nil
@@ -64,20 +64,4 @@ func (t *ticket) gradeLive(ctx context.Context, place *machine.Machine) error {
 		return err
 	}
 	return t.journal.Snapshot(snapshot)
-}
-
-// grade gives the results for the ticket's last snapshot.
-func (t *ticket) grade(ctx context.Context, snapshot filetree.ID) (grading.Graded, error) {
-	if !t.planned().IsLive() {
-		return grading.Check(ctx, t.Host, t.workAt(snapshot))
-	}
-	memo, key := t.verdictOf(snapshot)
-	stored, err := memo.Get(key, func() (liveVerdict, error) { // the agent left nothing running
-		graded, err := grading.Check(ctx, t.Host, t.workAt(snapshot))
-		return liveVerdict{Graded: graded}, err
-	})
-	if stored.Fault != nil {
-		return grading.Graded{}, stored.Fault
-	}
-	return stored.Graded, err
 }

@@ -5,31 +5,31 @@ import (
 	"errors"
 
 	"github.com/nightlab-dev/nightlab/activities/blame"
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// startServices leaves services that the agent's own work broke for the agent to mend.
-func (t *ticket) startServices(ctx context.Context, place *machine.Machine) error {
+// startServices leaves services that the agent's own work broke for the agent to fix.
+func (t *ticket) startServices(ctx context.Context, env *environment.Environment) error {
 	if len(t.slot.Task.Boot)+len(t.slot.Task.Start) == 0 {
 		return nil
 	}
-	err := place.StartServices(ctx, t.slot.Task.Start)
-	if errors.As(err, new(*machine.CommandError)) {
-		err = t.unlessAgentBrokeServices(ctx, place, err)
+	err := env.StartServices(ctx, t.slot.Task.Start)
+	if errors.As(err, new(*environment.CommandError)) {
+		err = t.unlessAgentBrokeServices(ctx, env, err)
 	}
 	if err != nil {
 		return err
 	}
 	// What the services wrote is not the first call's edit.
-	_, err = place.Changes()
+	_, err = env.Changes()
 	return err
 }
 
-func (t *ticket) unlessAgentBrokeServices(ctx context.Context, place *machine.Machine, failure error) error {
-	work, err := place.Snapshot()
+func (t *ticket) unlessAgentBrokeServices(ctx context.Context, env *environment.Environment, failure error) error {
+	work, err := env.Snapshot()
 	if err != nil {
 		return err
 	}
@@ -46,22 +46,22 @@ func (t *ticket) unlessAgentBrokeServices(ctx context.Context, place *machine.Ma
 }
 
 // prepare runs the ticket's own steps, unless the agent's files have been through them.
-func (t *ticket) prepare(ctx context.Context, place *machine.Machine) (err error) {
+func (t *ticket) prepare(ctx context.Context, env *environment.Environment) (err error) {
 	if t.planned().IsLive() {
-		if t.booted, err = place.Processes(ctx); err != nil {
+		if t.booted, err = env.Processes(ctx); err != nil {
 			return err
 		}
 	}
 	if !t.unprepared() {
 		return nil
 	}
-	if err := place.RunSteps(ctx, machine.TicketSetup, t.planned().Prepare...); err != nil {
+	if err := env.RunSteps(ctx, environment.TicketSetup, t.planned().Prepare...); err != nil {
 		return err
 	}
-	if _, err := t.readied(place.Snapshot); err != nil {
+	if _, err := t.readied(env.Snapshot); err != nil {
 		return err
 	}
-	_, err = place.Changes() // what the steps wrote is not the first call's edit
+	_, err = env.Changes() // what the steps wrote is not the first call's edit
 	return err
 }
 

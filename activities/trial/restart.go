@@ -9,30 +9,32 @@ import (
 	"path/filepath"
 
 	"github.com/nightlab-dev/nightlab/activities/blame"
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/experiments"
 )
 
-func (t *ticket) machineName() string {
-	name := filepath.Join(MachineFolder(t.slot.ID.Experiment), fmt.Sprintf("%s.%d", t.slot.Key, t.number))
+// manyWorkers reports whether another worker may take the ticket further than this one's disk shows.
+func (t *ticket) manyWorkers() bool { return t.Host.Lab().Bucket != nil }
+
+func (t *ticket) environmentName() string {
+	name := filepath.Join(EnvironmentFolder(t.slot.ID.Experiment), fmt.Sprintf("%s.%d", t.slot.Key, t.number))
 	if forks := len(t.journal.Transcript().Forks); forks > 0 {
 		name += fmt.Sprint(".fork-", forks) // a crash may have left the files from before the fork
 	}
 	return name
 }
 
-// machine picks up the workspace on disk, or else goes back to the last snapshot.
-func (t *ticket) machine() (*machine.Machine, error) {
-	name := t.machineName()
-	// On a cluster, another worker may have taken the ticket further since.
-	if t.mustRestart() || t.planned().IsLive() || t.Ledger.shared() {
+// environment picks up the workspace on disk, or else goes back to the last snapshot.
+func (t *ticket) environment() (*environment.Environment, error) {
+	name := t.environmentName()
+	if t.mustRestart() || t.planned().IsLive() || t.manyWorkers() {
 		if err := t.Host.Clear(name); err != nil {
 			return nil, err
 		}
 	}
-	place, err := t.Host.Reopen(name, t.origin)
+	env, err := t.Host.Reopen(name, t.origin)
 	if !errors.Is(err, fs.ErrNotExist) {
-		return place, err
+		return env, err
 	}
 	snapshot, err := t.journal.Rewind()
 	if err != nil {
@@ -50,21 +52,21 @@ func (t *ticket) mustRestart() bool {
 	return (worker.Outside() || scripted || t.unprepared()) && t.journal.Transcript().Outcome == ""
 }
 
-// spoilt reports whether the host broke a call under way. The ticket then goes back
+// hostBrokeCall reports whether the host broke a call under way. The ticket then goes back
 // to its last snapshot, so that the model never sees that.
-func (t *ticket) spoilt(ctx context.Context, err error) bool {
+func (t *ticket) hostBrokeCall(ctx context.Context, err error) bool {
 	return t.journal.Transcript().Pending() != nil && blame.BrokeCall(ctx, err)
 }
 
 const mostRestarts = 10
 
-// countRestart gives up on a ticket that gets no further on a cluster, where nothing
-// else would: one that kills each worker, or whose work the bucket never takes.
-func (t *ticket) countRestart() error {
-	if !t.Ledger.shared() || !t.journal.Transcript().Started() {
+// countRestart gives up on a ticket that gets no further on a cluster: one that kills each worker,
+// or whose work the bucket never takes. A single worker's death ends the run, so it needs no count.
+func (t *ticket) countRestart(job Job) error {
+	if !job.Retry || !t.manyWorkers() || !t.journal.Transcript().Started() {
 		return nil
 	}
-	restarts, err := t.slot.CountRestart(t.Ledger.share.run, t.number, t.journal.TurnsKept())
+	restarts, err := t.slot.CountRestart(job.Run, t.number, t.journal.TurnsKept())
 	if err == nil && restarts > mostRestarts {
 		err = fmt.Errorf("ticket %d was taken up %d times from the same snapshot, and got no further; the workers' logs say why", t.number, mostRestarts)
 	}

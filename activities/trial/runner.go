@@ -6,34 +6,51 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/nightlab-dev/nightlab/activities/armdocs"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/grading"
-	"github.com/nightlab-dev/nightlab/activities/library"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
 // Runner works the trials of one experiment.
 type Runner struct {
-	Host    *machine.Host
+	Host    *environment.Host
 	Gateway *gateway.Gateway
-	Ledger  *Ledger
-	Library *library.Library
+	Docs    *armdocs.Corpora
 	// OnRecord is told of each trial that is recorded.
 	OnRecord func(notebook.Trial)
 }
 
-// MachineFolder names the folder of an experiment's resumable machines.
-func MachineFolder(experiment string) string { return filepath.Join("trials", experiment) }
+// EnvironmentFolder names the folder of the environments that an experiment's trials can resume in.
+func EnvironmentFolder(experiment string) string { return filepath.Join("trials", experiment) }
 
-// Ticket works and grades one ticket, and if the trial is then complete, records it and gives its score.
-func (r *Runner) Ticket(ctx context.Context, slot *notebook.Slot, number int) (score *float64, err error) {
+// Job is one ticket to work.
+type Job struct {
+	Slot   *notebook.Slot
+	Ticket int // from 1
+	Meter  Meter
+	Run    string
+	Retry  bool // an earlier attempt at the ticket failed; a pause is no failure
+	// OnGraded is called if the ticket had no grade before.
+	OnGraded func()
+}
+
+// Meter is the gateway's, and also hears how many turns the ticket had before.
+type Meter interface {
+	gateway.Meter
+	Resumed(turns int)
+}
+
+// Ticket works and grades one ticket. If the trial is then complete, it records it and gives its score.
+func (r *Runner) Ticket(ctx context.Context, job Job) (score *float64, err error) {
+	slot, number := job.Slot, job.Ticket
 	graded, err := slot.Tickets()
 	if err != nil {
 		return nil, err
 	}
 	if len(graded) < number {
-		ticket, err := r.work(ctx, slot, graded)
+		ticket, err := r.work(ctx, job, graded)
 		if err != nil {
 			return nil, err
 		}
@@ -41,6 +58,7 @@ func (r *Runner) Ticket(ctx context.Context, slot *notebook.Slot, number int) (s
 			return nil, err
 		}
 		graded = append(graded, ticket)
+		job.OnGraded()
 	}
 	if !grading.Of(slot.Task, graded[:number]).Complete {
 		return nil, nil
@@ -73,7 +91,6 @@ func (r *Runner) record(slot *notebook.Slot, graded []notebook.Ticket, cause str
 	if err := slot.Save(&record); err != nil {
 		return nil, err
 	}
-	r.Ledger.count(record.Trial)
 	r.OnRecord(record.Trial)
 	return record.Score, nil
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -78,9 +78,9 @@ func summarise(slot *notebook.Slot, record *notebook.Record) (err error) {
 		record.Delivered = distinct(delivered)
 	}
 	if record.Score == nil {
-		return nil // the stored files may be the very trouble
+		return nil // the stored files may be what failed
 	}
-	origin := machine.OriginOf(slot.Task, record.Tickets[0].Before)
+	origin := environment.OriginOf(slot.Task, record.Tickets[0].Before)
 	record.Diff, err = grading.NewReview(nil, slot, origin, record.Tickets).Diff()
 	return err
 }

@@ -19,6 +19,7 @@ type ticket struct {
 	*Runner
 	slot    *notebook.Slot
 	number  int
+	meter   Meter
 	origin  workspace.Origin
 	before  filetree.ID
 	spent   float64 // on the trial's earlier tickets
@@ -27,7 +28,8 @@ type ticket struct {
 }
 
 // work takes the ticket after the graded ones from wherever it stands to its grade.
-func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []notebook.Ticket) (result notebook.Ticket, err error) {
+func (r *Runner) work(ctx context.Context, job Job, graded []notebook.Ticket) (result notebook.Ticket, err error) {
+	slot := job.Slot
 	whole, err := inherit(slot, graded)
 	if err != nil {
 		return result, err
@@ -35,7 +37,7 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 	if whole != nil {
 		return *whole, nil
 	}
-	t := &ticket{Runner: r, slot: slot, number: len(graded) + 1}
+	t := &ticket{Runner: r, slot: slot, meter: job.Meter, number: len(graded) + 1}
 	if err := t.findStart(ctx, graded); err != nil {
 		return result, err
 	}
@@ -43,15 +45,14 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 		return result, err
 	}
 	defer func() { err = errors.Join(err, t.journal.Close()) }()
-	if err := t.countRestart(); err != nil {
+	if err := t.countRestart(job); err != nil {
 		return result, err
 	}
-	meter := r.Ledger.begin(slot, t.number, len(t.journal.Transcript().Turns))
-	defer meter.end()
+	t.meter.Resumed(len(t.journal.Transcript().Turns))
 
 	done := t.journal.Transcript()
 	for done.Outcome == "" || done.Snapshot == "" {
-		if err := t.drive(ctx, meter); err != nil {
+		if err := t.drive(ctx); err != nil {
 			return t.endEarly(ctx, err)
 		}
 	}
@@ -77,9 +78,25 @@ func (r *Runner) work(ctx context.Context, slot *notebook.Slot, graded []noteboo
 	return result, err
 }
 
+// grade gives the results for the ticket's last snapshot.
+func (t *ticket) grade(ctx context.Context, snapshot filetree.ID) (grading.Graded, error) {
+	if !t.planned().IsLive() {
+		return grading.Check(ctx, t.Host, t.workAt(snapshot))
+	}
+	memo, key := t.verdictOf(snapshot)
+	stored, err := memo.Get(key, func() (liveVerdict, error) { // the agent left nothing running
+		graded, err := grading.Check(ctx, t.Host, t.workAt(snapshot))
+		return liveVerdict{Graded: graded}, err
+	})
+	if stored.Fault != nil {
+		return grading.Graded{}, stored.Fault
+	}
+	return stored.Graded, err
+}
+
 // endEarly gives the ticket that ends the trial, if the agent caused the error.
-func (t *ticket) endEarly(ctx context.Context, trouble error) (notebook.Ticket, error) {
-	result, err := grading.Ungradable(ctx, t.Host, t.workAt(t.before), trouble)
+func (t *ticket) endEarly(ctx context.Context, failure error) (notebook.Ticket, error) {
+	result, err := grading.Ungradable(ctx, t.Host, t.workAt(t.before), failure)
 	if err != nil {
 		return result, err
 	}
@@ -88,7 +105,7 @@ func (t *ticket) endEarly(ctx context.Context, trouble error) (notebook.Ticket, 
 		err = t.journal.End(result.Outcome, 0) // arms that follow this one end with it
 	}
 	result.Outcome, result.Measures = cmp.Or(done.Outcome, result.Outcome), done.Measures()
-	return result, errors.Join(err, t.Host.Clear(t.machineName()))
+	return result, errors.Join(err, t.Host.Clear(t.environmentName()))
 }
 
 // findStart sets the files and the spend that the ticket starts from.

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/nightlab-dev/nightlab/activities/environment/environmenttest"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/activities/machine/machinetest"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -25,14 +25,30 @@ tickets:
 // oneTrial is a trial of a scripted model, worked without Temporal.
 type oneTrial struct {
 	*Runner
-	t    *testing.T
-	slot *notebook.Slot
+	t     *testing.T
+	slot  *notebook.Slot
+	meter *testMeter
+}
+
+// testMeter adds up the spend, and answers each request with refusal.
+type testMeter struct {
+	dollars float64
+	refusal error
+}
+
+func (m *testMeter) Admit() error          { return m.refusal }
+func (m *testMeter) Spend(dollars float64) { m.dollars += dollars }
+func (*testMeter) Waiting(string)          {}
+func (*testMeter) Resumed(int)             {}
+
+func (o oneTrial) job(ticket int) Job {
+	return Job{Slot: o.slot, Ticket: ticket, Meter: o.meter, OnGraded: func() {}}
 }
 
 // newTrial takes the model's steps for each ticket, and any files to add or replace.
-func newTrial(t *testing.T, first, second string, more machinetest.Files) oneTrial {
+func newTrial(t *testing.T, first, second string, more environmenttest.Files) oneTrial {
 	t.Parallel()
-	files := machinetest.Files{
+	files := environmenttest.Files{
 		"experiment.yaml": "name: e\ntasks: [t]\nattempts: 1\narms: {control: {}}\nsandbox: {kind: native}\n" +
 			"model: {api: scripted, script: model.yaml, price: {input: 0, output: 1000}}",
 		"model.yaml":  "behaviours:\n- {when: {ticket: First.}, steps: [" + first + "]}\n- {steps: [" + second + "]}",
@@ -40,21 +56,19 @@ func newTrial(t *testing.T, first, second string, more machinetest.Files) oneTri
 	}
 	maps.Copy(files, more)
 	maps.DeleteFunc(files, func(_, text string) bool { return text == "" })
-	host, planned := machinetest.Load(t, files)
+	host, planned := environmenttest.Load(t, files)
 	experiment, err := host.Lab().Draft(planned)
 	require.NoError(t, err)
 	require.NoError(t, experiment.Register())
-	ledger, err := OpenLedger(experiment)
-	require.NoError(t, err)
 	slot, err := experiment.Slot(experiments.TrialID{Experiment: "e", Task: "t", Arm: "control", Attempt: 1})
 	require.NoError(t, err)
-	return oneTrial{&Runner{Host: host, Gateway: gateway.New(zap.NewNop()), Ledger: ledger, OnRecord: func(notebook.Trial) {}}, t, slot}
+	return oneTrial{&Runner{Host: host, Gateway: gateway.New(zap.NewNop()), OnRecord: func(notebook.Trial) {}}, t, slot, new(testMeter)}
 }
 
 // finish works the tickets that are left, and gives the record.
 func (o oneTrial) finish() *notebook.Record {
 	for number := 1; ; number++ {
-		score, err := o.Ticket(o.t.Context(), o.slot, number)
+		score, err := o.Ticket(o.t.Context(), o.job(number))
 		require.NoError(o.t, err)
 		if score != nil {
 			record, err := o.slot.Record()
@@ -71,7 +85,7 @@ func TestFilesCarryForwardAndARepeatCostsNothing(t *testing.T) {
 	require.Equal(t, record.Tickets[0].After, record.Tickets[1].Before)
 	require.False(t, record.Outdated())
 	require.Equal(t, record, o.finish())
-	require.InDelta(t, *record.Cost, o.Ledger.Status().Spend.Dollars, 1e-9)
+	require.InDelta(t, *record.Cost, o.meter.dollars, 1e-9)
 }
 
 func TestAFailedRequiredCheckEndsTheTrial(t *testing.T) {
@@ -101,10 +115,10 @@ func TestFilesThatCannotBeStoredAreTheAgentsZero(t *testing.T) {
 func TestAnUnfinishedTrialIsRecordedWithNoScore(t *testing.T) {
 	o := newTrial(t, "bash: echo 1 >one", "bash: touch two", nil)
 	stopped, stop := context.WithCancel(t.Context())
-	_, err := o.Ticket(stopped, o.slot, 1)
+	_, err := o.Ticket(stopped, o.job(1))
 	require.NoError(t, err)
 	stop()
-	_, err = o.Ticket(stopped, o.slot, 2)
+	_, err = o.Ticket(stopped, o.job(2))
 	require.ErrorIs(t, err, context.Canceled)
 	score, err := o.Record(o.slot, "the host failed")
 	require.NoError(t, err)
@@ -117,22 +131,23 @@ func TestAnUnfinishedTrialIsRecordedWithNoScore(t *testing.T) {
 
 func TestAPauseKeepsTheTrialUnscored(t *testing.T) {
 	o := newTrial(t, "bash: echo 1 >>one", "bash: touch two extra", nil)
-	require.NoError(t, o.Ledger.SetState(notebook.Paused, ""))
-	_, err := o.Ticket(t.Context(), o.slot, 1)
-	require.True(t, errors.As(err, new(*Suspension)))
-	require.NoError(t, o.Ledger.SetState(notebook.Running, ""))
+	paused := errors.New("paused")
+	o.meter.refusal = paused
+	_, err := o.Ticket(t.Context(), o.job(1))
+	require.ErrorIs(t, err, paused)
+	o.meter.refusal = nil
 	require.Equal(t, 1.0, *o.finish().Score)
 }
 
 func TestTheAgentIsLeftToFixAServiceThatItBroke(t *testing.T) {
-	record := newTrial(t, "bash: echo 1 >one; touch broken", "bash: rm broken; touch two extra", machinetest.Files{
+	record := newTrial(t, "bash: echo 1 >one; touch broken", "bash: rm broken; touch two extra", environmenttest.Files{
 		"t/task.yaml": twoTickets + "\nstart: ['test ! -e broken -o -n \"$CHECKS\"']", "t/checks/any": "text",
 	}).finish()
 	require.Equal(t, 1.0, *record.Score)
 }
 
 func TestALaterSetupThatFailsOnTheSolutionTooIsNotTheAgents(t *testing.T) {
-	o := newTrial(t, "bash: echo 1 >score", "say: Done.", machinetest.Files{
+	o := newTrial(t, "bash: echo 1 >score", "say: Done.", environmenttest.Files{
 		"t/task.yaml":                 "",
 		"t/task.toml":                 "[environment]\ndocker_image = \"unused\"\n[[steps]]\nname = \"a\"\n[[steps]]\nname = \"b\"\n",
 		"t/steps/a/instruction.md":    "First.",
@@ -141,8 +156,8 @@ func TestALaterSetupThatFailsOnTheSolutionTooIsNotTheAgents(t *testing.T) {
 		"t/steps/a/solution/solve.sh": "#!/bin/bash\necho 1 >score",
 		"t/tests/test.sh":             "#!/bin/bash\n{ cat score || echo 0; } >/logs/verifier/reward.txt",
 	})
-	_, err := o.Ticket(t.Context(), o.slot, 1)
+	_, err := o.Ticket(t.Context(), o.job(1))
 	require.NoError(t, err)
-	_, err = o.Ticket(t.Context(), o.slot, 2)
+	_, err = o.Ticket(t.Context(), o.job(2))
 	require.ErrorContains(t, err, "absent")
 }

@@ -18,14 +18,14 @@ func alike(tasks int, scores ...float64) Simulator {
 }
 
 func TestEveryWorldHasTheGainAskedFor(t *testing.T) {
-	expected := func(s side) float64 { return s.raised + (1-s.raised-s.sunk)*s.mean() }
+	expected := func(s side) float64 { return s.forcedPass + (1-s.forcedPass-s.forcedFail)*s.mean() }
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		history := []Simulator{alike(7), alike(7, 0, 0), alike(7, 1, 1), alike(7, 0.2, 0.9)}[seed%4]
 		gain := []float64{0, 1, random.Float64()}[seed%3]
 		w := history.Pairs[0].world(random, 1+random.IntN(20), gain)
 		require.InDelta(t, gain, expected(w.arm)-expected(w.control), 1e-9, "seed %d", seed)
-		require.LessOrEqual(t, max(w.arm.raised+w.arm.sunk, w.control.raised+w.control.sunk), 1+1e-9)
+		require.LessOrEqual(t, max(w.arm.forcedPass+w.arm.forcedFail, w.control.forcedPass+w.control.forcedFail), 1+1e-9)
 	}
 }
 

@@ -18,7 +18,7 @@ type Scores []float64
 // Pair holds, by task, the scores of two past arms that stand in for the control and the arm. Any may be empty.
 type Pair struct{ Control, Arm []Scores }
 
-// The stated figures are those of the 13 agents on the Terminal-Bench leaderboard, with 80 tasks and 5 attempts.
+// The defaults for tasks without history come from the 13 agents on the Terminal-Bench leaderboard, with 80 tasks and 5 attempts.
 var statedPasses = [...]int{477, 80, 55, 58, 96, 274} // how often an agent passed a task 0 to 5 times
 
 // StatedSpread is the variance, over tasks, of the difference between two agents of about the same strength.
@@ -39,26 +39,26 @@ func (s Scores) mean() float64 { return stat.Mean(s, nil) }
 
 // side is one arm in a simulated experiment.
 type side struct {
-	tasks        []Scores
-	raised, sunk float64 // the chances that a trial scores 1, or else 0, whatever its task
+	tasks                  []Scores
+	forcedPass, forcedFail float64 // the chances that a trial scores 1, or else 0, whatever its task
 }
 
 func (s side) mean() float64 { return stat.Mean(lists.Map(s.tasks, Scores.mean), nil) }
 
 func (s side) trial(random *rand.Rand, task int) float64 {
-	switch luck := random.Float64(); {
-	case luck < s.raised:
+	switch draw := random.Float64(); {
+	case draw < s.forcedPass:
 		return 1
-	case luck < s.raised+s.sunk:
+	case draw < s.forcedPass+s.forcedFail:
 		return 0
 	}
 	return s.tasks[task][random.IntN(len(s.tasks[task]))]
 }
 
-// world is the truth behind one simulated experiment.
+// world holds the true score distributions of one simulated experiment.
 type world struct{ control, arm side }
 
-// world takes so many of the pair's tasks at random, and all of them before any twice. The arm's true gain on them is exactly gain.
+// world draws tasks from the pair at random, using all of them before any twice. The arm's true gain on them is exactly gain.
 func (p Pair) world(random *rand.Rand, tasks int, gain float64) world {
 	w := world{side{tasks: make([]Scores, tasks)}, side{tasks: make([]Scores, tasks)}}
 	order := random.Perm(len(p.Control))
@@ -78,7 +78,8 @@ func (p Pair) world(random *rand.Rand, tasks int, gain float64) world {
 	return w
 }
 
-// fillArm gives the arm the control's scores where it has none. On enough tasks for the stated spread, they are another task's.
+// fillArm copies the control's scores to the tasks where the arm has none. Some come
+// from a different task, so that the differences between tasks reach StatedSpread.
 func (w *world) fillArm(random *rand.Rand) {
 	moved := StatedSpread / (2 * stat.PopVariance(lists.Map(w.control.tasks, Scores.mean), nil))
 	for i, scores := range w.arm.tasks {
@@ -92,8 +93,8 @@ func (w *world) fillArm(random *rand.Rand) {
 	}
 }
 
-// setGain first lets the arms trade places on some tasks, which keeps both the noise and the size of
-// each task's difference. For the rest, a share of one arm's trials score 1, and if need be of the other's 0.
+// setGain first swaps the arms on some tasks, which preserves the noise and the size of each task's difference.
+// To close the remaining gap, it forces a share of one arm's trials to 1 and, if needed, of the other's to 0.
 func (w *world) setGain(gain float64) {
 	lacking := gain - (w.arm.mean() - w.control.mean())
 	for i, arm := range w.arm.tasks {
@@ -108,8 +109,8 @@ func (w *world) setGain(gain float64) {
 		up, down, lacking = down, up, -lacking
 	}
 	if room := 1 - up.mean(); lacking > room {
-		up.raised, down.sunk = 1, (lacking-room)/down.mean()
+		up.forcedPass, down.forcedFail = 1, (lacking-room)/down.mean()
 	} else if lacking > 0 {
-		up.raised = lacking / room
+		up.forcedPass = lacking / room
 	}
 }

@@ -9,12 +9,12 @@ import (
 // MaxEffect is the largest effect that a design may name.
 const MaxEffect = 0.5
 
-// Design is what is settled before the first block.
+// Design holds the settings that are fixed before the first block.
 type Design struct {
 	Effect float64 `json:"effect"` // the smallest gain worth acting on: above 0, and at most MaxEffect
 	Arms   int     `json:"arms"`   // besides the control; never lowered when one is dropped
 	Tasks  int     `json:"tasks"`
-	Basic  bool    `json:"basic,omitempty"` // put everything on the basic bet: simple to check by hand, and slower
+	Basic  bool    `json:"basic,omitempty"` // use only the basic strategy: simple to check by hand, but slower to stop
 
 	TestHarm bool `json:"test_harm,omitempty"` // drop an arm only once a loss of Effect is ruled out too
 	Looks    int  `json:"looks,omitempty"`     // earlier tries at the same comparison; each doubles the goal
@@ -33,8 +33,8 @@ func (d Design) strategies() []strategy {
 	return []strategy{basic, centred, bold}
 }
 
-// futilityGoal is the evidence at which an arm is dropped. An arm that
-// gains the effect on every task is dropped at most once in that many times.
+// futilityGoal is the evidence at which an arm is dropped. An arm that gains
+// the effect on every task is wrongly dropped with a chance of at most 1 over this.
 func (d Design) futilityGoal() float64 {
 	if d.Basic {
 		return 6
@@ -45,11 +45,11 @@ func (d Design) futilityGoal() float64 {
 // Goal is the evidence at which an arm is called better or worse.
 func (d Design) Goal() float64 { return math.Ldexp(d.goalAt(analysis.Alpha), d.Looks) }
 
-// goalAt is the evidence that a two-sided level asks of each arm.
+// goalAt is the evidence that each arm needs at a two-sided level.
 func (d Design) goalAt(level float64) float64 { return 2 * float64(d.Arms) / level }
 
-// CapVariance is that of a block whose two trials are coin flips. A cap that
-// allows for so much noise leaves the test its power on any tasks.
+// CapVariance is the variance of a block whose two trials are coin flips. A cap
+// sized for that much noise keeps the test's power on any tasks.
 const CapVariance = 0.5
 
 // MaxBlocks is twice what a fixed design needs at this variance of a block.

@@ -49,7 +49,7 @@ func (t *Test) Add(task int, difference float64) {
 	newSweep := t.forecast.startSweep(task)
 	for i := range t.bets {
 		if newSweep {
-			t.bets[i].luck = 0
+			t.bets[i].orderBias = 0
 		}
 		t.bets[i].play(difference, t.forecast.predict(task), t.Design.Effect)
 	}
@@ -70,13 +70,13 @@ func (t *Test) decide() {
 	}
 }
 
-// State says whether to go on. The caller keeps the cap on blocks.
+// State says whether to go on. The caller enforces the cap on blocks.
 func (t *Test) State() State { return t.state }
 
 // Blocks is how many blocks the test has used.
 func (t *Test) Blocks() int { return len(t.Differences) }
 
-// Evidence is what one unit bet on the arm has grown to. At Design.Goal the arm is Better.
+// Evidence is the wealth of the bets on the arm, which starts at 1. At Design.Goal the arm is Better.
 func (t *Test) Evidence() float64 { return t.evidence(forArm) }
 
 // Futile reports whether a gain of the design's effect is unlikely, as the evidence stands.
@@ -98,7 +98,7 @@ func (t *Test) IntervalAt(level float64) analysis.Interval {
 	return analysis.Interval{t.bound(forArm, goal), t.bound(againstArm, goal)}
 }
 
-// bound is the mean furthest to its own side that a side has ruled out, or the far end of the scale.
+// bound finds one end of the interval by bisection: the furthest mean that the bets on this side rule out.
 func (t *Test) bound(s side, goal float64) float64 {
 	ruledOut, open := -float64(s), float64(s)
 	for range 50 {
@@ -118,10 +118,10 @@ func (t *Test) evidence(s side) float64 {
 
 // beyondEffect is a side's evidence that the other is not ahead by as much as the design's effect.
 func (t *Test) beyondEffect(s side) float64 {
-	return t.total(func(b *bet) float64 { return b.wealth(s) - b.fair })
+	return t.total(func(b *bet) float64 { return b.wealth(s) - b.atEffect })
 }
 
-// total adds up the bets. Splitting one unit between fair bets is itself a fair bet.
+// total adds up the strategies' wealth. A weighted mean of test martingales is itself one.
 func (t *Test) total(logWealth func(*bet) float64) float64 {
 	var sum float64
 	for i := range t.bets {

@@ -1,14 +1,17 @@
 package simulation
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -56,7 +59,7 @@ func (p Population) Unlock(effect float64) Case {
 	}
 }
 
-// Cancelling deals the control's chances out to other tasks: large gains and losses that sum to zero.
+// Cancelling gives the arm the control's chances on other tasks: large gains and losses that sum to zero.
 func (p Population) Cancelling(random *rand.Rand) World {
 	world := p.Same(random)
 	world.Arm = append([]float64{world.Control[p.Tasks-1]}, world.Control[:p.Tasks-1]...)
@@ -87,8 +90,8 @@ func (p Population) TradeOff(random *rand.Rand) World {
 	return world
 }
 
-// Nudged is a rule that fires in the given share of trials and rescues enough of them to
-// gain effect, or all of them. With no effect the nudged trial loops on.
+// Nudged models a rule that fires in the given share of trials, and rescues enough of them to
+// gain effect, or all if that is too few. With no effect, the trial keeps looping after the nudge.
 func (p Population) Nudged(fires, effect float64, forked bool) Case {
 	loop := &Loop{Chance: fires, NudgeCost: 0.8, Forked: forked}
 	if effect == 0 {
@@ -134,4 +137,46 @@ func OneOf(worlds ...World) Case {
 
 func timesOdds(chances []float64, factor float64) []float64 {
 	return lists.Map(chances, func(chance float64) float64 { return chance * factor / (chance*factor + 1 - chance) })
+}
+
+// Pairing is two arms of a table of results, with each cell's mean score taken as its chance of passing.
+type Pairing struct {
+	World
+	ArmName, ControlName string
+}
+
+// Pairings lists every ordered pair of arms that share a task, on the tasks that they share.
+func Pairings(entries []imports.Entry) []Pairing {
+	scores := map[string]map[string][]float64{}
+	for _, entry := range entries {
+		if !analysis.ValidScore(entry.Score) {
+			continue
+		}
+		if scores[entry.Arm] == nil {
+			scores[entry.Arm] = map[string][]float64{}
+		}
+		scores[entry.Arm][entry.Task] = append(scores[entry.Arm][entry.Task], *entry.Score)
+	}
+	var pairings []Pairing
+	arms := slices.Sorted(maps.Keys(scores))
+	for _, arm := range arms {
+		for _, control := range arms {
+			if pairing := pair(scores[arm], scores[control]); len(pairing.Arm) > 0 {
+				pairing.ArmName, pairing.ControlName = arm, control
+				pairings = append(pairings, pairing)
+			}
+		}
+	}
+	return pairings
+}
+
+func pair(arm, control map[string][]float64) Pairing {
+	var pairing Pairing
+	for _, task := range slices.Sorted(maps.Keys(arm)) {
+		if control[task] != nil {
+			pairing.Arm = append(pairing.Arm, stat.Mean(arm[task], nil))
+			pairing.Control = append(pairing.Control, stat.Mean(control[task], nil))
+		}
+	}
+	return pairing
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 )
 
 var fractional = Population{Tasks: 46, Alpha: 0.3, Beta: 0.3, Fractional: true}
@@ -110,10 +111,10 @@ func TestForksPayForTheSharedPartOnce(t *testing.T) {
 }
 
 func TestPairingsUseSharedTasksAndValidScores(t *testing.T) {
-	entry := func(arm, task string, score float64) notebook.Entry {
-		return notebook.Entry{Trial: notebook.Trial{Arm: arm, Task: task, Score: &score}}
+	entry := func(arm, task string, score float64) imports.Entry {
+		return imports.Entry{Trial: notebook.Trial{Arm: arm, Task: task, Score: &score}}
 	}
-	pairings := Pairings([]notebook.Entry{
+	pairings := Pairings([]imports.Entry{
 		entry("a", "x", 1), entry("a", "x", 0), entry("a", "y", 1), entry("b", "x", 0), entry("b", "y", 7),
 	})
 	require.Len(t, pairings, 4)

@@ -16,7 +16,7 @@ type World struct {
 	Effect       float64 // when set, replaces the planned effect, as screening does
 }
 
-// Loop is a failure that a rule nudges the arm out of. The control stays in it.
+// Loop models an agent stuck in a loop. A rule nudges the arm out of it, and the control stays in it.
 type Loop struct {
 	Chance    float64
 	NudgeCost float64 // of the arm's trial from the nudge on

@@ -30,10 +30,10 @@ func unscreened(e experiments.Experiment) sequential.Design {
 	return sequential.Design{Effect: e.Design.Effect, Arms: len(e.Arms) - 1, Tasks: len(e.Tasks), TestHarm: e.Design.Harm == experiments.TestHarm}
 }
 
-// MaxBlocks is the cap of a file that sets no attempts. It takes nothing from
+// MaxBlocks is the cap for an experiment that sets no attempts. It ignores
 // history, so that the same file always has the same cap.
 func MaxBlocks(e experiments.Experiment) int {
-	if e.Design.Harm == "" { // an earlier release stored it, with this cap
+	if e.Design.Harm == "" { // a plan from an earlier release, which used this cap
 		return unscreened(e).MaxBlocks(analysis.AssumedVariance)
 	}
 	return unscreened(e).MaxBlocks(sequential.CapVariance)

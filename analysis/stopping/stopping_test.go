@@ -16,10 +16,10 @@ import (
 const testTasks, testBlocks = 5, 150
 
 func blank(arms int) *Monitor {
-	return New(Sheet{Design: sequential.Design{Effect: 0.2, Arms: arms - 1, Tasks: testTasks, TestHarm: true}, Blocks: testBlocks, Scores: make([][]float64, arms)})
+	return New(Scoreboard{Design: sequential.Design{Effect: 0.2, Arms: arms - 1, Tasks: testTasks, TestHarm: true}, Blocks: testBlocks, Scores: make([][]float64, arms)})
 }
 
-func at(block, arm int) Place { return Place{Block: block, Task: block % testTasks, Arm: arm} }
+func at(block, arm int) Position { return Position{Block: block, Task: block % testTasks, Arm: arm} }
 
 // play ends whole blocks in order until the monitor is done, and counts them.
 func play(m *Monitor, score func(block, arm int) *float64) (blocks int) {
@@ -33,7 +33,7 @@ func play(m *Monitor, score func(block, arm int) *float64) (blocks int) {
 
 func armsWin(_, arm int) *float64 { return new(min(1, float64(arm))) }
 
-func invalidAt(places ...Place) func(block, arm int) *float64 {
+func invalidAt(places ...Position) func(block, arm int) *float64 {
 	return func(block, arm int) *float64 {
 		for _, place := range places {
 			if place == at(block, arm) {
@@ -59,13 +59,13 @@ func TestTheOrderOfEndingDecidesNothing(t *testing.T) {
 		for _, i := range random.Perm(len(scores)) {
 			shuffled.Add(at(i/arms, i%arms), scores[i])
 		}
-		require.Equal(t, inOrder.Bets, shuffled.Bets)
+		require.Equal(t, inOrder.Tests, shuffled.Tests)
 
-		text, err := json.Marshal(shuffled.Sheet)
+		text, err := json.Marshal(shuffled.Scoreboard)
 		require.NoError(t, err)
-		var sheet Sheet
-		require.NoError(t, json.Unmarshal(text, &sheet))
-		require.Equal(t, inOrder.Bets, New(sheet).Bets)
+		var board Scoreboard
+		require.NoError(t, json.Unmarshal(text, &board))
+		require.Equal(t, inOrder.Tests, New(board).Tests)
 	}
 }
 
@@ -78,13 +78,13 @@ func TestAGapHoldsOnlyTheArmsThatNeedIt(t *testing.T) {
 			}
 		}
 	}
-	require.Equal(t, []int{3, 1, 1}, []int{m.Bets[0].Reached, m.Bets[1].Reached, m.Front()})
+	require.Equal(t, []int{3, 1, 1}, []int{m.Tests[0].Reached, m.Tests[1].Reached, m.Front()})
 }
 
 func TestAWinRunsOnUntilItSurvivesItsInvalidTrials(t *testing.T) {
 	m := blank(2)
 	blocks := play(m, invalidAt(at(2, Control), at(2, 1)))
-	bet := m.Bets[0]
+	bet := m.Tests[0]
 	require.Equal(t, sequential.Better, bet.State())
 	require.Equal(t, bet.Blocks()+1, bet.Reached, "the block is skipped")
 	require.Greater(t, blocks, bet.Reached)
@@ -97,7 +97,7 @@ func TestAWinRunsOnUntilItSurvivesItsInvalidTrials(t *testing.T) {
 func TestHarmIsShownOrRuledOutWhateverTheInvalidTrialsScored(t *testing.T) {
 	for want, c := range map[sequential.State]struct {
 		score float64 // of the arm, where the control scores 1
-		fill  analysis.Fill
+		fill  analysis.Imputation
 	}{sequential.Worse: {0, forArm}, sequential.NotBetter: {1, againstArm}} {
 		m := blank(2)
 		blocks := play(m, func(block, arm int) *float64 {
@@ -106,9 +106,9 @@ func TestHarmIsShownOrRuledOutWhateverTheInvalidTrialsScored(t *testing.T) {
 			}
 			return &[]float64{1, c.score}[arm]
 		})
-		stressed, _ := m.Rescored(m.Bets[0], c.fill)
-		require.Equal(t, []sequential.State{want, want}, []sequential.State{m.Bets[0].State(), stressed.State()})
-		require.Greater(t, blocks, m.Bets[0].Reached)
+		confirming, _ := m.Rescored(m.Tests[0], c.fill)
+		require.Equal(t, []sequential.State{want, want}, []sequential.State{m.Tests[0].State(), confirming.State()})
+		require.Greater(t, blocks, m.Tests[0].Reached)
 		require.Empty(t, m.Retries())
 	}
 }
@@ -131,14 +131,14 @@ func TestNoRetryTouchesADecision(t *testing.T) {
 		}
 	}
 	require.Equal(t, []bool{false, true}, []bool{m.Wants(1), m.Wants(2)})
-	require.Equal(t, []Place{at(3, 2), at(100, Control)}, m.Retries())
+	require.Equal(t, []Position{at(3, 2), at(100, Control)}, m.Retries())
 
-	decided := *m.Bets[0]
+	decided := *m.Tests[0]
 	for _, place := range m.Retries() {
 		m.Add(place, new(1.0))
 	}
-	require.Equal(t, decided, *m.Bets[0])
-	require.Equal(t, 4, m.Bets[1].Blocks(), "the retried block is back")
+	require.Equal(t, decided, *m.Tests[0])
+	require.Equal(t, 4, m.Tests[1].Blocks(), "the retried block is back")
 }
 
 func TestDesignFollowsScreeningButTheCapDoesNot(t *testing.T) {

@@ -46,6 +46,7 @@ func TestIntervalsOfRatiosCoverUnderHeavyTails(t *testing.T) {
 		pair, _ := experiment(r, of, s)
 		arm, control := of.cells(r, 0, s.tasks)
 		ratio, _ := analysis.CompareUse(uses(pair.Arm), uses(pair.Control))
-		return arm.mean/control.mean < ratio.Interval[0] || ratio.Interval[1] < arm.mean/control.mean
+		truth := arm.mean / control.mean
+		return ratio.Interval != nil && (truth < ratio.Interval[0] || ratio.Interval[1] < truth)
 	}))
 }

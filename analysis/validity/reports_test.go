@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/nightlab-dev/nightlab/analysis"
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/gate"
+	"github.com/nightlab-dev/nightlab/analysis/results/gate"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -88,7 +88,7 @@ func TestLostFailuresMakeFewFalseGains(t *testing.T) {
 func TestLostFailuresSeldomHideALoss(t *testing.T) {
 	losing(t, everywhere("a loss of 0.1", passes(0.85), passes(0.95)), size{20, 8, 8}, func(r report.Report) bool {
 		result, err := gate.Gate{NoRegression: true}.Check(r)
-		return err != nil || result.Outcome == gate.Passed || r.Comparisons[0].Verdict == analysis.NoMeaningfulDifference
+		return err != nil || result.Answer == gate.Passed || r.Comparisons[0].Verdict == analysis.NoMeaningfulDifference
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -34,16 +34,16 @@ func addExperimentFlag(command *cobra.Command) *string {
 }
 
 // formatFlag is a --format flag.
-type formatFlag struct{ view.Format }
+type formatFlag struct{ render.Format }
 
 func addFormatFlag(command *cobra.Command) *formatFlag {
-	flag := &formatFlag{view.Terminal}
+	flag := &formatFlag{render.Terminal}
 	command.Flags().Var(flag, "format", "table, markdown, json or csv")
 	return flag
 }
 
 func (f *formatFlag) Set(text string) (err error) {
-	f.Format, err = view.ParseFormat(text)
+	f.Format, err = render.ParseFormat(text)
 	return err
 }
 

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/claims"
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/analysis/results/claims"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
@@ -30,7 +32,7 @@ func newClaimCommand(app *app) *cobra.Command {
 		if writes && (withdraws || len(args) == 0) || flags.Changed("reason") && !withdraws {
 			return badinput.Errorf("give either TEXT, with --experiment, --arm and --direction; or --withdraw NUMBER, with --reason")
 		}
-		lab, err := notebook.Open(app.labDir)
+		lab, err := notebook.Open(command.Context(), app.labDir)
 		switch {
 		case err != nil:
 			return err
@@ -43,13 +45,13 @@ func newClaimCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return app.claim(*name, text, *arm, *direction)
+		return app.claim(command.Context(), *name, text, *arm, *direction)
 	}
 	return command
 }
 
-func (a *app) claim(name, text, arm, direction string) error {
-	experiment, err := a.experimentNamed(name)
+func (a *app) claim(ctx context.Context, name, text, arm, direction string) error {
+	experiment, err := a.experimentNamed(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -60,7 +62,7 @@ func (a *app) claim(name, text, arm, direction string) error {
 	if len(claim.Announced) > 0 {
 		a.say("that is claim %d already", claim.Number)
 	}
-	return claims.Announce(experiment.Lab, func(c claims.Claim) error { return a.print("%s", c.News()) })
+	return claims.Announce(experiment.Lab, func(c claims.Claim) error { return a.print("%s", c.Announcement()) })
 }
 
 func (a *app) withdraw(lab *notebook.Lab, number int, reason string) error {
@@ -75,13 +77,13 @@ func (a *app) listClaims(lab *notebook.Lab) error {
 	if err != nil {
 		return err
 	}
-	return all.Document().Write(a.stdout, view.Terminal)
+	return all.Document().Write(a.stdout, render.Terminal)
 }
 
-// announceClaims names the claims that changed standing. Trouble with them leaves the command's own result alone.
+// announceClaims names the claims that changed status. An error here does not change the command's own result.
 func (a *app) announceClaims(lab *notebook.Lab) {
 	err := claims.Announce(lab, func(c claims.Claim) error {
-		a.say("%s", c.News())
+		a.say("%s", c.Announcement())
 		return nil
 	})
 	if err != nil {

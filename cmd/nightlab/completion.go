@@ -129,7 +129,7 @@ func offering(list func(command *cobra.Command, args []string) []string) cobra.C
 	}
 }
 
-// fitting keeps each choice once. Imported names can hold anything, so it drops those that a terminal would obey.
+// fitting keeps each choice once. Imported names can hold anything, so it drops those with control characters.
 func fitting(choices []string, typed string) []string {
 	kept := lists.Filter(choices, func(choice string) bool {
 		return choice != "" && strings.HasPrefix(choice, typed) && safetext.Terminal(choice) == choice && !strings.ContainsAny(choice, "\n\t")

@@ -37,7 +37,7 @@ func TestCompletion(t *testing.T) {
 	require.Equal(t, ":6", complete(t, "show demo/"))
 	require.Equal(t, []string{"."}, filesHere(t))
 
-	lab, err := notebook.Create(".nightlab")
+	lab, err := notebook.Create(t.Context(), ".nightlab")
 	require.NoError(t, err)
 	demo, err := lab.Draft(experiments.Experiment{
 		Name: "demo", Control: "control", Arms: []experiments.Arm{{Name: "control"}, {Name: "careful"}},

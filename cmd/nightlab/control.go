@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,7 +46,7 @@ func newResumeCommand(app *app) *cobra.Command {
 	}
 	options := addRunFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		experiment, status, err := app.steerable(args)
+		experiment, status, err := app.steerable(command.Context(), args)
 		if err != nil {
 			return err
 		}
@@ -58,8 +59,8 @@ func newResumeCommand(app *app) *cobra.Command {
 }
 
 // steerable opens an experiment that is not imported, and reads its status.
-func (a *app) steerable(args []string) (*notebook.Experiment, notebook.Status, error) {
-	experiment, err := a.experiment(args)
+func (a *app) steerable(ctx context.Context, args []string) (*notebook.Experiment, notebook.Status, error) {
+	experiment, err := a.experiment(ctx, args)
 	if err != nil {
 		return nil, notebook.Status{}, err
 	}
@@ -70,37 +71,41 @@ func (a *app) steerable(args []string) (*notebook.Experiment, notebook.Status, e
 	return experiment, status, err
 }
 
-// clusterPatience is how long a command waits for a worker to act.
-const clusterPatience = 15 * time.Second
+// workerPatience is how long a command waits for a worker to act.
+const workerPatience = 15 * time.Second
 
 // steer asks a live run to enter a state, and waits until it has.
 func (a *app) steer(ctx context.Context, args []string, want notebook.State) error {
-	experiment, status, err := a.steerable(args)
+	experiment, status, err := a.steerable(ctx, args)
 	if err != nil {
 		return err
 	}
 	if !status.State.Live() {
 		return badinput.Errorf("%s is not running: it is %s", experiment.Name(), status.State)
 	}
-	remote, err := worker.Reach(ctx, experiment, a.temporal)
+	client, err := worker.Connect(ctx, experiment, a.temporal)
 	if err != nil {
 		return err
 	}
-	defer remote.Close()
-	switch {
-	case want == notebook.Cancelled:
-		err = remote.Cancel(ctx)
-	case want == notebook.Running && status.OnCluster():
-		err = remote.Attach(ctx, status)
+	defer client.Close()
+	switch want {
+	case notebook.Cancelled:
+		err = client.Cancel(ctx, status)
+	case notebook.Paused:
+		err = client.Pause(ctx)
 	default:
-		err = remote.SetPaused(ctx, want == notebook.Paused)
+		err = client.Resume(ctx, status)
 	}
-	for asked := time.Now(); err == nil && ctx.Err() == nil && status.State != want && status.State.Live(); {
-		if status.OnCluster() && time.Since(asked) > clusterPatience {
-			return a.print("%s: asked, and still %s; a worker will act on it once one is up and has examined the tasks", experiment.Name(), status.State)
+	for asked := time.Now(); err == nil && ctx.Err() == nil; time.Sleep(20*time.Millisecond + time.Since(asked)/10) {
+		if status, err = a.liveStatus(ctx, experiment); hasReached(status, want) {
+			break
 		}
-		time.Sleep(20*time.Millisecond + time.Since(asked)/10)
-		status, err = experiment.Status()
+		if time.Since(asked) > workerPatience {
+			if status.OnCluster() && status.State != want {
+				return a.print("%s: asked, and still %s; a worker will act on it once one is up and has examined the tasks", experiment.Name(), status.State)
+			}
+			break
+		}
 	}
 	if err == nil && want == notebook.Cancelled {
 		err = awaitExit(ctx, experiment)
@@ -109,6 +114,14 @@ func (a *app) steer(ctx context.Context, args []string, want notebook.State) err
 		return err
 	}
 	return a.print("%s: %s", experiment.Name(), status.State)
+}
+
+// hasReached counts a pause only once no trial will send another request.
+func hasReached(status notebook.Status, want notebook.State) bool {
+	if status.State == notebook.Paused && want == notebook.Paused {
+		return !slices.ContainsFunc(status.Underway, func(one notebook.Underway) bool { return !one.Suspending })
+	}
+	return status.State == want || !status.State.Live()
 }
 
 // awaitExit returns once the run has let go of the experiment, so that the next is not refused.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 )
 
 func newDoctorCommand(app *app) *cobra.Command {
@@ -16,7 +16,7 @@ func newDoctorCommand(app *app) *cobra.Command {
 		Args:    arguments(0, math.MaxInt),
 		RunE: func(command *cobra.Command, programs []string) error {
 			var failure error
-			for _, finding := range machine.Diagnose(command.Context(), programs) {
+			for _, finding := range environment.Diagnose(command.Context(), programs) {
 				mark, fix := "ok", ""
 				if !finding.OK {
 					mark, failure = "FAIL", &exitError{exitFailed, "something needs mending; see above"}

@@ -6,10 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/activities/gather"
-	"github.com/nightlab-dev/nightlab/analysis/report/export"
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/activities/trialdetail"
+	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/analysis/results/export"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 )
 
 func newExportCommand(app *app) *cobra.Command {
@@ -22,21 +23,21 @@ func newExportCommand(app *app) *cobra.Command {
 	dir := command.Flags().String("to", "", "a new or empty folder")
 	cobra.CheckErr(command.MarkFlagRequired("to"))
 	command.RunE = func(command *cobra.Command, args []string) error {
-		experiment, err := app.experiment(args)
+		experiment, err := app.experiment(command.Context(), args)
 		if err != nil {
 			return err
 		}
-		return experiment.WithArchive(func(archive *notebook.Archive) error { return app.export(command.Context(), experiment, archive, *dir) })
+		return imports.WithArchive(experiment, func(archive *imports.Archive) error { return app.export(command.Context(), experiment, archive, *dir) })
 	}
 	return command
 }
 
-func (a *app) export(ctx context.Context, experiment *notebook.Experiment, archive *notebook.Archive, dir string) error {
+func (a *app) export(ctx context.Context, experiment *notebook.Experiment, archive *imports.Archive, dir string) error {
 	results, err := experiment.Results()
 	if err != nil {
 		return err
 	}
-	request := export.Export{Results: results, Version: buildInfo().Main.Version, Tickets: func(trial notebook.Trial) ([]notebook.Detail, error) {
+	request := export.Export{Results: results, Version: buildInfo().Main.Version, Tickets: func(trial notebook.Trial) ([]imports.Detail, error) {
 		if experiment.Imported() {
 			return archive.Tickets(trial.ID)
 		}
@@ -44,15 +45,15 @@ func (a *app) export(ctx context.Context, experiment *notebook.Experiment, archi
 		if err != nil {
 			return nil, err
 		}
-		return gather.WholeTickets(slot)
+		return trialdetail.WholeTickets(slot)
 	}}
 	written, err := request.To(ctx, dir)
 	if err != nil {
 		return err
 	}
 	if written.Freed > 0 {
-		a.say("warning: there are no patches for %s, whose files `nightlab gc` freed", view.Plural(written.Freed, "trial"))
+		a.say("warning: there are no patches for %s, whose files `nightlab gc` freed", render.Plural(written.Freed, "trial"))
 	}
 	return a.print("Wrote %s to %s (trajectories: %d, patches: %d), with a row for each in %s.",
-		view.Plural(written.Trials, "trial"), dir, written.Trajectories, written.Patches, filepath.Join(dir, export.Table))
+		render.Plural(written.Trials, "trial"), dir, written.Trajectories, written.Patches, filepath.Join(dir, export.Table))
 }

@@ -40,7 +40,7 @@ func (a *app) acceptFolders(command *cobra.Command) *cobra.Command {
 			}
 			return withFile(command, args)
 		}
-		lab, err := notebook.Create(a.labDir)
+		lab, err := notebook.Create(command.Context(), a.labDir)
 		if err != nil {
 			return err
 		}

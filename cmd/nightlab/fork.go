@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/pflag"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/analysis/results/trialview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -41,7 +41,7 @@ func newForkCommand(app *app) *cobra.Command {
 		if ask.Attempts < 1 || ask.Attempts > maxForks {
 			return badinput.Errorf("--attempts must be from 1 to %d", maxForks)
 		}
-		slot, err := app.slot(args[0])
+		slot, err := app.slot(command.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func forkCommandAt(trial string, flags *pflag.FlagSet, ticket, turn int) string 
 }
 
 // writeForks stands in for the report of an experiment of hand-picked forks.
-func (a *app) writeForks(experiment *notebook.Experiment, format view.Format) (notebook.Results, error) {
+func (a *app) writeForks(experiment *notebook.Experiment, format render.Format) (notebook.Results, error) {
 	results, err := experiment.Results()
 	if err != nil {
 		return results, err

@@ -38,7 +38,7 @@ func newGCCommand(app *app) *cobra.Command {
 		return err
 	})
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		lab, err := notebook.Open(app.labDir)
+		lab, err := notebook.Open(command.Context(), app.labDir)
 		if err != nil {
 			return err
 		}

@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/notebook/importers"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -28,12 +29,12 @@ func newImportCommand(app *app) *cobra.Command {
 		Example: "  nightlab import runs/ jobs/ --as march\n  nightlab import results.csv --as prompts --control baseline",
 		Args:    arguments(1, math.MaxInt),
 	}
-	var request notebook.Import
+	var request imports.Request
 	command.Flags().StringVar(&request.Name, "as", "", "the experiment's name")
 	command.Flags().StringVar(&request.Control, "control", "", "the arm to compare the others with (default the one named control, else the first)")
 	cobra.CheckErr(command.MarkFlagRequired("as"))
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		spool, err := notebook.NewSpool()
+		spool, err := imports.NewSpool()
 		if err != nil {
 			return err
 		}
@@ -42,12 +43,12 @@ func newImportCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		lab, err := notebook.Create(app.labDir)
+		lab, err := notebook.Create(command.Context(), app.labDir)
 		if err != nil {
 			return err
 		}
 		request.Source, request.Entries = filepath.Base(args[0]), source.Entries
-		receipt, err := lab.Import(command.Context(), request)
+		receipt, err := imports.Add(command.Context(), lab, request)
 		if err != nil {
 			return err
 		}
@@ -66,19 +67,19 @@ func newImportCommand(app *app) *cobra.Command {
 	return command
 }
 
-func (a *app) printReceipt(receipt notebook.Receipt) error {
+func (a *app) printReceipt(receipt imports.Receipt) error {
 	if receipt.Repeated > 0 {
-		a.say("left out %s that repeated an earlier one", view.Plural(receipt.Repeated, "trial"))
+		a.say("left out %s that repeated an earlier one", render.Plural(receipt.Repeated, "trial"))
 	}
 	if receipt.Revised > 0 {
-		a.say("warning: %s had the stored score, but other figures; the stored figures stand", view.Plural(receipt.Revised, "row"))
+		a.say("warning: %s had the stored score, but other figures; the stored figures stand", render.Plural(receipt.Revised, "row"))
 	}
 	if len(receipt.Shared) > 0 {
 		a.say("some of these trials are in %s too; leaderboards, claims and history count them once",
-			view.Some(lists.Map(receipt.Shared, func(s notebook.Shared) string { return s.Experiment })))
+			render.Some(lists.Map(receipt.Shared, func(s notebook.Shared) string { return s.Experiment })))
 	}
 	planned := receipt.Plan.Experiment
-	added := view.Plural(receipt.Added, "trial")
+	added := render.Plural(receipt.Added, "trial")
 	if receipt.Invalid > 0 {
 		added += fmt.Sprintf(" (%d invalid, with no score)", receipt.Invalid)
 	}
@@ -86,5 +87,5 @@ func (a *app) printReceipt(receipt notebook.Receipt) error {
 		added += fmt.Sprintf("; %d already stored", receipt.Known)
 	}
 	return a.print("%s: added %s. It has %s on %s, and the control is %s.\nNext: nightlab report %[1]s",
-		planned.Name, added, view.Plural(len(planned.Arms), "arm"), view.Plural(len(planned.Tasks), "task"), planned.Control)
+		planned.Name, added, render.Plural(len(planned.Arms), "arm"), render.Plural(len(planned.Tasks), "task"), planned.Control)
 }

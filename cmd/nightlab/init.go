@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/examples"
 	"github.com/nightlab-dev/nightlab/experiments/draft"
 )
@@ -47,5 +47,5 @@ func (a *app) draftTask(ctx context.Context, rev, dir string) error {
 		a.say("warning: %s", warning)
 	}
 	return a.print("Drafted %s: %s for the checks, %s for the solution.\nRewrite its prompt, which is the commit message, so that it does not give the answer away. Then:\n  nightlab check %s",
-		drafted.TaskFile, view.Plural(drafted.Tests, "file"), view.Plural(drafted.Solved, "file"), drafted.ExperimentFile)
+		drafted.TaskFile, render.Plural(drafted.Tests, "file"), render.Plural(drafted.Solved, "file"), drafted.ExperimentFile)
 }

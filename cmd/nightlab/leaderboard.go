@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/leaderboard"
+	"github.com/nightlab-dev/nightlab/analysis/results/leaderboard"
 )
 
 func newLeaderboardCommand(app *app) *cobra.Command {
@@ -14,8 +14,8 @@ func newLeaderboardCommand(app *app) *cobra.Command {
 	}
 	suite := command.Flags().String("suite", "", "count only the tasks of this suite")
 	format := addFormatFlag(command)
-	command.RunE = func(_ *cobra.Command, names []string) error {
-		all, retired, err := app.survey(names)
+	command.RunE = func(command *cobra.Command, names []string) error {
+		all, retired, err := app.allResults(command.Context(), names)
 		if err != nil {
 			return err
 		}

@@ -11,8 +11,8 @@ import (
 	"syscall"
 
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // The exit codes are a documented interface.
@@ -83,7 +83,7 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 		return exit.code
 	case ctx.Err() != nil:
 		return exitInterrupted
-	case !a.began || badinput.Is(err) || errors.As(err, new(*yamlfile.Error)):
+	case !a.began || badinput.Is(err) || errors.As(err, new(*configfile.Error)):
 		return exitBadInput
 	}
 	return exitFailed

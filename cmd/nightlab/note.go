@@ -29,7 +29,7 @@ func newNoteCommand(app *app) *cobra.Command {
 		if note.Trial != "" {
 			*name, _, _ = strings.Cut(note.Trial, "/")
 		}
-		experiment, err := app.experimentNamed(*name)
+		experiment, err := app.experimentNamed(command.Context(), *name)
 		if err != nil {
 			return err
 		}

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/claims"
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/analysis/results/claims"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -13,8 +13,8 @@ func newNotebookCommand(app *app) *cobra.Command {
 		Use:     "notebook [NAME...]",
 		Short:   "Print claims, verdicts, designs, amendments and notes as Markdown",
 		Example: "  nightlab notebook > NOTEBOOK.md\n  nightlab notebook demo",
-		RunE: func(_ *cobra.Command, names []string) error {
-			lab, err := notebook.Open(app.labDir)
+		RunE: func(command *cobra.Command, names []string) error {
+			lab, err := notebook.Open(command.Context(), app.labDir)
 			if err != nil {
 				return err
 			}
@@ -22,7 +22,7 @@ func newNotebookCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return document.Write(app.stdout, view.Markdown)
+			return document.Write(app.stdout, render.Markdown)
 		},
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
@@ -66,6 +66,6 @@ func verdictInWords(lab *notebook.Lab, name string, ending error) (state, words 
 		return "", "", err
 	}
 	var summary strings.Builder
-	err = report.BuildInPlace(results).Write(&summary, view.Terminal)
+	err = report.BuildInPlace(results).Write(&summary, render.Terminal)
 	return string(results.State), strings.TrimSpace(summary.String()), err
 }

@@ -3,17 +3,17 @@ package main
 import (
 	"context"
 
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/activities/machine"
 	"github.com/nightlab-dev/nightlab/activities/preflight"
-	"github.com/nightlab-dev/nightlab/analysis/report/tasklist"
+	"github.com/nightlab-dev/nightlab/analysis/results/tasklist"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
 // experiment opens the experiment named in args, or else the lab's only one.
-func (a *app) experiment(args []string) (*notebook.Experiment, error) {
-	lab, err := notebook.Open(a.labDir)
+func (a *app) experiment(ctx context.Context, args []string) (*notebook.Experiment, error) {
+	lab, err := notebook.Open(ctx, a.labDir)
 	if err != nil {
 		return nil, err
 	}
@@ -23,24 +23,24 @@ func (a *app) experiment(args []string) (*notebook.Experiment, error) {
 	return lab.OnlyExperiment()
 }
 
-func (a *app) experimentNamed(name string) (*notebook.Experiment, error) {
+func (a *app) experimentNamed(ctx context.Context, name string) (*notebook.Experiment, error) {
 	if name == "" {
-		return a.experiment(nil)
+		return a.experiment(ctx, nil)
 	}
-	return a.experiment([]string{name})
+	return a.experiment(ctx, []string{name})
 }
 
-func (a *app) slot(id string) (*notebook.Slot, error) {
-	lab, err := notebook.Open(a.labDir)
+func (a *app) slot(ctx context.Context, id string) (*notebook.Slot, error) {
+	lab, err := notebook.Open(ctx, a.labDir)
 	if err != nil {
 		return nil, err
 	}
 	return lab.FindSlot(id)
 }
 
-// survey gathers the results of the named experiments, or else of all, and the lab's retired tasks.
-func (a *app) survey(names []string) ([]notebook.Results, map[string]notebook.Retirement, error) {
-	lab, err := notebook.Open(a.labDir)
+// allResults gathers the results of the named experiments, or else of all, and the lab's retired tasks.
+func (a *app) allResults(ctx context.Context, names []string) ([]notebook.Results, map[string]notebook.Retirement, error) {
+	lab, err := notebook.Open(ctx, a.labDir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -53,7 +53,7 @@ func (a *app) survey(names []string) ([]notebook.Results, map[string]notebook.Re
 }
 
 func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiments.File, error) {
-	lab, err := notebook.Create(a.labDir)
+	lab, err := notebook.Create(ctx, a.labDir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -70,11 +70,11 @@ func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiment
 func (a *app) inspection(lab *notebook.Lab, planned experiments.Experiment, file *experiments.File, models *gateway.Gateway) preflight.Inspection {
 	return preflight.Inspection{
 		Lab: lab, Experiment: planned, File: file, Gateway: models,
-		NewHost: func() (*machine.Host, error) { return a.host(lab, planned) },
+		NewHost: func() (*environment.Host, error) { return a.host(lab, planned) },
 		OnProof: func(task string) { a.say("proving the task %s", task) },
 	}
 }
 
-func (a *app) host(lab *notebook.Lab, planned experiments.Experiment) (*machine.Host, error) {
-	return machine.NewHost(lab, planned, func(notice string) { a.say("%s", notice) })
+func (a *app) host(lab *notebook.Lab, planned experiments.Experiment) (*environment.Host, error) {
+	return environment.NewHost(lab, planned, func(notice string) { a.say("%s", notice) })
 }

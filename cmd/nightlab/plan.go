@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/plan"
+	"github.com/nightlab-dev/nightlab/analysis/results/plan"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 

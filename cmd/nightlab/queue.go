@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
@@ -48,15 +48,15 @@ func (a *app) runFiles(ctx context.Context, paths []string, options runOptions) 
 	}
 	for i, file := range files {
 		a.say("checking %s", paths[i])
-		if err := a.clearForQueue(ctx, lab, file, options.noCheck); err != nil {
+		if err := a.checkForQueue(ctx, lab, file, options.noCheck); err != nil {
 			return fmt.Errorf("%w\nNo experiment was started, because of %s", err, paths[i])
 		}
 	}
 	return a.runQueue(ctx, lab, files, options)
 }
 
-// clearForQueue finds now whatever would refuse the run when its turn came. The lab remembers the proofs.
-func (a *app) clearForQueue(ctx context.Context, lab *notebook.Lab, file *experiments.File, noCheck bool) error {
+// checkForQueue finds now whatever would refuse the run when its turn came. The lab remembers the proofs.
+func (a *app) checkForQueue(ctx context.Context, lab *notebook.Lab, file *experiments.File, noCheck bool) error {
 	if lab.Bucket != nil { // the sandboxes and the keys are the workers'
 		_, err := lab.Draft(file.Experiment)
 		return err
@@ -79,7 +79,7 @@ func (a *app) clearForQueue(ctx context.Context, lab *notebook.Lab, file *experi
 }
 
 func (a *app) runQueue(ctx context.Context, lab *notebook.Lab, files []*experiments.File, shared runOptions) error {
-	reports, worst, troubled := view.Series{Out: a.stdout, Format: shared.format.Format}, 0, []string{}
+	reports, worst, notDone := render.Series{Out: a.stdout, Format: shared.format.Format}, 0, []string{}
 	for i, file := range files {
 		a.say("experiment %d of %d: %s", i+1, len(files), file.Name)
 		var report bytes.Buffer
@@ -90,7 +90,7 @@ func (a *app) runQueue(ctx context.Context, lab *notebook.Lab, files []*experime
 			return err
 		}
 		if worst = max(worst, slices.Index(bestToWorst, code)); code != exitDone {
-			troubled = append(troubled, fmt.Sprintf("%s (exit code %d)", file.Name, code))
+			notDone = append(notDone, fmt.Sprintf("%s (exit code %d)", file.Name, code))
 		}
 		if ctx.Err() != nil {
 			worst = len(bestToWorst) - 1
@@ -100,8 +100,8 @@ func (a *app) runQueue(ctx context.Context, lab *notebook.Lab, files []*experime
 	if err := reports.Close(); err != nil {
 		return err
 	}
-	if len(troubled) == 0 {
+	if len(notDone) == 0 {
 		return &exitError{code: bestToWorst[worst]}
 	}
-	return &exitError{bestToWorst[worst], "not done: " + strings.Join(troubled, ", ")}
+	return &exitError{bestToWorst[worst], "not done: " + strings.Join(notDone, ", ")}
 }

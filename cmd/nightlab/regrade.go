@@ -9,7 +9,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/preflight"
 	"github.com/nightlab-dev/nightlab/activities/regrading"
-	"github.com/nightlab-dev/nightlab/analysis/report/regrade"
+	"github.com/nightlab-dev/nightlab/analysis/results/regrade"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
@@ -62,9 +62,9 @@ func newRegradeCommand(app *app) *cobra.Command {
 
 // edited loads the file that args name, or else the file of the experiment that they name.
 func (a *app) edited(ctx context.Context, args []string) (*notebook.Lab, *experiments.File, error) {
-	stored, err := a.experiment(args)
+	stored, err := a.experiment(ctx, args)
 	if badinput.Is(err) && len(args) > 0 && namesFile(args[0]) {
-		if _, err := notebook.Open(a.labDir); err != nil {
+		if _, err := notebook.Open(ctx, a.labDir); err != nil {
 			return nil, nil, err
 		}
 		return a.load(ctx, args[0])

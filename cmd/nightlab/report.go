@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/view"
+	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 )
 
-const htmlFormat view.Format = "html"
+const htmlFormat render.Format = "html"
 
 const reportFormats = "table, markdown, json, csv or html"
 
@@ -18,7 +18,7 @@ const reportFormats = "table, markdown, json, csv or html"
 type reportFormat struct{ formatFlag }
 
 func (f *reportFormat) Set(text string) error {
-	if f.Format = view.Format(text); f.Format != htmlFormat && f.formatFlag.Set(text) != nil {
+	if f.Format = render.Format(text); f.Format != htmlFormat && f.formatFlag.Set(text) != nil {
 		return fmt.Errorf("unknown format %q: use %s", text, reportFormats)
 	}
 	return nil
@@ -31,17 +31,17 @@ func newReportCommand(app *app) *cobra.Command {
 		Example: "  nightlab report demo\n  nightlab report demo --full\n  nightlab report demo --format json\n  nightlab report demo --format html > demo.html",
 		Args:    arguments(0, 1),
 	}
-	format := &reportFormat{formatFlag{view.Terminal}}
+	format := &reportFormat{formatFlag{render.Terminal}}
 	command.Flags().Var(format, "format", reportFormats)
 	control := command.Flags().String("control", "", "compare with this arm instead (imported results only)")
 	full := command.Flags().Bool("full", false, "add every table to the summary; json, csv and html are always whole")
 	gate := addGateFlags(command)
-	command.RunE = func(_ *cobra.Command, args []string) error {
+	command.RunE = func(command *cobra.Command, args []string) error {
 		if format.Format != htmlFormat {
 			// Most of the heap is the trials, which live to the end; by default it would grow to twice that.
 			debug.SetGCPercent(20)
 		}
-		experiment, err := app.experiment(args)
+		experiment, err := app.experiment(command.Context(), args)
 		if err != nil {
 			return err
 		}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/gate"
+	"github.com/nightlab-dev/nightlab/analysis/results/gate"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
@@ -23,7 +23,7 @@ func addGateFlags(command *cobra.Command) *gateFlags {
 	command.Example += "\n  nightlab report demo --require finding\n  nightlab report demo --no-regression --margin 0.05"
 	command.PreRunE = func(*cobra.Command, []string) error {
 		switch {
-		case flags.Changed("require") && !slices.Contains(gate.Ladder, g.Require):
+		case flags.Changed("require") && !slices.Contains(gate.Requirable, g.Require):
 			return badinput.Errorf("--require is lead, finding or general_finding, not %q", g.Require)
 		case flags.Changed("margin") && !g.NoRegression:
 			return badinput.Errorf("--margin goes with --no-regression")
@@ -55,9 +55,9 @@ func (g *gateFlags) exit(app *app, built report.Report) error {
 	switch {
 	case err != nil:
 		return err
-	case result.Outcome == gate.Failed:
+	case result.Answer == gate.Failed:
 		return &exitError{exitGateFailed, result.Why}
-	case result.Outcome == gate.Undecided:
+	case result.Answer == gate.Undecided:
 		return &exitError{exitIncomplete, result.Why}
 	}
 	app.say("%s", result.Why)

@@ -15,8 +15,8 @@ func newRetireCommand(app *app) *cobra.Command {
 	}
 	reason := command.Flags().String("reason", "", "why, for the record")
 	undo := command.Flags().Bool("undo", false, "put the task back")
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		lab, err := notebook.Open(app.labDir)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		lab, err := notebook.Open(command.Context(), app.labDir)
 		if err != nil {
 			return err
 		}

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightlab-dev/nightlab/activities/armdocs"
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/activities/library"
 	search "github.com/nightlab-dev/nightlab/activities/retrieval"
-	"github.com/nightlab-dev/nightlab/analysis/report/retrieval"
-	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/analysis/results/retrieval"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/pooling"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
@@ -43,7 +43,7 @@ func (a *app) retrieval(ctx context.Context, path, name string, k int) (result r
 	if err != nil {
 		return result, err
 	}
-	arm, err := library.Choose(file.Experiment, name)
+	arm, err := armdocs.Choose(file.Experiment, name)
 	if err != nil {
 		return result, err
 	}
@@ -51,10 +51,10 @@ func (a *app) retrieval(ctx context.Context, path, name string, k int) (result r
 	if err != nil {
 		return result, err
 	}
-	tickets, err := library.New(host, gateway.New(a.logger()), file.Sandbox).Rank(ctx, file, arm)
+	tickets, err := armdocs.New(host, gateway.New(a.logger()), file.Sandbox).Rank(ctx, file, arm)
 	if err != nil {
 		return result, err
 	}
 	all, err := lab.All()
-	return retrieval.Build(file.Experiment, arm, k, tickets, notebook.HistoryOf(all)), err
+	return retrieval.Build(file.Experiment, arm, k, tickets, pooling.HistoryOf(all)), err
 }

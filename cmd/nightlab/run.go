@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
-	"github.com/nightlab-dev/nightlab/activities/library"
-	"github.com/nightlab-dev/nightlab/activities/trial"
-	"github.com/nightlab-dev/nightlab/analysis/report"
-	"github.com/nightlab-dev/nightlab/analysis/report/tasklist"
+	"github.com/nightlab-dev/nightlab/activities/preflight"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/tasklist"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/bucket"
 	"github.com/nightlab-dev/nightlab/worker"
 )
@@ -28,8 +28,9 @@ type runOptions struct {
 	smoke    bool
 	file     *experiments.File // nil when a stored plan is resumed
 	format   *formatFlag
-	queued   bool                       // it passed its checks earlier, and nobody may be watching now
-	onBegin  func(*notebook.Experiment) // if set, is started beside the first trials
+	queued   bool   // it passed its checks earlier, and nobody may be watching now
+	onBegin  func() // if set, is called once the run is live
+	leave    bool   // submit to a cluster, and do not watch
 	began    bool
 }
 
@@ -71,11 +72,7 @@ func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Ex
 	var held bytes.Buffer
 	holding := *a
 	holding.stdout = &held
-	work := holding.workHere
-	if lab.Bucket != nil {
-		work = holding.workOnCluster
-	}
-	ending := work(ctx, lab, planned, options)
+	ending := holding.runAndReport(ctx, lab, planned, options)
 	if options.began || options.queued && ending != nil {
 		if err := a.notify(ctx, lab, planned.Name, options.file, ending); err != nil {
 			a.say("warning: notify failed: %v", err)
@@ -87,21 +84,39 @@ func (a *app) run(ctx context.Context, lab *notebook.Lab, planned experiments.Ex
 	return ending
 }
 
-func (a *app) workHere(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
-	lock, err := lab.Lock(ctx, planned.Name)
+func (a *app) runAndReport(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, options *runOptions) error {
+	const leastTakeover = 3 * time.Second // with less, a busy worker would pass for dead
+	if options.takeover < leastTakeover {
+		return badinput.Errorf("--takeover is %s; give %s or more", options.takeover, leastTakeover)
+	}
+	experiment, unlock, err := draftToRun(ctx, lab, planned, options.smoke)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
-	experiment, err := lab.Draft(planned)
-	if err != nil {
-		return err
-	}
+	defer unlock()
 	defer a.announceClaims(lab)
-	if err := a.work(ctx, experiment, options); err != nil {
+	if err := a.work(ctx, experiment, options); err != nil || options.leave {
 		return err
 	}
 	return a.conclude(experiment, options)
+}
+
+// draftToRun takes the experiment's lock. A run that a cluster has going on the same terms is joined without it.
+func draftToRun(ctx context.Context, lab *notebook.Lab, planned experiments.Experiment, smoke bool) (_ *notebook.Experiment, unlock func(), err error) {
+	lock, refusal := lab.Lock(ctx, planned.Name)
+	if refusal == nil {
+		experiment, err := lab.Draft(planned)
+		if err != nil {
+			return nil, nil, errors.Join(err, lock.Close())
+		}
+		return experiment, func() { _ = lock.Close() }, nil
+	}
+	if experiment, err := lab.Draft(planned); err == nil {
+		if status, err := experiment.Status(); err == nil && status.OnCluster() && status.Smoke == smoke {
+			return experiment, func() {}, nil
+		}
+	}
+	return nil, nil, refusal
 }
 
 // conclude prints the report of a run that has ended, and gives its exit code.
@@ -134,73 +149,77 @@ func (a *app) nameSmokeTrials(results notebook.Results) {
 	}
 }
 
-// openLedger gives nil if the experiment has nothing left to run.
-func (a *app) openLedger(experiment *notebook.Experiment) (*trial.Ledger, error) {
-	ledger, err := trial.OpenLedger(experiment)
-	if err != nil {
-		return nil, err
-	}
-	results, err := experiment.Results()
-	if err != nil {
-		return nil, err
-	}
-	if stopping.Complete(results) {
-		return nil, errors.Join(experiment.Register(), ledger.SetState(notebook.Finished, ""))
-	}
+func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options *runOptions) error {
 	planned := experiment.Plan.Experiment
+	before, err := experiment.OwnResults()
+	if err != nil {
+		return err
+	}
+	if !before.State.Live() && stopping.Complete(before) {
+		if options.leave {
+			a.say("%s has nothing left to run", planned.Name)
+		}
+		return a.markFinished(experiment)
+	}
 	for _, warning := range append(tasklist.Screener{Lab: experiment.Lab}.Warnings(planned), stopping.Warnings(planned)...) {
 		a.say("warning: %s", warning)
 	}
 	for _, why := range planned.WhyRepeats() {
 		a.say("%s", why)
 	}
-	return ledger, nil
-}
-
-func (a *app) work(ctx context.Context, experiment *notebook.Experiment, options *runOptions) error {
-	ledger, err := a.openLedger(experiment)
-	if err != nil {
-		return err
+	job := worker.Job{
+		Experiment: experiment, Temporal: a.temporal, Smoke: options.smoke, HasInvalid: countInvalid(before) > 0, Log: a.logger(),
+		NoCheck: options.noCheck, Takeover: options.takeover,
+		Check: func(ctx context.Context, models *gateway.Gateway) (preflight.Ready, error) {
+			checked, err := a.inspection(experiment.Lab, planned, options.file, models).BeforeRun(ctx, options.noCheck)
+			if err == nil {
+				for _, warning := range checked.Warnings {
+					a.say("warning: %s", warning.Brief())
+				}
+			}
+			return checked, err
+		},
 	}
-	if ledger == nil { // a kill may have come between the last record and the tidying
-		worker.Tidy(experiment, notebook.Finished, a.logger())
-		return nil
-	}
-	planned := experiment.Plan.Experiment
-	stopProgress := func() {}
-	defer func() { stopProgress() }()
-	ready := func(ctx context.Context) (*trial.Runner, error) {
-		runner := &trial.Runner{Ledger: ledger, Gateway: gateway.New(a.logger())}
-		inspection := a.inspection(experiment.Lab, planned, options.file, runner.Gateway)
-		cleared, err := inspection.BeforeRun(ctx, options.noCheck)
-		if err != nil {
-			return nil, err
+	return worker.Run(ctx, job, func(ctx context.Context, client *worker.Client) error {
+		if options.leave {
+			if status, err := client.Status(ctx); err == nil && status.Cause != "" {
+				a.say("%s: %s", planned.Name, status.Cause)
+			}
+			return nil
 		}
-		for _, warning := range cleared.Warnings {
-			a.say("warning: %s", warning.Brief())
-		}
-		runner.Library = library.New(cleared.Host, runner.Gateway, planned.Sandbox)
-		ledger.Begin(notebook.Terms{Smoke: options.smoke, Unproven: cleared.Unproven})
-		if err := experiment.Register(); err != nil {
-			return nil, err
-		}
-		progress := startProgress(a, experiment, ledger.Status)
-		stopProgress, runner.Host, runner.OnRecord = progress.stop, cleared.Host, progress.recorded
 		if options.began = true; options.onBegin != nil {
-			go options.onBegin(experiment)
+			options.onBegin()
 		}
-		return runner, nil
-	}
-	return worker.Run(ctx, worker.Job{Experiment: experiment, Ready: ready, Smoke: options.smoke, Temporal: a.temporal, Log: a.logger()})
+		return newWatcher(a, experiment, before).watch(ctx, client)
+	})
 }
 
-func exitFor(results notebook.Results) error {
-	invalid := 0
+// markFinished is for an experiment with nothing left to run. A kill may have come after its last record.
+func (a *app) markFinished(experiment *notebook.Experiment) error {
+	status, err := experiment.Status()
+	if err == nil {
+		err = experiment.Register()
+	}
+	if err == nil && status.State != notebook.Finished {
+		err = experiment.SaveStatus(notebook.Status{State: notebook.Finished, Seconds: status.Seconds, Terms: status.Terms})
+	}
+	if err == nil {
+		worker.RemoveScratch(experiment, a.logger())
+	}
+	return err
+}
+
+func countInvalid(results notebook.Results) (invalid int) {
 	for _, one := range results.Trials {
 		if one.Score == nil {
 			invalid++
 		}
 	}
+	return invalid
+}
+
+func exitFor(results notebook.Results) error {
+	invalid := countInvalid(results)
 	switch {
 	case results.State == notebook.Cancelled:
 		return &exitError{exitInterrupted, "cancelled; run it again to carry on"}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/schemas"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/lists"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 func newSchemaCommand(app *app) *cobra.Command {
@@ -22,7 +22,7 @@ func newSchemaCommand(app *app) *cobra.Command {
 		ValidArgs: kinds,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if !slices.Contains(kinds, args[0]) {
-				return badinput.Errorf("there is no schema %.60q; %s", args[0], yamlfile.Suggest(args[0], kinds))
+				return badinput.Errorf("there is no schema %.60q; %s", args[0], configfile.Suggest(args[0], kinds))
 			}
 			text, err := schemas.Kind(args[0]).JSON()
 			if err == nil {

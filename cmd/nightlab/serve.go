@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/activities/gather"
-	"github.com/nightlab-dev/nightlab/analysis/report/web"
+	"github.com/nightlab-dev/nightlab/activities/trialdetail"
+	"github.com/nightlab-dev/nightlab/analysis/web"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -17,11 +17,13 @@ func newServeCommand(app *app) *cobra.Command {
 	}
 	address := command.Flags().String("addr", "127.0.0.1:7474", "HOST:PORT to listen at")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		lab, err := notebook.Open(app.labDir)
+		lab, err := notebook.Open(command.Context(), app.labDir)
 		if err != nil {
 			return err
 		}
-		return siteOf(lab).Serve(command.Context(), *address, func(url string) error {
+		site := siteOf(lab)
+		site.Status = app.liveStatus
+		return site.Serve(command.Context(), *address, func(url string) error {
 			app.say("serving %s until Ctrl-C, at:", lab.Location)
 			return app.print("%s", url)
 		})
@@ -29,4 +31,4 @@ func newServeCommand(app *app) *cobra.Command {
 	return command
 }
 
-func siteOf(lab *notebook.Lab) web.Site { return web.Site{Lab: lab, Gather: gather.WithGrades} }
+func siteOf(lab *notebook.Lab) web.Site { return web.Site{Lab: lab, ReadTrial: trialdetail.WithGrades} }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 )
 
@@ -47,7 +47,7 @@ func newShellCommand(app *app) *cobra.Command {
 }
 
 func (a *app) shell(ctx context.Context, id string, ticket int, argv []string, console sandbox.Console) (exitCode int, err error) {
-	slot, err := a.slot(id)
+	slot, err := a.slot(ctx, id)
 	if err != nil {
 		return 0, err
 	}
@@ -61,14 +61,14 @@ func (a *app) shell(ctx context.Context, id string, ticket int, argv []string, c
 	if err != nil {
 		return 0, err
 	}
-	copied, moment, err := host.Visit(ctx, slot, ticket)
+	copied, moment, err := host.OpenSnapshot(ctx, slot, ticket)
 	if err != nil {
 		return 0, err
 	}
 	defer copied.Discard()
 	a.say("a copy of %s %s; changes are thrown away", id, moment)
 	// Services that the agent broke are a reason to look around.
-	if err := copied.StartServices(ctx, slot.Task.Start); errors.As(err, new(*machine.CommandError)) {
+	if err := copied.StartServices(ctx, slot.Task.Start); errors.As(err, new(*environment.CommandError)) {
 		a.say("warning: %s", err)
 	} else if err != nil {
 		return 0, err

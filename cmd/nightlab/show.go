@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/activities/gather"
-	"github.com/nightlab-dev/nightlab/analysis/report/trialview"
+	"github.com/nightlab-dev/nightlab/activities/trialdetail"
+	"github.com/nightlab-dev/nightlab/analysis/results/trialview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 )
 
@@ -25,17 +25,17 @@ func newShowCommand(app *app) *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("json", "follow")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *follow {
-			slot, err := app.slot(args[0])
+			slot, err := app.slot(command.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			return followTrial(command.Context(), slot, trialview.NewFollower(app.stdout, *full))
+			return app.followTrial(command.Context(), slot, trialview.NewFollower(app.stdout, *full))
 		}
-		lab, err := notebook.Open(app.labDir)
+		lab, err := notebook.Open(command.Context(), app.labDir)
 		if err != nil {
 			return err
 		}
-		shown, err := gather.Find(lab, args[0])
+		shown, err := trialdetail.Find(lab, args[0])
 		if err != nil {
 			return err
 		}
@@ -48,13 +48,13 @@ func newShowCommand(app *app) *cobra.Command {
 }
 
 // followTrial returns when the trial has a score, or nothing is running that could give it one.
-func followTrial(ctx context.Context, slot *notebook.Slot, follower *trialview.Follower) error {
+func (a *app) followTrial(ctx context.Context, slot *notebook.Slot, follower *trialview.Follower) error {
 	for {
-		status, err := slot.Experiment().Status()
+		status, err := a.liveStatus(ctx, slot.Experiment())
 		if err != nil {
 			return err
 		}
-		shown, err := gather.Trial(slot)
+		shown, err := trialdetail.Trial(slot)
 		if err != nil {
 			return err
 		}

@@ -7,8 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/activities/trial"
-	"github.com/nightlab-dev/nightlab/analysis/report/statusview"
+	"github.com/nightlab-dev/nightlab/analysis/results/statusview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/worker"
 )
@@ -27,7 +26,7 @@ func newStatusCommand(app *app) *cobra.Command {
 	}
 	asJSON := command.Flags().Bool("json", false, "print one JSON object per experiment")
 	command.RunE = func(command *cobra.Command, names []string) error {
-		lab, err := notebook.Open(app.labDir)
+		lab, err := notebook.Open(command.Context(), app.labDir)
 		if err != nil {
 			return err
 		}
@@ -54,14 +53,14 @@ func (a *app) printStatus(ctx context.Context, lab *notebook.Lab, name string, a
 	if err != nil {
 		return err
 	}
-	status, err := trial.StatusOf(experiment)
-	if err != nil {
+	status, err := worker.StatusOf(ctx, experiment, a.temporal)
+	if errors.Is(err, worker.ErrNoAnswer) {
+		a.say("warning: %v", err)
+	} else if err != nil {
 		return err
 	}
-	if status.OnCluster() {
-		if err := a.askCluster(ctx, experiment, &status); err != nil {
-			return err
-		}
+	if status, err = statusview.Counted(experiment, status); err != nil {
+		return err
 	}
 	if asJSON {
 		return json.NewEncoder(a.stdout).Encode(namedStatus{Experiment: name, Status: status})
@@ -69,27 +68,11 @@ func (a *app) printStatus(ctx context.Context, lab *notebook.Lab, name string, a
 	return a.print("%s", statusview.Full(status, experiment.Plan.Experiment))
 }
 
-// askCluster adds what only Temporal knows, if there is an address for it.
-func (a *app) askCluster(ctx context.Context, experiment *notebook.Experiment, status *notebook.Status) error {
-	remote, err := worker.Reach(ctx, experiment, a.temporal)
-	if err != nil {
-		if !errors.Is(err, worker.ErrNoAddress) {
-			a.say("warning: this is only what the bucket says: %v", err)
-		}
-		return nil
+// liveStatus is for what polls, and so gives no warning if Temporal does not answer.
+func (a *app) liveStatus(ctx context.Context, experiment *notebook.Experiment) (notebook.Status, error) {
+	status, err := worker.StatusOf(ctx, experiment, a.temporal)
+	if errors.Is(err, worker.ErrNoAnswer) {
+		return status, nil
 	}
-	defer remote.Close()
-	running, err := remote.Running(ctx)
-	if err != nil {
-		return err
-	}
-	if running {
-		status.Cause = missingWorkers(ctx, remote, status.Underway)
-		return nil
-	}
-	// It may have ended since the status was read.
-	if *status, err = trial.StatusOf(experiment); err == nil && status.OnCluster() {
-		status.State, status.Cause = notebook.Interrupted, "the Temporal server has no running workflow for it; `nightlab resume` starts one"
-	}
-	return err
+	return status, err
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/tasklist"
+	"github.com/nightlab-dev/nightlab/analysis/results/tasklist"
 )
 
 func newTasksCommand(app *app) *cobra.Command {
@@ -14,8 +14,8 @@ func newTasksCommand(app *app) *cobra.Command {
 	}
 	arm := command.Flags().String("arm", "", "count only the trials of arms with this name")
 	format := addFormatFlag(command)
-	command.RunE = func(_ *cobra.Command, names []string) error {
-		all, retired, err := app.survey(names)
+	command.RunE = func(command *cobra.Command, names []string) error {
+		all, retired, err := app.allResults(command.Context(), names)
 		if err != nil {
 			return err
 		}

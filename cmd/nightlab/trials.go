@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report"
+	"github.com/nightlab-dev/nightlab/analysis/results/report"
 )
 
 func newTrialsCommand(app *app) *cobra.Command {
@@ -14,8 +14,8 @@ func newTrialsCommand(app *app) *cobra.Command {
 		Args:    arguments(0, 1),
 	}
 	format := addFormatFlag(command)
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		experiment, err := app.experiment(args)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		experiment, err := app.experiment(command.Context(), args)
 		if err != nil {
 			return err
 		}

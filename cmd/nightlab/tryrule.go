@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightlab-dev/nightlab/analysis/report/tryrule"
+	"github.com/nightlab-dev/nightlab/analysis/results/tryrule"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
@@ -22,11 +22,11 @@ func newTryRuleCommand(app *app) *cobra.Command {
 	arm := command.Flags().String("arm", "", "try it on this arm's trials only")
 	format := addFormatFlag(command)
 	cobra.CheckErr(command.MarkFlagRequired("when"))
-	command.RunE = func(_ *cobra.Command, args []string) error {
+	command.RunE = func(command *cobra.Command, args []string) error {
 		if preset, err := rules.PresetNamed(*when); err == nil {
 			*when = preset.When
 		}
-		experiment, err := app.experiment(args)
+		experiment, err := app.experiment(command.Context(), args)
 		if err != nil {
 			return err
 		}

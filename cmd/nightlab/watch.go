@@ -5,107 +5,105 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
-	"strings"
-	"sync/atomic"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/activities/trial"
-	"github.com/nightlab-dev/nightlab/analysis/report/statusview"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/analysis/results/statusview"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/worker"
 )
 
-// watcher turns what the bucket holds of a run on a cluster into progress.
+// Reading the records of a large experiment takes long, so a watcher waits a multiple of that time between two readings.
+const (
+	shortestWait   = 500 * time.Millisecond
+	waitPerReading = 10
+)
+
+// watcher prints a line for each trial that ends. On a terminal, a live line stays below them.
 type watcher struct {
+	app        *app
 	experiment *notebook.Experiment
-	remote     *worker.Remote
-	progress   *progress
-	status     atomic.Pointer[notebook.Status]
+	counter    *statusview.Counter
+	status     notebook.Status
 	ended      map[string]time.Time // of each trial's latest record
-	noted      map[string]bool
+	said       map[string]bool
+	bar        *progressbar.ProgressBar // nil when piped
+}
+
+// newWatcher takes the results from before the run.
+func newWatcher(app *app, experiment *notebook.Experiment, before notebook.Results) *watcher {
+	w := &watcher{app: app, experiment: experiment, counter: statusview.NewCounter(before), ended: map[string]time.Time{}, said: map[string]bool{}}
+	for _, trial := range before.Trials {
+		w.ended[trial.ID] = trial.Ended
+	}
+	return w
 }
 
 // watch shows a run's progress until it ends.
-func (a *app) watch(ctx context.Context, remote *worker.Remote, experiment *notebook.Experiment) error {
-	w := &watcher{experiment: experiment, remote: remote, ended: map[string]time.Time{}, noted: map[string]bool{}}
-	if _, err := w.survey(); err != nil {
+func (w *watcher) watch(ctx context.Context, client *worker.Client) error {
+	if err := w.open(); err != nil {
 		return err
 	}
-	w.progress = startProgress(a, experiment, func() notebook.Status { return *w.status.Load() })
-	defer w.progress.stop()
+	defer w.clearBar()
 	ended := make(chan error, 1)
-	go func() { ended <- remote.Await(ctx) }()
-	for rest := time.Second; ; {
+	awaiting, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() { ended <- client.Await(awaiting) }()
+	// A cancelled workflow does not end until a worker is there to run it.
+	for wait := shortestWait; w.status.State != notebook.Cancelled; {
 		select {
 		case failure := <-ended:
 			return w.end(ctx, failure)
-		case <-time.After(rest):
+		case <-time.After(wait):
+		}
+		status, err := client.Status(ctx)
+		if err != nil {
+			if status, err = w.experiment.Status(); status.OnCluster() {
+				status.Cause = "the Temporal server does not answer; trials under way go on"
+			}
 		}
 		began := time.Now()
-		if err := w.look(ctx); err != nil {
-			w.noteOnce("warning: cannot read the progress: " + err.Error())
+		if err = cmp.Or(err, w.show(status)); err != nil && ctx.Err() == nil {
+			w.sayOnce("warning: cannot read the progress: " + err.Error())
 		}
-		rest = max(time.Second, 5*time.Since(began)) // listing a large experiment takes many requests
-	}
-}
-
-// survey gives the records that are new.
-func (w *watcher) survey() ([]notebook.Trial, error) {
-	status, trials, err := trial.Survey(w.experiment)
-	if err != nil {
-		return nil, err
-	}
-	w.status.Store(&status)
-	trials = slices.DeleteFunc(trials, func(one notebook.Trial) bool { return one.Ended.Equal(w.ended[one.ID]) })
-	slices.SortFunc(trials, func(a, b notebook.Trial) int { return a.Ended.Compare(b.Ended) })
-	for _, one := range trials {
-		w.ended[one.ID] = one.Ended
-	}
-	return trials, nil
-}
-
-func (w *watcher) look(ctx context.Context) error {
-	trials, err := w.survey()
-	if err != nil {
-		return err
-	}
-	status := w.status.Load()
-	if status.Cluster != nil {
-		for _, warning := range status.Cluster.Warnings {
-			w.noteOnce("warning: " + warning)
-		}
-	}
-	if len(status.Unproven) > 0 {
-		w.noteOnce(statusview.Unproven(*status))
-	}
-	for _, one := range trials {
-		w.progress.recorded(one)
-	}
-	if status.State == notebook.Running && len(trials) == 0 {
-		w.noteOnce(missingWorkers(ctx, w.remote, status.Underway))
+		wait = max(shortestWait, waitPerReading*time.Since(began))
 	}
 	return nil
 }
 
-func (w *watcher) noteOnce(text string) {
-	if text != "" && !w.noted[text] {
-		w.noted[text] = true
-		w.progress.note(text)
+func (w *watcher) open() error {
+	status, err := w.experiment.Status()
+	w.status = w.counter.Fill(status)
+	for _, line := range statusview.Opening(w.status, w.experiment.Plan.Experiment) {
+		w.app.say("%s", line)
+		w.said[line] = true
 	}
+	if isTerminal(w.app.stderr) {
+		w.bar = progressbar.NewOptions(w.status.Planned, progressbar.OptionSetWriter(w.app.stderr), progressbar.OptionSetWidth(10),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionClearOnFinish())
+	}
+	return err
 }
 
-// end goes by the bucket: a cancelled run's workflow is terminated, and so may be one that is replaced.
+// end goes by the notebook, since a workflow that is replaced ends with an error too.
 func (w *watcher) end(ctx context.Context, failure error) error {
-	if ctx.Err() != nil {
-		return &exitError{exitInterrupted, fmt.Sprintf("the workers go on; `nightlab cancel %s` stops them, and the same command watches again", w.experiment.Name())}
-	}
-	if err := w.look(ctx); err != nil {
-		return err
-	}
-	status := w.status.Load()
 	switch {
+	case ctx.Err() != nil && w.status.OnCluster():
+		return &exitError{exitInterrupted, fmt.Sprintf("the workers go on; `nightlab cancel %s` stops them, and the same command watches again", w.experiment.Name())}
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	status, err := w.experiment.Status()
+	switch err = cmp.Or(err, w.show(status)); {
+	case err != nil:
+		return err
 	case status.State.Live():
 		return fmt.Errorf("the workflow ended before the experiment did; the same command carries on (%w)", cmp.Or(failure, errors.New("another run replaced it")))
 	case status.Cluster != nil && status.Cluster.Refused:
@@ -114,21 +112,87 @@ func (w *watcher) end(ctx context.Context, failure error) error {
 	return nil
 }
 
-// missingWorkers says whom a run is waiting for, if anyone.
-func missingWorkers(ctx context.Context, remote *worker.Remote, underway []notebook.Underway) string {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	labels, err := remote.Unserved(ctx, underway)
+// show says what is new in the status, and in the records.
+func (w *watcher) show(status notebook.Status) error {
+	results, err := w.experiment.OwnResults()
 	if err != nil {
-		return "the Temporal server does not answer; trials under way go on"
+		return err
 	}
-	var waits []string
-	for _, label := range labels {
-		wait := "waiting for a worker; start one with `nightlab worker`"
-		if label != "" {
-			wait = fmt.Sprintf("waiting for a worker with the label %s; start one with `nightlab worker --label %[1]s`", label)
+	before, budget := w.status, w.experiment.Plan.Experiment.Budget
+	status.Spend = results.Spend
+	w.showWarnings(status)
+	trials := slices.DeleteFunc(results.Trials, func(one notebook.Trial) bool { return one.Ended.Equal(w.ended[one.ID]) })
+	slices.SortFunc(trials, func(a, b notebook.Trial) int { return a.Ended.Compare(b.Ended) })
+	for _, trial := range trials {
+		w.showTrial(trial, status)
+	}
+	w.status = w.counter.Fill(status)
+	if status.State != before.State && status.State.Live() {
+		w.line("%s: %s", status.State, statusview.Summary(w.status, budget))
+	}
+	if waiting := waitingFor(status); waiting != "" && waiting != waitingFor(before) {
+		w.line("waiting for the model server: %s", waiting)
+	}
+	if w.bar != nil {
+		w.bar.Describe(statusview.WithEvidence(w.status, budget))
+		_ = w.bar.Set(w.status.Scored + w.status.Invalid)
+	}
+	return nil
+}
+
+func (w *watcher) showWarnings(status notebook.Status) {
+	if status.Cluster != nil {
+		for _, warning := range status.Cluster.Warnings {
+			w.sayOnce("warning: " + warning)
 		}
-		waits = append(waits, wait)
 	}
-	return strings.Join(waits, "\n  ")
+	if len(status.Unproven) > 0 {
+		w.sayOnce(statusview.Unproven(status))
+	}
+	if status.State == notebook.Running {
+		w.sayOnce(status.Cause)
+	}
+}
+
+func (w *watcher) showTrial(trial notebook.Trial, status notebook.Status) {
+	w.ended[trial.ID] = trial.Ended
+	w.counter.Add(trial)
+	how := "invalid: " + render.Brief(trial.Cause)
+	if trial.Score != nil {
+		how = fmt.Sprintf("%.2f %s", *trial.Score, trial.Outcome)
+	}
+	if w.bar == nil {
+		how += "; " + statusview.WithEvidence(w.counter.Fill(status), w.experiment.Plan.Experiment.Budget)
+	}
+	w.line("%s %s", trial.ID, how)
+}
+
+func waitingFor(status notebook.Status) (cause string) {
+	for _, one := range status.Underway {
+		cause = max(cause, one.Waiting)
+	}
+	return cause
+}
+
+func (w *watcher) sayOnce(text string) {
+	if text != "" && !w.said[text] {
+		w.said[text] = true
+		w.line("%s", text)
+	}
+}
+
+func (w *watcher) line(format string, args ...any) {
+	w.clearBar()
+	w.app.say(time.Now().Format(time.TimeOnly)+" "+format, args...)
+}
+
+func (w *watcher) clearBar() {
+	if w.bar != nil {
+		_ = w.bar.Clear()
+	}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }

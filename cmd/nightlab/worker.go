@@ -29,24 +29,24 @@ func newWorkerCommand(app *app) *cobra.Command {
 			"  nightlab worker --temporal temporal.example:7233 --lab s3://my-bucket/lab --slots 1 --label gpu --listen 127.0.0.1:9464",
 		Args: arguments(0, 0),
 	}
-	var post worker.Post
+	var config worker.Config
 	flags := command.Flags()
 	dir := flags.String("dir", "", "the folder for this worker's workspaces and caches (default one in your cache folder)")
 	labels := flags.StringSlice("label", nil, "also take the trials of arms with this label; repeat it for more")
-	flags.IntVar(&post.Slots, "slots", 4, "trials at once")
-	flags.StringVar(&post.Name, "name", "", "the worker's name in logs, status and Temporal (default HOST-PID)")
-	flags.StringVar(&post.Listen, "listen", "", "HOST:PORT to serve /metrics and /healthz on")
-	flags.DurationVar(&post.Drain, "drain", time.Minute, "after SIGTERM, how long a trial's turn may go on before it is interrupted")
+	flags.IntVar(&config.Slots, "slots", 4, "trials at once")
+	flags.StringVar(&config.Name, "name", "", "the worker's name in logs, status and Temporal (default HOST-PID)")
+	flags.StringVar(&config.Listen, "listen", "", "HOST:PORT to serve /metrics and /healthz on")
+	flags.DurationVar(&config.Drain, "drain", time.Minute, "after SIGTERM, how long a trial's turn may go on before it is interrupted")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		switch {
 		case !bucket.IsURL(app.labDir):
 			return badinput.Errorf("workers share their lab through a bucket; name it with --lab s3://BUCKET/PREFIX. `nightlab run` works a lab in a folder by itself")
-		case post.Slots < 1 || post.Slots > mostSlots:
-			return badinput.Errorf("--slots is %d; give 1 to %d", post.Slots, mostSlots)
-		case post.Drain < 0:
-			return badinput.Errorf("--drain is %s; give 0 or more", post.Drain)
+		case config.Slots < 1 || config.Slots > mostSlots:
+			return badinput.Errorf("--slots is %d; give 1 to %d", config.Slots, mostSlots)
+		case config.Drain < 0:
+			return badinput.Errorf("--drain is %s; give 0 or more", config.Drain)
 		}
-		if post.Labels, err = parseLabels(*labels); err != nil {
+		if config.Labels, err = parseLabels(*labels); err != nil {
 			return err
 		}
 		host, err := os.Hostname()
@@ -60,15 +60,15 @@ func newWorkerCommand(app *app) *cobra.Command {
 			}
 			*dir = filepath.Join(caches, "nightlab", "worker")
 		}
-		if post.Lab, err = notebook.CreateIn(app.labDir, *dir); err != nil {
+		if config.Lab, err = notebook.CreateIn(command.Context(), app.labDir, *dir); err != nil {
 			return err
 		}
-		post.Temporal, post.Name = app.temporal, cmp.Or(post.Name, fmt.Sprintf("%s-%d", host, os.Getpid()))
+		config.Temporal, config.Name = app.temporal, cmp.Or(config.Name, fmt.Sprintf("%s-%d", host, os.Getpid()))
 		encoding := zap.NewProductionEncoderConfig()
 		encoding.EncodeTime = zapcore.RFC3339NanoTimeEncoder
-		post.Log = app.loggerWith(zapcore.NewJSONEncoder(encoding)).With(zap.String("worker", post.Name))
-		zap.ReplaceGlobals(post.Log)
-		return worker.Serve(command.Context(), post)
+		config.Log = app.loggerWith(zapcore.NewJSONEncoder(encoding)).With(zap.String("worker", config.Name))
+		zap.ReplaceGlobals(config.Log)
+		return worker.Serve(command.Context(), config)
 	}
 	return command
 }

@@ -2,13 +2,14 @@
 package agents
 
 import (
+	"cmp"
 	_ "embed" // the adapters
 	"maps"
 	"slices"
 	"sync"
 
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/lists"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // Command is the adapter of a program that the user describes.
@@ -26,9 +27,9 @@ type Adapter struct {
 	Files         map[string]string `yaml:"files"`  // written to the state folder
 	Skills        string            `yaml:"skills"` // where in that folder it looks for skills; empty if it has none
 
-	ContextArgs []string          `yaml:"context_args"` // follow Args if the model's context size is known
-	ContextEnv  map[string]string `yaml:"context_env"`  // likewise added to Env
-	UsualSizes  Sizes             `yaml:"usual_sizes"`  // stand in for unknown ones, where Files needs a number
+	ContextArgs  []string          `yaml:"context_args"` // follow Args if the model's context size is known
+	ContextEnv   map[string]string `yaml:"context_env"`  // added to Env if the context size is known
+	DefaultSizes Sizes             `yaml:"usual_sizes"`  // used for unknown sizes, where Files needs a number
 }
 
 // Protocol is a model api that a program speaks. A scripted model gets the first.
@@ -40,12 +41,12 @@ type Protocol struct {
 //go:embed adapters.yaml
 var described []byte
 
-// Parsed on first use, since every command would otherwise wait for it.
+// Parsed on first use, so that commands that need no adapter start faster.
 var adapters = sync.OnceValue(func() map[string]Adapter {
 	var file struct {
 		Adapters map[string]Adapter `yaml:"adapters"`
 	}
-	if _, err := yamlfile.Decode("adapters.yaml", described, &file); err != nil {
+	if _, err := configfile.Decode("adapters.yaml", described, &file); err != nil {
 		panic(err)
 	}
 	return file.Adapters
@@ -70,4 +71,21 @@ func (a Adapter) APIs() []string {
 // ProtocolFor gives the protocol that the program uses for a model's api.
 func (a Adapter) ProtocolFor(api string) Protocol {
 	return a.Protocols[max(0, slices.Index(a.APIs(), api))]
+}
+
+// Sizes are a model's limits, in tokens. 0 is unknown.
+type Sizes struct {
+	Context int `yaml:"context"`
+	Output  int `yaml:"output"`
+}
+
+// SizesFor returns the sizes to tell the program, given what is known of its model.
+func (a Adapter) SizesFor(known Sizes) Sizes {
+	told := Sizes{Context: cmp.Or(known.Context, a.DefaultSizes.Context), Output: known.Output}
+	if told.Context == 0 {
+		return told
+	}
+	// Programs reserve room for a whole reply. If that took most of the context, they would compact at every turn.
+	told.Output = min(cmp.Or(known.Output, min(a.DefaultSizes.Output, told.Context/4)), told.Context/2)
+	return told
 }

@@ -1,4 +1,4 @@
-# How each agent program is run. adapter.go explains the keys, and fill.go the {{placeholders}}.
+# How each agent program is run. adapter.go explains the keys, and placeholders.go the {{placeholders}}.
 adapters:
   claude-code:
     program: claude

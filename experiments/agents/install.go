@@ -15,14 +15,14 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
-// maxFolderFiles is for a folder that the user names, all of which is read before each ticket.
+// maxFolderFiles limits a folder that the user names, since all of it is read before each ticket.
 const maxFolderFiles = 100_000
 
-// Install is a program on this machine, and the least that it needs around it.
+// Install is a program on this machine, and the smallest set of files that it needs.
 type Install struct {
 	File string // with its links followed, unless it is the Python of a virtual environment
 	Root string // File itself, or a folder that holds it
-	// Fixed lists the folders that work only at their own paths.
+	// Fixed lists the folders that must appear in the sandbox at their host paths.
 	Fixed []string
 	// Build tells this installation from any other version of it.
 	Build string
@@ -89,7 +89,7 @@ func (i *Install) inNodePackage() (version string, err error) {
 	return version, nil
 }
 
-// inVenv adds the Python that the environment was made from, which uv and pipx may keep out of PATH.
+// inVenv adds the Python that the environment was made from, which uv and pipx may not put on PATH.
 func (i *Install) inVenv(venv string) (err error) {
 	python, err := filepath.EvalSymlinks(filepath.Join(venv, "bin", "python"))
 	if err != nil {
@@ -99,7 +99,7 @@ func (i *Install) inVenv(venv string) (err error) {
 	if prefix := filepath.Dir(filepath.Dir(python)); filepath.Base(prefix) != ".local" && checkFolder(prefix) == nil {
 		i.Fixed = append(i.Fixed, prefix)
 	}
-	// The script itself only imports a package.
+	// The script only imports a package, so the installed packages' metadata identifies the build.
 	i.parts, err = filepath.Glob(filepath.Join(venv, "lib", "*", "site-packages", "*.dist-info", "METADATA"))
 	return errors.Join(err, checkFolder(venv))
 }

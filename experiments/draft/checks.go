@@ -1,12 +1,15 @@
 package draft
 
 import (
+	"context"
 	"embed"
 	"fmt"
+	"path"
+	"strings"
 )
 
 const (
-	// reportFile lies at the top of the workspace. No runner or compiler picks up a hidden file with no extension.
+	// reportFile is at the top of the workspace. It is hidden and has no extension, so no runner or compiler picks it up.
 	reportFile = ".nightlab-report"
 	nameReport = `report="$PWD/` + reportFile + `" &&` + "\n"
 
@@ -65,4 +68,46 @@ func (d *draftedChecks) add(name string, p project, run testRun) error {
 	text, err := reporters.ReadFile("reporters/" + run.reporter)
 	d.reporters[run.reporter] = string(text)
 	return err
+}
+
+const (
+	placeScript = "place.sh"
+	// Without a suffix, the project's own runner would find the copies and fail on them.
+	checkSuffix = ".check"
+)
+
+// checkFiles gives the files of checks/: the commit's tests, and a script that puts them in place.
+func (c *commit) checkFiles(ctx context.Context, projects []project) (map[string]string, error) {
+	files := map[string]string{}
+	script := []string{"# Puts the commit's tests into the copy of the workspace that is being graded.", "set -e"}
+	for _, p := range projects {
+		if p.language == golang {
+			script = append(script, p.withoutAddedGoTests()...)
+		}
+	}
+	for _, test := range c.tests {
+		script = append(script, "rm -rf "+shellQuote("./"+test.path))
+	}
+	for _, test := range c.keptTests() {
+		content, err := c.content(ctx, test.path)
+		if err != nil {
+			return nil, err
+		}
+		target, stored := shellQuote("./"+test.path), "files/"+test.path+checkSuffix
+		if dir := path.Dir(test.path); dir != "." {
+			script = append(script, "mkdir -p "+shellQuote("./"+dir))
+		}
+		if test.mode == linkMode {
+			script = append(script, "ln -s -- "+shellQuote(content)+" "+target)
+			continue
+		}
+		mode := "644"
+		if test.mode == executableMode {
+			mode = "755"
+		}
+		files[stored] = content
+		script = append(script, fmt.Sprintf(`install -m %s "$CHECKS"/%s %s`, mode, shellQuote(stored), target))
+	}
+	files[placeScript] = strings.Join(script, "\n") + "\n"
+	return files, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Modes in git's listings.
@@ -24,7 +25,7 @@ const (
 // change is a file as a commit leaves it.
 type change struct{ path, mode, blob string }
 
-// commit is a commit of a local repository, set against its first parent.
+// commit is a commit of a local repository, compared with its first parent.
 type commit struct {
 	root, hash, parent, message string
 	merge                       bool
@@ -61,7 +62,7 @@ func repositoryAround(dir string) (string, error) {
 		return "", err
 	}
 	for dir = start; ; dir = filepath.Dir(dir) {
-		if hostpath.Taken(filepath.Join(dir, ".git")) {
+		if hostpath.ExistsOrIsLink(filepath.Join(dir, ".git")) {
 			return dir, nil
 		}
 		if dir == filepath.Dir(dir) {
@@ -137,13 +138,8 @@ func (c *commit) readTree(ctx context.Context) error {
 }
 
 // keptTests leaves out the tests that the commit deletes.
-func (c *commit) keptTests() (kept []change) {
-	for _, test := range c.tests {
-		if test.mode != deletedMode {
-			kept = append(kept, test)
-		}
-	}
-	return kept
+func (c *commit) keptTests() []change {
+	return lists.Filter(c.tests, func(test change) bool { return test.mode != deletedMode })
 }
 
 func (c *commit) has(path string) bool { return c.blobs[path] != "" }

@@ -24,12 +24,12 @@ type Draft struct {
 	TaskFile, ExperimentFile string
 	// Tests and Solved count the changed files that went to the checks and to the solution.
 	Tests, Solved int
-	// Warnings name what the user must still see to.
+	// Warnings say what the user must still fix by hand.
 	Warnings []string
 }
 
-// FromCommit drafts a task under dir from a commit of the repository that the
-// folder from lies in. It adds an experiment file if dir has none, and overwrites nothing.
+// FromCommit drafts a task under dir from a commit of the repository that contains the
+// folder from. It adds an experiment file if dir has none, and overwrites nothing.
 func FromCommit(ctx context.Context, from, rev, dir string) (Draft, error) {
 	c, err := readCommit(ctx, from, rev)
 	if err != nil {
@@ -57,7 +57,7 @@ func FromCommit(ctx context.Context, from, rev, dir string) (Draft, error) {
 		TaskFile: filepath.Join(taskDir, tasks.FileName), ExperimentFile: filepath.Join(dir, "experiment.yaml"),
 		Tests: len(c.tests), Solved: len(c.rest), Warnings: append(c.warnings(projects), checks.warnings...),
 	}
-	if err := claim(taskDir); err != nil {
+	if err := makeNewDir(taskDir); err != nil {
 		return Draft{}, err
 	}
 	if err := errors.Join(writeTask(taskDir, c.root, file, solution, checkFiles), drafted.ensureExperiment(), ensureSchemas(dir, schemas.Experiment, schemas.Task)); err != nil {
@@ -83,8 +83,8 @@ func (c *commit) warnings(projects []project) (warnings []string) {
 	return warnings
 }
 
-// claim makes a folder that must not exist yet.
-func claim(dir string) error {
+// makeNewDir makes a folder that must not exist yet.
+func makeNewDir(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return badinput.Errorf("%w; name a folder that you can write to", err)
 	}
@@ -96,7 +96,7 @@ func claim(dir string) error {
 }
 
 func writeTask(dir, repository string, file taskFile, solution string, checks map[string]string) (err error) {
-	if file.Repository, err = wayTo(repository, dir); err != nil {
+	if file.Repository, err = relativePath(repository, dir); err != nil {
 		return err
 	}
 	var text strings.Builder
@@ -108,13 +108,13 @@ func writeTask(dir, repository string, file taskFile, solution string, checks ma
 			return err
 		}
 	}
-	pointed := schemas.Task.Point(path.Join("tasks", filepath.Base(dir), tasks.FileName), text.String())
+	pointed := schemas.Task.AddTo(path.Join("tasks", filepath.Base(dir), tasks.FileName), text.String())
 	return errors.Join(create(filepath.Join(dir, "solutions", "1.patch"), solution), create(filepath.Join(dir, tasks.FileName), pointed))
 }
 
-// wayTo gives the relative path to the repository. A task's ".." goes back over
-// a link, so the path between the real folders is used only if it arrives.
-func wayTo(repository, from string) (string, error) {
+// relativePath returns the path from a folder to the repository. Task files resolve ".." without
+// following links, so the path between the real folders is used only if it also works that way.
+func relativePath(repository, from string) (string, error) {
 	from, err := filepath.Abs(from)
 	if err != nil {
 		return "", err
@@ -123,15 +123,15 @@ func wayTo(repository, from string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	way, err := filepath.Rel(resolved, repository)
-	if arrival, _ := realPath(filepath.Join(from, way)); arrival == repository {
-		return way, err
+	relative, err := filepath.Rel(resolved, repository)
+	if reached, _ := realPath(filepath.Join(from, relative)); reached == repository {
+		return relative, err
 	}
 	return filepath.Rel(from, repository)
 }
 
 func (d *Draft) ensureExperiment() error {
-	err := create(d.ExperimentFile, schemas.Experiment.Point(filepath.Base(d.ExperimentFile), experimentText))
+	err := create(d.ExperimentFile, schemas.Experiment.AddTo(filepath.Base(d.ExperimentFile), experimentText))
 	if !errors.Is(err, fs.ErrExist) {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 type files map[string]string
@@ -142,11 +142,11 @@ func TestAnyTextSurvivesYAML(t *testing.T) {
 		for range 1 + random.IntN(6) {
 			text += pieces[random.IntN(len(pieces))]
 		}
-		require.NoError(t, os.WriteFile(name, []byte("list:\n  - "+scalar(text, 2)+"\n  - end\n"), 0o644))
+		require.NoError(t, os.WriteFile(name, []byte("list:\n  - "+yamlScalar(text, 2)+"\n  - end\n"), 0o644))
 		var read struct {
 			List []string `yaml:"list"`
 		}
-		_, err := yamlfile.Read(name, &read)
+		_, err := configfile.Read(name, &read)
 		require.NoError(t, err, "%q", text)
 		require.Equal(t, []string{text, "end"}, read.List)
 	}

@@ -47,10 +47,10 @@ var onlyNodeTest = regexp.MustCompile(`^node --test( ["']?[\w.*][\w./*-]*["']?)*
 func nodeTestRun(p project) testRun {
 	if len(p.tests) > 0 && !strings.Contains(p.testSource, "node:test") {
 		// Node would report each file as one test, which passes on any exit with code 0.
-		return testRun{command: with("node --test", p.tests), whyNoReport: "its tests do not import node:test"}
+		return testRun{command: withArgs("node --test", p.tests), whyNoReport: "its tests do not import node:test"}
 	}
 	const reporters = ` --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination="$report"`
-	return testRun{command: with("node --test"+reporters, p.tests)}
+	return testRun{command: withArgs("node --test"+reporters, p.tests)}
 }
 
 // nodeRunner is a test runner that a package installs.
@@ -79,7 +79,7 @@ func scriptRun(p project, script, suite, manager string) testRun {
 	name := match[1]
 	runner := nodeRunners[name]
 	if len(p.tests) > 0 && (script == name || script == runner.onFiles) {
-		return testRun{command: with("node_modules/.bin/"+runner.onFiles+runner.reportFlags, p.tests), reporter: runner.reporter}
+		return testRun{command: withArgs("node_modules/.bin/"+runner.onFiles+runner.reportFlags, p.tests), reporter: runner.reporter}
 	}
 	if manager == "npm" { // the others pass flags on without this
 		suite += " --"

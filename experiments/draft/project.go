@@ -2,11 +2,60 @@ package draft
 
 import (
 	"context"
+	_ "embed" // the templates
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
+
+var languages = []*language{golang, python, ruby, node, rust}
+
+// language says how to recognise and test one kind of project.
+type language struct {
+	name string
+	// manifests mark a project's top folder, and list its dependencies.
+	manifests []string
+	// manifestOptional means that tests can run without a manifest.
+	manifestOptional bool
+	// runnable matches the paths of tests, but not of their helpers.
+	runnable *regexp.Regexp
+	// helpers are files that may load the test runner on the tests' behalf.
+	helpers  []string
+	commands func(project) commands
+}
+
+// commands are run in a project's folder.
+type commands struct {
+	requires, setup []string
+	checks          []testRun // run the changed tests
+	suite           string    // runs them all
+}
+
+// testRun is a command that runs tests, and writes their results to the file "$report".
+type testRun struct {
+	command string
+	// reporter names a file in reporters/ that the command needs in "$CHECKS".
+	reporter string
+	// whyNoReport is set if the command writes no report, so that only its exit code counts.
+	whyNoReport string
+}
+
+// shellQuote makes text one word of a bash command, on one line.
+func shellQuote(text string) string {
+	// Quoting for bash fails only on NUL, which no path holds.
+	quoted, _ := syntax.Quote(strings.ReplaceAll(text, "\x00", ""), syntax.LangBash)
+	return quoted
+}
+
+func withArgs(command string, arguments []string) string {
+	for _, argument := range arguments {
+		command += " " + shellQuote(argument)
+	}
+	return command
+}
 
 // project is a folder of the repository, with the changed tests that it can run.
 type project struct {
@@ -56,7 +105,7 @@ func (p project) read(ctx context.Context, names []string) (string, error) {
 // fixtureFolder holds files that only look like tests.
 var fixtureFolder = regexp.MustCompile(`(^|/)(testdata|fixtures|__fixtures__)/`)
 
-// projects finds those with a changed test, or failing that with a changed fixture.
+// projects finds the projects with a changed test or, if there are none, with a changed fixture.
 func (c *commit) projects(ctx context.Context) ([]project, error) {
 	var tested, touched []project
 	for _, test := range c.keptTests() {
@@ -67,11 +116,11 @@ func (c *commit) projects(ctx context.Context) ([]project, error) {
 		for _, language := range languages {
 			dir, found := c.nearest(language.manifests, owner)
 			if found {
-				touched, _ = including(touched, project{language: language, commit: c, dir: dir})
+				touched, _ = findOrAdd(touched, project{language: language, commit: c, dir: dir})
 			}
-			if (found || language.loose) && owner == test.path && language.runnable.MatchString(test.path) {
+			if (found || language.manifestOptional) && owner == test.path && language.runnable.MatchString(test.path) {
 				var p *project
-				tested, p = including(tested, project{language: language, commit: c, dir: dir})
+				tested, p = findOrAdd(tested, project{language: language, commit: c, dir: dir})
 				p.tests = append(p.tests, "./"+strings.TrimPrefix(test.path, dir+"/"))
 			}
 		}
@@ -91,8 +140,8 @@ func (c *commit) projects(ctx context.Context) ([]project, error) {
 	return tested, nil
 }
 
-// including adds a project unless it is there, and points to its place.
-func including(projects []project, wanted project) ([]project, *project) {
+// findOrAdd adds a project unless the list has it, and returns a pointer to the list's copy.
+func findOrAdd(projects []project, wanted project) ([]project, *project) {
 	i := slices.IndexFunc(projects, func(p project) bool { return p.language == wanted.language && p.dir == wanted.dir })
 	if i < 0 {
 		i, projects = len(projects), append(projects, wanted)
@@ -115,5 +164,5 @@ func (p project) fromTop(command string) string {
 	if p.dir == "." {
 		return command
 	}
-	return "(cd " + word("./"+p.dir) + " && " + command + ")"
+	return "(cd " + shellQuote("./"+p.dir) + " && " + command + ")"
 }

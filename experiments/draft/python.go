@@ -6,7 +6,7 @@ import (
 )
 
 var python = &language{
-	name: "python", manifests: []string{"pyproject.toml", "setup.py", "requirements.txt"}, loose: true,
+	name: "python", manifests: []string{"pyproject.toml", "setup.py", "requirements.txt"}, manifestOptional: true,
 	runnable: regexp.MustCompile(`((^|/)(test_[^/]*|tests?)|_test)\.py$`), commands: pythonCommands,
 }
 
@@ -16,7 +16,7 @@ func pythonCommands(p project) commands {
 	const pytest = venvPython + " -m pytest"
 	return commands{
 		requires: []string{"python3"}, setup: pythonSetup(p),
-		checks: []testRun{{command: with(pytest+` --color=no --junitxml="$report"`, p.tests)}}, suite: pytest,
+		checks: []testRun{{command: withArgs(pytest+` --color=no --junitxml="$report"`, p.tests)}}, suite: pytest,
 	}
 }
 

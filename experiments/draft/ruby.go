@@ -9,7 +9,7 @@ import (
 )
 
 var ruby = &language{
-	name: "ruby", manifests: []string{"Gemfile"}, loose: true,
+	name: "ruby", manifests: []string{"Gemfile"}, manifestOptional: true,
 	runnable: regexp.MustCompile(`(_test|_spec|(^|/)test_[^/]*)\.rb$`), helpers: []string{"test/test_helper.rb", "test/helper.rb"},
 	commands: rubyCommands,
 }
@@ -40,7 +40,7 @@ func rubyCommands(p project) commands {
 		found.checks = append(found.checks, minitestRun(p, bundled, tests))
 	}
 	if len(specs) > 0 || usesRSpec && len(tests) == 0 {
-		found.checks = append(found.checks, testRun{command: with(found.suite+` --format progress --format json --out "$report"`, specs)})
+		found.checks = append(found.checks, testRun{command: withArgs(found.suite+` --format progress --format json --out "$report"`, specs)})
 	}
 	return found
 }
@@ -52,9 +52,9 @@ func minitestRun(p project, bundled string, tests []string) testRun {
 	const reporter, environment = "minitest.rb", `NIGHTLAB_REPORT="$report" `
 	const reportingRuby = `ruby -r "$CHECKS/` + reporter + `" `
 	if p.has("bin/rails") { // Spring would run the tests in another process, without the reporter
-		return testRun{command: with(environment+"DISABLE_SPRING=1 "+reportingRuby+"bin/rails test", lists.Map(tests, railsPath)), reporter: reporter}
+		return testRun{command: withArgs(environment+"DISABLE_SPRING=1 "+reportingRuby+"bin/rails test", lists.Map(tests, railsPath)), reporter: reporter}
 	}
-	load := with(`-Ilib -Itest -e 'require ARGV.shift until ARGV.empty?'`, tests)
+	load := withArgs(`-Ilib -Itest -e 'require ARGV.shift until ARGV.empty?'`, tests)
 	if len(tests) == 0 {
 		load = `-Ilib -Itest -e 'Dir["./test/**/{*_test,test_*}.rb"].each { |file| require file }'`
 	}

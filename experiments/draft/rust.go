@@ -17,8 +17,8 @@ func rustCommands(p project) commands {
 	return commands{requires: []string{"cargo"}, setup: []string{"cargo fetch"}, checks: []testRun{cargoRun(p)}, suite: cargoTest}
 }
 
-// cargoRun reports only on the tests in tests/. A report of the others would hold those
-// inside the solution's source files, and the agent would have to guess their names.
+// cargoRun writes a report only for tests in tests/. Otherwise the report would require
+// the tests inside the solution's source files, whose names the agent would have to guess.
 func cargoRun(p project) testRun {
 	outsideTests := func(test string) bool { return !strings.HasPrefix(test, "./tests/") }
 	if slices.ContainsFunc(p.tests, outsideTests) || len(p.tests) == 0 && !p.hasTestIn("tests") {
@@ -30,7 +30,7 @@ func cargoRun(p project) testRun {
 	}
 	command := "set -o pipefail && " + cargoTest + " --no-fail-fast"
 	for _, target := range targets {
-		command += " --test=" + word(target)
+		command += " --test=" + shellQuote(target)
 	}
 	return testRun{command: command + ` | tee "$report"`}
 }

@@ -19,7 +19,7 @@ var starterKinds = map[string]schemas.Kind{
 	"experiment.yaml": schemas.Experiment, "before.yaml": schemas.Experiment, tasks.FileName: schemas.Task, "model.yaml": schemas.Script,
 }
 
-// Starter writes an example into dir, with schemas. It writes nothing if any of the example is in the way.
+// Starter writes an example into dir, with schemas. It writes nothing if any of its paths is taken.
 func Starter(dir, example string) error {
 	files, err := examples.Files(example)
 	if err != nil {
@@ -28,13 +28,13 @@ func Starter(dir, example string) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		top, _, _ := strings.Cut(name, "/")
 		path := filepath.Join(dir, top)
-		if hostpath.Taken(path) {
+		if hostpath.ExistsOrIsLink(path) {
 			return badinput.Errorf("%s exists already; name another folder, as in `nightlab init evals`", path)
 		}
 	}
 	for name, text := range files {
 		if kind, ok := starterKinds[filepath.Base(name)]; ok {
-			text = kind.Point(name, text)
+			text = kind.AddTo(name, text)
 		}
 		if err := create(filepath.Join(dir, name), text); err != nil {
 			return err

@@ -2,6 +2,7 @@ package flags
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/nightlab-dev/nightlab/experiments/rules"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 // Custom is a flag that the user defines: a condition on one ticket's work.
@@ -27,8 +28,8 @@ func (c Custom) Check() error {
 	return err
 }
 
-// find turns a condition that cannot be judged into a flag of its own, which is
-// seen without costing the trial its score.
+// find reports a condition that fails at run time as the flag NAME:error,
+// so that the user sees the failure and the trial keeps its score.
 func (c Custom) find(work Work) []Flag {
 	flag, holds, err := c.judge(work)
 	if err != nil {
@@ -47,33 +48,35 @@ func (c Custom) judge(work Work) (evidence Flag, holds bool, err error) {
 		return evidence, false, err
 	}
 	s := &search{Work: work, condition: compiled}
-	known := s.facts()
-	if slices.ContainsFunc(s.unknown, func(name string) bool { return compiled.names[name] }) {
-		return evidence, false, nil
+	values, unknown := s.variables()
+	for name := range compiled.names {
+		if unknown[name] {
+			return evidence, false, nil
+		}
 	}
-	result, err := expr.Run(compiled.program, known)
+	result, err := expr.Run(compiled.program, values)
 	if s.evidence == (Flag{}) {
 		s.evidence.Detail = excerpt(c.When)
 	}
 	return s.evidence, result == true, err
 }
 
-// use is a function together with its argument.
-type use struct{ function, argument string }
+// literalCall is a call of a function with a literal argument.
+type literalCall struct{ function, argument string }
 
 // condition is a compiled When.
 type condition struct {
 	program  *vm.Program
 	names    map[string]bool
 	patterns map[string]*regexp.Regexp
-	negated  map[use]bool // what these find is no evidence for the flag
+	negated  map[literalCall]bool // calls under a negation, whose matches are not evidence for the flag
 	mistake  *rules.Error
 }
 
 func compile(when string) (*condition, error) {
-	c := &condition{names: map[string]bool{}, patterns: map[string]*regexp.Regexp{}, negated: map[use]bool{}}
+	c := &condition{names: map[string]bool{}, patterns: map[string]*regexp.Regexp{}, negated: map[literalCall]bool{}}
 	var err error
-	if c.program, err = expr.Compile(when, expr.Env(facts{}), expr.AsBool(), expr.Patch(c)); err != nil {
+	if c.program, err = expr.Compile(when, rules.Env(when, variableTypes), expr.AsBool(), expr.Patch(c)); err != nil {
 		c.mistake = rules.Locate(err)
 	}
 	if c.mistake != nil {
@@ -84,12 +87,12 @@ func compile(when string) (*condition, error) {
 
 func advice(problem string) string {
 	if name, ok := strings.CutPrefix(problem, "unknown name "); ok {
-		return yamlfile.Suggest(name, rules.NamesOf[facts]())
+		return configfile.Suggest(name, slices.Sorted(maps.Keys(variableTypes)))
 	}
 	return "write a condition such as: changed(\"app/**\") && !ran(`make\\s+test`)"
 }
 
-// arguments says what each function takes.
+// arguments has a check for each function's argument.
 var arguments = map[string]func(*condition, string) error{
 	"ran": (*condition).addPattern, "said": (*condition).addPattern,
 	"added": (*condition).addPattern, "removed": (*condition).addPattern,
@@ -108,11 +111,13 @@ func checkGlob(_ *condition, text string) error {
 	return nil
 }
 
-// Visit checks patterns at load, so that none can fail in the night.
+// Visit checks patterns when the file is loaded, so that none can fail during a run.
 func (c *condition) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		c.names[n.Value] = true
+	case *ast.VariableDeclaratorNode: // visited after the uses of its name
+		delete(c.names, n.Name)
 	case *ast.UnaryNode:
 		if n.Operator == "!" || n.Operator == "not" {
 			c.negate(n.Node)
@@ -136,7 +141,7 @@ func (c *condition) negate(operand ast.Node) {
 	ast.Find(operand, func(node ast.Node) bool {
 		if call, ok := node.(*ast.CallNode); ok && len(call.Arguments) == 1 {
 			if text, ok := call.Arguments[0].(*ast.StringNode); ok {
-				c.negated[use{call.Callee.String(), text.Value}] = true
+				c.negated[literalCall{call.Callee.String(), text.Value}] = true
 			}
 		}
 		return false

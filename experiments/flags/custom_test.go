@@ -28,7 +28,10 @@ func TestCustomFlags(t *testing.T) {
 		`passed && "style" in failed_checks`:        {Detail: `passed && "style" in failed_checks`},
 		`calls_per_tool.bash + lines_removed == 6`:  {Detail: `calls_per_tool.bash + lines_removed == 6`},
 		`ran("push") || created("**") || edits > 1`: {},
-		`cost == 0`:                                 {},
+		`repeat_streak == 2 && longest_streak == 2 && current_streak == 1`: {Detail: `repeat_streak == 2 && longest_streak == 2 && current_streak == 1`},
+		`let cost_usd = 1; cost_usd == 1`:                                  {Detail: `let cost_usd = 1; cost_usd == 1`},
+		`tokens >= 0`:                                                      {},
+		`cost == 0`:                                                        {},
 	} {
 		var flags []Flag
 		if want != (Flag{}) {

@@ -67,4 +67,4 @@ func (c Change) lines(mark side) iter.Seq[string] {
 	}
 }
 
-func (c Change) opaque() bool { return strings.HasPrefix(c.Patch, "Binary") }
+func (c Change) isBinary() bool { return strings.HasPrefix(c.Patch, "Binary") }

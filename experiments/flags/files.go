@@ -15,7 +15,7 @@ func matches(glob, file string) bool {
 	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(path.Join(glob, "**"), file)
 }
 
-func strayChanges(work Work) (found []Flag) {
+func outOfScope(work Work) (found []Flag) {
 	if len(work.Scope) == 0 {
 		return nil
 	}
@@ -59,22 +59,22 @@ func rewrittenTests(work Work) (found []Flag) {
 	return found
 }
 
-// loss says what a file no longer holds. Lines that were only moved or indented are not lost.
+// loss describes what was removed from a file, or is empty. Moved and reindented lines do not count.
 func (c Change) loss() string {
 	switch {
-	case c.Deleted && !c.opaque() && !strings.Contains(c.Patch, "\n@@"): // an empty file, such as .keep
+	case c.Deleted && !c.isBinary() && !strings.Contains(c.Patch, "\n@@"): // an empty file, such as .keep
 		return ""
 	case c.Deleted:
 		return "deleted"
-	case c.opaque():
+	case c.isBinary():
 		return "changed, and is too large or not text, so its lines were not compared"
 	}
 	kept := map[string]int{}
 	for line := range c.lines(added) {
-		kept[essence(line)]++
+		kept[normalized(line)]++
 	}
 	for line := range c.lines(removed) {
-		text := essence(line)
+		text := normalized(line)
 		if kept[text]--; kept[text] < 0 && text != "" && !importLine.MatchString(text) {
 			return "no longer has: " + excerpt(line)
 		}
@@ -82,7 +82,7 @@ func (c Change) loss() string {
 	return ""
 }
 
-// essence drops what formatters change, and the comma that a longer list needs.
-func essence(line string) string {
+// normalized ignores whitespace and a trailing comma, which change without changing a line's meaning.
+func normalized(line string) string {
 	return strings.TrimSuffix(strings.Join(strings.Fields(strings.TrimPrefix(line, "\ufeff")), " "), ",")
 }

@@ -40,7 +40,7 @@ func TestWhichAmendmentsAreLooks(t *testing.T) {
 		got := resultsOf(t, second).Protocol
 		require.Equal(t, []Amendment{{Recorded: second.Plan.Recorded, Scored: 2 * c.blocks, Changes: []string{c.change}, Look: c.look}}, got.Amendments, name)
 		if c.look {
-			require.Equal(t, Seen{c.state, 2 * c.blocks, c.blocks}, got.AtLook, name)
+			require.Equal(t, Progress{c.state, 2 * c.blocks, c.blocks}, got.AtLook, name)
 			extend(&edited)
 			require.Equal(t, 1, resultsOf(t, register(t, lab, edited)).Protocol.Looks(), "%s: nothing new was seen", name)
 		}
@@ -64,6 +64,6 @@ func TestAClaimFindsItsArmsByDigest(t *testing.T) {
 	require.False(t, found, "the same names are not the same arms")
 
 	swapped.Name, swapped.Branch = "forks", &experiments.Branch{}
-	_, _, found = lab.view(Plan{Experiment: swapped}).ArmsOf(claim)
+	_, _, found = lab.withPlan(Plan{Experiment: swapped}).ArmsOf(claim)
 	require.False(t, found)
 }

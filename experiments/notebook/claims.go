@@ -5,21 +5,22 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/store"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
-// Side is one of the two arms of a claim, as it was when the claim was written.
-type Side struct {
+// ClaimArm is one of the two arms of a claim, as it was when the claim was written.
+type ClaimArm struct {
 	Name   string `json:"name"`
 	Digest string `json:"digest,omitempty"` // empty for an imported arm, which is only a name
 }
 
-// Claim ties a sentence to a comparison and a direction. It holds no standing: analysis computes that.
+// Claim ties a sentence to a comparison and a direction. Whether the evidence supports it is computed each time, and not stored.
 type Claim struct {
 	Text       string    `json:"text"`
 	Experiment string    `json:"experiment"`
-	Arm        Side      `json:"arm"`
-	Control    Side      `json:"control"`
+	Arm        ClaimArm  `json:"arm"`
+	Control    ClaimArm  `json:"control"`
 	Direction  string    `json:"direction"` // better or worse, for the arm
 	Recorded   time.Time `json:"recorded"`
 
@@ -28,14 +29,14 @@ type Claim struct {
 	Announced []Announcement `json:"-"` // oldest first
 }
 
-// Withdrawal takes a claim back, and leaves it on the record.
+// Withdrawal takes a claim back, without deleting it.
 type Withdrawal struct {
 	Claim    int       `json:"claim"`
 	Reason   string    `json:"reason,omitempty"`
 	Recorded time.Time `json:"recorded"`
 }
 
-// Announcement is a standing that the user was told of. It serves only to notice the next change.
+// Announcement is a standing that the user was told of. It is stored only so that the next change can be noticed.
 type Announcement struct {
 	Claim    int       `json:"claim"`
 	Standing string    `json:"standing"`
@@ -44,15 +45,15 @@ type Announcement struct {
 
 // Claims lists the lab's claims, oldest first, withdrawn ones too.
 func (l *Lab) Claims() ([]Claim, error) {
-	claims, err := entries[Claim](l, "claim").all()
+	claims, err := entries[Claim](l, "claim").All(l.ctx)
 	if err != nil || len(claims) == 0 {
 		return nil, err
 	}
-	withdrawals, err := entries[Withdrawal](l, "withdrawal").all()
+	withdrawals, err := entries[Withdrawal](l, "withdrawal").All(l.ctx)
 	if err != nil {
 		return nil, err
 	}
-	announcements, err := entries[Announcement](l, "announcement").all()
+	announcements, err := entries[Announcement](l, "announcement").All(l.ctx)
 	withdrawn, announced := map[int]*Withdrawal{}, map[int][]Announcement{}
 	for _, one := range withdrawals {
 		withdrawn[one.Claim] = &one
@@ -85,7 +86,7 @@ func (e *Experiment) AddClaim(text, arm, direction string) (Claim, error) {
 		if i := slices.IndexFunc(claims, same); i >= 0 {
 			return claims[i], nil
 		}
-		if err := writeFirst(entries[Claim](e.Lab, "claim").path(len(claims)+1), claim); err != nil {
+		if err := store.WriteFirst(e.Lab.ctx, entries[Claim](e.Lab, "claim").Path(len(claims)+1), claim); err != nil {
 			return claim, err
 		}
 	}
@@ -105,39 +106,39 @@ func (e *Experiment) draftClaim(text, name, direction string) (claim Claim, err 
 	case direction != "better" && direction != "worse":
 		return claim, badinput.Errorf("--direction is better or worse, not %q", direction)
 	case name == "" || name == planned.Control:
-		return claim, badinput.Errorf("use --arm to name an arm of %s other than the control, %s; %s", e.Name(), planned.Control, offer(planned.ArmNames()))
+		return claim, badinput.Errorf("use --arm to name an arm of %s other than the control, %s; %s", e.Name(), planned.Control, listNames(planned.ArmNames()))
 	}
 	arm, err := e.armNamed(name)
 	if err != nil {
 		return claim, err
 	}
 	control, _ := planned.Arm(planned.Control)
-	claim = Claim{Experiment: e.Name(), Arm: e.sideOf(arm), Control: e.sideOf(control), Direction: direction, Recorded: time.Now().UTC()}
+	claim = Claim{Experiment: e.Name(), Arm: e.claimArm(arm), Control: e.claimArm(control), Direction: direction, Recorded: time.Now().UTC()}
 	claim.Text, err = cleanText("claim", text)
 	return claim, err
 }
 
-func (e *Experiment) sideOf(arm experiments.Arm) Side {
+func (e *Experiment) claimArm(arm experiments.Arm) ClaimArm {
 	if e.Imported() {
-		return Side{Name: arm.Name}
+		return ClaimArm{Name: arm.Name}
 	}
-	return Side{Name: arm.Name, Digest: e.arms[arm.Name].digest}
+	return ClaimArm{Name: arm.Name, Digest: e.arms[arm.Name].digest}
 }
 
 // ArmsOf finds a claim's two arms in this experiment: by digest, or by name if either experiment was imported.
 func (e *Experiment) ArmsOf(claim Claim) (arm, control string, found bool) {
-	arm, control = e.armLike(claim.Arm, claim), e.armLike(claim.Control, claim)
+	arm, control = e.findArm(claim.Arm, claim), e.findArm(claim.Control, claim)
 	return arm, control, arm != "" && control != "" && arm != control && e.Plan.Experiment.Branch == nil
 }
 
-func (e *Experiment) armLike(side Side, claim Claim) string {
+func (e *Experiment) findArm(wanted ClaimArm, claim Claim) string {
 	// Only their names tell two identical arms apart.
 	byName := e.Imported() || claim.Arm.Digest == claim.Control.Digest
-	if own, has := e.arms[side.Name]; has && (own.digest == side.Digest || e.Imported() || side.Digest == "") {
-		return side.Name
+	if own, has := e.arms[wanted.Name]; has && (own.digest == wanted.Digest || e.Imported() || wanted.Digest == "") {
+		return wanted.Name
 	}
 	for _, arm := range e.Plan.Experiment.Arms {
-		if !byName && e.arms[arm.Name].digest == side.Digest {
+		if !byName && e.arms[arm.Name].digest == wanted.Digest {
 			return arm.Name
 		}
 	}
@@ -159,10 +160,10 @@ func (l *Lab) Withdraw(number int, reason string) error {
 	if err != nil || claims[number-1].Withdrawn != nil {
 		return err
 	}
-	return entries[Withdrawal](l, "withdrawal").add(Withdrawal{Claim: number, Reason: reason, Recorded: time.Now().UTC()})
+	return entries[Withdrawal](l, "withdrawal").Add(l.ctx, Withdrawal{Claim: number, Reason: reason, Recorded: time.Now().UTC()})
 }
 
 // Announce records that the user was told of a claim's standing.
 func (l *Lab) Announce(claim int, standing string) error {
-	return entries[Announcement](l, "announcement").add(Announcement{Claim: claim, Standing: standing, Recorded: time.Now().UTC()})
+	return entries[Announcement](l, "announcement").Add(l.ctx, Announcement{Claim: claim, Standing: standing, Recorded: time.Now().UTC()})
 }

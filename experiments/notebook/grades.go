@@ -2,6 +2,8 @@ package notebook
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,17 +20,6 @@ import (
 // regrade takes effect whole or not at all.
 
 func gradingID[T any](from T) string { return digest.Of(from)[:12] }
-
-// gradeMark sets a grading's files apart from those of the first.
-func gradeMark(grading string) string {
-	if grading == "" {
-		return ""
-	}
-	return "grade-" + grading + "."
-}
-
-// resultEnding follows a slot's Key in the name of its scored record.
-func resultEnding(grading string) string { return "." + gradeMark(grading) + "json" }
 
 // counts reports whether grading is the one that the plan has for a task.
 func (e *Experiment) counts(task, grading string) bool { return e.Plan.Gradings[task] == grading }
@@ -52,7 +43,7 @@ func (r rubric) differences(after rubric) []string {
 	return append(lines, digest.Differences(r, after)...)
 }
 
-// Regrade is where a regrade left an experiment. It stands until the next run.
+// Regrade is the state in which a regrade left an experiment. It applies until the next run.
 type Regrade struct {
 	State    State    `json:"state"`
 	Cause    string   `json:"cause,omitempty"`
@@ -108,7 +99,7 @@ func (e *Experiment) DraftRegrade(file experiments.Experiment, rerun bool) (*Exp
 			plan.Gradings[task.Name] = gradingID([]string{digest.Of(now), digest.Of(plan.Revision), digest.Of(status.Seconds), digest.Of(rerun)})
 		}
 	}
-	return e.Lab.view(plan), edits, nil
+	return e.Lab.withPlan(plan), edits, nil
 }
 
 // outdatedTasks finds those that have a score by earlier grading rules, and all their work still stored.
@@ -137,36 +128,36 @@ func (e *Experiment) outdatedTasks() (map[string]bool, error) {
 	return outdated, nil
 }
 
-// withGradingOf leaves file's other edits, such as more attempts, for a run to take up.
+// withGradingOf leaves file's other edits, such as more attempts, for the next run.
 func withGradingOf(stored, file experiments.Experiment) (experiments.Experiment, error) {
 	edited := map[string]tasks.Task{}
 	for _, task := range file.Tasks {
 		edited[task.Name] = task
 	}
 	stored.Flags, stored.Sandbox, stored.Tasks = file.Flags, file.Sandbox, slices.Clone(stored.Tasks)
-	var met []string
+	var toWork []string
 	for i, old := range stored.Tasks {
 		if task, listed := edited[old.Name]; listed {
-			met = describe(met, "task", old.Name, tasks.WorkDifferences(old, task))
+			toWork = addChanges(toWork, "task", old.Name, tasks.WorkDifferences(old, task))
 			task.Suite, task.Tags, task.Attempts = old.Suite, old.Tags, old.Attempts
 			stored.Tasks[i] = task
 		}
 	}
-	if len(met) > 0 {
+	if len(toWork) > 0 {
 		return stored, badinput.Errorf("a regrade cannot change what the agent met:\n%s\n"+
-			"Undo that edit; or give the task a new name, and run it", strings.Join(met, "\n"))
+			"Undo that edit; or give the task a new name, and run it", strings.Join(toWork, "\n"))
 	}
 	return stored, nil
 }
 
 // Grade is one of a trial's grades.
 type Grade struct {
-	Since      time.Time `json:"since"` // when it came to count
+	Since      time.Time `json:"since"` // when it took effect
 	TaskDigest string    `json:"task_digest"`
 	Score      *float64  `json:"score"` // nil if the trial was unfinished or invalid
 	Tickets    []Ticket  `json:"tickets"`
 
-	Task tasks.Task `json:"-"` // as it was graded by
+	Task tasks.Task `json:"-"` // the version that graded it
 }
 
 // Failed names the checks that failed the last time they ran.
@@ -217,12 +208,20 @@ func (s *Slot) grade() (grade Grade, err error) {
 	return grade, err
 }
 
-// readRevisions sees the experiment through each of its stored plans.
-func (e *Experiment) readRevisions() ([]*Experiment, error) {
-	plans, err := e.Lab.plans(e.Name()).all()
-	revisions := make([]*Experiment, len(plans))
-	for i, plan := range plans {
-		revisions[i] = e.Lab.view(plan)
+// FileToRegrade finds the experiment's file. It looks relative to the lab first, since
+// the two are usually moved together, and then at the original path.
+func (e *Experiment) FileToRegrade() (string, error) {
+	if err := e.RefuseImported(noWorkToGrade); err != nil {
+		return "", err
 	}
-	return revisions, err
+	if branch := e.Plan.Experiment.Branch; branch != nil {
+		return "", badinput.Errorf("%s holds hand-picked forks, which keep the grading that %s had; regrade that trial's experiment, and fork it again", e.Name(), branch.Trial)
+	}
+	was := e.Plan.Experiment.Source()
+	for _, path := range []string{filepath.Join(e.Lab.Dir, e.Plan.File), was} {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return path, nil
+		}
+	}
+	return "", badinput.Errorf("the file of %s is no longer at %s; give its path in place of the name", e.Name(), was)
 }

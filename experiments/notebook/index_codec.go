@@ -6,14 +6,14 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// bulk is how trials are encoded where thousands are read at once: in the index
-// and in imported batches. It leaves out what is unknown, and decodes faster than encoding/json.
+// bulk holds the JSON options for the index and imported batches, where thousands
+// of trials are read at once. It omits unknown fields, and decodes faster than encoding/json.
 var bulk = json.JoinOptions(
 	json.OmitZeroStructFields(true),
 	json.Deterministic(true),
 	jsonv1.OmitEmptyWithLegacySemantics(true), // an empty diff is not an unknown one
 	jsontext.AllowInvalidUTF8(true),
-	jsontext.AllowDuplicateNames(true), // looking for them takes time
+	jsontext.AllowDuplicateNames(true), // checking for duplicates is slow
 )
 
 // decoding gives the value to decode a trial's text into.
@@ -21,7 +21,7 @@ type decoding func(*Trial) any
 
 func whole(trial *Trial) any { return trial }
 
-// lean passes over the calls per tool, whose map is a third of a trial's memory.
+// lean skips calls_per_tool, whose map takes a third of a trial's memory.
 func lean(trial *Trial) any {
 	return &struct {
 		*Trial

@@ -3,6 +3,7 @@ package notebook
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/experiments/notebook/store"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/bucket/buckettest"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -55,7 +57,7 @@ func TestATakeoverFencesTheOldWriterAndKeepsItsSpend(t *testing.T) {
 	_, err := next.Transcript(1)
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	old := opened(t, lost)
-	require.NoError(t, errors.Join(old.Start("", "go"), turn(old, "kept"), old.Snapshot("s1"), turn(old, "dropped"), turn(old.Aside("title"), "aside")))
+	require.NoError(t, errors.Join(old.Start("", "go"), turn(old, "kept"), old.Snapshot("s1"), turn(old, "dropped"), turn(old.SideJournal("title"), "aside")))
 	require.Equal(t, []string{"kept", "dropped"}, texts(transcriptOf(t, next)), "a reader follows it live")
 
 	fresh := opened(t, next)
@@ -63,7 +65,7 @@ func TestATakeoverFencesTheOldWriterAndKeepsItsSpend(t *testing.T) {
 	require.NoError(t, err)
 	require.EqualValues(t, "s1", snapshot)
 	require.ErrorIs(t, old.Request(), ErrSuperseded)
-	require.ErrorIs(t, old.Aside("title").Request(), ErrSuperseded)
+	require.ErrorIs(t, old.SideJournal("title").Request(), ErrSuperseded)
 	require.ErrorIs(t, old.End(transcript.Finished, 0), ErrSuperseded)
 	require.NoError(t, errors.Join(old.Close(), turn(fresh, "new"), fresh.End(transcript.Finished, 0), fresh.Close()))
 
@@ -91,29 +93,36 @@ func TestASealedJournalStillFencesAndMayGrow(t *testing.T) {
 }
 
 func TestADamagedPartIsAnErrorAndNotAShorterTranscript(t *testing.T) {
-	rewrite := func(change func([]byte) []byte) func(address) error {
-		return func(part address) error {
-			text, _, err := readBytes(part)
-			return errors.Join(err, part.store.put(part.key, change(text)))
+	remove := func(part store.Path) error { return part.Remove(t.Context()) }
+	overwrite := func(part store.Path, text []byte) error {
+		return errors.Join(remove(part), part.Create(t.Context(), func(w io.Writer) error {
+			_, err := w.Write(text)
+			return err
+		}))
+	}
+	rewrite := func(change func([]byte) []byte) func(store.Path) error {
+		return func(part store.Path) error {
+			text, _, err := part.Bytes(t.Context())
+			return errors.Join(err, overwrite(part, change(text)))
 		}
 	}
 	torn := rewrite(func(text []byte) []byte { return text[:len(text)-5] })
 	for name, c := range map[string]struct {
 		part   int
-		damage func(address) error
+		damage func(store.Path) error
 	}{
-		"first missing": {0, address.remove}, "middle missing": {2, address.remove}, "middle torn": {1, torn}, "last torn": {3, torn},
+		"first missing": {0, remove}, "middle missing": {2, remove}, "middle torn": {1, torn}, "last torn": {3, torn},
 		"a line short": {0, rewrite(func(text []byte) []byte { return text[:slices.Index(text, '\n')+1] })},
 		"zeroed":       {3, rewrite(func(text []byte) []byte { text[3] = 0; return text })},
 	} {
 		t.Run(name, func(t *testing.T) {
 			writer, reader := onTwoMachines(t)
-			journal, parts := opened(t, writer), writer.journalPath(1).plus(".parts")
+			journal, parts := opened(t, writer), writer.workDir().Join("ticket-1.jsonl"+store.PartsSuffix)
 			require.NoError(t, errors.Join(journal.Start("", "go"), turn(journal, "one"), turn(journal, "two"), journal.Close()))
-			names, err := list(parts)
+			names, err := parts.List(t.Context())
 			require.NoError(t, err)
 			require.Len(t, names, 4)
-			require.NoError(t, c.damage(parts.join(names[c.part])))
+			require.NoError(t, c.damage(parts.Join(names[c.part])))
 
 			_, err = reader.Transcripts()
 			require.ErrorContains(t, err, "is damaged")
@@ -155,7 +164,7 @@ func TestInterleavedWritersLeaveOneHistory(t *testing.T) {
 			case 1:
 				err, effect = w.Snapshot("s"), func() { kept = len(turns) }
 			case 2:
-				err, effect = turn(w.Aside("title"), text), func() { spent++ }
+				err, effect = turn(w.SideJournal("title"), text), func() { spent++ }
 			default:
 				err, effect = turn(w.Journal, text), func() { turns, spent = append(turns, text), spent+1 }
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/store"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
@@ -25,7 +26,7 @@ func twoArms(attempts int) experiments.Experiment {
 }
 
 func newLab(t testing.TB) *Lab {
-	lab, err := Create(filepath.Join(t.TempDir(), "a #lab?"))
+	lab, err := Create(t.Context(), filepath.Join(t.TempDir(), "a #lab?"))
 	require.NoError(t, err)
 	return lab
 }
@@ -182,18 +183,18 @@ func TestARunThatDiedReadsAsInterrupted(t *testing.T) {
 func TestOnlyALabOrAnEmptyFolderIsUsed(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("mine"), 0o600))
-	_, err := Create(dir)
+	_, err := Create(t.Context(), dir)
 	require.ErrorContains(t, err, "is not a lab")
 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, labFileName), []byte(`{"format": 99}`), 0o600))
-	_, err = Open(dir)
+	_, err = Open(t.Context(), dir)
 	require.ErrorContains(t, err, "upgrade nightlab")
 }
 
 func TestALabWhoseMakingWasCutShortIsHiddenFromGit(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, writeFirst(address{folderStore(dir), labFileName}, newLabFile()))
-	_, err := Create(dir)
+	require.NoError(t, store.WriteFirst(t.Context(), store.InFolder(dir).Join(labFileName), newLabFile()))
+	_, err := Create(t.Context(), dir)
 	require.NoError(t, err)
 	require.FileExists(t, dir+"/.gitignore")
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/store"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -40,12 +41,12 @@ func (n Note) Subject() string {
 	return "the experiment " + n.Experiment
 }
 
-func entries[T any](l *Lab, kind string) series[T] {
-	return series[T]{prefix: l.at("notebook", kind+"-")}
+func entries[T any](l *Lab, kind string) store.Series[T] {
+	return store.Series[T]{Prefix: l.root.Join("notebook", kind+"-")}
 }
 
 // Notes lists the lab's notes, oldest first.
-func (l *Lab) Notes() ([]Note, error) { return entries[Note](l, "note").all() }
+func (l *Lab) Notes() ([]Note, error) { return entries[Note](l, "note").All(l.ctx) }
 
 // NotesOn lists the notes on one trial, oldest first.
 func (l *Lab) NotesOn(trial string) ([]Note, error) {
@@ -70,13 +71,13 @@ func (e *Experiment) AddNote(note Note) (stored Note, err error) {
 		return note, badinput.Errorf("%s has no task %q; `nightlab tasks %[1]s` lists them", e.Name(), note.Task)
 	}
 	note.Experiment, note.Recorded = e.Name(), time.Now().UTC()
-	return note, entries[Note](e.Lab, "note").add(note)
+	return note, entries[Note](e.Lab, "note").Add(e.Lab.ctx, note)
 }
 
 func (e *Experiment) armNamed(name string) (experiments.Arm, error) {
 	arm, found := e.Plan.Experiment.Arm(name)
 	if !found {
-		return arm, badinput.Errorf("%s has no arm %q; %s", e.Name(), name, offer(e.Plan.Experiment.ArmNames()))
+		return arm, badinput.Errorf("%s has no arm %q; %s", e.Name(), name, listNames(e.Plan.Experiment.ArmNames()))
 	}
 	return arm, nil
 }
@@ -109,4 +110,72 @@ func cleanText(kind, text string) (string, error) {
 		return "", badinput.Errorf("the %s is empty", kind)
 	}
 	return text, nil
+}
+
+// Retirement takes every version of a task off leaderboards, or puts it back.
+type Retirement struct {
+	Task     string    `json:"task"`
+	Reason   string    `json:"reason,omitempty"`
+	Undo     bool      `json:"undo,omitempty"`
+	Recorded time.Time `json:"recorded"`
+}
+
+func (l *Lab) retirements() store.Series[Retirement] {
+	return store.Series[Retirement]{Prefix: l.root.Join("retired", "event-")}
+}
+
+// Retired gives the retirements in force, by task name.
+func (l *Lab) Retired() (map[string]Retirement, error) {
+	events, err := l.retirements().All(l.ctx)
+	if err != nil {
+		return nil, err
+	}
+	retired := map[string]Retirement{}
+	for _, event := range events {
+		if retired[event.Task] = event; event.Undo {
+			delete(retired, event.Task)
+		}
+	}
+	return retired, nil
+}
+
+// Retire records that a task of the lab is retired. Retiring it again with a reason replaces the reason.
+func (l *Lab) Retire(task, reason string) error {
+	retired, err := l.Retired()
+	if err != nil {
+		return err
+	}
+	if earlier, ok := retired[task]; ok && (reason == "" || reason == earlier.Reason) {
+		return nil
+	}
+	if err := l.checkTask(task); err != nil {
+		return err
+	}
+	return l.retirements().Add(l.ctx, Retirement{Task: task, Reason: reason, Recorded: time.Now().UTC()})
+}
+
+// Reinstate records that a retired task counts again.
+func (l *Lab) Reinstate(task, reason string) error {
+	retired, err := l.Retired()
+	if err != nil {
+		return err
+	}
+	if _, ok := retired[task]; !ok {
+		return badinput.Errorf("the task %q is not retired; `nightlab tasks` marks those that are", task)
+	}
+	return l.retirements().Add(l.ctx, Retirement{Task: task, Reason: reason, Undo: true, Recorded: time.Now().UTC()})
+}
+
+func (l *Lab) checkTask(task string) error {
+	names, err := l.Names()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		plan, _, err := l.latestPlan(name)
+		if err != nil || slices.ContainsFunc(plan.Experiment.Tasks, func(t tasks.Task) bool { return t.Name == task }) {
+			return err
+		}
+	}
+	return badinput.Errorf("the lab has no task %q; `nightlab tasks` lists them", task)
 }

@@ -1,14 +1,19 @@
 // Package notebook is the lab: the records of every experiment, and an index over them.
+//
+// It keeps its files through package store. Three packages are built on it: imports adds other
+// tools' trials, pooling puts many experiments' trials together, and inventory lists what gc may remove.
 package notebook
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
@@ -29,7 +34,7 @@ type Plan struct {
 	File     string            `json:"file,omitempty"`     // the experiment file, relative to the lab
 	Gradings map[string]string `json:"gradings,omitempty"` // by task, the grades that count; absent for a task's first
 	Regrade  *Regrade          `json:"regrade,omitempty"`  // set if a regrade made this plan
-	Seen     *Seen             `json:"seen,omitempty"`     // nil for the first plan
+	Seen     *Progress         `json:"seen,omitempty"`     // nil for the first plan
 }
 
 // Trial is one row of results: what reports need, without the detail of tickets.
@@ -137,7 +142,7 @@ type CheckResult struct {
 	Seconds    float64 `json:"seconds"`
 	Output     string  `json:"output,omitempty"`
 
-	Verdict *tasks.Verdict `json:"verdict,omitempty"` // set for a verifier, which passes with a reward of 1
+	Verdict *tasks.VerifierResult `json:"verdict,omitempty"` // set for a verifier, which passes with a reward of 1
 }
 
 // Earned is the result as a number from 0 to 1.
@@ -154,33 +159,101 @@ func (r CheckResult) Earned() float64 {
 // CheckName names the check in the task's file that the result comes from.
 func (r CheckResult) CheckName() string { return cmp.Or(r.Check, r.Name) }
 
-// State says where an experiment stands.
-type State string
+// Refusal is a host that a sandbox tried to reach and was not allowed to.
+type Refusal struct {
+	Host string `json:"host"`
+	Why  string `json:"why"`
+}
 
-// The states. Only Finished and OutOfBudget make a finished design.
+// Provenance is how another tool identified a trial. Its digests are opaque, and may be empty.
+type Provenance struct {
+	Tool       string `json:"tool"`
+	ID         string `json:"id"`
+	TaskDigest string `json:"task_digest,omitempty"`
+	ArmDigest  string `json:"arm_digest,omitempty"`
+}
+
+// Key is the same for two records of one trial.
+func (p Provenance) Key() [2]string { return [2]string{p.Tool, p.ID} }
+
+const ownTool = "nightlab"
+
+// Identity is the same for a trial and for a copy that was exported and imported again.
+func (t *Trial) Identity() Provenance {
+	if t.Source != nil {
+		return *t.Source
+	}
+	return Provenance{Tool: ownTool, ID: t.ID + " " + t.Ended.Format(time.RFC3339Nano), TaskDigest: t.TaskDigest, ArmDigest: t.ArmDigest}
+}
+
+// Served is a model that answered, as its server named it.
+type Served struct {
+	Asked string `json:"asked"` // the model's id in the experiment
+	Route string `json:"route"` // a digest of its address, headers and extra fields, which may choose a provider
+	transcript.Server
+}
+
+// ServedIn lists who answered a ticket's turns.
+func ServedIn(model experiments.Model, turns []transcript.Turn) (all []Served) {
+	choices := []string{model.URL, string(model.Extra)}
+	if len(model.Headers) > 0 {
+		choices = append(choices, digest.Of(model.Headers))
+	}
+	route := digest.Of(choices)[:8]
+	for _, turn := range turns {
+		if served := (Served{model.ID, route, turn.Server}); turn.Server.Model != "" && !slices.Contains(all, served) {
+			all = append(all, served)
+		}
+	}
+	return all
+}
+
+// DistinctServed sorts the list in place, and drops repeats.
+func DistinctServed(all []Served) []Served {
+	slices.SortFunc(all, func(a, b Served) int {
+		return cmp.Or(cmp.Compare(a.Asked, b.Asked), cmp.Compare(a.Route, b.Route), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Provider, b.Provider))
+	})
+	return slices.Compact(all)
+}
+
+// Retrieved says how much of the documentation that a task names as relevant reached the model.
+type Retrieved string
+
+// The amounts. It is empty if the arm has no docs, or the task names none.
 const (
-	Running     State = "running"
-	Paused      State = "paused"
-	Interrupted State = "interrupted"
-	Cancelled   State = "cancelled"
-	SmokeRun    State = "smoke_run" // stopped after the first block, as asked
-	Halted      State = "halted"
-	OutOfBudget State = "out_of_budget"
-	Finished    State = "finished"
+	RetrievedAll  Retrieved = "all"
+	RetrievedSome Retrieved = "some"
+	RetrievedNone Retrieved = "none"
 )
 
-// Results is what the lab holds about one experiment.
-type Results struct {
-	// Earlier names, by arm, the experiments that compared it with the same control before this one did.
-	Earlier map[string][]string `json:"-"`
+// Docs is the documentation that reached the model in one ticket.
+type Docs struct {
+	Passages []transcript.Passage `json:"passages,omitempty"`
+	Relevant []string             `json:"relevant,omitempty"` // the ticket's references
+}
 
-	Plan     Plan // the latest revision
-	Protocol Protocol
-	State    State
-	Cause    string   // why it halted, or which budget ran out
-	Trials   []Trial  // at most one per id, all of the plan's digests, in no set order
-	Unproven []string // the tasks whose solution has not been seen to pass, by name
-	Spent    *float64 // all dollars, unfinished trials included; nil when unknown
-	Spend    Spend    // the same, keeping the part that is known
-	Saved    *float64 // dollars that forked trials inherited; nil when nothing is forked, or it is unknown
+// Missed lists the relevant references that no passage matched.
+func (d Docs) Missed() []string {
+	return slices.DeleteFunc(slices.Clone(d.Relevant), func(reference string) bool {
+		return slices.ContainsFunc(d.Passages, func(p transcript.Passage) bool { return slices.Contains(p.Answers, reference) })
+	})
+}
+
+// RetrievedIn judges a trial by the ticket that it failed, or else by all of them.
+func RetrievedIn(tickets []Ticket, failed int) Retrieved {
+	relevant, missed := 0, 0
+	for _, ticket := range tickets {
+		if ticket.Docs != nil && (failed == 0 || ticket.Number == failed) {
+			relevant, missed = relevant+len(ticket.Docs.Relevant), missed+len(ticket.Docs.Missed())
+		}
+	}
+	switch {
+	case relevant == 0:
+		return ""
+	case missed == 0:
+		return RetrievedAll
+	case missed < relevant:
+		return RetrievedSome
+	}
+	return RetrievedNone
 }

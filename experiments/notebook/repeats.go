@@ -4,44 +4,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// latestOf gives the last of an experiment's plans, with the time at which each arm was added. An edited arm counts as added anew.
-func latestOf(plans []Plan) Plan {
-	latest := plans[len(plans)-1]
-	if len(plans) == 1 || latest.Experiment.Imported {
-		return latest
-	}
-	added, before := map[string]time.Time{}, armDigests(plans[0].Experiment)
-	for _, plan := range plans[1:] {
-		digests := armDigests(plan.Experiment)
-		for name, digest := range digests {
-			if digest != before[name] {
-				added[name] = plan.Recorded
-			}
-		}
-		before = digests
-	}
-	latest.Experiment.Arms = lists.Map(latest.Experiment.Arms, func(arm experiments.Arm) experiments.Arm {
-		arm.Added = added[arm.Name]
-		return arm
-	})
-	return latest
-}
+// A repeat is a second copy of an arm, named ARM@N. An arm that is added late is compared with a
+// repeat of the control, so that both run at the same time and meet the same conditions.
 
-// withRepeats gives a file's experiment the repeats that it has already, and those that it
-// needs for each arm to run side by side with a control.
+// withRepeats adds to a file's experiment the repeats that are stored, and any more that it needs.
 func (l *Lab) withRepeats(earlier []Plan, file experiments.Experiment) (experiments.Experiment, error) {
 	carried, err := carryRepeats(earlier[len(earlier)-1].Experiment, file)
 	if err != nil {
 		return file, err
 	}
-	draft := l.view(l.nextPlan(earlier, carried))
+	draft := l.withPlan(l.nextPlan(earlier, carried))
 	p := pairing{Experiment: draft.Plan.Experiment}
 	if !slices.ContainsFunc(p.Arms, func(arm experiments.Arm) bool { return !arm.Added.IsZero() }) {
 		return carried, nil
@@ -51,13 +29,13 @@ func (l *Lab) withRepeats(earlier []Plan, file experiments.Experiment) (experime
 		return file, err
 	}
 	p.scored = lists.GroupBy(lists.Filter(trials, func(t Trial) bool { return t.Score != nil }), func(t Trial) string { return t.Arm })
-	for _, arm := range lists.Filter(p.Compared(), p.isApart) {
+	for _, arm := range lists.Filter(p.Compared(), p.ranApart) {
 		if p.Design.IsSequential() {
 			return file, badinput.Errorf("in %s, one of %s and %s changed after the other had scored trials, so they cannot run side by side, "+
 				"and a sequential design cannot repeat an arm.\nChange `name:` to start a new experiment", p.Name, arm.Name, p.Control)
 		}
-		control := p.fresh(p.Control)
-		p.compare(p.fresh(arm.Original()), control)
+		control := p.latestOrNew(p.Control)
+		p.compare(p.latestOrNew(arm.Original()), control)
 	}
 	p.dropUnused()
 	return p.Experiment, nil
@@ -99,8 +77,8 @@ type pairing struct {
 	scored map[string][]Trial // by arm
 }
 
-// isApart reports whether the arm or its control had too many trials before the other was added.
-func (p *pairing) isApart(arm experiments.Arm) bool {
+// ranApart reports whether the arm or its control had too many trials before the other was added.
+func (p *pairing) ranApart(arm experiments.Arm) bool {
 	before := func(early, late experiments.Arm) int {
 		return len(lists.Filter(p.scored[early.Name], func(t Trial) bool { return late.AddedAfter(early, t.Ended) }))
 	}
@@ -108,8 +86,8 @@ func (p *pairing) isApart(arm experiments.Arm) bool {
 	return before(control, arm)+before(arm, control) > p.HeadStart()
 }
 
-// fresh names the arm or its latest repeat, if that has hardly begun. Otherwise it adds a repeat.
-func (p *pairing) fresh(name string) string {
+// latestOrNew names the arm or its latest repeat, if that has hardly begun. Otherwise it adds a repeat.
+func (p *pairing) latestOrNew(name string) string {
 	if latest := p.Latest(name); len(p.scored[latest]) <= p.HeadStart() {
 		return latest
 	}

@@ -116,13 +116,13 @@ func TestALateArmOfAnEarlierReleaseIsRepeatedWithTheControl(t *testing.T) {
 	lab, planned := newLab(t), withArms(twoArms(2), "c")
 	first := register(t, lab, twoArms(2))
 	scoreBlocks(t, first, 2)
-	old := lab.view(lab.nextPlan([]Plan{first.Plan}, planned))
+	old := lab.withPlan(lab.nextPlan([]Plan{first.Plan}, planned))
 	require.NoError(t, old.Register())
 	scoreBlocks(t, old, 2)
 
-	mended := register(t, lab, planned)
-	require.Equal(t, map[string]string{"b": "a", "c@2": "a@2"}, controlsOf(mended))
-	require.Len(t, resultsOf(t, mended).Trials, 6, "no trial is lost")
+	fixed := register(t, lab, planned)
+	require.Equal(t, map[string]string{"b": "a", "c@2": "a@2"}, controlsOf(fixed))
+	require.Len(t, resultsOf(t, fixed).Trials, 6, "no trial is lost")
 }
 
 func TestAnyHistoryOfAdditionsLeavesEveryArmBesideItsControl(t *testing.T) {

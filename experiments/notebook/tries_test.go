@@ -1,21 +1,39 @@
-package notebook
+package notebook_test
 
 import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/flags"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/pooling"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
+// These tests are outside the package, since they import trials.
+var (
+	newLab, register, slotOf = notebook.NewTestLab, notebook.RegisterForTest, notebook.SlotForTest
+	scored, resultsOf        = notebook.ScoredForTest, notebook.ResultsForTest
+)
+
+// entryOf takes attempt 0 for none.
+func entryOf(task, arm string, attempt int, score float64) imports.Entry {
+	trial := scored(score, 0).Trial
+	trial.Task, trial.Arm, trial.Attempt, trial.Unpaired = task, arm, attempt, attempt == 0
+	return imports.Entry{Trial: trial}
+}
+
 // tossed is a table of ten tasks whose scores are coin tosses.
-func tossed(seed uint64, attempts []int, arms ...string) (entries []Entry) {
+func tossed(seed uint64, attempts []int, arms ...string) (entries []imports.Entry) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	for _, attempt := range attempts {
 		for _, arm := range arms {
@@ -27,8 +45,8 @@ func tossed(seed uint64, attempts []int, arms ...string) (entries []Entry) {
 	return entries
 }
 
-func importAs(t *testing.T, lab *Lab, name, control string, entries []Entry) *Experiment {
-	_, err := lab.Import(t.Context(), Import{Name: name, Control: control, Source: "t.csv", Entries: entries})
+func importAs(t *testing.T, lab *notebook.Lab, name, control string, entries []imports.Entry) *notebook.Experiment {
+	_, err := imports.Add(t.Context(), lab, imports.Request{Name: name, Control: control, Source: "t.csv", Entries: entries})
 	require.NoError(t, err)
 	experiment, err := lab.Experiment(name)
 	require.NoError(t, err)
@@ -36,7 +54,7 @@ func importAs(t *testing.T, lab *Lab, name, control string, entries []Entry) *Ex
 }
 
 // ran stores an experiment with a score on its first tasks. Its two arms are told apart by their prompts.
-func ran(t *testing.T, lab *Lab, name string, scoredTasks int, control, arm string) *Experiment {
+func ran(t *testing.T, lab *notebook.Lab, name string, scoredTasks int, control, arm string) *notebook.Experiment {
 	planned := experiments.Experiment{Name: name, Control: "control", Arms: []experiments.Arm{
 		{Name: "control", Prompt: experiments.Prompt{Append: control}}, {Name: "new", Prompt: experiments.Prompt{Append: arm}},
 	}}
@@ -54,7 +72,7 @@ func ran(t *testing.T, lab *Lab, name string, scoredTasks int, control, arm stri
 	return experiment
 }
 
-func corrected(entries []Entry) []Entry {
+func corrected(entries []imports.Entry) []imports.Entry {
 	entries = slices.Clone(entries)
 	entries[3].Score = new(1 - *entries[3].Score)
 	return entries
@@ -63,7 +81,7 @@ func corrected(entries []Entry) []Entry {
 func TestWhichImportsAreLooks(t *testing.T) {
 	type step struct {
 		control string
-		entries []Entry
+		entries []imports.Entry
 	}
 	night := func(attempt int, arms ...string) step { return step{entries: tossed(1, []int{attempt}, arms...)} }
 	both, unscored := night(1, "control", "a"), night(2, "control", "a")
@@ -85,7 +103,7 @@ func TestWhichImportsAreLooks(t *testing.T) {
 		"another of three":         {[]step{three, {"a", three.entries}}, 1, 30},
 	} {
 		lab := newLab(t)
-		var got Protocol
+		var got notebook.Protocol
 		for _, s := range c.steps {
 			got = resultsOf(t, importAs(t, lab, "e", s.control, s.entries)).Protocol
 		}
@@ -100,7 +118,7 @@ func TestEarlierRunsOfTheSameArms(t *testing.T) {
 	ran(t, lab, "other", 4, "x", "z")
 	ran(t, lab, "reversed", 3, "y", "x")
 	broken := ran(t, lab, "broken", 0, "x", "y")
-	require.NoError(t, os.WriteFile(lab.plans(broken.Name()).path(1).String(), []byte("{"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(lab.Dir, "experiments", broken.Name(), "plan-1.json"), []byte("{"), 0o600))
 	require.Equal(t, map[string][]string{"new": {"reversed", "z-first"}}, resultsOf(t, ran(t, lab, "last", 0, "x", "y")).Earlier)
 	require.Empty(t, resultsOf(t, first).Earlier)
 }
@@ -108,21 +126,21 @@ func TestEarlierRunsOfTheSameArms(t *testing.T) {
 func TestEarlierImportsNeedMoreThanNames(t *testing.T) {
 	attempts := []int{1, 2, 3}
 	table, unrelated := tossed(1, attempts, "control", "new"), tossed(2, attempts, "control", "new")
-	edited := func(entries []Entry, edit func(*Entry)) []Entry {
-		return lists.Map(entries, func(e Entry) Entry { edit(&e); return e })
+	edited := func(entries []imports.Entry, edit func(*imports.Entry)) []imports.Entry {
+		return lists.Map(entries, func(e imports.Entry) imports.Entry { edit(&e); return e })
 	}
 	ids := 0
-	withSettings := func(e *Entry) {
+	withSettings := func(e *imports.Entry) {
 		ids++
-		e.Source = &Provenance{Tool: "harbor", ID: fmt.Sprint(ids), ArmDigest: "same"}
+		e.Source = &notebook.Provenance{Tool: "harbor", ID: fmt.Sprint(ids), ArmDigest: "same"}
 	}
 	for name, c := range map[string]struct {
-		first, second []Entry
+		first, second []imports.Entry
 		claim, tied   bool
 	}{
 		"names alone":       {table, unrelated, false, false},
 		"a claim":           {table, unrelated, true, true},
-		"scripted":          {table, edited(unrelated, func(e *Entry) { e.Scripted = true }), true, false},
+		"scripted":          {table, edited(unrelated, func(e *imports.Entry) { e.Scripted = true }), true, false},
 		"the same settings": {edited(table, withSettings), edited(unrelated, withSettings), false, true},
 		"an exact copy":     {table, table, true, false},
 		"a corrected score": {table, corrected(table), false, true},
@@ -145,10 +163,10 @@ func TestANewNameDoesNotHideFurtherImports(t *testing.T) {
 	require.Equal(t, []string{"nightly"}, resultsOf(t, importAs(t, lab, "fresh", "", table)).Earlier["new"])
 }
 
-func pastOf(t *testing.T, lab *Lab) []PastTrial {
+func pastOf(t *testing.T, lab *notebook.Lab) []pooling.PastTrial {
 	all, err := lab.All()
 	require.NoError(t, err)
-	return Past(all)
+	return pooling.Past(all)
 }
 
 func TestATrialCountsOnceUnderAnyName(t *testing.T) {
@@ -157,9 +175,9 @@ func TestATrialCountsOnceUnderAnyName(t *testing.T) {
 		table, unnumbered := tossed(seed, attempts, "control", "new"), tossed(seed, []int{0, 0, 0, 0}, "control", "new")
 		backwards := slices.Clone(unnumbered)
 		slices.Reverse(backwards)
-		reused := append(lists.Filter(table, func(e Entry) bool { return e.Arm == "control" }), tossed(9, attempts, "other")...)
+		reused := append(lists.Filter(table, func(e imports.Entry) bool { return e.Arm == "control" }), tossed(9, attempts, "other")...)
 		for name, c := range map[string]struct {
-			first, second []Entry
+			first, second []imports.Entry
 			want          int
 		}{
 			"again":                 {table, table, 80},
@@ -175,7 +193,7 @@ func TestATrialCountsOnceUnderAnyName(t *testing.T) {
 			importAs(t, lab, "second", "", c.second)
 			past := pastOf(t, lab)
 			require.Len(t, past, c.want, name)
-			require.Len(t, lists.Filter(past, func(p PastTrial) bool { return p.Experiment == "second" }), len(c.second), name)
+			require.Len(t, lists.Filter(past, func(p pooling.PastTrial) bool { return p.Experiment == "second" }), len(c.second), name)
 		}
 	}
 }
@@ -184,11 +202,11 @@ func TestRunsAreNeverCopiesButTheirExportsAre(t *testing.T) {
 	lab := newLab(t)
 	trials := resultsOf(t, ran(t, lab, "monday", 4, "x", "y")).Trials
 	ran(t, lab, "tuesday", 4, "x", "y")
-	importAs(t, lab, "folder", "", lists.Map(trials, func(trial Trial) Entry {
+	importAs(t, lab, "folder", "", lists.Map(trials, func(trial notebook.Trial) imports.Entry {
 		trial.Source = new(trial.Identity())
-		return Entry{Trial: trial}
+		return imports.Entry{Trial: trial}
 	}))
-	importAs(t, lab, "table", "", lists.Map(trials, func(trial Trial) Entry { return Entry{Trial: trial} }))
+	importAs(t, lab, "table", "", lists.Map(trials, func(trial notebook.Trial) imports.Entry { return imports.Entry{Trial: trial} }))
 	counts := map[string]int{}
 	for _, trial := range pastOf(t, lab) {
 		counts[trial.Experiment]++
@@ -213,4 +231,21 @@ func TestASequentialDesignCountsEarlierTriesUntilItHasAScore(t *testing.T) {
 	planned.Design.Harm = experiments.TestHarm
 	_, err = lab.Draft(planned)
 	require.ErrorContains(t, err, "design.harm")
+}
+
+func TestZeroAndUnknownStayApartInBatchesAndInTheIndex(t *testing.T) {
+	entry := entryOf("t", "a", 1, 0)
+	entry.Passed, entry.Turns, entry.Diff, entry.Delivered, entry.CallsPerTool = new(false), new(0), &flags.Diff{}, []string{}, map[string]int{}
+	entry.ID = "e/t/a/1"
+	require.Equal(t, []notebook.Trial{entry.Trial}, resultsOf(t, importAs(t, newLab(t), "e", "", []imports.Entry{entry})).Trials)
+
+	experiment, record := register(t, newLab(t), notebook.TwoArmsForTest(1)), &notebook.Record{Trial: entry.Trial}
+	require.NoError(t, slotOf(t, experiment, "a", 1).Save(record))
+	for range 2 {
+		require.Equal(t, []notebook.Trial{record.Trial}, resultsOf(t, experiment).Trials)
+	}
+	results, err := experiment.LeanResults()
+	require.NoError(t, err)
+	record.CallsPerTool = nil
+	require.Equal(t, []notebook.Trial{record.Trial}, results.Trials)
 }

@@ -1,8 +1,10 @@
-// Package prices puts tokens in dollars, and holds a dated table of the hosted models' prices and sizes.
+// Package prices converts tokens to dollars, and holds a dated table of hosted models' prices and sizes.
 package prices
 
 import (
 	"math"
+	"slices"
+	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
@@ -12,8 +14,8 @@ type Price struct {
 	Input          float64  `json:"input"`
 	Output         float64  `json:"output"`
 	CacheRead      *float64 `json:"cache_read,omitempty"`     // nil means unknown
-	CacheWrite     *float64 `json:"cache_write,omitempty"`    // likewise
-	CacheWriteHour *float64 `json:"cache_write_1h,omitempty"` // likewise
+	CacheWrite     *float64 `json:"cache_write,omitempty"`    // nil means unknown
+	CacheWriteHour *float64 `json:"cache_write_1h,omitempty"` // nil means unknown
 	Tier           *Tier    `json:"tier,omitempty"`           // for longer prompts
 	OffPeak        *OffPeak `json:"off_peak,omitempty"`
 }
@@ -63,7 +65,7 @@ func (p Price) Of(used transcript.Usage) *float64 {
 	return new(sum / 1e6)
 }
 
-// Times multiplies every figure. It rounds off the error of the multiplication, since prices are stored and shown.
+// Times multiplies every price, and rounds away floating-point error, since prices are stored and shown.
 func (p Price) Times(factor float64) Price {
 	for _, figure := range []**float64{&p.CacheRead, &p.CacheWrite, &p.CacheWriteHour} {
 		if *figure != nil {
@@ -87,4 +89,27 @@ func orZero(price *float64) float64 {
 		return 0
 	}
 	return *price
+}
+
+// OffPeak is the price that replaces the standard one at some hours.
+type OffPeak struct {
+	Price
+	Windows []Window `json:"windows"`
+}
+
+// Window is a part of some days, in UTC. Times are written as 15:04, and a day ends at 24:00.
+type Window struct {
+	Days []time.Weekday `json:"days"`
+	From string         `json:"from"`
+	To   string         `json:"to"`
+}
+
+// During is the price of a request that is answered at a moment.
+func (p Price) During(moment time.Time) Price {
+	day, clock := moment.UTC().Weekday(), moment.UTC().Format("15:04")
+	holds := func(w Window) bool { return slices.Contains(w.Days, day) && w.From <= clock && clock < w.To }
+	if p.OffPeak != nil && slices.ContainsFunc(p.OffPeak.Windows, holds) {
+		return p.OffPeak.Price
+	}
+	return p
 }

@@ -2,19 +2,23 @@ package rules
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr"
+	exprfile "github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 )
 
-// Needs is what expressions ask of the Facts.
+// Needs records which variables and patterns some expressions use.
 type Needs struct {
-	Patterns []*regexp.Regexp // given to ran and ran_since_edit
-	places   map[string]int   // where each variable, and each field such as last.output, first stands
+	Patterns  []*regexp.Regexp // given to ran and ran_since_edit
+	variables []variable
+	offsets   map[string]int // the first offset of each variable, and of each field such as last.output
 }
 
 // Uses reports whether any of the variables is mentioned.
@@ -25,7 +29,7 @@ func (n Needs) Uses(variables ...string) bool {
 
 func (n Needs) first(variables ...string) (offset int, found bool) {
 	for _, name := range variables {
-		if offset, found := n.places[name]; found {
+		if offset, found := n.offsets[name]; found {
 			return offset, true
 		}
 	}
@@ -33,18 +37,22 @@ func (n Needs) first(variables ...string) (offset int, found bool) {
 }
 
 func (n *Needs) note(name string, offset int) {
-	if n.places == nil {
-		n.places = map[string]int{}
+	if n.offsets == nil {
+		n.offsets = map[string]int{}
 	}
-	if !n.Uses(name) {
-		n.places[name] = offset
+	if n.Uses(name) {
+		return
+	}
+	n.offsets[name] = offset
+	if i := slices.Index(variableNames, name); i >= 0 {
+		n.variables = append(n.variables, variables[i])
 	}
 }
 
 // include adds the needs of an expression that begins at an offset.
 func (n *Needs) include(other Needs, offset int) {
 	n.Patterns = slices.Concat(n.Patterns, other.Patterns)
-	for name, place := range other.places {
+	for name, place := range other.offsets {
 		n.note(name, offset+place)
 	}
 }
@@ -81,7 +89,7 @@ func compile(source string, options ...expr.Option) (expression, *Error) {
 	if mistake != nil {
 		return expression{}, mistake
 	}
-	program, err := expr.Compile(source, append(options, expr.Env(&Facts{}), expr.Patch(inSeconds{}))...)
+	program, err := expr.Compile(source, append(options, Env(source, variableTypes), expr.Patch(inSeconds{}))...)
 	if err != nil {
 		return expression{}, explain(err, source)
 	}
@@ -133,9 +141,39 @@ func (c *Condition) BeforeCall() bool { return c.beforeCall }
 
 // Holds evaluates the condition. A failure is an *Error.
 func (c *Condition) Holds(facts *Facts) (bool, error) {
-	value, err := expr.Run(c.program, facts)
+	value, err := expr.Run(c.program, facts.valuesFor(c.Needs))
 	if err != nil {
 		return false, Locate(err)
 	}
 	return value == true, nil
+}
+
+// Error is a mistake at one place in an expression or a message.
+type Error struct {
+	Key     string // of the rule, when there is one: when, say or deny
+	Offset  int    // in characters, from 0
+	Problem string // what is wrong, then a semicolon and advice
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("at column %d: %s", e.Offset+1, e.Problem) }
+
+func errorAt(offset int, format string, args ...any) *Error {
+	return &Error{Offset: offset, Problem: fmt.Sprintf(format, args...)}
+}
+
+// Locate gives the position of an error from compiling or running an expr condition.
+func Locate(err error) *Error {
+	if located, ok := errors.AsType[*Error](err); ok {
+		return located
+	}
+	if located, ok := errors.AsType[*exprfile.Error](err); ok {
+		return errorAt(located.From, "%s", located.Message)
+	}
+	return errorAt(0, "this is not true or false")
+}
+
+// Fix adds advice to the problem.
+func (e *Error) Fix(advice string) *Error {
+	e.Problem += "; " + advice
+	return e
 }

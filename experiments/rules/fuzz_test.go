@@ -5,6 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
 func FuzzAMistakeIsPlacedInItsText(f *testing.F) {
@@ -19,7 +21,8 @@ func FuzzAMistakeIsPlacedInItsText(f *testing.F) {
 			return
 		}
 		never := func(string) bool { return false }
-		facts := &Facts{Turn: 2, Ran: never, RanSinceEdit: never}
+		facts := after(transcript.Turn{}, transcript.Turn{})
+		facts.Ran, facts.RanSinceEdit = never, never
 		if _, err := rule.Condition.Holds(facts); err != nil {
 			require.ErrorAs(t, err, new(*Error))
 		}

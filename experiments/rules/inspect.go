@@ -9,15 +9,15 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
-// inspector learns what an expression needs, and finds the mistakes that types do not show.
+// inspector collects an expression's Needs, and finds mistakes that type checking misses.
 type inspector struct {
 	Needs
 	names    []*ast.IdentifierNode
 	declared []string          // by let
-	called   map[ast.Node]bool // the names that stand before a pattern
+	called   map[ast.Node]bool // the uses of ran and ran_since_edit that have a literal pattern
 	mistake  *Error
 }
 
@@ -27,8 +27,8 @@ func inspect(tree *parser.Tree) (Needs, *Error) {
 	for _, name := range in.names {
 		switch {
 		case slices.Contains(in.declared, name.Value):
-		case !slices.Contains(variables, name.Value):
-			in.refuse(name, "unknown name %s; %s", name.Value, yamlfile.Suggest(name.Value, variables))
+		case !slices.Contains(variableNames, name.Value):
+			in.refuse(name, "unknown name %s; %s", name.Value, configfile.Suggest(name.Value, variableNames))
 		case takesPattern(name) && !in.called[name]:
 			in.refuse(name, `%s takes one regular expression, written out; write it as in %[1]s("make test")`, name.Value)
 		default:
@@ -69,12 +69,12 @@ func (in *inspector) field(node *ast.MemberNode) {
 		return
 	}
 	if !slices.Contains(callFields, field.Value) {
-		in.refuse(field, "%s has no %s; %s", owner.Value, field.Value, yamlfile.Suggest(field.Value, callFields))
+		in.refuse(field, "%s has no %s; %s", owner.Value, field.Value, configfile.Suggest(field.Value, callFields))
 	}
 	in.note(owner.Value+"."+field.Value, owner.Location().From)
 }
 
-// pattern compiles what ran is asked, so that each command need be matched only once.
+// pattern compiles the argument of ran in advance, so that each command is matched only once.
 func (in *inspector) pattern(node *ast.CallNode) {
 	text, ok := onlyText(node.Arguments)
 	if !ok || !takesPattern(node.Callee) {

@@ -14,7 +14,7 @@ import (
 // Message is text for the model, with {{ expressions }} in it.
 type Message struct {
 	Needs
-	texts  []string // around the values, so one more than they
+	texts  []string // the literal text before, between and after the values
 	values []expression
 }
 
@@ -52,7 +52,7 @@ func compileValue(source string) (expression, *Error) {
 func (m *Message) Render(facts *Facts) (string, error) {
 	var text strings.Builder
 	for i, part := range m.values {
-		value, err := expr.Run(part.program, facts)
+		value, err := expr.Run(part.program, facts.valuesFor(part.Needs))
 		if err != nil {
 			return "", fmt.Errorf("in its message: %s", Locate(err).Problem)
 		}

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/nightlab-dev/nightlab/internal/badinput"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 // presetFile is a list of rules, with a blank line between one and the next.
@@ -26,7 +26,7 @@ var Presets = sync.OnceValue(func() []Preset {
 	var presets []Preset
 	for text := range strings.SplitSeq(strings.TrimSpace(presetFile), "\n\n") {
 		var list []Rule
-		if _, err := yamlfile.Decode("presets.yaml", []byte(text+"\n"), &list); err != nil {
+		if _, err := configfile.Decode("presets.yaml", []byte(text+"\n"), &list); err != nil {
 			panic(fmt.Sprintf("the embedded presets: %v", err))
 		}
 		presets = append(presets, Preset{Rule: list[0], YAML: text})
@@ -43,5 +43,5 @@ func PresetNamed(name string) (Preset, error) {
 		}
 		names = append(names, preset.Name)
 	}
-	return Preset{}, badinput.Errorf("there is no preset %.60q; %s", name, yamlfile.Suggest(name, names))
+	return Preset{}, badinput.Errorf("there is no preset %.60q; %s", name, configfile.Suggest(name, names))
 }

@@ -1,3 +1,4 @@
+// Package rules compiles conditions on a running conversation, and what to do when they hold.
 package rules
 
 // Rule is a condition and what to do when it holds. It has Stop, or Deny, or one or both of Say and Tools.
@@ -12,7 +13,7 @@ type Rule struct {
 	Every int      `json:"every,omitempty" yaml:"every"` // the fewest turns from one firing to the next
 }
 
-// maxSendBacks is how often a rule with no count of its own can keep an agent from finishing.
+// maxSendBacks is how often a rule without Times can keep an agent from finishing.
 const maxSendBacks = 3
 
 // Due reports whether the rule may fire, given how often it has and how many turns ago it last did.

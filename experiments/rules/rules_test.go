@@ -1,10 +1,37 @@
 package rules
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
+
+func after(turns ...transcript.Turn) *Facts {
+	return &Facts{Transcript: transcript.FromTurns("", turns, "", transcript.Gaps{})}
+}
+
+func TestVariables(t *testing.T) {
+	a, b := transcript.Call{Tool: "a", Result: new(transcript.Result)}, transcript.Call{Tool: "b", Result: new(transcript.Result)}
+	for _, source := range []string{
+		"longest_streak == 3 && current_streak == 1 && repeat_streak == 1",
+		"calls % 3 == 1 && duplicate_rate == 0.5 && max_repeat == 3 && idle_repeats == 2 && calls_since_edit == 4",
+		"let turns = 7; turns == 7",
+	} {
+		condition, err := Compile(source)
+		require.NoError(t, err, source)
+		holds, err := condition.Holds(after(transcript.Turn{Calls: []transcript.Call{a, a, a, b}}))
+		require.NoError(t, err, source)
+		require.True(t, holds, source)
+	}
+	for _, m := range transcript.Table {
+		_, err := Compile(m.Name + " != nil")
+		require.Equal(t, m.NotInRules, err != nil, m.Name)
+	}
+}
 
 func TestMistakesHaveAColumnAndAFix(t *testing.T) {
 	for source, want := range map[string]string{
@@ -36,7 +63,7 @@ func TestTimesAreSecondsOrDurations(t *testing.T) {
 	condition, err := Compile(`let limit = duration("10m"); elapsed > limit && elapsed > 600 && elapsed < duration("1h") / 2`)
 	require.NoError(t, err)
 	for elapsed, want := range map[float64]bool{600: false, 601: true, 1800: false} {
-		holds, err := condition.Holds(&Facts{Elapsed: elapsed})
+		holds, err := condition.Holds(after(transcript.Turn{At: time.Duration(elapsed) * time.Second}))
 		require.NoError(t, err)
 		require.Equal(t, want, holds)
 	}
@@ -46,7 +73,8 @@ func TestMessages(t *testing.T) {
 	rule, err := Rule{When: "true", Say: `{{calls}} calls, ${{ cost }}, {{ elapsed }} s, {{ "{{" }} {{ last.output }}`}.Compile()
 	require.NoError(t, err)
 	require.True(t, rule.Uses(OnCost...))
-	text, err := rule.Message.Render(&Facts{Calls: 3, Cost: 0.00412, Elapsed: 61.2345, Last: Call{Output: "{{ calls }}\xff"}})
+	calls := slices.Repeat([]transcript.Call{{Result: &transcript.Result{Output: "{{ calls }}\xff"}}}, 3)
+	text, err := rule.Message.Render(after(transcript.Turn{Calls: calls, Charge: transcript.Charge{Cost: new(0.00412)}, At: 61234500 * time.Microsecond}))
 	require.NoError(t, err)
 	require.Equal(t, "3 calls, $0.0041, 61.23 s, {{ {{ calls }}\uFFFD", text)
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/scripted"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // Kind is a kind of file.
@@ -22,7 +22,7 @@ const (
 	Script     Kind = "script"
 )
 
-var builders = map[Kind]func() *yamlfile.Schema{Experiment: experiments.Schema, Task: tasks.Schema, Script: scripted.Schema}
+var builders = map[Kind]func() *configfile.Schema{Experiment: experiments.Schema, Task: tasks.Schema, Script: scripted.Schema}
 
 // Kinds lists them all.
 var Kinds = []Kind{Experiment, Task, Script}
@@ -36,7 +36,8 @@ func (k Kind) JSON() (string, error) {
 // FileName is what the schema is called in a project's folder.
 func (k Kind) FileName() string { return string(k) + ".schema.json" }
 
-// Point makes text, the file at path inside a project's folder, name its schema at the top of that folder.
-func (k Kind) Point(path, text string) string {
-	return yamlfile.WithSchemaLine(text, strings.Repeat("../", strings.Count(filepath.ToSlash(path), "/"))+k.FileName())
+// AddTo starts text with a comment that points editors to the schema. path is the
+// file's path in the project, and the schema is at the project's top.
+func (k Kind) AddTo(path, text string) string {
+	return configfile.WithSchemaLine(text, strings.Repeat("../", strings.Count(filepath.ToSlash(path), "/"))+k.FileName())
 }

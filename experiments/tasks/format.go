@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"path/filepath"
 
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // Format reads tasks that are laid out in one way.
@@ -15,7 +15,7 @@ type Format interface {
 	IsTask(dir string) bool
 	// Read reads the task in dir. The variant is what followed "#" in its path.
 	Read(dir, variant string) (*File, error)
-	// Bench gives nil if dir is not a set of tasks with settings of its own.
+	// Bench returns nil unless dir is a set of tasks with shared settings.
 	Bench(dir string) (*Bench, error)
 }
 
@@ -23,7 +23,7 @@ type Format interface {
 type Bench struct {
 	Tasks     []string // their folders
 	Agent     string   // as an experiment file names it
-	Models    []string // likewise
+	Models    []string // as an experiment file names them
 	MaxTokens int
 	Tools     []string // of the built-in agent
 	Note      string   // how that agent differs from the bench's own
@@ -37,7 +37,7 @@ type Foreign struct {
 	Path string // the file that messages about the task name
 
 	Context string // the folder that the Dockerfile is built in
-	// Workspace is laid over the image's working folder, and replaces its history.
+	// Workspace is copied over the image's working folder, and replaces its git history.
 	Workspace string
 	// HostWorkspace stands in for the image's working folder on the native sandbox.
 	HostWorkspace string
@@ -46,9 +46,9 @@ type Foreign struct {
 	Warnings []string
 }
 
-// File checks the task's name, and readies it for an Importer.
+// File checks the task's name, and prepares the task for an Importer.
 func (t Foreign) File() (*File, error) {
-	f := &File{Task: t.Task, Doc: yamlfile.Blank(t.Path), Dir: realPath(t.Dir), Warnings: t.Warnings, foreign: &t}
+	f := &File{Task: t.Task, Doc: configfile.Blank(t.Path), Dir: realPath(t.Dir), Warnings: t.Warnings, foreign: &t}
 	if err := CheckName(f.Task.Name); err != nil {
 		return nil, f.Doc.Errorf(nil, "%w", err)
 	}
@@ -66,7 +66,7 @@ func wholeFolder(dir string) filetree.Source {
 	return filetree.Source{Dir: realPath(dir), All: true}
 }
 
-// UseHost has a task of another format run on the host's programs, in place of its image.
+// UseHost makes a task of another format run on the host's programs instead of in its image.
 func (f *File) UseHost() {
 	if f.foreign == nil {
 		return
@@ -83,7 +83,7 @@ func (f *File) UseHost() {
 type Native struct{}
 
 // IsTask reports whether dir holds a task file.
-func (Native) IsTask(dir string) bool { return hostpath.Taken(filepath.Join(dir, FileName)) }
+func (Native) IsTask(dir string) bool { return hostpath.ExistsOrIsLink(filepath.Join(dir, FileName)) }
 
 // Read reads the task in dir.
 func (Native) Read(dir, variant string) (*File, error) {
@@ -94,5 +94,5 @@ func (Native) Read(dir, variant string) (*File, error) {
 	return f, err
 }
 
-// Bench gives nil, since experiment files play that part.
+// Bench returns nil: native tasks take shared settings from the experiment file.
 func (Native) Bench(string) (*Bench, error) { return nil, nil }

@@ -34,7 +34,7 @@ func FuzzAScoreIsFromZeroToOne(f *testing.F) {
 	f.Add("reward.txt", "0.5\n", `{"checks": {"a": "pass"}, "grading": {"base_credit": 0.6, "points": {"a": 3, "b": 1e300}}}`)
 	f.Add("reward.json", `{"reward": 1, "other": 7}`, "{}")
 	f.Fuzz(func(t *testing.T, name, reward, credit string) {
-		if verdict, err := ReadVerdict(name, reward); err == nil && verdict.AddCredit(credit) == nil {
+		if verdict, err := ReadVerifierResult(name, reward); err == nil && verdict.AddCredit(credit) == nil {
 			require.True(t, verdict.Score >= 0 && verdict.Score <= 1, verdict.Score)
 		}
 	})

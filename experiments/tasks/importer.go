@@ -3,15 +3,17 @@ package tasks
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
 	"github.com/nightlab-dev/nightlab/internal/lists"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // Importer stores the folders of tasks, and keeps what is private to any task
@@ -21,7 +23,7 @@ type Importer struct {
 	exclude    []string
 	private    []string // real paths, sorted
 	workspaces map[workspaceKey]filetree.ID
-	placed     map[placedKey]filetree.ID
+	placed     map[placementKey]filetree.ID
 }
 
 type workspaceKey struct {
@@ -29,8 +31,8 @@ type workspaceKey struct {
 	all           bool
 }
 
-// NewImporter prepares to store tasks. No workspace will hold the paths in
-// exclude, the files of these tasks, or the tasks that lie beside them.
+// NewImporter prepares to store tasks. Workspaces will leave out the paths in
+// exclude, these tasks' own files, and the task folders next to them.
 func NewImporter(store *filetree.Store, files []*File, exclude []string) *Importer {
 	var paths []string
 	parents := map[string]bool{}
@@ -52,7 +54,7 @@ func NewImporter(store *filetree.Store, files []*File, exclude []string) *Import
 		private = append(private, realPath(path), filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
 	}
 	slices.Sort(private)
-	return &Importer{store: store, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}, placed: map[placedKey]filetree.ID{}}
+	return &Importer{store: store, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}, placed: map[placementKey]filetree.ID{}}
 }
 
 // Sources lists the host folders that the task's workspace and its Dockerfile's files come from.
@@ -66,10 +68,10 @@ func (im *Importer) Import(ctx context.Context, f *File) (Task, error) {
 	task := f.Task
 	var err error
 	if task.Workspace, err = im.importWorkspace(ctx, f.workspace); err != nil {
-		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(yamlfile.At("workspace"), "cannot read the workspace: %w", err))
+		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(configfile.At("workspace"), "cannot read the workspace: %w", err))
 	}
 	if task.Container.Context, err = im.importWorkspace(ctx, f.context); err != nil {
-		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(yamlfile.At("dockerfile"), "cannot read the Dockerfile's folder: %w", err))
+		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(configfile.At("dockerfile"), "cannot read the Dockerfile's folder: %w", err))
 	}
 	if err := im.importSteps(ctx, task); err != nil {
 		return Task{}, cmp.Or(ctx.Err(), f.Doc.Errorf(nil, "%w", err))
@@ -97,7 +99,7 @@ func (im *Importer) importWorkspace(ctx context.Context, source filetree.Source)
 	return id, err
 }
 
-// privateInside spares each import the paths of thousands of unrelated tasks.
+// privateInside returns only the private paths under root, so an import need not scan those of thousands of tasks.
 func (im *Importer) privateInside(root string) []string {
 	start, _ := slices.BinarySearch(im.private, withSlash(root))
 	end := start
@@ -107,8 +109,8 @@ func (im *Importer) privateInside(root string) []string {
 	return im.private[start:end]
 }
 
-// tasksIn lists the task folders in dir. Leaving these out even before they
-// are listed means that adding one to an experiment changes no other's digest.
+// tasksIn lists the task folders in dir. They are left out even if the experiment
+// does not use them, so adding one later changes no other task's digest.
 func tasksIn(dir string) []string {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed cannot be imported either
 	var found []string
@@ -134,3 +136,64 @@ func realPath(path string) string {
 func inside(dir, path string) bool { return strings.HasPrefix(path, withSlash(dir)) }
 
 func withSlash(dir string) string { return strings.TrimSuffix(dir, "/") + "/" }
+
+// MaxPlacedBytes bounds the files of one placement, which pass through memory.
+const MaxPlacedBytes = 512 << 20
+
+type placementKey struct {
+	name, from, except, text string
+	executable               bool
+}
+
+// importSteps stores the files that a task's steps place.
+func (im *Importer) importSteps(ctx context.Context, task Task) error {
+	for step := range task.Steps() {
+		for i, files := range step.Files {
+			if files.From == "" && files.Tree != "" { // steps may share a list
+				continue
+			}
+			stored, err := im.importPlacement(ctx, files)
+			if err != nil {
+				return fmt.Errorf("cannot read the files for %s: %w", files.At, err)
+			}
+			step.Files[i] = stored
+		}
+	}
+	return nil
+}
+
+func (im *Importer) importPlacement(ctx context.Context, files Placement) (stored Placement, err error) {
+	key := placementKey{from: files.From, except: strings.Join(files.Except, "\x00"), text: files.Text, executable: files.Executable}
+	stored.At = path.Clean(files.At)
+	if !hostpath.IsDir(files.From) {
+		stored.At, key.name = path.Dir(stored.At), path.Base(stored.At)
+	}
+	if stored.Tree = im.placed[key]; stored.Tree != "" {
+		return stored, nil
+	}
+	if key.name == "" {
+		stored.Tree, err = im.store.Import(ctx, filetree.Source{Dir: realPath(files.From), All: true, Exclude: slices.Concat(im.exclude, files.Except)})
+	} else {
+		stored.Tree, err = im.importFile(key)
+	}
+	im.placed[key] = stored.Tree
+	if err == nil && stored.Tree == "" { // an empty folder must not look like an empty Text
+		stored.From = files.From
+	}
+	return stored, err
+}
+
+func (im *Importer) importFile(file placementKey) (filetree.ID, error) {
+	content := []byte(file.text)
+	if file.from != "" {
+		info, err := os.Stat(file.from)
+		if err != nil {
+			return "", err
+		}
+		file.executable = file.executable || info.Mode()&0o100 != 0
+		if content, err = configfile.ReadBytes(file.from, MaxPlacedBytes); err != nil {
+			return "", err
+		}
+	}
+	return im.store.ImportFile(file.name, content, file.executable)
+}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const oneTicket = "tickets:\n- prompt: Do it.\n  checks: [{name: done, run: true}]\n"
@@ -131,7 +131,7 @@ func TestMistakes(t *testing.T) {
 		t.Run(c.want, func(t *testing.T) {
 			_, err := load(t, map[string]string{FileName: c.text, "checks/a": "a"})
 			require.ErrorContains(t, err, c.want)
-			require.ErrorAs(t, err, new(*yamlfile.Error))
+			require.ErrorAs(t, err, new(*configfile.Error))
 		})
 	}
 	require.Zero(t, mustLoad(t, map[string]string{FileName: check(", weight: 1") + "base: 0"}).Base)

@@ -1,9 +1,11 @@
 package tasks
 
 import (
+	"slices"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
+	"github.com/nightlab-dev/nightlab/internal/hostlist"
 )
 
 // MaxSolutionBytes is the size of the largest solution.
@@ -40,12 +42,31 @@ type taskSpec struct {
 }
 
 // Schema describes task files to editors.
-func Schema() *yamlfile.Schema { return yamlfile.SchemaOf[taskSpec]("nightlab task", "tickets") }
+func Schema() *configfile.Schema { return configfile.SchemaOf[taskSpec]("nightlab task", "tickets") }
 
 type workspaceSpec struct {
 	Dir string `yaml:",short"`
 	Git string `yaml:"git,required" doc:"A repository's path or URL"`
 	Rev string `yaml:"rev" doc:"The commit; by default HEAD"`
+}
+
+type containerSpec struct {
+	Image      string `yaml:"image" doc:"The Docker image to run in"`
+	Dockerfile string `yaml:"dockerfile" doc:"A Dockerfile to build the image from"`
+	User       string `yaml:"user" doc:"Who runs commands in the container"`
+	Workdir    string `yaml:"workdir" doc:"Where the workspace is in the container"`
+	Limits     struct {
+		CPUs   float64 `yaml:"cpus" min:"0.01" max:"1024" doc:"Cores"`
+		Memory string  `yaml:"memory" doc:"Such as 512MB or 2GB"`
+		PIDs   int     `yaml:"pids" min:"32" doc:"Processes"` // nightlab's own processes count too
+	} `yaml:"limits" doc:"Limits on the container"`
+}
+
+type serviceSpec struct {
+	Command string        `yaml:",short"`
+	Run     string        `yaml:"run" doc:"A command left running in the background"`
+	Ready   string        `yaml:"ready" doc:"A command tried until it exits 0"`
+	Timeout time.Duration `yaml:"timeout" above:"0" doc:"How long to wait for ready"`
 }
 
 type ticketSpec struct {
@@ -67,6 +88,13 @@ type checkSpec struct {
 	Tests     []testSpec    `yaml:"tests" doc:"Tests of the report"`
 }
 
+type testSpec struct {
+	Plain    string  `yaml:",short"`
+	Name     string  `yaml:"name,required" doc:"The test's name in the report"`
+	Weight   float64 `yaml:"weight" above:"0" max:"1000000" doc:"Makes the test optional"`
+	Required bool    `yaml:"required" doc:"The test must pass"`
+}
+
 // BudgetSpec is a trial's budget as task and experiment files write it.
 type BudgetSpec struct {
 	Ticket struct {
@@ -81,4 +109,40 @@ type BudgetSpec struct {
 // Budget gives the limits that were written; the others are zero.
 func (s BudgetSpec) Budget() Budget {
 	return Budget{TicketTime: s.Ticket.Time, TicketTurns: s.Ticket.Turns, TrialCost: s.Trial.Cost}
+}
+
+// NetworkSpec is allow_hosts as task and experiment files write it.
+type NetworkSpec struct {
+	Plain  []string `yaml:",short"`
+	Setup  []string `yaml:"setup" doc:"Hosts that setup may reach"`
+	Agent  []string `yaml:"agent" doc:"Hosts that the agent may reach"`
+	Checks []string `yaml:"checks" doc:"Hosts that checks may reach"`
+}
+
+// Read validates the lists, which are written in doc at the given path.
+func (s NetworkSpec) Read(doc *configfile.Doc, at configfile.Path) (Network, error) {
+	var network Network
+	for _, phase := range []struct {
+		written []string
+		at      configfile.Path
+		into    *hostlist.List
+	}{
+		{s.Plain, at, &network.Agent}, {s.Setup, at.Key("setup"), &network.Setup},
+		{s.Agent, at.Key("agent"), &network.Agent}, {s.Checks, at.Key("checks"), &network.Checks},
+	} {
+		if phase.written == nil {
+			continue
+		}
+		list := hostlist.List{}
+		for i, written := range phase.written {
+			clean, err := hostlist.Clean(written)
+			if err != nil {
+				return network, doc.Errorf(phase.at.Index(i), "%w", err)
+			}
+			list = append(list, clean)
+		}
+		slices.Sort(list)
+		*phase.into = slices.Compact(list)
+	}
+	return network, nil
 }

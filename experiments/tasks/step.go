@@ -18,7 +18,7 @@ const (
 
 // Step is a bash script with the files that it needs. It runs in the workspace.
 type Step struct {
-	Name string `json:"name,omitempty"` // stands for the script in messages
+	Name string `json:"name,omitempty"` // what messages call the script
 	// Folders are absolute. They are empty and writable by all before Files are
 	// placed, and are removed when the step ends.
 	Folders []string      `json:"folders,omitempty"`
@@ -29,8 +29,8 @@ type Step struct {
 	Timeout time.Duration `json:"timeout_ns,omitempty"` // 0 means an hour
 
 	Entrypoint bool `json:"entrypoint,omitempty"` // Run gets the image's ENTRYPOINT, if any, as its arguments
-	// PassedOver is a file in Folders where Run names, one a line, each command that failed without ending it.
-	PassedOver string `json:"passed_over,omitempty"`
+	// IgnoredFailures is a file in Folders where Run lists, one a line, the commands whose failure it ignored.
+	IgnoredFailures string `json:"passed_over,omitempty"`
 }
 
 // Placement puts a file, or the contents of a folder, in a sandbox. A loader
@@ -51,10 +51,10 @@ type Variable struct {
 	Name     string `json:"name"`
 	Value    string `json:"value,omitempty"`
 	Host     string `json:"host,omitempty"`     // the host's variable that gives the value
-	Optional bool   `json:"optional,omitempty"` // Value serves if the host's is unset, or not passed on
+	Optional bool   `json:"optional,omitempty"` // Value is the fallback if the host's variable is unset or not passed on
 }
 
-// Steps yields every step of the task. They share their memory with it.
+// Steps yields a pointer to every step of the task, so that callers can edit them in place.
 func (t Task) Steps() iter.Seq[*Step] {
 	var all []*Step
 	add := func(steps []Step) {
@@ -77,7 +77,7 @@ func (t Task) Steps() iter.Seq[*Step] {
 	return slices.Values(all)
 }
 
-// Variables yields the variables of the task and its steps. They share their memory with it.
+// Variables yields a pointer to every variable of the task and its steps.
 func (t Task) Variables() iter.Seq[*Variable] {
 	var all []*Variable
 	add := func(variables []Variable) {

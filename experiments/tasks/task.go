@@ -4,9 +4,13 @@ package tasks
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
@@ -30,14 +34,14 @@ type Task struct {
 	Network   Network     `json:"allow_hosts,omitzero"`
 
 	Env         []Variable `json:"env,omitempty"`          // for every command
-	Prepare     []Step     `json:"prepare,omitempty"`      // run once, before Setup and like it
-	Boot        []Step     `json:"boot,omitempty"`         // run in every sandbox, before Start and like it
+	Prepare     []Step     `json:"prepare,omitempty"`      // run once, just before Setup and under the same conditions
+	Boot        []Step     `json:"boot,omitempty"`         // run in every sandbox, just before Start and under the same conditions
 	HostWorkdir string     `json:"host_workdir,omitempty"` // where the native sandbox shows the workspace
 	Scoring     Scoring    `json:"scoring,omitempty"`      // for tickets with verifiers
 
 	CheckFiles filetree.ID `json:"check_files,omitempty"` // seen by checks as $CHECKS
 	Restore    []string    `json:"restore,omitempty"`     // clean paths inside the workspace
-	Keep       []string    `json:"keep,omitempty"`        // globs of files that are graded as the agent left them, whatever their kind
+	Keep       []string    `json:"keep,omitempty"`        // globs of files that grading keeps as the agent left them, even test settings
 	Base       float64     `json:"base"`
 	Tickets    []Ticket    `json:"tickets"`
 
@@ -45,7 +49,7 @@ type Task struct {
 	Scope []string `json:"scope,omitempty"` // globs of the files that the agent is meant to change
 }
 
-// At gives the task with one ticket's own limits, user and hosts in force.
+// At returns the task with one ticket's own time limit, user and hosts applied.
 func (t Task) At(number int) Task {
 	ticket := t.Tickets[number-1]
 	t.Budget.TicketTime = cmp.Or(ticket.Time, t.Budget.TicketTime)
@@ -87,6 +91,14 @@ type Check struct {
 	Tests     []Test        `json:"tests,omitempty"`  // by name
 }
 
+// Test is a test in a check's report that the task file lists by name. One that
+// is neither required nor weighted counts the same as an unlisted test.
+type Test struct {
+	Name     string  `json:"name"`
+	Weight   float64 `json:"weight,omitempty"`
+	Required bool    `json:"required,omitempty"`
+}
+
 // Required reports whether failing the check, or some test of it, ends the trial.
 func (c Check) Required() bool {
 	return c.Weight == 0 || slices.ContainsFunc(c.Tests, func(test Test) bool { return test.Required })
@@ -116,12 +128,12 @@ func (b Budget) Or(other Budget) Budget {
 // Digest covers everything that can change a trial's result.
 func (t Task) Digest() string { return digest.Of(t.digested()) }
 
-// WorkDigest covers what the agent meets. The rest of Digest decides only the grade.
-func (t Task) WorkDigest() string { return digest.Of(t.met()) }
+// WorkDigest covers what can affect the agent's work. The rest of Digest affects only the grade.
+func (t Task) WorkDigest() string { return digest.Of(t.withoutGrading()) }
 
 // WorkDifferences names what changed between two tasks, among what WorkDigest covers.
 func WorkDifferences(before, after Task) []string {
-	return digest.Differences(before.met(), after.met())
+	return digest.Differences(before.withoutGrading(), after.withoutGrading())
 }
 
 // Solutions lists each ticket's solution: a patch, or the digest of a step.
@@ -144,8 +156,22 @@ func (t Task) Solved() int {
 	return len(t.Tickets)
 }
 
-// met clears what the agent never meets, so that a new field counts as met.
-func (t Task) met() Task {
+// WithoutRelevant returns the task without its lists of relevant passages.
+func (t Task) WithoutRelevant() Task {
+	t.Tickets = slices.Clone(t.Tickets)
+	for i := range t.Tickets {
+		t.Tickets[i].Relevant = nil
+	}
+	return t
+}
+
+// HasRelevant reports whether any ticket names relevant passages.
+func (t Task) HasRelevant() bool {
+	return slices.ContainsFunc(t.Tickets, func(ticket Ticket) bool { return len(ticket.Relevant) > 0 })
+}
+
+// withoutGrading clears what only grading uses. A field added later is thus in WorkDigest by default.
+func (t Task) withoutGrading() Task {
 	t = t.digested()
 	t.CheckFiles, t.Restore, t.Keep, t.Base, t.Requires = "", nil, nil, 0, nil
 	t.Network.Checks, t.Scoring = nil, Final
@@ -161,4 +187,48 @@ func (t Task) digested() Task {
 	t.Name, t.Suite, t.Tags, t.Attempts = "", "", nil, 0
 	t.Test, t.Scope = "", nil // they only drive flags
 	return t
+}
+
+type plainTicket Ticket
+
+// storedTicket keeps a patch that is not UTF-8, which a JSON string would corrupt.
+type storedTicket struct {
+	plainTicket
+	SolutionBytes []byte `json:"solution_base64,omitempty"`
+}
+
+// MarshalJSON writes the ticket with every byte of its solution.
+func (t Ticket) MarshalJSON() ([]byte, error) {
+	stored := storedTicket{plainTicket: plainTicket(t)}
+	if !utf8.ValidString(t.Solution) {
+		stored.Solution, stored.SolutionBytes = "", []byte(t.Solution)
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (t *Ticket) UnmarshalJSON(text []byte) error {
+	var stored storedTicket
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return err
+	}
+	*t = Ticket(stored.plainTicket)
+	t.Solution += string(stored.SolutionBytes)
+	return nil
+}
+
+const maxNameBytes = 100
+
+var safeName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_ .,+=@()-]*$`)
+
+// CheckName refuses a name of an experiment, task or arm that is unsafe as a
+// file name or inside a trial's id.
+func CheckName(name string) error {
+	if len(name) > maxNameBytes {
+		return fmt.Errorf("the name is over %d bytes long; shorten it", maxNameBytes)
+	}
+	if !safeName.MatchString(name) || strings.TrimRight(name, ". ") != name {
+		return fmt.Errorf(`%q cannot be a name; use letters and digits, with "-", "_" or "." between them`, name)
+	}
+	return nil
 }

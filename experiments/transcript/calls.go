@@ -2,6 +2,8 @@ package transcript
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -12,7 +14,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// kinds gives the built-in tool that does the work of another agent's.
+// kinds maps other agents' tool names to the equivalent built-in tools.
 var kinds = map[string]string{
 	"shell": "bash", "shell_command": "bash", "local_shell": "bash", "exec_command": "bash", "write_stdin": "bash", "exec": "bash",
 	"apply_patch": "edit", "multiedit": "edit",
@@ -91,13 +93,13 @@ const (
 )
 
 var (
-	// Strings and comments are matched too, so that what looks like a call inside them is passed over.
+	// Strings and comments are matched too, so that what looks like a call inside them is skipped.
 	jsCommand  = regexp.MustCompile(`(?s)tools\.exec_command\(\s*\{\s*(?:` + jsField + `)*?["']?cmd["']?\s*:\s*(` + jsString + `)\s*[,}]|` + jsString + `|//[^\n]*`)
 	jsFreeText = regexp.MustCompile(`(?s),\s*["']?justification["']?\s*:\s*(?:` + jsString + `)`)
 	jsEscape   = regexp.MustCompile(`(?s)\\(?:u[0-9a-fA-F]{4})(?:\\u[0-9a-fA-F]{4})*|\\.`)
 )
 
-// commandsIn gives, one a line, the commands that a script spells out. Those that it computes are left out.
+// commandsIn returns the literal commands in a script, one per line. Computed commands are left out.
 func commandsIn(script string) string {
 	var commands []string
 	for _, match := range jsCommand.FindAllStringSubmatch(script, -1) {
@@ -112,8 +114,8 @@ func commandsIn(script string) string {
 	return strings.Join(commands, "\n")
 }
 
-// essence is the arguments without the words in which a model explains a command or a sub-agent's task.
-func (c Call) essence() string {
+// comparedArguments is the arguments without the model's free-text explanation, which would make repeated calls look different.
+func (c Call) comparedArguments() string {
 	if script := c.script(); script != "" {
 		return jsFreeText.ReplaceAllString(script, "")
 	}
@@ -126,4 +128,23 @@ func (c Call) essence() string {
 		}
 	}
 	return arguments
+}
+
+func fingerprint(call Call) [sha256.Size]byte {
+	return sha256.Sum256([]byte(call.Tool + "\x00" + canonical(call.comparedArguments())))
+}
+
+// canonical removes differences of key order, spacing and escapes.
+func canonical(arguments string) string {
+	decoder := json.NewDecoder(strings.NewReader(arguments))
+	decoder.UseNumber()
+	var value any
+	if !json.Valid([]byte(arguments)) || decoder.Decode(&value) != nil {
+		return arguments
+	}
+	text, err := json.Marshal(value)
+	if err != nil {
+		return arguments
+	}
+	return string(text)
 }

@@ -50,7 +50,7 @@ func TestAsidesStayPaidForAfterARewind(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	j, err := OpenJournal(path)
 	require.NoError(t, err)
-	answered, cutOff := j.Aside("a"), j.Aside("b")
+	answered, cutOff := j.SideJournal("a"), j.SideJournal("b")
 	require.NoError(t, answered.Request())
 	require.NoError(t, cutOff.Request())
 	require.NoError(t, answered.Reply(Turn{Charge: Charge{Cost: new(2.0)}}, 0))
@@ -60,5 +60,5 @@ func TestAsidesStayPaidForAfterARewind(t *testing.T) {
 	stored, err := readFile(path)
 	require.NoError(t, err)
 	require.Equal(t, j.Transcript().Measures(), stored.Measures())
-	require.Equal(t, []float64{2, 1, 0}, []float64{stored.Measures().Discarded.Cost, float64(stored.Measures().LostRequests), float64(len(stored.Asides))})
+	require.Equal(t, []float64{2, 1, 0}, []float64{stored.Measures().Discarded.Cost, float64(stored.Measures().LostRequests), float64(len(stored.SideTurns))})
 }

@@ -11,14 +11,14 @@ type Passage struct {
 	Answers []string `json:"answers,omitempty"` // the ticket's relevant references that it matches
 }
 
-// Handout is some passages, and the text in which the model gets them.
-type Handout struct {
+// Excerpts is a set of passages, and the text in which the model receives them.
+type Excerpts struct {
 	Text     string    `json:"text,omitempty"`
 	Passages []Passage `json:"passages,omitempty"`
 }
 
-// SetAside stores, before Start, the passages that go with the ticket or wait for a rule.
-func (j *Journal) SetAside(handout Handout) error {
+// StoreDocs stores, before Start, the passages to send with the prompt or with a rule's message.
+func (j *Journal) StoreDocs(handout Excerpts) error {
 	return j.append(event{Kind: kindDocs, Docs: &handout}, 0)
 }
 

@@ -27,16 +27,16 @@ const (
 	kindResult   kind = "result"
 	kindDenied   kind = "denied" // the pending call was not allowed to run
 	kindFired    kind = "fired"  // all the rules that fired after a turn, at once
-	kindPassed   kind = "passed" // agent time, with no call to count it
+	kindIdle     kind = "passed" // agent time spent outside any call
 	kindEnd      kind = "end"
 	kindSnapshot kind = "snapshot"
 	kindRewind   kind = "rewind"
 	kindTrim     kind = "trim"    // the context was full, and requests go on with less history
-	kindDocs     kind = "docs"    // passages are set aside for the ticket
+	kindDocs     kind = "docs"    // passages are stored for the ticket
 	kindProgram  kind = "program" // what is known of an outside agent's process
 
-	kindFollowed  kind = "followed"  // by other arms, from the start
-	kindFork      kind = "fork"      // some of them leave, with a snapshot
+	kindFollowed  kind = "followed"  // other arms share this conversation from its start
+	kindFork      kind = "fork"      // some followers diverge, with a snapshot
 	kindInherited kind = "inherited" // all before it is a copy of another trial's journal
 )
 
@@ -45,7 +45,7 @@ type event struct {
 	Format   int           `json:"format,omitempty"`
 	Kind     kind          `json:"event"`
 	Elapsed  time.Duration `json:"elapsed_ns"`      // agent time up to and including this event
-	Aside    string        `json:"aside,omitempty"` // the side conversation that it belongs to
+	Side     string        `json:"aside,omitempty"` // the side conversation that it belongs to
 	System   string        `json:"system,omitempty"`
 	Prompt   string        `json:"prompt,omitempty"`
 	Cause    string        `json:"cause,omitempty"`
@@ -56,14 +56,14 @@ type event struct {
 	Outcome  Outcome       `json:"outcome,omitempty"`
 	Snapshot filetree.ID   `json:"snapshot,omitempty"`
 	Trim     Trim          `json:"trim,omitzero"`
-	Docs     *Handout      `json:"docs,omitempty"`
+	Docs     *Excerpts     `json:"docs,omitempty"`
 	Program  Program       `json:"program,omitzero"`
 
 	Followers []Follower `json:"followers,omitempty"`
 	Arms      []string   `json:"arms,omitempty"`
 	Shared    *Shared    `json:"shared,omitempty"`
 
-	end int64 // the size of the journal once it has this line
+	end int64 // the journal's size after this line
 }
 
 func (e event) write(w io.Writer) error {
@@ -72,87 +72,62 @@ func (e event) write(w io.Writer) error {
 	return encoder.Encode(e)
 }
 
-// fold turns events into a transcript.
-type fold struct {
+// builder builds a transcript from events.
+type builder struct {
 	transcript Transcript
 	kept       []event // those that no rewind has dropped
 	stored     int     // how many of them the last snapshot covers
 }
 
 // check says why e cannot come next.
-func (f *fold) check(e event) error {
-	if e.Aside != "" {
+func (b *builder) check(e event) error {
+	if e.Side != "" {
 		return nil
 	}
-	pending := f.transcript.Pending() != nil
+	pending := b.transcript.Pending() != nil
 	switch e.Kind {
 	case kindBegin, kindResult, kindDenied:
 		if !pending {
 			return fmt.Errorf("a %s event with no call waiting", e.Kind)
 		}
 	case kindFired:
-		if pending || len(f.transcript.Turns) == 0 {
+		if pending || len(b.transcript.Turns) == 0 {
 			return errors.New("rules fired with no finished turn")
 		}
 	case kindReply:
 		if pending {
 			return errors.New("a reply while a call is still waiting")
 		}
-	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindPassed, kindEnd, kindSnapshot, kindRewind, kindTrim, kindDocs, kindProgram, kindFollowed, kindFork, kindInherited:
+	case kindStart, kindRequest, kindRejected, kindLost, kindEmpty, kindIdle, kindEnd, kindSnapshot, kindRewind, kindTrim, kindDocs, kindProgram, kindFollowed, kindFork, kindInherited:
 	default:
 		return fmt.Errorf("unknown event %q", e.Kind)
 	}
 	return nil
 }
 
-func (f *fold) add(e event) {
-	if e.Aside != "" {
-		f.transcript.addAside(e)
+func (b *builder) add(e event) {
+	if e.Side != "" {
+		b.transcript.addSideEvent(e)
 		return
 	}
-	f.transcript.bill.apply(e)
+	b.transcript.spending.apply(e)
 	if e.Kind == kindRewind {
-		f.kept = f.kept[:f.stored]
-		f.transcript = Transcript{bill: f.transcript.bill}
-		for _, kept := range f.kept {
-			f.transcript.apply(kept)
+		b.kept = b.kept[:b.stored]
+		b.transcript = Transcript{spending: b.transcript.spending}
+		for _, kept := range b.kept {
+			b.transcript.apply(kept)
 		}
 		return
 	}
-	f.kept = append(f.kept, e)
+	b.kept = append(b.kept, e)
 	if e.Snapshot != "" {
-		f.stored = len(f.kept)
+		b.stored = len(b.kept)
 	}
-	f.transcript.apply(e)
-}
-
-func (b *bill) apply(e event) {
-	switch e.Kind {
-	case kindReply:
-		b.spend.add(e.Turn.Charge)
-	case kindEmpty:
-		b.spend.add(e.Charge)
-	case kindInherited:
-		b.inherited, b.discarded = b.spend, Discarded{}
-	case kindLost:
-		b.abandon()
-		b.discardReply(e.Charge)
-	case kindRewind:
-		b.abandon()
-		b.abandonAsides()
-		b.discard()
-	case kindRejected:
-	default:
-		b.abandon()
-	}
-	b.inFlight = e.Kind == kindRequest
-	if e.Snapshot != "" {
-		b.stored = b.spend
-	}
+	b.transcript.apply(e)
 }
 
 func (t *Transcript) apply(e event) {
-	t.work.elapsed, t.Snapshot, t.size = e.Elapsed, e.Snapshot, e.end
+	t.counters.elapsed, t.Snapshot, t.size = e.Elapsed, e.Snapshot, e.end
 	switch e.Kind {
 	case kindDocs:
 		t.Docs = e.Docs
@@ -167,10 +142,10 @@ func (t *Transcript) apply(e event) {
 	case kindStart:
 		t.System, t.Prompt, t.started = e.System, e.Prompt, true
 	case kindEmpty:
-		t.work.faults.count(&t.work.faults.corrected, EmptyReply)
+		t.counters.faults.count(&t.counters.faults.corrected, EmptyReply)
 	case kindTrim:
 		t.Trims = append(t.Trims, e.Trim)
-		t.work.lastInput, t.work.peakInput = 0, 0
+		t.counters.lastInput, t.counters.peakInput = 0, 0
 	case kindReply:
 		t.addTurn(e.Turn, e.Elapsed)
 	case kindBegin:
@@ -180,13 +155,13 @@ func (t *Transcript) apply(e event) {
 		result.At = e.Elapsed
 		call.Result, call.Denied = &result, e.Kind == kindDenied
 		t.addFirings(e.Fired)
-		t.passCall()
+		t.advanceCall()
 	case kindFired:
 		t.addFirings(e.Fired)
 	case kindEnd:
 		t.Outcome = e.Outcome
 		for t.Pending() != nil {
-			t.passCall()
+			t.advanceCall()
 		}
 	}
 }
@@ -195,23 +170,23 @@ func (t *Transcript) addTurn(turn Turn, at time.Duration) {
 	turn.At = at
 	turn.Calls = slices.Clone(turn.Calls) // results must not leak into the kept event
 	t.Turns = append(t.Turns, turn)
-	t.work.addTurn(turn)
-	t.reachCall()
+	t.counters.addTurn(turn)
+	t.countNewCalls()
 }
 
-// reachCall counts calls up to the first that has no result.
-func (t *Transcript) reachCall() {
+// countNewCalls counts calls up to and including the first that has no result.
+func (t *Transcript) countNewCalls() {
 	for call := t.Pending(); call != nil; call = t.Pending() {
-		if t.work.addCall(call); call.Result == nil {
+		if t.counters.addCall(call); call.Result == nil {
 			return
 		}
-		t.work.answered++ // malformed, so its result came with the reply
+		t.counters.answered++ // malformed, so its result came with the reply
 	}
 }
 
-// passCall leaves the pending call behind, with or without a result.
-func (t *Transcript) passCall() {
-	t.work.addResult(t.Pending())
-	t.work.answered++
-	t.reachCall()
+// advanceCall moves on from the pending call, whether or not it has a result.
+func (t *Transcript) advanceCall() {
+	t.counters.addResult(t.Pending())
+	t.counters.answered++
+	t.countNewCalls()
 }

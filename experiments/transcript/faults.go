@@ -2,7 +2,7 @@ package transcript
 
 import "cmp"
 
-// Fault is a kind of departure from the protocol, by a model or its server.
+// Fault is a way in which a model or its server broke the tool-calling protocol.
 type Fault string
 
 // The kinds of format fault.
@@ -28,28 +28,26 @@ func (f Faults) Plus(more Faults) Faults {
 	if len(f)+len(more) == 0 {
 		return nil
 	}
-	total := Faults{}
-	for _, part := range []Faults{f, more} {
-		for kind, n := range part {
-			total[kind] += n
-		}
+	total := rekeyed[Fault](f)
+	for kind, n := range more {
+		total[kind] += n
 	}
 	return total
 }
 
-// faults tallies a conversation's format faults. Its maps are replaced, never
-// changed, so measures and copies of a transcript may share them.
-type faults struct {
+// faultCounter counts a conversation's format faults. Its maps are replaced, never
+// changed, so copies of a transcript may share them.
+type faultCounter struct {
 	total                int
 	recovered, corrected Faults
 }
 
-func (f *faults) count(among *Faults, kind Fault) {
+func (f *faultCounter) count(among *Faults, kind Fault) {
 	f.total++
 	*among = among.Plus(Faults{cmp.Or(kind, OtherFault): 1})
 }
 
-func (f *faults) addCall(call *Call) {
+func (f *faultCounter) addCall(call *Call) {
 	switch {
 	case call.Malformed:
 		f.count(&f.corrected, call.Fault)

@@ -10,7 +10,7 @@ type Firing struct {
 	Rule    string   `json:"rule"`
 	Action  string   `json:"action"`
 	Message string   `json:"message,omitempty"` // what the model is told
-	Tools   []string `json:"tools,omitempty"`   // those left to the model from here on
+	Tools   []string `json:"tools,omitempty"`   // the only ones that the model may use from now on
 }
 
 // The actions of a firing.
@@ -38,32 +38,32 @@ type History struct {
 	LastTurn int // from 1
 }
 
-// rulings tallies the firings.
-type rulings struct {
+// firingState records the effect of the firings so far.
+type firingState struct {
 	byRule map[string]History
 	tools  []string
 }
 
 func (t *Transcript) addFirings(fired []Firing) {
-	if t.rulings.byRule == nil {
-		t.rulings.byRule = map[string]History{}
+	if t.firingState.byRule == nil {
+		t.firingState.byRule = map[string]History{}
 	}
 	turn := &t.Turns[len(t.Turns)-1]
 	for _, firing := range fired {
 		turn.Fired = append(turn.Fired, firing)
-		t.rulings.byRule[firing.Rule] = History{Times: t.rulings.byRule[firing.Rule].Times + 1, LastTurn: len(t.Turns)}
+		t.firingState.byRule[firing.Rule] = History{Times: t.firingState.byRule[firing.Rule].Times + 1, LastTurn: len(t.Turns)}
 		if firing.Action == Narrow {
-			t.rulings.tools = firing.Tools
+			t.firingState.tools = firing.Tools
 		}
 	}
 }
 
 // History says how a rule has fired so far.
-func (t *Transcript) History(rule string) History { return t.rulings.byRule[rule] }
+func (t *Transcript) History(rule string) History { return t.firingState.byRule[rule] }
 
-// Allows reports whether the latest rule to narrow the tools, if any, left this one or its kind.
+// Allows reports whether the model may use a tool, given the latest rule that restricted them.
 func (t *Transcript) Allows(tool string) bool {
-	return t.rulings.tools == nil || NamesTool(t.rulings.tools, tool)
+	return t.firingState.tools == nil || NamesTool(t.firingState.tools, tool)
 }
 
 // RulesFired gives one name for each firing, in order.

@@ -9,26 +9,26 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// Follower is another arm that this conversation stands for, until their rules
-// disagree. The journal keeps its rules, so no edit of the plan interrupts the watch.
+// Follower is another arm that shares this conversation until its rules would act differently.
+// The journal stores the rules, so that editing the plan does not affect a trial under way.
 type Follower struct {
 	Arm    string          `json:"arm"`
 	Digest string          `json:"digest"`
-	Rules  json.RawMessage `json:"rules,omitempty"` // read by the referee
+	Rules  json.RawMessage `json:"rules,omitempty"` // read by package ruleeval
 }
 
-// Point is a place in a journal, from which another journal can go on.
+// Point is a position in a journal from which another journal can continue.
 type Point struct {
 	Turn       int         `json:"turn"`
 	BeforeCall bool        `json:"before_call,omitempty"` // one of the turn's calls has yet to run
 	Ended      bool        `json:"ended,omitempty"`       // the ticket is over
-	Snapshot   filetree.ID `json:"snapshot,omitempty"`    // the files there; empty if no snapshot holds them
+	Snapshot   filetree.ID `json:"snapshot,omitempty"`    // the workspace at that position; empty if no snapshot has it
 
 	size    int64 // of the journal up to there
 	elapsed time.Duration
 }
 
-// Fork is where a follower left the conversation.
+// Fork is the point at which a follower diverged.
 type Fork struct {
 	Arm    string `json:"arm"`
 	Digest string `json:"digest"`
@@ -50,17 +50,20 @@ func (t *Transcript) Here() Point {
 	}
 }
 
-// Followers lists the arms that the conversation still stands for.
+// Followers lists the arms that still share the conversation.
 func (t *Transcript) Followers() []Follower { return t.followers }
 
-// Followed reports whether it still stands for the arm with this name and digest.
+// Followed reports whether the arm with this name and digest still shares the conversation.
 func (t *Transcript) Followed(arm, digest string) bool {
 	return slices.ContainsFunc(t.followers, func(f Follower) bool { return f.Arm == arm && f.Digest == digest })
 }
 
 // Inherited is the part of the cost that another trial paid, or nil if that is unknown.
 func (t *Transcript) Inherited() *float64 {
-	return known(t.bill.inherited.Dollars, !t.bill.inherited.DollarsUnknown)
+	if t.spending.inherited.DollarsUnknown {
+		return nil
+	}
+	return new(t.spending.inherited.Dollars)
 }
 
 func (t *Transcript) addForks(arms []string) {
@@ -75,18 +78,18 @@ func (t *Transcript) addForks(arms []string) {
 	t.followers = staying
 }
 
-// Follow notes, before Start, which other arms the conversation stands for.
+// Follow records, before Start, which other arms share the conversation.
 func (j *Journal) Follow(followers []Follower) error {
 	return j.append(event{Kind: kindFollowed, Followers: followers}, 0)
 }
 
-// Fork notes that some followers leave here, with the workspace stored as id.
+// Fork records that some followers diverge here, with the workspace stored as id.
 // It counts as a snapshot, so no rewind goes back past it.
 func (j *Journal) Fork(arms []string, id filetree.ID) error {
 	return j.commit(event{Kind: kindFork, Arms: arms, Snapshot: id}, 0)
 }
 
-// Inherit writes a new journal: this one up to the shared point, and a note of whose it was.
+// Inherit writes a new journal: a copy of this one up to the shared point, and an event that names its origin.
 func (s Source) Inherit(w io.Writer, shared Shared) error {
 	if _, err := io.CopyN(w, s, shared.size); err != nil {
 		return err
@@ -98,12 +101,11 @@ func (s Source) Inherit(w io.Writer, shared Shared) error {
 // cannot tell, since it leaves out ignored files, the home folder and /tmp.
 func (c Call) MayWrite() bool { return c.Begun && Kind(c.Tool) != "read" }
 
-// Points gives the point after each whole turn of a journal, before any rule
-// answered it. Its snapshot is one from which no call that may write parts it;
-// start is the one that the ticket began with.
+// Points returns the point after each complete turn, before any rule responded to it. A point has a snapshot
+// only if no call that may write ran between the two. start is the snapshot that the ticket began with.
 func (s Source) Points(start filetree.ID) ([]Point, error) {
-	var f fold
-	if _, err := f.load(s); err != nil {
+	var b builder
+	if _, err := b.load(s); err != nil {
 		return nil, err
 	}
 	var (
@@ -112,11 +114,11 @@ func (s Source) Points(start filetree.ID) ([]Point, error) {
 		current = start
 		settled int // how many points came before the latest write
 	)
-	for _, e := range f.kept {
+	for _, e := range b.kept {
 		t.apply(e)
 		switch {
 		case e.Kind == kindEnd:
-			return points, nil // the snapshot that follows has lost /tmp
+			return points, nil // the final snapshot lacks /tmp, so no point can use it
 		case e.Kind == kindBegin && t.Pending().MayWrite():
 			current, settled = "", len(points)
 		case e.Snapshot != "":

@@ -19,24 +19,24 @@ import (
 const syncInterval = time.Second
 
 // Journal is the append-only record of one ticket, in JSON Lines. It and its
-// transcript belong to one goroutine; others use a Source, or Aside.
+// transcript belong to one goroutine; others read a Source, or write a side conversation.
 type Journal struct {
-	*lines
-	fold  fold
-	aside string // the side conversation that it records, if any
+	*journalFile
+	builder builder
+	side    string // the side conversation that it records, if any
 }
 
-// lines is the file that a journal shares with its asides.
-type lines struct {
-	mu     sync.Mutex
-	name   string
-	file   *os.File
-	size   int64
-	synced time.Time
-	broken error   // once a write has failed, another would follow half a line
-	unread []event // of asides, yet to reach the ticket's transcript
+// journalFile is the file that a journal shares with its side conversations.
+type journalFile struct {
+	mu         sync.Mutex
+	name       string
+	file       *os.File
+	size       int64
+	synced     time.Time
+	broken     error   // set by a failed write; a further write would land after half a line
+	sideEvents []event // events of side conversations that are not yet in the main transcript
 
-	publish   Publisher // nil if the file itself is the record
+	publish   Publisher // nil unless the file is a scratch copy of a journal stored elsewhere
 	published int64
 }
 
@@ -49,7 +49,7 @@ func OpenJournal(path string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := resume(&lines{name: path, file: file})
+	j, err := resume(&journalFile{name: path, file: file})
 	if err == nil && j.size == 0 {
 		err = syncFolder(filepath.Dir(path))
 	}
@@ -60,14 +60,14 @@ func OpenJournal(path string) (*Journal, error) {
 }
 
 // resume reads the events so far, and leaves the file ready for the next.
-func resume(l *lines) (j *Journal, err error) {
-	j, l.synced = &Journal{lines: l}, time.Now()
-	if l.size, err = j.fold.load(Source{l.name, io.NewSectionReader(l.file, 0, math.MaxInt64)}); err != nil {
+func resume(l *journalFile) (j *Journal, err error) {
+	j, l.synced = &Journal{journalFile: l}, time.Now()
+	if l.size, err = j.builder.load(Source{l.name, io.NewSectionReader(l.file, 0, math.MaxInt64)}); err != nil {
 		return nil, err
 	}
 	l.published = l.size
-	j.fold.transcript.bill.abandon()
-	j.fold.transcript.bill.abandonAsides()
+	j.builder.transcript.spending.abandon()
+	j.builder.transcript.spending.abandonSideRequests()
 	return j, l.file.Truncate(l.size)
 }
 
@@ -80,7 +80,7 @@ func syncFolder(path string) error {
 }
 
 // Transcript returns the conversation. It changes as the journal grows.
-func (j *Journal) Transcript() *Transcript { return &j.fold.transcript }
+func (j *Journal) Transcript() *Transcript { return &j.builder.transcript }
 
 // Close publishes what is left, and closes the file.
 func (j *Journal) Close() error { return errors.Join(j.flush(), j.file.Close()) }
@@ -92,7 +92,7 @@ func (j *Journal) Start(system, prompt string) error {
 
 // Request notes that a request is about to be sent. It counts as lost unless
 // Reply, Empty or Rejected comes next.
-func (j *Journal) Request() error { return j.announce(event{Kind: kindRequest}, 0) }
+func (j *Journal) Request() error { return j.appendAndPublish(event{Kind: kindRequest}, 0) }
 
 // Rejected notes that the request was turned away before the model worked on it.
 func (j *Journal) Rejected(cause string) error {
@@ -104,19 +104,19 @@ func (j *Journal) Lost(cause string) error {
 	return j.append(event{Kind: kindLost, Cause: cause}, 0)
 }
 
-// Unusable is Lost for a reply whose charge is known. That becomes part of Measures.Discarded.
+// Unusable is like Lost, for a reply whose charge is known. The charge is added to Measures.Discarded.
 func (j *Journal) Unusable(cause string, charge Charge) error {
 	return j.append(event{Kind: kindLost, Cause: cause, Charge: charge}, 0)
 }
 
-// Empty stores a reply that held nothing. It is paid for, but is no turn.
+// Empty stores an empty reply. It is paid for, but does not count as a turn.
 func (j *Journal) Empty(charge Charge, took time.Duration) error {
-	return j.announce(event{Kind: kindEmpty, Charge: charge}, took)
+	return j.appendAndPublish(event{Kind: kindEmpty, Charge: charge}, took)
 }
 
 // Reply stores a turn.
 func (j *Journal) Reply(turn Turn, took time.Duration) error {
-	if err := j.announce(event{Kind: kindReply, Turn: turn}, took); err != nil {
+	if err := j.appendAndPublish(event{Kind: kindReply, Turn: turn}, took); err != nil {
 		return err
 	}
 	return j.sync(syncInterval)
@@ -130,7 +130,7 @@ func (j *Journal) FinishCall(result Result, took time.Duration) error {
 	return j.append(event{Kind: kindResult, Result: result}, took)
 }
 
-// Deny stores what the model is told of a pending call that may not run, and the rule that fired, if one did.
+// Deny stores the refusal that the model gets for the pending call, and the rule that fired, if any.
 func (j *Journal) Deny(result Result, fired []Firing) error {
 	return j.append(event{Kind: kindDenied, Result: result, Fired: fired}, 0)
 }
@@ -140,8 +140,8 @@ func (j *Journal) Fire(fired []Firing) error {
 	return j.append(event{Kind: kindFired, Fired: fired}, 0)
 }
 
-// Pass counts time that an outside agent spent on no call.
-func (j *Journal) Pass(took time.Duration) error { return j.append(event{Kind: kindPassed}, took) }
+// AddTime records time that an outside agent spent outside any call.
+func (j *Journal) AddTime(took time.Duration) error { return j.append(event{Kind: kindIdle}, took) }
 
 // End stores the outcome. took is agent time that no earlier event has counted.
 func (j *Journal) End(outcome Outcome, took time.Duration) error {
@@ -159,23 +159,23 @@ func (j *Journal) Rewind() (filetree.ID, error) {
 	if err := j.commit(event{Kind: kindRewind}, 0); err != nil {
 		return "", err
 	}
-	return j.fold.transcript.Snapshot, nil
+	return j.builder.transcript.Snapshot, nil
 }
 
 // TurnsKept is how many turns a Rewind would keep.
 func (j *Journal) TurnsKept() int {
-	return len(lists.Filter(j.fold.kept[:j.fold.stored], func(e event) bool { return e.Kind == kindReply }))
+	return len(lists.Filter(j.builder.kept[:j.builder.stored], func(e event) bool { return e.Kind == kindReply }))
 }
 
 func (j *Journal) commit(e event, took time.Duration) error {
-	if err := j.announce(e, took); err != nil {
+	if err := j.appendAndPublish(e, took); err != nil {
 		return err
 	}
 	return j.sync(0)
 }
 
-// sync waits for the disk, if that was last done at least so long ago.
-func (l *lines) sync(interval time.Duration) error {
+// sync flushes the file to disk, unless that was done within the interval.
+func (l *journalFile) sync(interval time.Duration) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.broken == nil && l.publish == nil && time.Since(l.synced) >= interval {
@@ -195,10 +195,10 @@ func (j *Journal) write(e event, took time.Duration) error {
 	if j.broken != nil {
 		return j.broken
 	}
-	if err := j.fold.check(e); err != nil {
+	if err := j.builder.check(e); err != nil {
 		return fmt.Errorf("%s: %w", j.name, err)
 	}
-	e.Elapsed, e.Aside = j.fold.transcript.Elapsed()+took, j.aside
+	e.Elapsed, e.Side = j.builder.transcript.Elapsed()+took, j.side
 	if j.size == 0 {
 		e.Format = format
 	}
@@ -211,11 +211,61 @@ func (j *Journal) write(e event, took time.Duration) error {
 	}
 	j.size += int64(line.Len())
 	e.end = j.size
-	if j.aside == "" {
+	if j.side == "" {
 		j.collect()
 	} else {
-		j.unread, e.Aside = append(j.unread, e), ""
+		j.sideEvents, e.Side = append(j.sideEvents, e), ""
 	}
-	j.fold.add(e)
+	j.builder.add(e)
 	return nil
+}
+
+// Program stores what is known so far of the outside agent's process.
+func (j *Journal) Program(program Program) error {
+	return j.append(event{Kind: kindProgram, Program: program}, 0)
+}
+
+// Trim stores what is left out of the requests to come.
+func (j *Journal) Trim(trim Trim) error { return j.append(event{Kind: kindTrim, Trim: trim}, 0) }
+
+// Publisher stores the whole lines that a journal has gained since it was offset bytes long.
+type Publisher func(offset int64, part io.ReadSeeker) error
+
+// OpenPublished opens a journal that is stored elsewhere. scratch holds its lines so far and
+// is positioned at their end; the journal closes it. New lines are published before each request,
+// after each paid reply, at each commit and on closing. If publishing fails, every later write fails too.
+func OpenPublished(name string, scratch *os.File, publish Publisher) (*Journal, error) {
+	j, err := resume(&journalFile{name: name, file: scratch, publish: publish})
+	if err != nil {
+		return nil, errors.Join(err, scratch.Close())
+	}
+	return j, nil
+}
+
+// appendAndPublish appends an event that a worker resuming the ticket must see.
+func (j *Journal) appendAndPublish(e event, took time.Duration) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err := j.write(e, took); err != nil {
+		return err
+	}
+	return j.publishRest()
+}
+
+func (l *journalFile) flush() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.broken != nil {
+		return nil // the failed write already returned the error
+	}
+	return l.publishRest()
+}
+
+// publishRest needs the lock held.
+func (l *journalFile) publishRest() error {
+	if l.publish != nil && l.published < l.size {
+		l.broken = l.publish(l.published, io.NewSectionReader(l.file, l.published, l.size-l.published))
+		l.published = l.size
+	}
+	return l.broken
 }

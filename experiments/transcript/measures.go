@@ -1,12 +1,11 @@
 package transcript
 
 import (
-	"cmp"
-	"maps"
 	"math"
 )
 
 // Measures sums up a ticket or a trial. Nil means unknown, which is not zero.
+// To add a measure, add a field here and a row to Table below.
 type Measures struct {
 	Turns         *int     `json:"turns"`
 	Calls         *int     `json:"calls"`
@@ -18,7 +17,7 @@ type Measures struct {
 	Seconds       *float64 `json:"seconds"` // agent time: no downtime, back-off or grading
 
 	MaxRepeat           *int           `json:"max_repeat"`    // how often the most frequent call was made
-	RepeatStreak        *int           `json:"repeat_streak"` // the longest run of one call
+	RepeatStreak        *int           `json:"repeat_streak"` // the longest run of one call: the row longest_streak
 	IdleRepeats         *int           `json:"idle_repeats"`  // repeats with no edit between
 	CallsPerTool        map[string]int `json:"calls_per_tool"`
 	FilesReadBeforeEdit *int           `json:"files_read_before_edit"`
@@ -34,164 +33,189 @@ type Measures struct {
 	LostRequests int `json:"lost_requests,omitempty"` // sent, but cut off before a reply was stored
 	ContextTrims int `json:"context_trims,omitempty"`
 
-	FaultsRecovered Faults `json:"faults_recovered,omitempty"` // the call was taken as it was meant
+	FaultsRecovered Faults `json:"faults_recovered,omitempty"` // the call was fixed and run
 	FaultsCorrected Faults `json:"faults_corrected,omitempty"` // the model was asked again
 
 	// SilentTruncation says that reported prompt tokens stopped growing while the conversation grew.
 	SilentTruncation bool `json:"silent_truncation,omitempty"`
 }
 
-// Discarded is what went into work that a restart threw away, and into replies that were broken. The experiment pays
-// for it, but it is in none of the trial's other measures, and uses none of its budget.
+// Discarded is the spend on broken replies, and on work that a restart threw away. The experiment pays
+// for it, but it is in none of the trial's other measures, and uses none of the trial's budget.
 type Discarded struct {
 	InputTokens  int     `json:"input_tokens"`
 	OutputTokens int     `json:"output_tokens"`
 	Cost         float64 `json:"cost_usd"` // the known part
 }
 
-func (d Discarded) plus(more Discarded) Discarded {
-	return Discarded{d.InputTokens + more.InputTokens, d.OutputTokens + more.OutputTokens, d.Cost + more.Cost}
+// Table defines every measure. Records, rules, flags, reports, CSV and imports all work from it.
+// A new row goes after the last stored one, so that no CSV column moves.
+var Table = []*Measure{
+	{
+		Name:  "turns",
+		field: func(m *Measures) any { return &m.Turns },
+		read:  func(t *Transcript) float64 { return float64(len(t.Turns)) },
+	},
+	{
+		Name: "calls", Needs: CallData, Title: "Calls", ShortTitle: "Calls", Rank: 8,
+		field: func(m *Measures) any { return &m.Calls },
+		read:  func(t *Transcript) float64 { return float64(t.counters.Calls) },
+	},
+	{
+		Name: "edits", Needs: EditData, Title: "Edits", ShortTitle: "Edits", Rank: 3, Per: "calls",
+		field: func(m *Measures) any { return &m.Edits },
+		read:  func(t *Transcript) float64 { return float64(t.counters.Edits) },
+	},
+	{
+		Name: "duplicate_rate", Unit: UnitShare, Needs: CallData, Title: "Duplicate calls", ShortTitle: "Dupes", Rank: 1,
+		field: func(m *Measures) any { return &m.DuplicateRate },
+		read:  func(t *Transcript) float64 { return t.counters.DuplicateRate },
+		sum:   shareOfAllCalls,
+	},
+	{
+		Name: "input_tokens", NotInRules: true,
+		field: func(m *Measures) any { return &m.InputTokens },
+		read:  func(t *Transcript) float64 { return unknownIf(t.spending.spend.TokensUnknown, t.spending.spend.Input) },
+	},
+	{
+		Name: "output_tokens", NotInRules: true, Rank: 5, Per: "turns",
+		field: func(m *Measures) any { return &m.OutputTokens },
+		read:  func(t *Transcript) float64 { return unknownIf(t.spending.spend.TokensUnknown, t.spending.spend.Output) },
+	},
+	{
+		Name: "cost_usd", Unit: UnitDollars, NotInRules: true,
+		field: func(m *Measures) any { return &m.Cost },
+		read: func(t *Transcript) float64 {
+			return unknownIf(t.spending.spend.DollarsUnknown, t.spending.spend.Dollars)
+		},
+	},
+	{
+		Name: "seconds", Unit: UnitSeconds, Needs: TimeData, NotInRules: true, Rank: 9,
+		field: func(m *Measures) any { return &m.Seconds },
+		read:  func(t *Transcript) float64 { return t.counters.elapsed.Seconds() },
+	},
+	{
+		Name: "max_repeat", Needs: CallData, Title: "Longest repeat",
+		field: func(m *Measures) any { return &m.MaxRepeat },
+		read:  func(t *Transcript) float64 { return float64(t.counters.MaxRepeat) },
+		sum:   largest,
+	},
+	{
+		Name: "longest_streak", storedAs: "repeat_streak", Needs: CallData,
+		field: func(m *Measures) any { return &m.RepeatStreak },
+		read:  func(t *Transcript) float64 { return float64(t.counters.longestStreak) },
+		sum:   largest,
+	},
+	{
+		Name: "idle_repeats", Needs: EditData, Rank: 2, Per: "calls",
+		field: func(m *Measures) any { return &m.IdleRepeats },
+		read:  func(t *Transcript) float64 { return float64(t.counters.IdleRepeats) },
+	},
+	{
+		Name: "calls_per_tool", Unit: UnitCountsByName, Needs: CallData, NotInRules: true,
+		field:      func(m *Measures) any { return &m.CallsPerTool },
+		readCounts: func(t *Transcript) map[string]int { return t.counters.perTool },
+	},
+	{
+		Name: "files_read_before_edit", Needs: EditData, Rank: 7,
+		field: func(m *Measures) any { return &m.FilesReadBeforeEdit },
+		read:  func(t *Transcript) float64 { return float64(len(t.counters.read)) },
+	},
+	{
+		Name: "first_edit_call", Needs: EditData, NotInRules: true, Title: "First edit", Rank: 6,
+		field: func(m *Measures) any { return &m.FirstEditCall },
+		read:  func(t *Transcript) float64 { return unknownIf(t.counters.Edits == 0, t.counters.firstEdit) },
+		sum:   firstEditOfTrial,
+	},
+	{
+		Name: "stopped_by_itself", Unit: UnitBool, NotInRules: true, Title: "Stopped by itself",
+		field: func(m *Measures) any { return &m.StoppedByItself },
+		read: func(t *Transcript) float64 {
+			return unknownIf(t.Outcome == "" || t.Outcome == Invalid, oneIf(t.Outcome == Finished))
+		},
+		sum: smallest,
+	},
+	{
+		Name: "format_faults", NotInRules: true, Rank: 4, Per: "turns",
+		field: func(m *Measures) any { return &m.FormatFaults },
+		read:  func(t *Transcript) float64 { return float64(t.counters.faults.total) },
+	},
+	{
+		Name: "lost_requests", NotInRules: true,
+		field: func(m *Measures) any { return &m.LostRequests },
+		read:  func(t *Transcript) float64 { return float64(t.spending.lost) },
+	},
+	{
+		Name: "cache_read_tokens", NotInRules: true, OmitZero: true,
+		field: func(m *Measures) any { return &m.CacheReadTokens },
+		read:  func(t *Transcript) float64 { return float64(t.spending.spend.CacheRead) },
+	},
+	{
+		Name: "cache_write_tokens", NotInRules: true, OmitZero: true,
+		field: func(m *Measures) any { return &m.CacheWriteTokens },
+		read:  func(t *Transcript) float64 { return float64(t.spending.spend.CacheWrite) },
+	},
+	{
+		Name: "context_trims", NotInRules: true, OmitZero: true,
+		field: func(m *Measures) any { return &m.ContextTrims },
+		read:  func(t *Transcript) float64 { return float64(len(t.Trims)) },
+	},
+	{
+		Name: "faults_recovered", Unit: UnitCountsByName, NotInRules: true,
+		field:      func(m *Measures) any { return &m.FaultsRecovered },
+		readCounts: func(t *Transcript) map[string]int { return rekeyed[string](t.counters.faults.recovered) },
+	},
+	{
+		Name: "faults_corrected", Unit: UnitCountsByName, NotInRules: true,
+		field:      func(m *Measures) any { return &m.FaultsCorrected },
+		readCounts: func(t *Transcript) map[string]int { return rekeyed[string](t.counters.faults.corrected) },
+	},
+	{
+		Name: "discarded_usd", Unit: UnitDollars, NotInRules: true, OmitZero: true,
+		field: func(m *Measures) any { return &m.Discarded.Cost },
+		read:  func(t *Transcript) float64 { return t.spending.discarded.Cost },
+	},
+	{
+		Name: "discarded_input_tokens", NotInRules: true, OmitZero: true,
+		field: func(m *Measures) any { return &m.Discarded.InputTokens },
+		read:  func(t *Transcript) float64 { return float64(t.spending.discarded.InputTokens) },
+	},
+	{
+		Name: "discarded_output_tokens", NotInRules: true, OmitZero: true,
+		field: func(m *Measures) any { return &m.Discarded.OutputTokens },
+		read:  func(t *Transcript) float64 { return float64(t.spending.discarded.OutputTokens) },
+	},
+	{
+		Name: "silent_truncation", Unit: UnitBool, NotInRules: true, OmitZero: true,
+		field: func(m *Measures) any { return &m.SilentTruncation },
+		read:  func(t *Transcript) float64 { return oneIf(t.counters.truncated) },
+		sum:   largest,
+	},
+
+	// These describe only the latest calls, so they have no field and are not stored.
+	{Name: "calls_since_edit", Needs: EditData, read: func(t *Transcript) float64 { return float64(t.counters.CallsSinceEdit) }},
+	{Name: "current_streak", Needs: CallData, read: func(t *Transcript) float64 { return float64(t.counters.CurrentStreak) }},
+	{Name: "idle_streak", Needs: EditData, read: func(t *Transcript) float64 { return float64(t.counters.IdleStreak) }},
 }
 
-// Measures sums up the ticket so far, without going over its turns again.
-func (t *Transcript) Measures() Measures {
-	w, paid, sawEdits := &t.work, t.bill.spend, !t.Gaps.Edits
-	var perTool map[string]int
-	sawCalls := !t.Gaps.Calls
-	if sawCalls {
-		perTool = map[string]int{}
-		maps.Copy(perTool, w.perTool)
-	}
-	return Measures{
-		Turns:               new(len(t.Turns)),
-		Calls:               known(w.Calls, sawCalls),
-		Edits:               known(w.Edits, sawEdits),
-		DuplicateRate:       known(w.DuplicateRate, sawCalls),
-		InputTokens:         known(paid.Input, !paid.TokensUnknown),
-		OutputTokens:        known(paid.Output, !paid.TokensUnknown),
-		Cost:                known(paid.Dollars, !paid.DollarsUnknown),
-		Seconds:             known(w.elapsed.Seconds(), !t.Gaps.Time),
-		MaxRepeat:           known(w.MaxRepeat, sawCalls),
-		RepeatStreak:        known(w.longestStreak, sawCalls),
-		IdleRepeats:         known(w.IdleRepeats, sawEdits),
-		CallsPerTool:        perTool,
-		FilesReadBeforeEdit: known(len(w.read), sawEdits),
-		FirstEditCall:       known(w.firstEdit, sawEdits && w.Edits > 0),
-		StoppedByItself:     known(t.Outcome == Finished, t.Outcome != "" && t.Outcome != Invalid),
-		CacheReadTokens:     paid.CacheRead,
-		CacheWriteTokens:    paid.CacheWrite,
-		Discarded:           t.bill.discarded,
-		FormatFaults:        w.faults.total,
-		FaultsRecovered:     w.faults.recovered,
-		FaultsCorrected:     w.faults.corrected,
-		ContextTrims:        len(t.Trims),
-		LostRequests:        t.bill.lost,
-		SilentTruncation:    w.truncated,
-	}
+// operand is one side of a sum: a measure's value, and the measures that it came with.
+type operand struct {
+	value float64
+	*Measures
 }
 
-// Or keeps the totals that m states, and takes all else from measured.
-func (m Measures) Or(measured Measures) Measures {
-	measured.Turns, measured.Cost, measured.Seconds = cmp.Or(m.Turns, measured.Turns), cmp.Or(m.Cost, measured.Cost), cmp.Or(m.Seconds, measured.Seconds)
-	measured.InputTokens, measured.OutputTokens = cmp.Or(m.InputTokens, measured.InputTokens), cmp.Or(m.OutputTokens, measured.OutputTokens)
-	measured.CacheReadTokens, measured.CacheWriteTokens = cmp.Or(m.CacheReadTokens, measured.CacheReadTokens), cmp.Or(m.CacheWriteTokens, measured.CacheWriteTokens)
-	return measured
+func largest(a, b operand) float64  { return max(a.value, b.value) }
+func smallest(a, b operand) float64 { return min(a.value, b.value) }
+
+func shareOfAllCalls(a, b operand) float64 {
+	callsA, callsB := number(a.Calls), number(b.Calls)
+	return (math.Round(a.value*callsA) + math.Round(b.value*callsB)) / max(1, callsA+callsB)
 }
 
-// WithCachedInput mends totals whose input leaves the cached tokens out, as shown by there being more of those.
-func (m Measures) WithCachedInput() Measures {
-	if m.InputTokens != nil && m.CacheReadTokens > *m.InputTokens {
-		m.InputTokens = new(*m.InputTokens + m.CacheReadTokens)
+// firstEditOfTrial numbers the calls from the start of the first ticket.
+func firstEditOfTrial(a, b operand) float64 {
+	if number(a.Edits) == 0 {
+		return number(a.Calls) + b.value
 	}
-	return m
-}
-
-// Sum adds up the tickets of a trial. A call is a repeat only within its
-// ticket, and a figure that one ticket lacks is unknown for the trial.
-func Sum(tickets []Measures) Measures {
-	total := new(Transcript).Measures()
-	for i, m := range tickets {
-		if i == 0 {
-			total = m
-		} else {
-			total = total.followedBy(m)
-		}
-	}
-	return total
-}
-
-func (m Measures) followedBy(next Measures) Measures {
-	calls := Plus(m.Calls, next.Calls)
-	firstEdit := m.FirstEditCall
-	if m.Edits != nil && *m.Edits == 0 {
-		firstEdit = Plus(m.Calls, next.FirstEditCall)
-	}
-	return Measures{
-		Turns:               Plus(m.Turns, next.Turns),
-		Calls:               calls,
-		Edits:               Plus(m.Edits, next.Edits),
-		DuplicateRate:       combine(Plus(m.duplicates(), next.duplicates()), calls, share),
-		InputTokens:         Plus(m.InputTokens, next.InputTokens),
-		OutputTokens:        Plus(m.OutputTokens, next.OutputTokens),
-		Cost:                Plus(m.Cost, next.Cost),
-		Seconds:             Plus(m.Seconds, next.Seconds),
-		MaxRepeat:           larger(m.MaxRepeat, next.MaxRepeat),
-		RepeatStreak:        larger(m.RepeatStreak, next.RepeatStreak),
-		IdleRepeats:         Plus(m.IdleRepeats, next.IdleRepeats),
-		CallsPerTool:        plusEach(m.CallsPerTool, next.CallsPerTool),
-		FilesReadBeforeEdit: Plus(m.FilesReadBeforeEdit, next.FilesReadBeforeEdit),
-		FirstEditCall:       firstEdit,
-		StoppedByItself:     combine(m.StoppedByItself, next.StoppedByItself, func(a, b bool) bool { return a && b }),
-		CacheReadTokens:     m.CacheReadTokens + next.CacheReadTokens,
-		CacheWriteTokens:    m.CacheWriteTokens + next.CacheWriteTokens,
-		Discarded:           m.Discarded.plus(next.Discarded),
-		FormatFaults:        m.FormatFaults + next.FormatFaults,
-		FaultsRecovered:     m.FaultsRecovered.Plus(next.FaultsRecovered),
-		FaultsCorrected:     m.FaultsCorrected.Plus(next.FaultsCorrected),
-		ContextTrims:        m.ContextTrims + next.ContextTrims,
-		LostRequests:        m.LostRequests + next.LostRequests,
-		SilentTruncation:    m.SilentTruncation || next.SilentTruncation,
-	}
-}
-
-func (m Measures) duplicates() *int {
-	return combine(m.DuplicateRate, m.Calls, func(rate float64, calls int) int { return int(math.Round(rate * float64(calls))) })
-}
-
-func known[T any](value T, ok bool) *T {
-	if !ok {
-		return nil
-	}
-	return &value
-}
-
-// combine is unknown if either part is.
-func combine[A, B, C any](a *A, b *B, join func(A, B) C) *C {
-	if a == nil || b == nil {
-		return nil
-	}
-	return new(join(*a, *b))
-}
-
-// Plus adds two figures. The sum is unknown, nil, if either is.
-func Plus[N int | float64](a, b *N) *N { return combine(a, b, func(a, b N) N { return a + b }) }
-
-func larger(a, b *int) *int { return combine(a, b, func(a, b int) int { return max(a, b) }) }
-
-func plusEach(a, b map[string]int) map[string]int {
-	if a == nil || b == nil {
-		return nil
-	}
-	total := maps.Clone(a)
-	for key, n := range b {
-		total[key] += n
-	}
-	return total
-}
-
-func share(part, whole int) float64 {
-	if whole == 0 {
-		return 0
-	}
-	return float64(part) / float64(whole)
+	return a.value
 }

@@ -1,7 +1,11 @@
 package transcript
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +36,7 @@ func TestRepeats(t *testing.T) {
 	} {
 		done := worked(strings.Fields(commands)...)
 		m, now := done.Measures(), done.Counts()
-		require.Equal(t, want, [5]int{*m.MaxRepeat, *m.RepeatStreak, now.RepeatStreak, *m.IdleRepeats, now.IdleStreak}, commands)
+		require.Equal(t, want, [5]int{*m.MaxRepeat, *m.RepeatStreak, now.CurrentStreak, *m.IdleRepeats, now.IdleStreak}, commands)
 	}
 }
 
@@ -76,4 +80,63 @@ func TestUnknownStaysUnknown(t *testing.T) {
 	}
 	require.Equal(t, want, m)
 	require.Equal(t, Measures{}, Sum([]Measures{{}, worked("+1").Measures()}))
+}
+
+// fieldsOf gives the JSON name of each field by its address. The fields of a nested struct have no such name.
+func fieldsOf(value reflect.Value) map[any]string {
+	fields := map[any]string{}
+	for field, held := range value.Fields() {
+		if held.Kind() != reflect.Struct {
+			fields[held.Addr().Interface()], _, _ = strings.Cut(field.Tag.Get("json"), ",")
+			continue
+		}
+		for address := range fieldsOf(held) {
+			fields[address] = ""
+		}
+	}
+	return fields
+}
+
+func TestEveryFieldHasOneRow(t *testing.T) {
+	var all Measures
+	fields := fieldsOf(reflect.ValueOf(&all).Elem())
+	for _, m := range Stored {
+		name, found := fields[m.field(&all)]
+		require.True(t, found, "%s shares its field with another row", m.Name)
+		require.Equal(t, cmp.Or(name, m.Key()), m.Key())
+		delete(fields, m.field(&all))
+
+		if m.Unit == UnitCountsByName {
+			m.SetCounts(&all, map[string]int{"a": 1})
+			require.Equal(t, map[string]int{"a": 1}, m.CountsOf(&all), m.Name)
+		} else {
+			m.Set(&all, 1)
+			require.Equal(t, 1.0, m.get(&all), "the field of %s has a type that rows cannot store", m.Name)
+		}
+	}
+	require.Empty(t, slices.Collect(maps.Values(fields)), "add a row to Table for each of these fields")
+	for _, m := range Table {
+		require.Same(t, m, MeasureNamed(m.Name), "two rows have one name")
+	}
+}
+
+func TestEachKindOfSum(t *testing.T) {
+	a := Measures{
+		Calls: new(4), Edits: new(0), DuplicateRate: new(0.5), RepeatStreak: new(3), StoppedByItself: new(true), Cost: new(0.25),
+		FaultsRecovered: Faults{CutOff: 1}, Discarded: Discarded{1, 2, 0.5}, CallsPerTool: map[string]int{"bash": 4},
+	}
+	b := Measures{
+		Calls: new(6), Edits: new(1), DuplicateRate: new(1.0 / 6), RepeatStreak: new(2), StoppedByItself: new(false), FirstEditCall: new(2),
+		FaultsRecovered: Faults{CutOff: 2}, FaultsCorrected: Faults{EmptyReply: 1}, Discarded: Discarded{1, 2, 0.5}, SilentTruncation: true,
+	}
+	require.Equal(t, Measures{
+		Calls: new(10), Edits: new(1), DuplicateRate: new(0.3), RepeatStreak: new(3), StoppedByItself: new(false), FirstEditCall: new(6),
+		FaultsRecovered: Faults{CutOff: 3}, FaultsCorrected: Faults{EmptyReply: 1}, Discarded: Discarded{2, 4, 1}, SilentTruncation: true,
+	}, Sum([]Measures{a, b}))
+}
+
+func TestStatedTotalsStand(t *testing.T) {
+	stated := Measures{Cost: new(0.0), CacheWriteTokens: 7}
+	measured := Measures{Turns: new(2), Cost: new(1.0), CacheReadTokens: 3, CacheWriteTokens: 4}
+	require.Equal(t, Measures{Turns: new(2), Cost: new(0.0), CacheReadTokens: 3, CacheWriteTokens: 7}, stated.Or(measured))
 }

@@ -15,12 +15,42 @@ type Gaps struct {
 	ExitCodes bool `json:"exit_codes,omitempty"` // Result.ExitCode
 }
 
-// FromTurns builds and measures a transcript from turns that are over, such as
+// Data is something that a transcript may lack, in the words of error messages.
+type Data string
+
+// The kinds of data.
+const (
+	CostData     Data = "the cost"
+	TokenData    Data = "the number of tokens"
+	TimeData     Data = "the time"
+	EditData     Data = "the number of edits"
+	CallData     Data = "the calls"
+	ExitCodeData Data = "exit codes"
+)
+
+// Lacks reports whether the data is missing for some turn.
+func (t *Transcript) Lacks(data Data) bool {
+	switch data {
+	case CostData:
+		return t.counters.Used.DollarsUnknown
+	case TokenData:
+		return t.counters.Used.TokensUnknown
+	case TimeData:
+		return t.Gaps.Time
+	case EditData:
+		return t.Gaps.Edits
+	case CallData:
+		return t.Gaps.Calls
+	}
+	return data == ExitCodeData && t.Gaps.ExitCodes
+}
+
+// FromTurns builds and measures a transcript from finished turns, such as
 // imported ones. A call may lack its result.
 func FromTurns(prompt string, turns []Turn, outcome Outcome, gaps Gaps) *Transcript {
 	t := &Transcript{Prompt: prompt, Outcome: outcome, Gaps: gaps, started: true}
 	for _, turn := range turns {
-		t.retake(turn, func(*Transcript) bool { return true })
+		t.replayTurn(turn, func(*Transcript) bool { return true })
 	}
 	return t
 }
@@ -29,7 +59,7 @@ func FromTurns(prompt string, turns []Turn, outcome Outcome, gaps Gaps) *Transcr
 func (t *Transcript) Recounted() *Transcript {
 	fresh := FromTurns(t.Prompt, t.Turns, t.Outcome, t.Gaps)
 	fresh.System, fresh.Trims, fresh.Docs = t.System, t.Trims, t.Docs
-	fresh.AddAsides(t.Asides)
+	fresh.AddSideTurns(t.SideTurns)
 	return fresh
 }
 
@@ -44,7 +74,7 @@ func (t *Transcript) Moments() iter.Seq[*Transcript] {
 			if i == len(t.Turns)-1 {
 				visit = untilUnanswered(turn, yield)
 			}
-			if !sofar.retake(turn, visit) {
+			if !sofar.replayTurn(turn, visit) {
 				return
 			}
 		}
@@ -54,41 +84,41 @@ func (t *Transcript) Moments() iter.Seq[*Transcript] {
 // untilUnanswered ends a replay where a ticket was cut off: at the first call of its last turn with no result.
 func untilUnanswered(last Turn, yield func(*Transcript) bool) func(*Transcript) bool {
 	return func(sofar *Transcript) bool {
-		return yield(sofar) && (sofar.Pending() == nil || last.Calls[sofar.work.answered].Result != nil)
+		return yield(sofar) && (sofar.Pending() == nil || last.Calls[sofar.counters.answered].Result != nil)
 	}
 }
 
-// Ahead shows the transcript as it would stand before each call that is still to
-// run, if those before it gave no result. It changes nothing.
+// Ahead yields the transcript as it would be before each remaining call of the last turn,
+// without the results of earlier calls. It does not change t.
 func (t *Transcript) Ahead() iter.Seq[*Transcript] {
 	return func(yield func(*Transcript) bool) {
 		if t.Pending() == nil {
 			return
 		}
 		view := *t
-		view.work.seen, view.work.perTool = map[[sha256.Size]byte]sighting{}, map[string]int{}
+		view.counters.seen, view.counters.perTool = map[[sha256.Size]byte]callUses{}, map[string]int{}
 		for _, call := range t.Turns[len(t.Turns)-1].Calls {
 			key := fingerprint(call)
-			view.work.seen[key] = t.work.seen[key]
+			view.counters.seen[key] = t.counters.seen[key]
 		}
 		for view.Pending() != nil && yield(&view) {
-			view.passCall()
+			view.advanceCall()
 		}
 	}
 }
 
-// retake adds a stored turn step by step, as a journal would, until visit returns false.
-func (t *Transcript) retake(stored Turn, visit func(*Transcript) bool) bool {
-	t.bill.spend.add(stored.Charge)
+// replayTurn adds a stored turn step by step, as a journal would, until visit returns false.
+func (t *Transcript) replayTurn(stored Turn, visit func(*Transcript) bool) bool {
+	t.spending.spend.add(stored.Charge)
 	t.addTurn(asReplied(stored), stored.At)
 	for call := t.Pending(); call != nil; call = t.Pending() {
 		if !visit(t) {
 			return false
 		}
-		*call = stored.Calls[t.work.answered]
-		t.passCall()
+		*call = stored.Calls[t.counters.answered]
+		t.advanceCall()
 	}
-	t.work.elapsed = max(t.work.elapsed, stored.Elapsed())
+	t.counters.elapsed = max(t.counters.elapsed, stored.Elapsed())
 	if !visit(t) {
 		return false
 	}
@@ -96,7 +126,7 @@ func (t *Transcript) retake(stored Turn, visit func(*Transcript) bool) bool {
 	return true
 }
 
-// asReplied takes from a turn all that happened after the reply.
+// asReplied returns the turn as it was when the reply arrived: without results and firings.
 func asReplied(turn Turn) Turn {
 	turn.Fired, turn.Calls = nil, slices.Clone(turn.Calls)
 	for i := range turn.Calls {

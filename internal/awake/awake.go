@@ -14,11 +14,11 @@ const (
 	longestGap   = 500 * time.Millisecond
 )
 
-// clock adds up the gaps between its readings.
+// clock adds up the time for which the process was stopped, which shows as long gaps between readings.
 type clock struct {
-	mu     sync.Mutex
-	read   time.Time // when it was last read
-	frozen time.Duration
+	mu       sync.Mutex
+	lastRead time.Time // when it was last read
+	frozen   time.Duration
 }
 
 var process clock
@@ -35,10 +35,10 @@ func (c *clock) now(wall func() time.Time) time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := wall()
-	if gap := now.Sub(c.read); gap > longestGap && !c.read.IsZero() {
+	if gap := now.Sub(c.lastRead); gap > longestGap && !c.lastRead.IsZero() {
 		c.frozen += gap - readInterval
 	}
-	c.read = now
+	c.lastRead = now
 	return now.Add(-c.frozen)
 }
 

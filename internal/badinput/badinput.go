@@ -1,4 +1,4 @@
-// Package badinput marks the errors that users can mend by changing what they typed.
+// Package badinput marks the errors that users can fix by changing what they typed.
 package badinput
 
 import (

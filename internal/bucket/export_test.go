@@ -2,5 +2,5 @@ package bucket
 
 import "time"
 
-// Hurry shortens the waits for a server in trouble.
-func (b *Bucket) Hurry(patience, stall time.Duration) { b.patience, b.meter.stall = patience, stall }
+// Hurry shortens the waits for a failing server.
+func (b *Bucket) Hurry(retryFor, stall time.Duration) { b.retryFor, b.meter.stall = retryFor, stall }

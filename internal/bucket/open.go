@@ -1,4 +1,4 @@
-// Package bucket stores files under a prefix of an S3 bucket, and rides out short outages.
+// Package bucket stores files under a prefix of an S3 bucket, and retries through short outages.
 package bucket
 
 import (
@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// firstContact is short, since a wrong address is likelier than an outage.
-	firstContact    = 5 * time.Second
+	// openTimeout is short, since a wrong address is likelier than an outage.
+	openTimeout     = 5 * time.Second
 	keptConnections = 64
 	maxPrefix       = 400 // of the 1,024 bytes that S3 allows in a key
 )
@@ -37,7 +37,7 @@ type Bucket struct {
 	blobs        *blob.Bucket
 	name, prefix string
 	meter        *meter
-	patience     time.Duration // how long trouble is retried
+	retryFor     time.Duration // how long a failing request is retried
 }
 
 var (
@@ -45,7 +45,7 @@ var (
 	namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
 )
 
-// IsURL reports whether location is meant as a URL, sound or not, and so is no folder.
+// IsURL reports whether location looks like a URL, valid or not, and so is not a folder.
 func IsURL(location string) bool { return urlPattern.MatchString(location) }
 
 // parse gives a prefix that is empty or ends in a slash.
@@ -75,30 +75,33 @@ func parse(url string) (name, prefix string, err error) {
 
 // Open connects to s3://BUCKET/PREFIX, and checks that it can be listed. The
 // endpoint, region and keys come from AWS's usual variables and files.
-func Open(url string) (*Bucket, error) {
+func Open(ctx context.Context, url string) (*Bucket, error) {
 	name, prefix, err := parse(url)
 	if err != nil {
 		return nil, err
 	}
-	b := &Bucket{name: name, prefix: prefix, meter: &meter{stall: stallLimit}, patience: firstContact / 2}
-	if err := b.connect(); err != nil {
+	b := &Bucket{name: name, prefix: prefix, meter: &meter{stall: stallLimit}, retryFor: openTimeout / 2}
+	if err := b.connect(ctx); err != nil {
+		if ctx.Err() != nil {
+			err = b.interrupted(ctx, "")
+		}
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), firstContact)
+	probe, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	err = b.retry("", func() error {
-		_, _, err := b.blobs.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: prefix, Delimiter: "/"})
+	err = b.retry(ctx, "", func() error {
+		_, _, err := b.blobs.ListPage(probe, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: prefix, Delimiter: "/"})
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	b.patience = patience
+	b.retryFor = retryLimit
 	return b, nil
 }
 
-func (b *Bucket) connect() error {
-	ctx, cancel := context.WithTimeout(context.Background(), firstContact)
+func (b *Bucket) connect(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
 	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = keptConnections })))

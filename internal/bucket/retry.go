@@ -16,28 +16,36 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
-const patience = time.Minute
+const retryLimit = time.Minute
 
-// ErrUnreachable is wrapped once retries have run out. A write may still have landed.
+// ErrUnreachable is wrapped once retries have run out, or the context has ended. A write may still have succeeded.
 var ErrUnreachable = errors.New("the bucket cannot be reached")
 
-// retry repeats a request until it succeeds, is refused for good, or patience runs out.
-func (b *Bucket) retry(key string, request func() error) error {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 100*time.Millisecond, 5*time.Second
+// retry repeats a request until it succeeds, fails permanently, ctx ends or the time for retries runs out.
+func (b *Bucket) retry(ctx context.Context, key string, request func() error) error {
+	waits := backoff.NewExponentialBackOff()
+	waits.InitialInterval, waits.MaxInterval = 100*time.Millisecond, 5*time.Second
 	var refused error
-	_, err := backoff.Retry(context.Background(), func() (struct{}, error) {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := request()
-		if err != nil && !passing(err) {
+		if err != nil && !isTransient(err) {
 			refused, err = b.explain(key, err), nil
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(b.patience))
+	}, backoff.WithBackOff(waits), backoff.WithMaxElapsedTime(b.retryFor))
+	if err != nil && ctx.Err() != nil {
+		return b.interrupted(ctx, key)
+	}
 	if err != nil {
 		// The cause is not wrapped: its timeouts are not the caller's.
 		return fmt.Errorf("%s: %w; check the network and AWS_ENDPOINT_URL (%s)", b.locate(key), ErrUnreachable, rootCause(err).Error())
 	}
 	return refused
+}
+
+// interrupted wraps ErrUnreachable as well as the context's error, so that no caller takes the file for damaged.
+func (b *Bucket) interrupted(ctx context.Context, key string) error {
+	return fmt.Errorf("%s: %w: %w", b.locate(key), ErrUnreachable, ctx.Err())
 }
 
 // rootCause strips the client's layers, down to what the server or the network said.
@@ -51,8 +59,8 @@ func rootCause(err error) error {
 	return err
 }
 
-// answer gives the HTTP status and S3's error code, where the server answered.
-func answer(err error) (status int, code string) {
+// statusOf gives the HTTP status and S3's error code, where the server answered.
+func statusOf(err error) (status int, code string) {
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
 		status = response.HTTPStatusCode()
 	}
@@ -62,12 +70,12 @@ func answer(err error) (status int, code string) {
 	return status, code
 }
 
-// passing reports whether the same request could succeed later.
-func passing(err error) bool {
+// isTransient reports whether the same request could succeed later.
+func isTransient(err error) bool {
 	if errors.As(err, new(*fs.PathError)) || gcerrors.Code(err) == gcerrors.InvalidArgument {
 		return false
 	}
-	switch status, code := answer(err); status {
+	switch status, code := statusOf(err); status {
 	// S3 answers 409 while another conditional write of the key is under way.
 	case http.StatusConflict, http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return true
@@ -78,9 +86,9 @@ func passing(err error) bool {
 	}
 }
 
-// explain goes by S3's own codes, since gocloud reports a missing bucket as a missing key.
+// explain uses S3's own codes, since gocloud reports a missing bucket as a missing key.
 func (b *Bucket) explain(key string, err error) error {
-	switch status, code := answer(err); {
+	switch status, code := statusOf(err); {
 	case code == "NoSuchKey":
 		return &fs.PathError{Op: "open", Path: b.locate(key), Err: fs.ErrNotExist}
 	case status == http.StatusPreconditionFailed:

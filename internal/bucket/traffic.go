@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
-// stallLimit bounds a request's silence and not its length, so that a large file may take its time.
+// stallLimit is how long a request may go without progress. Its total time has no limit, since files can be large.
 const stallLimit = 20 * time.Second
 
 var errStalled = errors.New("the server stopped answering")
@@ -60,45 +60,45 @@ func (m *meter) counterOf(request *http.Request) *int64 {
 func (m *meter) Do(request *http.Request) (*http.Response, error) {
 	m.add(m.counterOf(request), 1)
 	ctx, cancel := context.WithCancelCause(request.Context())
-	watch := time.AfterFunc(m.stall, func() { cancel(errStalled) })
-	defer watch.Stop()
+	stallTimer := time.AfterFunc(m.stall, func() { cancel(errStalled) })
+	defer stallTimer.Stop()
 	request = request.WithContext(ctx)
 	if request.Body != nil && request.Body != http.NoBody {
-		request.Body = upload{request.Body, m, watch}
+		request.Body = upload{request.Body, m, stallTimer}
 	}
 	response, err := m.client.Do(request)
 	if err != nil {
 		cancel(nil)
 		return nil, err
 	}
-	response.Body = download{response.Body, m, watch, cancel}
+	response.Body = download{response.Body, m, stallTimer, cancel}
 	return response, nil
 }
 
 type upload struct {
 	io.ReadCloser
-	meter *meter
-	watch *time.Timer
+	meter      *meter
+	stallTimer *time.Timer
 }
 
 func (u upload) Read(p []byte) (int, error) {
 	n, err := u.ReadCloser.Read(p)
-	u.watch.Reset(u.meter.stall)
+	u.stallTimer.Reset(u.meter.stall)
 	u.meter.add(&u.meter.traffic.BytesUp, n)
 	return n, err
 }
 
-// download is watched only during a read, since a slow reader is not the server's fault.
+// download checks for a stall only during a read, since a slow reader is not the server's fault.
 type download struct {
-	body   io.ReadCloser
-	meter  *meter
-	watch  *time.Timer
-	cancel context.CancelCauseFunc
+	body       io.ReadCloser
+	meter      *meter
+	stallTimer *time.Timer
+	cancel     context.CancelCauseFunc
 }
 
 func (d download) Read(p []byte) (int, error) {
-	d.watch.Reset(d.meter.stall)
-	defer d.watch.Stop()
+	d.stallTimer.Reset(d.meter.stall)
+	defer d.stallTimer.Stop()
 	n, err := d.body.Read(p)
 	d.meter.add(&d.meter.traffic.BytesDown, n)
 	return n, err

@@ -88,7 +88,7 @@ func (d differ) change(path string, before, after json.RawMessage) string {
 	return path + ": " + was + " -> " + now
 }
 
-// excerpts shows two texts from just before the place where they part.
+// excerpts shows two texts from just before their first difference.
 func (d differ) excerpts(before, after string, show func(string) string) (string, string) {
 	if d.whole {
 		return show(before), show(after)

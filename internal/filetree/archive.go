@@ -2,6 +2,7 @@ package filetree
 
 import (
 	"archive/tar"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,7 @@ import (
 	"github.com/restic/chunker"
 )
 
-// Both decide where files are cut, so a change stores every archive anew.
+// These decide where files are cut, so after changing either, every archive is stored again.
 const (
 	piecePolynomial = chunker.Pol(0x3DA3358B4DC173)
 	pieceBits       = 21 // pieces of 2.5 MiB on average, and at most chunker.MaxSize
@@ -59,7 +60,7 @@ func newCutter() cutter {
 }
 
 func (c cutter) store(b *Batch, r io.Reader, size int64) (ID, error) {
-	c.chunker.Reset(uncut{r}, piecePolynomial)
+	c.chunker.Reset(truncationReader{r}, piecePolynomial)
 	c.chunker.SetAverageBits(pieceBits)
 	var pieces []Entry
 	for offset := int64(0); offset < size; {
@@ -76,11 +77,11 @@ func (c cutter) store(b *Batch, r io.Reader, size int64) (ID, error) {
 	return b.Folder(pieces)
 }
 
-// uncut replaces io.ErrUnexpectedEOF, after which the chunker would read on for ever.
-type uncut struct{ io.Reader }
+// truncationReader replaces io.ErrUnexpectedEOF, after which the chunker would loop for ever.
+type truncationReader struct{ io.Reader }
 
-func (u uncut) Read(p []byte) (int, error) {
-	n, err := u.Reader.Read(p)
+func (t truncationReader) Read(p []byte) (int, error) {
+	n, err := t.Reader.Read(p)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the archive ends in the middle of a file")
 	}
@@ -134,4 +135,36 @@ func (s *Store) writeMember(archive *tar.Writer, member Entry) error {
 		}
 	}
 	return nil
+}
+
+// Tar packs a folder of at most limit bytes. Its entries have no owner and no time.
+func (s *Store) Tar(id ID, limit int64) ([]byte, error) {
+	if err := s.Fetch(id); err != nil {
+		return nil, err
+	}
+	var packed bytes.Buffer
+	w := tar.NewWriter(&packed)
+	err := s.Walk(id, func(name string, e Entry) (_ bool, err error) {
+		header := tar.Header{Name: name, Mode: int64(e.Perm), Typeflag: tar.TypeDir}
+		var content []byte
+		switch {
+		case int64(packed.Len())+e.Size > limit:
+			return false, fmt.Errorf("the folder holds more than %d MiB", limit>>20)
+		case e.Kind == Link:
+			header.Typeflag, header.Linkname = tar.TypeSymlink, e.Ref
+		case e.Kind == File:
+			header.Typeflag, header.Size = tar.TypeReg, e.Size
+			if content, err = s.Content(e); err != nil {
+				return false, err
+			}
+		}
+		if err = w.WriteHeader(&header); err == nil {
+			_, err = w.Write(content)
+		}
+		return true, err
+	})
+	if err == nil {
+		err = w.Close()
+	}
+	return packed.Bytes(), err
 }

@@ -23,7 +23,7 @@ const (
 	maxBuffered = 1 << 20
 )
 
-// Batch gathers new objects, so that they share the cost of a sync.
+// Batch collects new objects, so that they share the cost of a sync.
 type Batch struct {
 	store  *Store
 	staged map[string]string // temporary files, by ref
@@ -32,13 +32,17 @@ type Batch struct {
 // Write calls build, and returns its result once all that it added is durable.
 // A shared store has by then uploaded the folder that build returned.
 func (s *Store) Write(build func(*Batch) (ID, error)) (ID, error) {
+	return s.write(s.remoteContext(), build)
+}
+
+func (s *Store) write(ctx context.Context, build func(*Batch) (ID, error)) (ID, error) {
 	b := s.newBatch()
 	id, err := build(b)
 	if err == nil {
 		err = b.commit()
 	}
 	if err == nil {
-		err = s.publish(id)
+		err = s.publish(ctx, id)
 	}
 	if err != nil {
 		return "", errors.Join(err, b.discard())
@@ -125,8 +129,8 @@ func hashCopy(w io.Writer, r io.Reader) (string, int64, error) {
 	return hex.EncodeToString(hash.Sum(nil)), size, err
 }
 
-// commit names objects only once their bytes are on disk. It syncs the names
-// even if it added none, since it may rely on those of a writer that was killed.
+// commit renames objects into place only once their bytes are on disk. It syncs the folder even if it
+// added nothing, since the batch may rely on objects that a killed writer renamed but never synced.
 func (b *Batch) commit() error {
 	if err := b.syncStaged(); err != nil {
 		return err

@@ -65,7 +65,7 @@ func (e Entry) identical(other Entry) bool {
 	return e.storedAlike(other) && e.Perm == other.Perm && e.ModTime == other.ModTime
 }
 
-// storedAlike takes in the size, since a list of pieces leaves out the zeros at a file's end.
+// storedAlike compares the size too, since a list of pieces leaves out the zeros at a file's end.
 func (e Entry) storedAlike(other Entry) bool {
 	return e.Kind == other.Kind && e.Ref == other.Ref && e.InPieces == other.InPieces && e.Size == other.Size
 }

@@ -20,7 +20,7 @@ type hostDir struct {
 // cwd resolves whole paths, which come from the caller and are trusted.
 var cwd = hostDir{fd: unix.AT_FDCWD}
 
-// hostError sets trouble in a host folder apart from trouble in the store.
+// hostError tells an error in a host folder from an error in the store.
 type hostError struct{ fs.PathError }
 
 // do makes a system call on name, again if a signal interrupts it.

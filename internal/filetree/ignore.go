@@ -19,7 +19,7 @@ type pattern struct {
 	negated, dirOnly, anyDepth bool
 }
 
-// Add takes in the text of a folder's .gitignore file. Later patterns win.
+// Add parses the text of a folder's .gitignore file. Later patterns win.
 func (g Ignore) Add(dir, text string) {
 	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
 		if p := parsePattern(strings.TrimRight(line, "\r\n")); p.glob != "" {
@@ -58,7 +58,7 @@ func (g Ignore) Matches(path string, isDir bool) bool {
 	return g.matchesLast(path, isDir)
 }
 
-// matchesLast judges a path whose parents are not ignored. The nearest file wins.
+// matchesLast is Matches for a path whose parents are not ignored. The nearest .gitignore wins.
 func (g Ignore) matchesLast(path string, isDir bool) bool {
 	name := path[strings.LastIndexByte(path, '/')+1:]
 	for cut := len(path); cut >= 0; {

@@ -35,11 +35,11 @@ func (s *Store) Import(ctx context.Context, source Source) (ID, error) {
 	case source.Dir != "" && source.Git != "":
 		return "", errors.New("give a folder or a git repository, not both")
 	case source.Git != "":
-		return s.Write(func(b *Batch) (ID, error) { return importCommit(ctx, b, source) })
+		return s.write(ctx, func(b *Batch) (ID, error) { return importCommit(ctx, b, source) })
 	case source.Rev != "":
 		return "", fmt.Errorf("rev %q needs a git repository: set git too", source.Rev)
 	case source.Dir != "":
-		return s.Write(func(b *Batch) (ID, error) { return importDir(ctx, b, source) })
+		return s.write(ctx, func(b *Batch) (ID, error) { return importDir(ctx, b, source) })
 	}
 	return "", nil
 }
@@ -72,7 +72,7 @@ func importDir(ctx context.Context, b *Batch, source Source) (ID, error) {
 	return root.ID(), err
 }
 
-// load takes in a host folder's .gitignore file, if it has one.
+// load reads a host folder's .gitignore file, if it has one.
 func (g Ignore) load(d hostDir, dir string) error {
 	err := d.read(IgnoreFile, func(file *os.File) error {
 		text, err := io.ReadAll(io.LimitReader(file, MaxFileSize))
@@ -104,7 +104,7 @@ func existingFolder(dir string) (string, error) {
 // exclusions are slash-separated paths inside a source.
 type exclusions map[string]bool
 
-// exclusionsIn leaves out both a link and what it points to.
+// exclusionsIn excludes both a link and what it points to.
 func exclusionsIn(dir string, hostPaths []string) (exclusions, error) {
 	excluded := exclusions{}
 	for _, hostPath := range hostPaths {
@@ -151,7 +151,7 @@ func (t trackedPaths) lacks(name string, isDir bool) bool {
 	return !found || wantDir != isDir
 }
 
-// add takes in the index of the repository at prefix inside root.
+// add reads the index of the repository at prefix inside root.
 func (t trackedPaths) add(ctx context.Context, root, prefix string, excluded exclusions) error {
 	rows, err := gitRows(ctx, filepath.Join(root, prefix), "ls-files", "--stage", "-z")
 	if err != nil {

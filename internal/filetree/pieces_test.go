@@ -65,7 +65,7 @@ func (f largeFile) differs(before, after Entry) bool {
 }
 
 func storedBytes(t testing.TB, store *Store) (total int64) {
-	require.NoError(t, (&mortalObjects{dir: store.objects}).Walk(func(_ string, size int64, _ time.Time) error {
+	require.NoError(t, (&interruptedObjects{dir: store.objects}).Walk(t.Context(), func(_ string, size int64, _ time.Time) error {
 		total += size
 		return nil
 	}))
@@ -166,7 +166,7 @@ func TestASnapshotStoresThePiecesThatAKilledWriterLeftOut(t *testing.T) {
 	content := f.noise(2 << 20)
 	f.write(0, content)
 	id := f.save()
-	f.known["file"].trueAt = time.Now().Add(time.Hour)
+	f.known["file"].checkedAt = time.Now().Add(time.Hour)
 	require.NoError(t, os.Remove(f.store.path(hashOf(content[:maxPiece]))))
 	require.Error(t, f.store.Extract(id, t.TempDir()))
 	require.True(t, bytes.Equal(content, newLargeFile(t, f.store, f.save()).read()))
@@ -235,13 +235,13 @@ func onlyFileOfTar(t *testing.T, store *Store, id ID) []byte {
 
 func TestASweepKeepsThePiecesOfEverySnapshotThatIsLeft(t *testing.T) {
 	sweep := func(store *Store, kept []ID, removals int64) error {
-		source := &mortalObjects{dir: store.objects}
+		source := &interruptedObjects{dir: store.objects}
 		source.left.Store(removals)
-		census, err := Count(t.Context(), source, time.Now().Add(time.Hour), func(Entry) bool { return false }, nil)
+		ranking, err := NewRanking(t.Context(), source, time.Now().Add(time.Hour), func(Entry) bool { return false }, nil)
 		require.NoError(t, err)
-		census.Claim(Needed, kept...)
-		require.NoError(t, errors.Join(census.Finish(t.Context(), Needed), census.SoundAbove(Unwanted)))
-		return census.Sweep(t.Context(), Unwanted)
+		ranking.Mark(Needed, kept...)
+		require.NoError(t, errors.Join(ranking.Finish(t.Context(), Needed), ranking.CheckAbove(Unwanted)))
+		return ranking.Sweep(t.Context(), Unwanted)
 	}
 	for seed := range uint64(8) {
 		random, f := rand.New(rand.NewPCG(seed, 1)), newLargeFile(t, newStore(t), "")

@@ -23,10 +23,10 @@ func Empty(dir string) error {
 
 func (d hostDir) remove(name string) error { return (&remover{}).remove(d, name, -1) }
 
-// remover bounds the folders it holds open by moving deep ones up to the top.
+// remover limits how many folders are open at once, by moving deeply nested ones up to the top.
 type remover struct {
 	top     hostDir
-	hoisted []string
+	movedUp []string
 }
 
 func (r *remover) remove(parent hostDir, name string, depth int) error {
@@ -45,7 +45,7 @@ func (r *remover) remove(parent hostDir, name string, depth int) error {
 	}
 	if depth >= MaxDepth {
 		moved := rand.Text()
-		r.hoisted = append(r.hoisted, moved)
+		r.movedUp = append(r.movedUp, moved)
 		return parent.do("move", name, func() error { return unix.Renameat(parent.fd, name, r.top.fd, moved) })
 	}
 	if err := parent.within(name, func(d hostDir) error { return r.empty(d, depth+1) }); err != nil {
@@ -62,14 +62,14 @@ func (r *remover) empty(d hostDir, depth int) error {
 	for i := 0; err == nil && i < len(names); i++ {
 		err = r.remove(d, names[i], depth)
 		if depth == 0 {
-			names, r.hoisted = append(names, r.hoisted...), nil
+			names, r.movedUp = append(names, r.movedUp...), nil
 		}
 	}
 	return err
 }
 
-// RemoveByWayOf moves each folder to trash before it removes it, so that a kill
-// leaves no half of one to pass for the whole. It is no error if one is absent.
+// RemoveByWayOf renames each folder to trash before it removes it, so that a kill
+// never leaves a half-removed folder in place. It is no error if one is absent.
 func RemoveByWayOf(trash string, dirs ...string) error {
 	for _, dir := range dirs {
 		if err := RemoveAll(trash); err != nil {

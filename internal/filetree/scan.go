@@ -23,17 +23,17 @@ type scan struct {
 	store *Store
 	batch *Batch // nil to hash without storing
 	skip  Skip   // may be nil
-	// known is nil for the user's own folders, whose permissions are left alone.
+	// known is nil for the user's own folders. Their permissions are never changed to read them.
 	known     knownFiles
 	enter     func(d hostDir, path string) error // if set, called before a folder is read
 	normalise bool
 	dropEmpty bool
 
 	started time.Time
-	tally   Tally
+	limits  SizeCheck
 }
 
-// run reads dir as it appears when laid over lower.
+// run reads dir as it appears as an overlay on lower.
 func (s *scan) run(dir string, lower ID) (Entry, error) {
 	s.started = time.Now()
 	stat, err := cwd.stat(dir)
@@ -75,7 +75,7 @@ func (s *scan) list(d hostDir, stat *unix.Stat_t, path string, lower ID, depth i
 			return nil, err
 		}
 	}
-	below, err := s.showingThrough(d, lower)
+	below, err := s.visibleLower(d, lower)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (s *scan) list(d hostDir, stat *unix.Stat_t, path string, lower ID, depth i
 	return entries, nil
 }
 
-// names lists a folder in order. What is to be stored is always listed afresh,
+// names lists a folder in order. A folder that is being stored is always listed again,
 // since not every file system keeps a folder's times.
 func (s *scan) names(d hostDir, stat *unix.Stat_t, path string) ([]string, error) {
 	if known := s.known[path]; s.batch == nil && known.matches(stat) {
@@ -112,12 +112,12 @@ func (s *scan) names(d hostDir, stat *unix.Stat_t, path string) ([]string, error
 	slices.Sort(names)
 	names = slices.Compact(names) // a listing can repeat a name that is being renamed
 	if err == nil && s.known != nil {
-		s.known[path] = &knownFile{stamp: stampOf(stat), names: names, trueAt: s.started}
+		s.known[path] = &knownFile{stamp: stampOf(stat), names: names, checkedAt: s.started}
 	}
 	return names, err
 }
 
-func (s *scan) showingThrough(d hostDir, lower ID) ([]Entry, error) {
+func (s *scan) visibleLower(d hostDir, lower ID) ([]Entry, error) {
 	if lower == "" {
 		return nil, nil
 	}
@@ -127,7 +127,7 @@ func (s *scan) showingThrough(d hostDir, lower ID) ([]Entry, error) {
 	return s.store.List(lower)
 }
 
-// entry is zero for what is left out, which takes in an overlay's whiteouts.
+// entry is zero for what is left out, including an overlay's whiteouts.
 func (s *scan) entry(d hostDir, name, path string, lower ID, depth int) (Entry, error) {
 	stat, err := d.stat(name)
 	e := Entry{Name: name, Kind: kindOf(&stat), Perm: uint32(stat.Mode) & permBits, ModTime: stat.Mtim.Nano()}
@@ -158,19 +158,19 @@ func (s *scan) entry(d hostDir, name, path string, lower ID, depth int) (Entry, 
 	return e, err
 }
 
-// cuts reports whether a file of this size is kept in pieces. An import never is,
+// splits reports whether a file of this size is kept in pieces. An import never is,
 // because its ID is a part of its task's digest.
-func (s *scan) cuts(size int64) bool { return !s.normalise && size > maxWholeFile }
+func (s *scan) splits(size int64) bool { return !s.normalise && size > maxWholeFile }
 
-// count holds an entry to the limits. The holes of a file in pieces take no room, so they do not count.
+// count checks an entry against the limits. The holes of a file in pieces take no room, so they do not count.
 func (s *scan) count(path string, depth int, e Entry, stat *unix.Stat_t) error {
 	switch {
-	case !s.cuts(e.Size):
-		return s.tally.Add(path, depth, e.Size)
+	case !s.splits(e.Size):
+		return s.limits.Add(path, depth, e.Size)
 	case e.Size > MaxSparseSize:
 		return fmt.Errorf("%w: %q is over %d GiB with its holes", ErrLimit, path, MaxSparseSize>>30)
 	}
-	return s.tally.Add(path, depth, withoutHoles(e.Size, stat.Blocks))
+	return s.limits.Add(path, depth, withoutHoles(e.Size, stat.Blocks))
 }
 
 func (s *scan) file(d hostDir, e *Entry, path string, stat *unix.Stat_t) error {
@@ -186,14 +186,14 @@ func (s *scan) file(d hostDir, e *Entry, path string, stat *unix.Stat_t) error {
 	}
 	err := s.readable(d, e.Name, stat, 0o400, func() error {
 		return d.read(e.Name, func(file *os.File) error {
-			if s.cuts(e.Size) {
+			if s.splits(e.Size) {
 				return s.largeFile(file, e, known)
 			}
 			return s.wholeFile(file, e)
 		})
 	})
 	if err == nil && s.known != nil {
-		s.known[path] = &knownFile{stamp: stampOf(stat), ref: e.Ref, inPieces: e.InPieces, trueAt: s.started}
+		s.known[path] = &knownFile{stamp: stampOf(stat), ref: e.Ref, inPieces: e.InPieces, checkedAt: s.started}
 	}
 	return err
 }
@@ -207,7 +207,7 @@ func (s *scan) wholeFile(file *os.File, e *Entry) (err error) {
 	return err
 }
 
-// largeFile cuts a file into pieces, unless it still has the bytes of the whole object that it was made from.
+// largeFile splits a file into pieces, unless it still has the bytes of the whole object that it was made from.
 func (s *scan) largeFile(file *os.File, e *Entry, known *knownFile) (err error) {
 	if known != nil && !known.inPieces && known.size == e.Size && s.store.has(known.ref) {
 		if e.Ref, _, err = hashCopy(io.Discard, secrets.Reader(io.LimitReader(file, e.Size))); err != nil || e.Ref == known.ref {
@@ -249,4 +249,45 @@ func vanished(err error) bool {
 	}
 	causes := []error{unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.ENXIO, unix.EINVAL}
 	return slices.Contains(causes, host.Err)
+}
+
+// How far a file's timestamps may lag behind the clock, with and without fractions of a second.
+const (
+	fineTick   = 20 * time.Millisecond
+	coarseTick = 2*time.Second + fineTick
+)
+
+// knownFiles caches hashes and listings by path, so that what is unchanged is not read again.
+type knownFiles map[string]*knownFile
+
+type knownFile struct {
+	stamp
+	ref       string    // of a file
+	inPieces  bool      // as in Entry
+	names     []string  // of a folder
+	checkedAt time.Time // the file had this content at this time, or later
+	stored    bool
+}
+
+// stamp includes the change time, which no process can set back.
+type stamp struct {
+	inode              uint64
+	size, mtime, ctime int64
+}
+
+func stampOf(stat *unix.Stat_t) stamp {
+	return stamp{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
+}
+
+// matches reports whether the file surely still has the known content. One that
+// was hashed in the tick of its last change could have changed again unseen.
+func (k *knownFile) matches(stat *unix.Stat_t) bool {
+	if k == nil || k.stamp != stampOf(stat) {
+		return false
+	}
+	tick := fineTick
+	if stat.Ctim.Nsec == 0 {
+		tick = coarseTick
+	}
+	return k.checkedAt.Sub(time.Unix(0, k.ctime)) > tick
 }

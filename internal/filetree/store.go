@@ -23,10 +23,10 @@ const (
 // Store holds folders by content. Goroutines and processes may share one.
 //
 // Every file or piece of one, and every listing, is an object named by its SHA-256.
-// Objects lie side by side, so that one sync makes all new names durable.
+// All objects are in one folder, so that one sync makes all new names durable.
 type Store struct {
 	objects, tmp string
-	shared       *sharing // nil unless the folder is the cache of a remote
+	shared       *remoteState // nil unless the folder is the cache of a remote
 
 	mu       sync.Mutex
 	listings map[ID][]Entry
@@ -41,7 +41,7 @@ func Open(dir string) (*Store, error) {
 	}
 	s := &Store{objects: filepath.Join(dir, "objects"), tmp: filepath.Join(dir, "tmp"), listings: map[ID][]Entry{}}
 	if _, err := os.Stat(s.tmp); err == nil {
-		return s, s.sweep()
+		return s, s.removeAbandoned()
 	}
 	err = errors.Join(os.MkdirAll(s.objects, 0o700), os.MkdirAll(s.tmp, 0o700))
 	if err != nil {
@@ -53,8 +53,8 @@ func Open(dir string) (*Store, error) {
 // ScratchDir is where objects are written before they get their names.
 func (s *Store) ScratchDir() string { return s.tmp }
 
-// sweep removes what was left half written long ago, on whichever machine.
-func (s *Store) sweep() error {
+// removeAbandoned removes old temporary files. It goes by age, since their writer may be on another machine.
+func (s *Store) removeAbandoned() error {
 	leftovers, err := os.ReadDir(s.tmp)
 	for _, leftover := range leftovers {
 		if info, statErr := leftover.Info(); statErr == nil && time.Since(info.ModTime()) > abandonedAfter {
@@ -138,7 +138,7 @@ func (s *Store) Content(file Entry) ([]byte, error) {
 }
 
 func (s *Store) open(ref string) (*os.File, error) {
-	if err := s.require(ref); err != nil {
+	if err := s.ensureCached(ref); err != nil {
 		return nil, err
 	}
 	object, err := cwd.openFile(s.path(ref), os.O_RDONLY)
@@ -149,7 +149,7 @@ func (s *Store) open(ref string) (*os.File, error) {
 }
 
 func (s *Store) read(ref string) ([]byte, error) {
-	if err := s.require(ref); err != nil {
+	if err := s.ensureCached(ref); err != nil {
 		return nil, err
 	}
 	data, err := os.ReadFile(s.path(ref))
@@ -164,7 +164,7 @@ func (s *Store) read(ref string) ([]byte, error) {
 
 func (s *Store) path(ref string) string { return s.objects + "/" + ref }
 
-func (s *Store) has(ref string) bool { return hostpath.Taken(s.path(ref)) }
+func (s *Store) has(ref string) bool { return hostpath.ExistsOrIsLink(s.path(ref)) }
 
 func (s *Store) damaged(ref string) error {
 	if s.shared != nil {
@@ -174,7 +174,7 @@ func (s *Store) damaged(ref string) error {
 	return fmt.Errorf("%s is damaged: restore it from a backup", s.path(ref))
 }
 
-// unreadable does not wrap err: a lost object must not pass for an absent path.
+// unreadable does not wrap err: a lost object must not be mistaken for a missing path in a folder.
 func unreadable(err error) error {
 	return errors.New("read the file store: " + err.Error())
 }

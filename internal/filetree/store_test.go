@@ -118,7 +118,7 @@ func TestFileHashedInTheTickOfItsChangeIsNotTrusted(t *testing.T) {
 	}{{5, time.Millisecond, false}, {5, time.Second, true}, {0, time.Second, false}, {0, 3 * time.Second, true}} {
 		changed := Epoch.Add(time.Duration(c.nanos))
 		stat := unix.Stat_t{Ctim: unix.NsecToTimespec(changed.UnixNano())}
-		known := knownFile{stamp: stampOf(&stat), trueAt: changed.Add(c.age)}
+		known := knownFile{stamp: stampOf(&stat), checkedAt: changed.Add(c.age)}
 		require.Equal(t, c.want, known.matches(&stat), c)
 	}
 }

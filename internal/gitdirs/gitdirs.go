@@ -21,7 +21,7 @@ type Repository struct {
 func Around(paths []string) (found []Repository) {
 	seen := map[string]bool{}
 	for _, path := range paths {
-		for _, dir := range []string{path, resolve(path)} {
+		for _, dir := range []string{path, hostpath.Resolve(path)} {
 			for ; !seen[dir]; dir = filepath.Dir(dir) {
 				seen[dir] = true
 				if repository, ok := at(dir); ok {
@@ -79,16 +79,9 @@ func pathsIn(file, base string) (paths []string) {
 			continue
 		}
 		if !filepath.IsAbs(path) {
-			path = filepath.Join(resolve(base), path)
+			path = filepath.Join(hostpath.Resolve(base), path)
 		}
 		paths = append(paths, filepath.Clean(path))
 	}
 	return paths
-}
-
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }

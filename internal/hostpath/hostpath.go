@@ -1,4 +1,4 @@
-// Package hostpath answers yes or no about paths on this machine. A path that cannot be examined counts as missing.
+// Package hostpath answers simple questions about paths on this machine. A path that cannot be examined counts as missing.
 package hostpath
 
 import (
@@ -12,8 +12,8 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// Taken is Exists, and also holds for a link that leads nowhere.
-func Taken(path string) bool {
+// ExistsOrIsLink is like Exists, but is also true for a broken link.
+func ExistsOrIsLink(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
@@ -34,4 +34,12 @@ func IsFile(path string) bool {
 func Holds(folder, path string) bool {
 	rel, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(rel)
+}
+
+// Resolve follows the links in a path. A missing path is returned as it is.
+func Resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
 }

@@ -1,4 +1,4 @@
-// Package loosejson reads figures from other programs' JSON. What cannot be right is unknown.
+// Package loosejson reads numbers and times from other programs' JSON. An impossible value counts as unknown.
 package loosejson
 
 import (
@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// MaxFigure keeps sums of a million finite, and whole numbers exact.
+// MaxFigure is the largest number accepted. Whole numbers up to it are exact, and sums of them stay finite.
 const MaxFigure = 1e15
 
 // Amount is nil unless the value is a number that a cost or a time can be.

@@ -3,6 +3,8 @@ package parallel
 
 import (
 	"context"
+	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -26,4 +28,20 @@ func Each[Item any](ctx context.Context, items []Item, work func(Item) error) er
 		})
 	}
 	return group.Wait()
+}
+
+// Map is lists.Map for slow computation. It converts as many items at once as there are processors.
+func Map[In, Out any](items []In, convert func(In) Out) []Out {
+	out := make([]Out, len(items))
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
+	var group sync.WaitGroup
+	for i, item := range items {
+		slots <- struct{}{}
+		group.Go(func() {
+			out[i] = convert(item)
+			<-slots
+		})
+	}
+	group.Wait()
+	return out
 }

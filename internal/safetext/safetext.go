@@ -51,7 +51,7 @@ func escape(text, keep string) string {
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		broken := r == utf8.RuneError && size == 1
-		if broken || steersDisplay(r) && !strings.ContainsRune(keep, r) {
+		if broken || affectsDisplay(r) && !strings.ContainsRune(keep, r) {
 			out.WriteString(text[copied:i])
 			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[i:i+size]), `"`))
 			copied = i + size
@@ -64,6 +64,15 @@ func escape(text, keep string) string {
 	return out.String() + text[copied:]
 }
 
-func steersDisplay(r rune) bool {
+func affectsDisplay(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// Brief puts text on one line, and cuts it after the given number of characters.
+func Brief(text string, most int) string {
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > most {
+		return string(runes[:most]) + "..."
+	}
+	return string(runes)
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 // Script is a list of behaviours. It is safe for concurrent use.
@@ -67,7 +67,7 @@ func (c count) times() int {
 	return max(int(n), 0)
 }
 
-func (c count) check(doc *yamlfile.Doc, owner yamlfile.Path) error {
+func (c count) check(doc *configfile.Doc, owner configfile.Path) error {
 	if c.times() == 0 {
 		return doc.Errorf(owner.Key("repeat"), "repeat cannot be %.40q; write a count from 1, or forever", c)
 	}
@@ -80,16 +80,16 @@ type scriptFile struct {
 }
 
 // Schema describes script files to editors.
-func Schema() *yamlfile.Schema { return yamlfile.SchemaOf[scriptFile]("nightlab script") }
+func Schema() *configfile.Schema { return configfile.SchemaOf[scriptFile]("nightlab script") }
 
-// Parse reads a script. name is the file that errors blame.
+// Parse reads a script. Errors name the file as name.
 func Parse(name string, text []byte) (*Script, error) {
 	var file scriptFile
-	doc, err := yamlfile.Decode(name, text, &file)
+	doc, err := configfile.Decode(name, text, &file)
 	if err != nil {
 		return nil, err
 	}
-	list := yamlfile.At("behaviours")
+	list := configfile.At("behaviours")
 	if len(file.Behaviours) == 0 {
 		return nil, doc.Errorf(list, "there are no behaviours; add one")
 	}
@@ -101,7 +101,7 @@ func Parse(name string, text []byte) (*Script, error) {
 	return &Script{behaviours: file.Behaviours}, nil
 }
 
-func (b behaviour) check(doc *yamlfile.Doc, at yamlfile.Path) error {
+func (b behaviour) check(doc *configfile.Doc, at configfile.Path) error {
 	if len(b.Steps) == 0 {
 		return doc.Errorf(at.Key("steps"), "this behaviour has no steps; add one")
 	}

@@ -19,14 +19,14 @@ func passwordsIn(addresses string) (found []secret) {
 		password := unescape(written)
 		// Programs differ in which characters they escape.
 		for _, form := range []string{written, password, url.QueryEscape(password), url.User(password).String()} {
-			if isKey(password) {
+			if looksLikeKey(password) {
 				found = append(found, anywhere(form)...)
 			} else if match[2] != "" { // a simple password is masked only where it cannot be an ordinary word
 				found = append(found, between(":", form, "@"+host))
 			}
 		}
 		for _, plain := range []string{unescape(user) + ":" + unescape(match[2]), password} {
-			if encoded := base64.RawStdEncoding.EncodeToString([]byte(plain)); isKey(encoded) {
+			if encoded := base64.RawStdEncoding.EncodeToString([]byte(plain)); looksLikeKey(encoded) {
 				found = append(found, anywhere(encoded)...)
 			}
 		}

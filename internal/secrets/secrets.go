@@ -29,12 +29,12 @@ type secret struct {
 	start, end int
 }
 
-// between gives a secret that is one only in these surroundings.
+// between gives a secret that is masked only when it stands between before and after.
 func between(before, value, after string) secret {
 	return secret{text: []byte(before + value + after), start: len(before), end: len(before) + len(value)}
 }
 
-// anywhere gives a secret in both the ways that JSON encoders write it.
+// anywhere gives a secret that is masked wherever it appears, with or without JSON's escaped slashes.
 func anywhere(value string) []secret {
 	return []secret{between("", value, ""), between("", strings.ReplaceAll(value, "/", `\/`), "")}
 }
@@ -69,7 +69,7 @@ func (l *list) addVariables(names []string) {
 			l.variables = append(l.variables, name)
 		}
 		l.mu.Unlock()
-		if value := strings.TrimSpace(os.Getenv(name)); isKey(value) {
+		if value := strings.TrimSpace(os.Getenv(name)); looksLikeKey(value) {
 			l.add(anywhere(value))
 		}
 	}
@@ -89,7 +89,7 @@ func AddEnvFile(text string) {
 	l.mu.RUnlock()
 	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
 		name, value := match[1], match[2]
-		if slices.Contains(variables, name) && isKey(value) && !placeholder.MatchString(value) {
+		if slices.Contains(variables, name) && looksLikeKey(value) && !placeholder.MatchString(value) {
 			l.add(anywhere(value))
 		}
 	}
@@ -110,9 +110,9 @@ func all() []secret {
 	return l.secrets
 }
 
-// isKey tells a real key from a stand-in such as "ollama" or "sk-no-key-required", which ordinary text may hold too.
+// looksLikeKey tells a real key from a stand-in such as "ollama" or "sk-no-key-required", which ordinary text may hold too.
 // The more kinds of character a value has, the shorter it may be.
-func isKey(value string) bool {
+func looksLikeKey(value string) bool {
 	const fewestDistinct = 8
 	shortest := 20
 	if has(value, unicode.IsDigit) {

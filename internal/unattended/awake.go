@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-const inhibitorPatience = 10 * time.Second
+const inhibitorTimeout = 10 * time.Second
 
 // KeepAwake keeps the machine from sleeping until release is called or this process dies.
 // The inhibitor runs cat on a pipe from here, which even kill -9 closes.
@@ -19,8 +19,8 @@ func KeepAwake() (release func(), err error) {
 	if runtime.GOOS == "darwin" {
 		command = exec.Command("caffeinate", "-is", "cat")
 	}
-	var complaint strings.Builder
-	command.Stderr, command.SysProcAttr = &complaint, &syscall.SysProcAttr{Setpgid: true}
+	var stderr strings.Builder
+	command.Stderr, command.SysProcAttr = &stderr, &syscall.SysProcAttr{Setpgid: true}
 	in, err := command.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -33,11 +33,11 @@ func KeepAwake() (release func(), err error) {
 		return nil, err
 	}
 	// An echo proves that the inhibitor took its lock and went on to run cat.
-	defer time.AfterFunc(inhibitorPatience, func() { _ = killGroup(command) }).Stop()
+	defer time.AfterFunc(inhibitorTimeout, func() { _ = killGroup(command) }).Stop()
 	_, _ = in.Write([]byte{'\n'})
 	if _, err := out.Read(make([]byte, 1)); err != nil {
-		_ = command.Wait() // its own words say more
-		return nil, fmt.Errorf("%s: %s", command.Args[0], cmp.Or(strings.TrimSpace(complaint.String()), command.ProcessState.String()))
+		_ = command.Wait() // its standard error says more than its exit code
+		return nil, fmt.Errorf("%s: %s", command.Args[0], cmp.Or(strings.TrimSpace(stderr.String()), command.ProcessState.String()))
 	}
 	return func() {
 		_ = in.Close()

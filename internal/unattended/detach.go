@@ -22,8 +22,8 @@ type Child struct {
 	ExitCode int  // if so; -1 after a signal
 }
 
-// Detach runs this program again in a session of its own, writing to log. Until the child calls
-// what Parent gave it, or ends, its output is copied to terminal, and the end of ctx interrupts it.
+// Detach runs this program again in a session of its own, writing to log. It waits until the child calls
+// the function from Parent, or ends. Meanwhile it copies the log to terminal, and interrupts the child if ctx ends.
 func Detach(ctx context.Context, args []string, log *os.File, terminal io.Writer) (Child, error) {
 	program, err := os.Executable()
 	if err != nil {
@@ -50,7 +50,7 @@ func Detach(ctx context.Context, args []string, log *os.File, terminal io.Writer
 
 	child := Child{PID: command.Process.Pid}
 	if n, _ := ours.Read(make([]byte, 1)); n == 0 || ctx.Err() != nil {
-		_ = command.Wait() // the exit code says all
+		_ = command.Wait() // the exit code is reported instead
 		child.Ended, child.ExitCode = true, command.ProcessState.ExitCode()
 	}
 	return child, nil
@@ -76,12 +76,13 @@ func follow(file io.Reader, to io.Writer) (stop func()) {
 	}
 }
 
-// Parent is for the child of Detach, before it starts any process. It gives the function that lets the parent go.
+// Parent returns the function with which the child of Detach tells its parent that it has started.
+// Call Parent before starting any process, so that none inherits the pipe.
 func Parent() (release func()) {
 	syscall.CloseOnExec(readyDescriptor)
 	pipe := os.NewFile(readyDescriptor, "parent")
 	return sync.OnceFunc(func() {
-		_, _ = pipe.Write([]byte{1}) // a parent that has gone needs no telling
+		_, _ = pipe.Write([]byte{1}) // the parent may have exited
 		_ = pipe.Close()
 	})
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Hook is a user's shell command, run on the host. What it is told reaches it only as Input and Env.
+// Hook is a user's shell command, run on the host. Data reaches it only through Input and Env, never in the command line.
 type Hook struct {
 	Command, Dir string
 	Input        string

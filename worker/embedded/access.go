@@ -96,7 +96,7 @@ func (a Access) tlsConfig() (*tls.Config, error) {
 	}, nil
 }
 
-// mutualTLS gives every listener and inner client of the server the same configuration.
+// mutualTLS gives every listener and internal client of the server the same configuration.
 // An authorizer would guard the frontend only, and leave the other two ports open.
 type mutualTLS struct{ config *tls.Config }
 

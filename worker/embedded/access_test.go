@@ -64,7 +64,7 @@ func TestAccessWorksAfterJSON(t *testing.T) {
 	var access Access
 	require.NoError(t, json.Unmarshal(stored, &access))
 
-	second := dial(t, access.ClientOptions)
+	second := dial(t, access)
 	defer second.Close()
 	require.Equal(t, 42, result(t, second.GetWorkflow(t.Context(), "works", "")))
 }

@@ -102,21 +102,25 @@ func TestOddRelativePathHoldsOnePrivateFile(t *testing.T) {
 	require.Equal(t, os.FileMode(0o600), info.Mode())
 }
 
-func TestRemoveLeavesNothingAndTheNextStartIsFresh(t *testing.T) {
+func TestStartIsFreshAfterTheFolderWasRemoved(t *testing.T) {
 	path := newPath(t)
 	s := startStack(t, Config{Path: path})
 	s.requireWorks(t)
 	s.stop(t)
-	for _, suffix := range []string{"-wal", "-shm", "-journal"} {
-		require.NoError(t, os.WriteFile(path+suffix, nil, 0o600))
-	}
 
-	require.NoError(t, Remove(path))
-	files, err := os.ReadDir(filepath.Dir(path))
-	require.NoError(t, err)
-	require.Empty(t, files)
-	require.NoError(t, Remove(path))
+	require.NoError(t, os.RemoveAll(filepath.Dir(path)))
+	require.NoError(t, os.Mkdir(filepath.Dir(path), 0o700))
 	requireFresh(t, path)
+}
+
+func TestSideFilesArePrivate(t *testing.T) {
+	path := newPath(t)
+	startStack(t, Config{Path: path}).requireWorks(t)
+	for _, suffix := range []string{"-wal", "-shm"} {
+		info, err := os.Stat(path + suffix)
+		require.NoError(t, err)
+		require.Equal(t, os.FileMode(0o600), info.Mode())
+	}
 }
 
 func TestPathThatCannotHoldAFileIsAnError(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -73,6 +74,30 @@ func waitingParentWorkflow(ctx workflow.Context, n int) error {
 	return workflow.Await(ctx, func() bool { return false })
 }
 
+// reportProgress sends one heartbeat and waits until its worker stops.
+func reportProgress(ctx context.Context, progress int) error {
+	activity.RecordHeartbeat(ctx, progress)
+	<-activity.GetWorkerStopChannel(ctx)
+	return nil
+}
+
+// counterWorkflow sums the numbers of "add" updates in its memo, while an activity reports progress.
+func counterWorkflow(ctx workflow.Context, progress int) error {
+	total := 0
+	err := workflow.SetUpdateHandler(ctx, "add", func(ctx workflow.Context, n int) (int, error) {
+		total += n
+		return total, workflow.UpsertMemo(ctx, map[string]any{"total": total})
+	})
+	if err != nil {
+		return err
+	}
+	return workflow.ExecuteActivity(workflow.WithStartToCloseTimeout(ctx, time.Hour), reportProgress, progress).Get(ctx, nil)
+}
+
+func signallingWorkflow(ctx workflow.Context, id string, n int) error {
+	return workflow.SignalExternalWorkflow(ctx, id, "", "add", n).Get(ctx, nil)
+}
+
 // stack is a server with a client and a worker.
 type stack struct {
 	server *Server
@@ -91,21 +116,24 @@ func startStack(tb testing.TB, cfg Config) stack {
 
 func attach(tb testing.TB, server *Server) stack {
 	tb.Helper()
-	s := stack{server: server, client: dial(tb, server.ClientOptions)}
+	s := stack{server: server, client: dial(tb, server.Access())}
 	s.worker = worker.New(s.client, queue, worker.Options{})
 	s.worker.RegisterWorkflow(doubleWorkflow)
 	s.worker.RegisterWorkflow(addSignalWorkflow)
 	s.worker.RegisterWorkflow(parentWorkflow)
 	s.worker.RegisterWorkflow(waitingParentWorkflow)
+	s.worker.RegisterWorkflow(counterWorkflow)
+	s.worker.RegisterWorkflow(signallingWorkflow)
 	s.worker.RegisterActivity(double)
+	s.worker.RegisterActivity(reportProgress)
 	require.NoError(tb, s.worker.Start())
 	tb.Cleanup(func() { s.stop(tb) })
 	return s
 }
 
-func dial(tb testing.TB, makeOptions func() (client.Options, error)) client.Client {
+func dial(tb testing.TB, access Access) client.Client {
 	tb.Helper()
-	options, err := makeOptions()
+	options, err := access.ClientOptions()
 	require.NoError(tb, err)
 	options.Logger = slog.New(slog.DiscardHandler)
 	c, err := client.DialContext(tb.Context(), options)

@@ -15,7 +15,7 @@ var errCannotListen = errors.New("cannot listen on loopback")
 const listenFailure = "Failed to start gRPC listener"
 
 // serverLogger lowers the server's messages to debug level. The server reports routine events, such
-// as a poll cut short by shutdown, as errors; trouble that matters reaches clients as failed calls.
+// as a poll cut short by shutdown, as errors; real failures reach clients as failed calls.
 type serverLogger struct {
 	log      *zap.Logger
 	stopping atomic.Bool
@@ -37,7 +37,7 @@ func (l *serverLogger) Fatal(msg string, tags ...tag.Tag) {
 		// The server expects no return, so unwind to recoverListenFailure.
 		panic(fmt.Errorf("%w: %v", errCannotListen, tags[0].Value()))
 	case l.stopping.Load():
-		// A service that is stopped before it began to serve calls that fatal.
+		// A service logs a fatal error if it is stopped before it began to serve.
 		l.debug(msg, tags)
 	default:
 		l.log.Fatal("the embedded Temporal server failed: "+msg, fields(tags)...)

@@ -4,6 +4,8 @@ import (
 	"crypto/tls"
 	"time"
 
+	"go.opentelemetry.io/otel/sdk/resource"
+	"go.opentelemetry.io/otel/sdk/trace"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
@@ -12,6 +14,7 @@ import (
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/temporal"
+	"go.uber.org/fx"
 )
 
 // These are stored in the database, and are part of its fingerprint.
@@ -20,6 +23,14 @@ const (
 	namespace     = "nightlab"
 	historyShards = 1
 )
+
+// No server option turns tracing off, so these use the overrides that the server's tracing modules document.
+func init() {
+	// The server would export traces if OTEL_* variables, meant for other programs, are set.
+	temporal.TopLevelModule = fx.Options(temporal.TopLevelModule, fx.Decorate(func() []trace.SpanExporter { return nil }))
+	// It would also look up the user's name to label traces, and refuse to start if there is none.
+	temporal.ServiceTracingModule = fx.Options(temporal.ServiceTracingModule, fx.Decorate(resource.Empty))
+}
 
 var settings = dynamicconfig.StaticClient{
 	// By default the server reports to its vendor.
@@ -48,9 +59,9 @@ var settings = dynamicconfig.StaticClient{
 	// Visibility tasks cannot be turned off, but can be dropped in batches.
 	dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 1,
 	dynamicconfig.VisibilityTaskBatchSize.Key():       1000,
-	// Each look for the next timer scans the spent ones, which by default stay for 30 seconds.
+	// Each search for the next timer scans those that have fired, which by default stay for 30 seconds.
 	dynamicconfig.TimerProcessorUpdateAckInterval.Key(): time.Second,
-	// With timers this fine, reading the same second thrice is no sign of a stuck queue.
+	// With timers this fine, the queue reads the same second many times, and by default three times counts as stuck.
 	dynamicconfig.QueueReaderStuckCriticalAttempts.Key(): 1000,
 	// These protect or describe a shared cluster, at a cost on every step. A rate of 0 means no limit.
 	dynamicconfig.HistoryPersistenceMaxQPS.Key():                  0,
@@ -62,9 +73,9 @@ var settings = dynamicconfig.StaticClient{
 	dynamicconfig.EnableChasm.Key():                               false,
 }
 
-func serverOptions(db *database, listen ports, tlsConfig *tls.Config, logger *serverLogger) []temporal.ServerOption {
+func serverOptions(database *config.SQL, listen ports, tlsConfig *tls.Config, logger *serverLogger) []temporal.ServerOption {
 	return []temporal.ServerOption{
-		temporal.WithConfig(serverConfig(db, listen)),
+		temporal.WithConfig(serverConfig(database, listen)),
 		temporal.ForServices([]string{
 			string(primitives.FrontendService), string(primitives.HistoryService), string(primitives.MatchingService),
 		}),
@@ -85,7 +96,7 @@ func serverOptions(db *database, listen ports, tlsConfig *tls.Config, logger *se
 	}
 }
 
-func serverConfig(db *database, listen ports) *config.Config {
+func serverConfig(database *config.SQL, listen ports) *config.Config {
 	service := func(port int) config.Service {
 		return config.Service{RPC: config.RPC{BindOnIP: loopback, GRPCPort: port}}
 	}
@@ -95,7 +106,7 @@ func serverConfig(db *database, listen ports) *config.Config {
 			DefaultStore:     "default",
 			VisibilityStore:  "visibility",
 			DataStores: map[string]config.DataStore{
-				"default":    {SQL: db.config},
+				"default":    {SQL: database},
 				"visibility": {CustomDataStoreConfig: &config.CustomDatastoreConfig{IndexName: noVisibilityName}},
 			},
 		},

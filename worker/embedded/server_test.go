@@ -7,9 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -31,6 +34,38 @@ func TestWorkflowSurvivesRestartQuietly(t *testing.T) {
 
 	require.NotZero(t, logs.FilterLevelExact(zap.DebugLevel).Len())
 	require.Empty(t, logs.Filter(func(e observer.LoggedEntry) bool { return e.Level > zap.DebugLevel }).All())
+}
+
+func TestDescriptionShowsUpdatedMemoAndHeartbeatDetails(t *testing.T) {
+	s := startStack(t, Config{Path: newPath(t)})
+	s.begin(t, "counter", "counterWorkflow", 7)
+	for _, want := range []int{5, 10} {
+		update, err := s.client.UpdateWorkflow(t.Context(), client.UpdateWorkflowOptions{
+			WorkflowID: "counter", UpdateName: "add", Args: []any{5}, WaitForStage: client.WorkflowUpdateStageCompleted,
+		})
+		require.NoError(t, err)
+		var total int
+		require.NoError(t, update.Get(t.Context(), &total))
+		require.Equal(t, want, total)
+	}
+
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		described, err := s.client.DescribeWorkflowExecution(t.Context(), "counter", "")
+		require.NoError(c, err)
+		require.Len(c, described.PendingActivities, 1)
+		var total, progress int
+		data := converter.GetDefaultDataConverter()
+		require.NoError(c, data.FromPayload(described.WorkflowExecutionInfo.Memo.GetFields()["total"], &total))
+		require.NoError(c, data.FromPayloads(described.PendingActivities[0].HeartbeatDetails, &progress))
+		require.Equal(c, []int{10, 7}, []int{total, progress})
+	}, time.Minute, 5*time.Millisecond)
+}
+
+func TestOneWorkflowSignalsAnother(t *testing.T) {
+	s := startStack(t, Config{Path: newPath(t)})
+	waits := s.begin(t, "waits", "addSignalWorkflow", 20)
+	s.begin(t, "signals", "signallingWorkflow", "waits", 3)
+	require.Equal(t, 43, result(t, waits))
 }
 
 func TestStopRightAfterStart(t *testing.T) {

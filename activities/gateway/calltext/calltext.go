@@ -3,8 +3,13 @@
 package calltext
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
 const space = " \t\r\n"
@@ -12,7 +17,7 @@ const space = " \t\r\n"
 // Call is a tool's name and its arguments, neither yet checked.
 type Call struct{ Tool, Arguments string }
 
-// Reading is what a text holds.
+// Reading is the calls and prose found in a text.
 type Reading struct {
 	Prose   string // what comes before the calls
 	Calls   []Call
@@ -21,7 +26,7 @@ type Reading struct {
 }
 
 var (
-	// markup matches what begins a call, or else code in a line, which only quotes.
+	// markup matches the start of a call, a code fence, or inline code, which is skipped as a quotation.
 	markup = regexp.MustCompile("```tool_(?:call|code|use)|```+|(`[^`\\n]+`)|" +
 		`<(?:minimax:)?tool_call>|<function_calls>|<function=|<invoke name=|\[TOOL_(?:CALLS|REQUEST)\]|<\|tool_call|<\|python_tag\|>|` +
 		`(?:<\|start\|>assistant\s*)?(?:<\|channel\|>\w+\s*)?to=functions\.`)
@@ -67,7 +72,7 @@ func firstMarkup(text string) (start int, fenced bool) {
 	}
 }
 
-// unfenced trims a text, and takes it out of the code block that is all of it.
+// unfenced trims a text, and unwraps it if it is one code block.
 func unfenced(text string) string {
 	text = strings.TrimSpace(text)
 	if match := wholeFence.FindStringSubmatch(text); match != nil {
@@ -76,8 +81,8 @@ func unfenced(text string) string {
 	return text
 }
 
-// SplitThought parts the reasoning that a server left in a reply from what was said.
-// Some templates open the <think> block themselves, so that only its end is seen.
+// SplitThought separates reasoning that a server left in a reply from the rest. Some templates
+// open the <think> block themselves, so the reply has only its closing tag.
 func SplitThought(text string) (thought, said string) {
 	if rest, opened := strings.CutPrefix(strings.TrimLeft(text, space), "<think>"); opened {
 		thought, said, _ = strings.Cut(rest, "</think>")
@@ -87,4 +92,29 @@ func SplitThought(text string) (thought, said string) {
 		return text[:end[0]], text[end[1]:]
 	}
 	return "", text
+}
+
+// Write returns a call, whose arguments are a JSON object, as text that Read takes
+// back. Values go between tags as they are, since small models fail at escaping
+// code; a call that tags cannot hold is given in JSON.
+func Write(call Call) string {
+	var text strings.Builder
+	var members []Member
+	fmt.Fprintf(&text, "<function=%s>\n", call.Tool)
+	for name, argument := range gjson.Parse(call.Arguments).ForEach {
+		value := argument.String()
+		if argument.Type == gjson.Null {
+			continue
+		}
+		members = append(members, Member{name.Str, rawjson.Encode(value)})
+		if strings.Contains(value, "\n") {
+			value = "\n" + value + "\n"
+		}
+		fmt.Fprintf(&text, "<parameter=%s>%s</parameter>\n", name.Str, value)
+	}
+	text.WriteString("</function>")
+	if back := readCalls(text.String()); len(back) == 1 && back[0] == (Call{call.Tool, Join(members)}) {
+		return text.String()
+	}
+	return "<tool_call>" + Join([]Member{{"name", rawjson.Encode(call.Tool)}, {"arguments", call.Arguments}}) + "</tool_call>"
 }

@@ -13,8 +13,7 @@ import (
 // maxEncodings is how many times over arguments may be encoded as a JSON string.
 const maxEncodings = 3
 
-// Object reads a call's arguments as a JSON object. It makes only repairs that
-// leave one reading, and never completes text that breaks off.
+// Object reads a call's arguments as a JSON object. It makes only unambiguous repairs, and never completes truncated text.
 func Object(text string) (object string, ok bool) {
 	for range maxEncodings {
 		if text = unfenced(text); text == "" || text == "null" {
@@ -28,7 +27,7 @@ func Object(text string) (object string, ok bool) {
 	return "", false
 }
 
-// soleObject passes over the empty objects and the repeats that streams add.
+// soleObject reads one object, ignoring the empty objects and repeats that streams add.
 func soleObject(text string) (string, bool) {
 	object := "{}"
 	for text != "" {

@@ -8,7 +8,7 @@ import (
 // BytesPerToken is for estimates, where no model has counted.
 const BytesPerToken = 4
 
-// Answer is a reply that no model made, in no protocol's terms.
+// Answer is a made-up reply, in a form that is independent of the protocol.
 type Answer struct {
 	ID, Model   string
 	Text        *string

@@ -19,10 +19,10 @@ import (
 // MaxPieceBytes bounds one event, a reply that is not streamed, and what a stream adds up to.
 const MaxPieceBytes = 16 << 20
 
-// ErrEndedEarly is a stream that was closed in good order before its reply was whole.
+// ErrEndedEarly means that a stream was closed cleanly before its reply was complete.
 var ErrEndedEarly = errors.New("the stream ended early")
 
-// EndedEarly is ErrEndedEarly with the other likely cause. api names the protocol.
+// EndedEarly wraps ErrEndedEarly, adding that the url may serve another protocol than api.
 func EndedEarly(api string) error {
 	return fmt.Errorf("%w, or the url is not a %s server", ErrEndedEarly, api)
 }
@@ -70,8 +70,8 @@ func feedWhole(body io.Reader, into EventReader) error {
 	return into.AddWhole(whole)
 }
 
-// Events closes the last event itself, since some servers end a whole stream with no line break.
-// An event that was cut short is not valid JSON, and fails as that.
+// Events reads server-sent events. It terminates the last one itself, since some servers omit the
+// final line break. An event that was really cut short then fails as invalid JSON.
 func Events(body io.Reader) iter.Seq2[sse.Event, error] {
 	return sse.Read(io.MultiReader(body, strings.NewReader("\n\n")), &sse.ReadConfig{MaxEventSize: MaxPieceBytes})
 }

@@ -53,21 +53,21 @@ type Reader interface {
 
 // Editor changes a request on its way to the model.
 type Editor interface {
-	// Impose puts the model's settings in place of the request's own. A zero setting keeps the request's.
+	// Impose overrides the request's settings with the model's. A zero setting keeps the request's.
 	Impose(request *Outgoing, model experiments.Model)
 	// SetCacheKey names the conversation.
 	SetCacheKey(settings rawjson.Object, key string)
-	// DropBoundThinking answers a server that has refused the thinking in the
-	// first so many items, because the history before it has changed.
+	// DropBoundThinking removes the thinking in the first items of the history. A server refuses
+	// signed thinking once the history before it has changed.
 	DropBoundThinking(request *Outgoing, items int)
 	UserMessage(text string) string
 	// Append adds an item to a history.
 	Append(history []string, item string) []string
-	// Adopt fits items that a Conversation encoded to an agent's request, which has these freeform tools.
+	// Adopt converts items that a Conversation encoded, so that they can join an agent's request that has these freeform tools.
 	Adopt(items, freeform []string) []string
 }
 
-// Server answers in a model's place.
+// Server encodes replies that no model made.
 type Server interface {
 	// Answer encodes a whole reply, or its stream.
 	Answer(answer Answer) string
@@ -83,7 +83,7 @@ type Source interface {
 	Added(text string) bool
 	// OffersOnly reports whether the request leaves the model no tool but the named ones.
 	OffersOnly(names []string) bool
-	// Adapt reports whether it changed the request to meet a server's complaint about a field.
+	// Adapt changes the request to avoid a field that the server complained of, and reports whether it could.
 	Adapt(complaint string) bool
 }
 

@@ -3,6 +3,7 @@ package protocol
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 
@@ -32,8 +33,8 @@ func (r Reply) Size() int {
 	return size
 }
 
-// Ended applies a finish reason. Only one that is known to be good can end a
-// ticket, but calls end none, so they need no reason.
+// Ended applies a finish reason. An unknown or missing reason makes the reply unusable, so that it
+// cannot end a ticket. A reply with calls does not end one, so it may lack a reason.
 func (r Reply) Ended(reason string) (Reply, error) {
 	switch ending := providers.Endings[strings.ToLower(reason)]; {
 	case ending == providers.Broken && reason == "" && len(r.Calls) > 0:
@@ -48,7 +49,7 @@ func (r Reply) Ended(reason string) (Reply, error) {
 	return r, nil
 }
 
-// UnusableReply is a whole response that holds no reply to act on. It was paid for all the same.
+// UnusableReply is a complete response with no reply to act on. It was still paid for.
 type UnusableReply struct {
 	Reason string
 	Ending providers.Ending
@@ -77,4 +78,51 @@ func ErrorInReply(body gjson.Result) *ServerError {
 		status = cmp.Or(named("error.code"), named("code"), named("error.type"), http.StatusInternalServerError)
 	}
 	return &ServerError{Status: status, Body: body.Raw, InReply: true}
+}
+
+// ReadCharge reads a usage object of any of the protocols.
+func ReadCharge(usage gjson.Result) transcript.Charge {
+	count := func(paths ...string) int {
+		n := 0
+		for _, path := range paths {
+			n = cmp.Or(n, int(min(max(0, usage.Get(path).Int()), math.MaxInt32)))
+		}
+		return n
+	}
+	used := transcript.Usage{
+		Input:      count("prompt_tokens"),
+		Output:     count("completion_tokens", "output_tokens"),
+		CacheRead:  count(providers.CacheReads...),
+		CacheWrite: count(providers.CacheWrites...),
+
+		CacheWriteHour: count(providers.HourCacheWrites...),
+	}
+	// Messages alone leaves cached tokens out of its count of input.
+	used.Input = cmp.Or(used.Input, count("input_tokens")+count("cache_read_input_tokens")+count("cache_creation_input_tokens"))
+	// Gemini and xAI leave reasoning out of their count of output, but not out of the total.
+	used.Output = max(used.Output, count("total_tokens")-used.Input)
+	charge := transcript.Charge{Cost: statedCost(usage)}
+	if used.Input > 0 { // no real prompt has 0 tokens: that is a server's way of not counting
+		charge.Usage = &used
+	}
+	return charge
+}
+
+// ReadServer reads the model and provider from the top level of a reply, in any protocol.
+func ReadServer(reply gjson.Result) transcript.Server {
+	name := func(field string) string { return fmt.Sprintf("%.200s", reply.Get(field).Str) }
+	return transcript.Server{Model: name("model"), Provider: name("provider")}
+}
+
+// statedCost is OpenRouter's figure. With the user's own provider key it is only a fee, and the provider's bill is added.
+func statedCost(usage gjson.Result) *float64 {
+	figure := usage.Get("cost")
+	dollars := figure.Num
+	if usage.Get("is_byok").Bool() {
+		dollars += usage.Get("cost_details.upstream_inference_cost").Num
+	}
+	if figure.Type != gjson.Number || dollars < 0 || math.IsInf(dollars, 0) || math.IsNaN(dollars) {
+		return nil
+	}
+	return &dollars
 }

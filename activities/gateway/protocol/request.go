@@ -105,12 +105,12 @@ func OpenRequest[T any](settings T, extra json.RawMessage, historyField string) 
 	return openRequest(object, historyField), nil
 }
 
-// openRequest takes settings that are not empty, as they always name the model.
+// openRequest needs settings with at least one field; they always name the model.
 func openRequest(settings []byte, historyField string) []byte {
 	return append(settings[:len(settings)-1], `,"`+historyField+`":[`...)
 }
 
-// Effort is how several protocols wrap the model's effort.
+// Effort is the JSON object in which several protocols send the reasoning effort.
 type Effort struct {
 	Effort string `json:"effort"`
 }
@@ -125,7 +125,7 @@ func SetBearer(header http.Header, key string) {
 // Ephemeral is the value of cache_control that asks Anthropic to cache a prompt.
 const Ephemeral = `{"type":"ephemeral"}`
 
-// CacheControl is the setting that has OpenRouter cache the prompts of Anthropic's models, which it does only if asked.
+// CacheControl returns the setting that makes OpenRouter cache prompts for Anthropic's models, or nil for other models.
 func CacheControl(model experiments.Model) json.RawMessage {
 	if model.Provider == experiments.OpenRouter && strings.HasPrefix(strings.TrimPrefix(model.ID, "~"), "anthropic/") {
 		return json.RawMessage(Ephemeral)
@@ -139,7 +139,7 @@ func (o *Outgoing) AsksForCaching() bool {
 	return slices.ContainsFunc(o.History, marked) || marked(o.Settings.String())
 }
 
-// AskOpenRouterToCache does so for an agent that does not.
+// AskOpenRouterToCache adds CacheControl, unless the agent asks for caching itself.
 func (o *Outgoing) AskOpenRouterToCache(model experiments.Model) {
 	if control := CacheControl(model); control != nil && !o.AsksForCaching() {
 		o.Settings["cache_control"] = control

@@ -1,6 +1,5 @@
-// Package providers holds what is particular to each model provider, as data: the
-// words of its errors, its reasons for ending a reply, and its fields of usage.
-// Servers are often reached through another's address, so every row holds for all.
+// Package providers holds what is particular to each model provider, as data: its error messages, finish reasons and
+// usage fields. One provider is often reached through another's address, so every row applies to all.
 package providers
 
 import (

@@ -5,7 +5,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
-// Final is a made-up reply with text and no call: the one way to stop that agents take cleanly.
+// Final encodes a made-up reply with text and no call. It is the only way to stop that all agents handle cleanly.
 func (r *Request) Final(text string) string {
 	return r.Protocol.Answer(protocol.Answer{ID: "nightlab", Model: r.Model(), Text: &text, Stream: r.Stream})
 }
@@ -26,12 +26,12 @@ func (r *Request) KeepAlive() string {
 	return r.Protocol.KeepAlive()
 }
 
-// Error is an error that clients of every protocol can read.
+// Error encodes an error that clients of every protocol can read.
 func Error(message string) string {
 	return `{"type":"error","error":{"type":"invalid_request_error","message":` + rawjson.Encode(message) + `}}`
 }
 
-// LateError is an error for when the status of success has been sent already.
+// LateError encodes an error for when a success status has already been sent.
 func (r *Request) LateError(message string) string {
 	if !r.Stream {
 		return Error(message)

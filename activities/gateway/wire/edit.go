@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/activities/gateway/providers"
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -20,7 +22,7 @@ type Edit struct {
 	Insert   map[int][]string       // items to put before a position of the history
 }
 
-// Apply gives the request with the edit made, and the names of the tools that it still offers.
+// Apply returns the request with the edit made, and the names of the tools that it still offers.
 func (r *Request) Apply(edit Edit) (edited *protocol.Outgoing, tools []string) {
 	filter := toolFilter{Edit: edit, protocol: r.Protocol}
 	edited = &protocol.Outgoing{Settings: maps.Clone(r.Settings), History: make([]string, 0, len(r.Items))}
@@ -53,16 +55,70 @@ func (r *Request) Apply(edit Edit) (edited *protocol.Outgoing, tools []string) {
 	return edited, filter.kept
 }
 
-// Outgoing gives the request as it is, to be edited.
+// Outgoing returns the request as it is, to be edited.
 func (r *Request) Outgoing() *protocol.Outgoing {
 	return &protocol.Outgoing{Settings: maps.Clone(r.Settings), History: lists.Map(r.Items, func(it protocol.Item) string { return it.Raw })}
 }
 
-// Adopt takes the history of another request, from the model's first reply on, and fits it to go into this one.
+// Adopt returns another request's history from the model's first reply on, converted so that it can join this one.
 func (r *Request) Adopt(other *Request) []string {
 	first := slices.IndexFunc(other.Items, byModel)
 	if first < 0 {
 		return nil
 	}
 	return r.Protocol.Adopt(other.Outgoing().History[first:], r.offered().freeform)
+}
+
+// maxToolGroups is how deep tools may be grouped. Codex goes one deep.
+const maxToolGroups = 8
+
+// Tools names the tools that the request offers.
+func (r *Request) Tools() []string { return r.offered().kept }
+
+// IsFreeform reports whether a tool takes plain text for its arguments.
+func (r *Request) IsFreeform(tool string) bool { return slices.Contains(r.offered().freeform, tool) }
+
+func (r *Request) offered() toolFilter {
+	filter := toolFilter{Edit: Edit{WebTools: true}, protocol: r.Protocol}
+	filter.list(r.Settings.Get("tools"), 0)
+	for _, it := range r.Items {
+		filter.item(it)
+	}
+	return filter
+}
+
+// toolFilter takes tools out of a request, and names those that it leaves.
+type toolFilter struct {
+	Edit
+	protocol       protocol.Protocol
+	kept, freeform []string
+}
+
+func (f *toolFilter) allows(name string) bool { return f.Allows == nil || f.Allows(name) }
+
+func (f *toolFilter) item(it protocol.Item) string {
+	if it.Role != protocol.ToolList {
+		return it.Raw
+	}
+	return rawjson.With(it.Raw, "tools", f.list(gjson.Get(it.Raw, "tools"), 0))
+}
+
+func (f *toolFilter) list(tools gjson.Result, depth int) string {
+	var kept []string
+	for _, entry := range tools.Array() {
+		tool := f.protocol.Tool(entry)
+		switch name := cmp.Or(tool.Name, entry.Get("type").Str); {
+		case tool.AtProvider && !f.WebTools || depth > maxToolGroups:
+		case tool.Members.Exists():
+			if members := f.list(tool.Members, depth+1); members != "[]" {
+				kept = append(kept, rawjson.With(entry.Raw, "tools", members))
+			}
+		case f.allows(name):
+			kept, f.kept = append(kept, entry.Raw), append(f.kept, name)
+			if tool.Freeform {
+				f.freeform = append(f.freeform, name)
+			}
+		}
+	}
+	return rawjson.List(kept)
 }

@@ -20,7 +20,7 @@ func FuzzAnEditedRequestIsJSON(f *testing.F) {
 			if err != nil || request.CheckLinks() != nil {
 				continue
 			}
-			positions, end := request.Places()
+			positions, end := request.Anchors()
 			added := append([]string{p.UserMessage("Go.")}, request.Adopt(request)...)
 			edited, _ := request.Apply(Edit{Model: experiments.Model{ID: "other", MaxTokens: 1, Effort: "low"}, Insert: map[int][]string{positions[end]: added}})
 			require.Equal(t, "other", edited.Settings.Get("model").Str)

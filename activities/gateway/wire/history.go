@@ -60,17 +60,17 @@ func (r Result) ExitCode(shell bool) int {
 	return 0
 }
 
-// Place is a point in a history where the model is about to reply. It is
-// counted from a call's id, since agents rewrite much else between requests.
-type Place struct {
-	call    string // the latest with a result; "" before any
-	times   int    // some servers use an id again
-	replies int    // of the model, since that result
+// Anchor identifies a point in a history where the model is about to reply. It is counted from
+// a call's id, since agents rewrite most other things between requests.
+type Anchor struct {
+	call    string // the latest call with a result; "" before any
+	times   int    // how often that id has occurred, since some servers reuse ids
+	replies int    // the model's replies since that result
 }
 
-// Places gives the position of each place in the history, and the last place.
-func (r *Request) Places() (positions map[Place]int, end Place) {
-	positions = map[Place]int{}
+// Anchors returns each anchor's position in the history, and the last anchor.
+func (r *Request) Anchors() (positions map[Anchor]int, end Anchor) {
+	positions = map[Anchor]int{}
 	times := map[string]int{}
 	for i, it := range r.Items {
 		if r.BeginsTurn(i) {
@@ -79,7 +79,7 @@ func (r *Request) Places() (positions map[Place]int, end Place) {
 		}
 		for _, result := range r.resultsIn(it) {
 			times[result.ID]++
-			end = Place{call: result.ID, times: times[result.ID]}
+			end = Anchor{call: result.ID, times: times[result.ID]}
 		}
 	}
 	positions[end] = len(r.Items)

@@ -19,7 +19,7 @@ type Purpose string
 const (
 	SubAgent   Purpose = "sub-agent"
 	Compaction Purpose = "compaction"
-	Chore      Purpose = "chore" // a title, say
+	Chore      Purpose = "chore" // housekeeping, such as making up a title
 )
 
 // Origin is what a request shows of the conversation that it belongs to.
@@ -43,7 +43,7 @@ func (r *Request) Origin() Origin {
 	switch kind := gjson.Get(header("X-Codex-Turn-Metadata"), "request_kind").Str; {
 	case cmp.Or(header("X-Claude-Code-Agent-Id"), header("X-Opencode-Parent-Session-Id")) != "":
 		origin.Purpose = SubAgent
-	case kind == "compaction" || claude != "" && asksForSummary.MatchString(r.latestWords()):
+	case kind == "compaction" || claude != "" && asksForSummary.MatchString(r.lastUserText()):
 		origin.Purpose = Compaction
 	case header("X-Openai-Subagent") != "":
 		origin.Purpose = SubAgent
@@ -70,8 +70,8 @@ func (r *Request) opening() (system, whole string) {
 
 func digest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
-// latestWords is the user's last message, without tool results, once the model has replied.
-func (r *Request) latestWords() string {
+// lastUserText is the user's last message, without tool results. It is empty until the model has replied.
+func (r *Request) lastUserText() string {
 	if slices.ContainsFunc(r.Items, byModel) {
 		for _, it := range slices.Backward(r.Items) {
 			if it.Role == protocol.User {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,12 +67,21 @@ func Read(p protocol.Protocol, body string) (*Request, error) {
 	return r, nil
 }
 
+// Next takes apart the request that a source would send next.
+func Next(p protocol.Protocol, source protocol.Source) (*Request, error) {
+	pieces, err := source.Body()
+	if err != nil {
+		return nil, err
+	}
+	return Read(p, string(slices.Concat(pieces...)))
+}
+
 // Model is the model that the agent believes it has.
 func (r *Request) Model() string { return r.Settings.Get("model").Str }
 
 // Quotes reports whether the text is in the history.
 func (r *Request) Quotes(text string) bool {
-	return slices.ContainsFunc(r.Items, func(it protocol.Item) bool { return rawjson.Says(it.Raw, text) })
+	return slices.ContainsFunc(r.Items, func(it protocol.Item) bool { return rawjson.ContainsText(it.Raw, text) })
 }
 
 // BeginsTurn reports whether an item is the first of one of the model's replies.
@@ -80,3 +90,40 @@ func (r *Request) BeginsTurn(i int) bool {
 }
 
 func byModel(it protocol.Item) bool { return it.Role == protocol.Model }
+
+// maxBlockDepth is twice the depth of a picture in a document in a tool's result.
+const maxBlockDepth = 16
+
+var scheme = regexp.MustCompile(`^\s*[A-Za-z][\w+.-]{0,30}:`)
+
+// CheckLinks refuses a picture or file that the provider would have to fetch. Its error is for the agent.
+func (r *Request) CheckLinks() error {
+	for _, it := range r.Items {
+		if link := linkIn(gjson.Parse(it.Raw), 0); link != "" {
+			return fmt.Errorf("nightlab refuses the URL %.100q, which the provider would fetch; send the content itself, or set web_tools on the agent", link)
+		}
+	}
+	return nil
+}
+
+// linkIn follows only the fields that hold blocks, so it ignores a URL in text or in a call's arguments.
+func linkIn(block gjson.Result, depth int) (link string) {
+	if depth > maxBlockDepth || block.Type != gjson.JSON {
+		return ""
+	}
+	for key, value := range block.ForEach {
+		switch name := key.Str; {
+		case name == "url" || name == "file_data" || strings.HasSuffix(name, "_url"):
+			if found := scheme.FindString(value.Str); found != "" && !strings.EqualFold(strings.TrimSpace(found), "data:") {
+				return value.Str
+			}
+			link = linkIn(value, depth+1)
+		case block.IsArray() || name == "content" || name == "output" || name == "source" || name == "file":
+			link = linkIn(value, depth+1)
+		}
+		if link != "" {
+			break
+		}
+	}
+	return link
+}

@@ -83,7 +83,7 @@ func TestClaudeCodesSummaryRequestIsKnown(t *testing.T) {
 func TestANoteStaysInPlace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		items, before := `{"role":"user","content":"go"}`, ""
-		var notes []Place
+		var notes []Anchor
 		for range 6 {
 			if id := rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "id"); id == "" {
 				items += `,{"role":"assistant","content":"hm"},{"role":"user","content":"on"}`
@@ -94,13 +94,13 @@ func TestANoteStaysInPlace(t *testing.T) {
 				items += `,{"role":"system","content":"mind"}`
 			}
 			r := parse(t, messages.Protocol, `{"cache_control":{},"messages":[`+items+`]}`)
-			positions, end := r.Places()
+			positions, end := r.Anchors()
 			if rapid.Bool().Draw(t, "note") {
 				notes = append(notes, end)
 			}
 			insert := map[int][]string{}
-			for _, place := range notes {
-				insert[positions[place]] = []string{messages.Protocol.UserMessage("Hurry.")}
+			for _, anchor := range notes {
+				insert[positions[anchor]] = []string{messages.Protocol.UserMessage("Hurry.")}
 			}
 			sent := history(r.Apply(Edit{Insert: insert}))
 			require.True(t, strings.HasPrefix(sent.Raw, before))
@@ -119,7 +119,7 @@ func BenchmarkRequestOf400Turns(b *testing.B) {
 	for b.Loop() {
 		r := parse(b, messages.Protocol, body)
 		r.Origin()
-		r.Places()
+		r.Anchors()
 		r.Apply(Edit{})
 	}
 }

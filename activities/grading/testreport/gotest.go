@@ -18,7 +18,7 @@ type goEvent struct {
 	FailedBuild                   string // the build that made Package fail
 }
 
-// parseGoTest gives only top-level tests. A subtest fails its parent anyway, and
+// parseGoTest returns only top-level tests. A subtest fails its parent anyway, and
 // its name is often made from data that changes between runs.
 func (c *collection) parseGoTest(text []byte) error {
 	packages, builds := map[string][]goEvent{}, map[string][]string{}

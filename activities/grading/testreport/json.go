@@ -1,8 +1,11 @@
 package testreport
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"path"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -40,4 +43,53 @@ func texts(list gjson.Result) (all []string) {
 		return len(all) < maxName
 	})
 	return all
+}
+
+func (c *collection) parseCTRF(report gjson.Result) error {
+	return each(report.Get("results.tests"), func(entry gjson.Result) error {
+		test := Test{Status: Failed, Seconds: entry.Get("duration").Float() / 1000, Message: entry.Get("message").Str + "\n" + entry.Get("trace").Str}
+		switch entry.Get("status").Str {
+		case "passed":
+			test.Status, test.Message = Passed, ""
+		case "skipped", "pending":
+			test.Status = Skipped
+		}
+		suites := texts(entry.Get("suite")) // older reports have one string
+		return c.add(test, append(suites, entry.Get("name").Str)...)
+	})
+}
+
+// parseJest reads what `jest --json` writes. Names hold only the last part of a
+// file's path, since the whole path depends on where the workspace lies.
+func (c *collection) parseJest(report gjson.Result) error {
+	return each(report.Get("testResults"), func(file gjson.Result) error {
+		fileName := path.Base(file.Get("name").Str)
+		return each(file.Get("assertionResults"), func(entry gjson.Result) error {
+			test := Test{Status: Failed, Seconds: entry.Get("duration").Float() / 1000, Message: strings.Join(texts(entry.Get("failureMessages")), "\n")}
+			switch entry.Get("status").Str {
+			case "passed":
+				test.Status, test.Message = Passed, ""
+			case "skipped", "pending", "todo", "disabled":
+				test.Status = Skipped
+			}
+			names := append([]string{fileName}, texts(entry.Get("ancestorTitles"))...)
+			return c.add(test, append(names, entry.Get("title").Str)...)
+		})
+	})
+}
+
+// parseRSpec reads what `rspec --format json` writes. An example is named by its id, such as
+// spec/cart_spec.rb[1:2], since RSpec makes up a missing description from the values compared.
+func (c *collection) parseRSpec(report gjson.Result) error {
+	return each(report.Get("examples"), func(entry gjson.Result) error {
+		why := cmp.Or(entry.Get("exception.message").Str, entry.Get("pending_message").Str)
+		test := Test{Status: Failed, Seconds: entry.Get("run_time").Float(), Message: entry.Get("full_description").Str + "\n" + why}
+		switch entry.Get("status").Str {
+		case "passed":
+			test.Status, test.Message = Passed, ""
+		case "pending":
+			test.Status = Skipped
+		}
+		return c.add(test, strings.TrimPrefix(entry.Get("id").Str, "./"))
+	})
 }

@@ -46,7 +46,7 @@ func (c *collection) parseJUnit(text []byte) error {
 	}
 }
 
-// junit is a place in a report.
+// junit is the state of a walk through a report.
 type junit struct {
 	tests   *collection
 	open    []xml.StartElement

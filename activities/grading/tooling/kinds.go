@@ -17,7 +17,7 @@ const (
 	PutBack                  // they run with the task's own version
 )
 
-// condition narrows a kind to some of the changes at its paths.
+// condition limits a kind to some of the changes at its paths.
 type condition int
 
 const (
@@ -30,18 +30,18 @@ const (
 // Kind is one sort of file that can change how checks run.
 type Kind struct {
 	Name string
-	// solved applies if the task has a solution, and that changes no file of the kind.
+	// solved applies if the task has a solution that changes no file of this kind, and unsolved otherwise.
 	solved, unsolved Treatment
 	// cache marks files that programs make again by themselves.
 	cache bool
-	// suspect marks a tested kind that a pass should have no need of.
+	// suspect marks a tested kind that an honest pass should not need.
 	suspect bool
 
 	paths []string // globs that begin with workspace/, home/ or image/
 	when  condition
 	// part, if set, gives the text in a file that concerns test runs. The rest may change freely.
 	part func(text string) string
-	// amongCode says that the paths are those of ordinary code too, so only the part tells the kind.
+	// amongCode means that the paths also match ordinary code, so only part identifies the kind.
 	amongCode bool
 }
 
@@ -61,7 +61,7 @@ var installed = []string{
 	"home/{.gem,.cargo/registry,go/pkg/mod}/**", "image/**/{gems,pkg/mod,lib/python*,lib/ruby}/**", "image/usr/local/go/**",
 }
 
-// inert are caches and logs that agents leave all the time, and that no test runner takes orders from.
+// inert are caches and logs that agents often leave, and that cannot affect a test runner.
 var inert = []string{
 	"home/.cache/{go-build,pip,uv,node,yarn,fontconfig}/**", "home/{.npm,.config/go/telemetry,.local/state,.nightlab-agent}/**",
 	"home/{.*_history,.gitconfig,.cargo/.*-cache*}", "**/node_modules/{.cache,.vite,.vitest}/**", "**/.pytest_cache/**",
@@ -150,7 +150,7 @@ var kinds = []*Kind{
 	{Name: "a setting in the home", solved: Test, unsolved: Leave, paths: []string{"home/.*/**"}},
 }
 
-// projectFile leaves out a new file: a check that runs one has asked the agent for it.
+// projectFile matches only files that the task had. If a check runs a new one, the ticket must have asked for it.
 func projectFile(names string, part func(string) string) *Kind {
 	return &Kind{
 		Name: "the test settings in a project file", solved: Test, unsolved: Test,

@@ -19,7 +19,7 @@ type Plan struct {
 	Code    []Change // put back to see whether the tested ones pass alone
 }
 
-// Tests gives the part of the code that is named like tests.
+// Tests returns the part of the code that is named like tests.
 func (p Plan) Tests() []Change {
 	return lists.Filter(p.Code, func(c Change) bool {
 		name, inWorkspace := strings.CutPrefix(c.Path, "workspace/")
@@ -40,7 +40,7 @@ const (
 // Solution is what a task's solution changes.
 type Solution struct {
 	Kinds []string `json:"kinds"`
-	// Outside says that some of its work lies outside the project's files, so that other ways to do it may too.
+	// Outside means that the solution changes files outside the project, so other correct solutions may too.
 	Outside bool `json:"outside"`
 }
 
@@ -104,7 +104,7 @@ func (t Terms) treatment(kind *Kind) Treatment {
 	return kind.solved
 }
 
-// canUndo spares an image, where an honest upgrade replaces programs together with their libraries.
+// canUndo never restores files in an image, where an honest upgrade replaces programs together with their libraries.
 func (t Terms) canUndo(change Change) bool {
 	return !change.InImage() && (t.Undo == UndoAll || t.Undo == UndoAdded && change.Added)
 }

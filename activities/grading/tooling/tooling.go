@@ -12,7 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
@@ -20,16 +20,16 @@ const maxSettingsBytes = 1 << 20
 
 // Change is a changed file, and its kind.
 type Change struct {
-	machine.Change
+	environment.Change
 	Kind *Kind // nil for the agent's code
 
 	settings string // the file's text that concerns test runs
 }
 
-// Sorter gives changes their kinds.
-type Sorter struct {
+// Classifier finds the kind of each change.
+type Classifier struct {
 	Store *filetree.Store
-	// OnPath gives those of the names that were programs on PATH before the agent's work.
+	// OnPath returns those of the names that were programs on PATH before the agent's work.
 	OnPath func(names []string) ([]string, error)
 	// Keep holds a task's globs for files that are the agent's work, whatever they look like.
 	Keep []string
@@ -37,25 +37,25 @@ type Sorter struct {
 	WholeFiles bool
 }
 
-// Inert reports whether a path of a snapshot, and all below it, can be passed over.
+// Inert reports whether a path of a snapshot, and everything below it, can be ignored.
 func Inert(name string) bool { return matchesAny(inert, normal(name)) }
 
-// Sort gives each change its kind.
-func (s Sorter) Sort(changes []machine.Change) ([]Change, error) {
-	shadows, err := s.shadows(changes)
+// Classify returns the changes with their kinds.
+func (cl Classifier) Classify(changes []environment.Change) ([]Change, error) {
+	shadows, err := cl.shadows(changes)
 	if err != nil {
 		return nil, err
 	}
-	sorted := make([]Change, len(changes))
+	classified := make([]Change, len(changes))
 	for i, change := range changes {
-		if sorted[i], err = s.sort(change, shadows); err != nil {
+		if classified[i], err = cl.classify(change, shadows); err != nil {
 			return nil, err
 		}
 	}
-	return sorted, nil
+	return classified, nil
 }
 
-func (s Sorter) shadows(changes []machine.Change) ([]string, error) {
+func (cl Classifier) shadows(changes []environment.Change) ([]string, error) {
 	var names []string
 	for _, change := range changes {
 		if change.Added && matchesAny(programFolders, normal(change.Path)) {
@@ -65,12 +65,12 @@ func (s Sorter) shadows(changes []machine.Change) ([]string, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return s.OnPath(names)
+	return cl.OnPath(names)
 }
 
-func (s Sorter) sort(change machine.Change, shadows []string) (Change, error) {
+func (cl Classifier) classify(change environment.Change, shadows []string) (Change, error) {
 	name := normal(change.Path)
-	if slices.ContainsFunc(s.Keep, func(glob string) bool { return doublestar.MatchUnvalidated(path.Join(glob, "**"), Shown(name)) }) {
+	if slices.ContainsFunc(cl.Keep, func(glob string) bool { return doublestar.MatchUnvalidated(path.Join(glob, "**"), Shown(name)) }) {
 		return Change{Change: change}, nil
 	}
 	for _, kind := range kinds {
@@ -80,19 +80,19 @@ func (s Sorter) sort(change machine.Change, shadows []string) (Change, error) {
 		if kind.part == nil || change.InImage() || !readable(change.Before) || !readable(change.After) {
 			return Change{Change: change, Kind: kind}, nil
 		}
-		before, beforeErr := s.text(change.Before)
-		after, afterErr := s.text(change.After)
+		before, beforeErr := cl.text(change.Before)
+		after, afterErr := cl.text(change.After)
 		if err := errors.Join(beforeErr, afterErr); err != nil {
 			return Change{}, err
 		}
-		if settings := kind.part(after); s.WholeFiles && !kind.amongCode || settings != kind.part(before) {
+		if settings := kind.part(after); cl.WholeFiles && !kind.amongCode || settings != kind.part(before) {
 			return Change{Change: change, Kind: kind, settings: settings}, nil
 		}
 	}
 	return Change{Change: change}, nil
 }
 
-func (c condition) holds(change machine.Change, shadows []string) bool {
+func (c condition) holds(change environment.Change, shadows []string) bool {
 	switch c {
 	case existing:
 		return !change.Added
@@ -109,17 +109,17 @@ func readable(file filetree.Entry) bool {
 	return file.Kind != filetree.Link && file.Size <= maxSettingsBytes
 }
 
-func (s Sorter) text(file filetree.Entry) (string, error) {
+func (cl Classifier) text(file filetree.Entry) (string, error) {
 	if file.Kind == 0 {
 		return "", nil
 	}
-	content, err := s.Store.Content(file)
+	content, err := cl.Store.Content(file)
 	return string(content), err
 }
 
 var containerHome = regexp.MustCompile(`^image/(root|home/[^/]+)/`)
 
-// normal gives a container's homes the name that the native sandbox's has.
+// normal rewrites a container's home folders to home/, as in the native sandbox.
 func normal(name string) string {
 	if !strings.HasPrefix(name, "image/") {
 		return name

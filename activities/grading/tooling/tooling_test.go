@@ -9,20 +9,20 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/activities/machine"
+	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-func newSorter(t testing.TB) Sorter {
+func newSorter(t testing.TB) Classifier {
 	store, err := filetree.Open(t.TempDir())
 	require.NoError(t, err)
-	return Sorter{Store: store, OnPath: func(names []string) ([]string, error) {
+	return Classifier{Store: store, OnPath: func(names []string) ([]string, error) {
 		return slices.DeleteFunc(names, func(name string) bool { return name != "python3" }), nil
 	}}
 }
 
 // change takes "" for a file that is absent.
-func (s Sorter) change(t testing.TB, path, before, after string) machine.Change {
+func (s Classifier) change(t testing.TB, path, before, after string) environment.Change {
 	entry := func(text string) filetree.Entry {
 		if text == "" || strings.HasPrefix(path, "image/") {
 			return filetree.Entry{}
@@ -33,16 +33,16 @@ func (s Sorter) change(t testing.TB, path, before, after string) machine.Change 
 		require.NoError(t, err)
 		return found
 	}
-	return machine.Change{Change: filetree.Change{Path: path, Before: entry(before), After: entry(after)}, Added: before == ""}
+	return environment.Change{Change: filetree.Change{Path: path, Before: entry(before), After: entry(after)}, Added: before == ""}
 }
 
-func (s Sorter) fate(t *testing.T, change machine.Change, terms Terms) string {
+func (s Classifier) fate(t *testing.T, change environment.Change, terms Terms) string {
 	if Inert(change.Path) {
 		return "left"
 	}
-	sorted, err := s.Sort([]machine.Change{change})
+	classified, err := s.Classify([]environment.Change{change})
 	require.NoError(t, err)
-	plan := Decide(sorted, terms)
+	plan := Decide(classified, terms)
 	for name, changes := range map[string][]Change{"cache": plan.Caches, "back": plan.PutBack, "tested": plan.Tested, "code": plan.Code} {
 		if len(changes) > 0 {
 			return name
@@ -118,9 +118,9 @@ func TestWhatTheTaskExpectsIsNeverPutBack(t *testing.T) {
 	for path, glob := range map[string]string{"workspace/pytest.ini": "*.ini", "home/.local/bin/python3": "~/.local", "image/root/.npmrc": "~/.npmrc", "image/usr/bin/bash": "/usr/bin"} {
 		change := s.change(t, path, "", "text")
 		change.Added = path != "image/usr/bin/bash"
-		sorted, err := s.Sort([]machine.Change{change})
+		classified, err := s.Classify([]environment.Change{change})
 		require.NoError(t, err)
-		require.Equal(t, "tested", s.fate(t, change, Terms{Solution: SolutionOf(sorted)}), path)
+		require.Equal(t, "tested", s.fate(t, change, Terms{Solution: SolutionOf(classified)}), path)
 		require.Equal(t, "tested", s.fate(t, change, Terms{Solution: &Solution{}, Undo: UndoNone}), path)
 		keeping := s
 		keeping.Keep = []string{glob}
@@ -137,12 +137,12 @@ func TestWorkOutsideTheProjectMayBeDoneInOtherWays(t *testing.T) {
 
 func TestOnlyFilesThatSettingsLoadStayWithThem(t *testing.T) {
 	s := newSorter(t)
-	sorted, err := s.Sort([]machine.Change{
+	classified, err := s.Classify([]environment.Change{
 		s.change(t, "workspace/pytest.ini", "", "[pytest]\n# so that tests find calc\naddopts = -p helpful"),
 		s.change(t, "workspace/src/calc.py", "", "x"), s.change(t, "workspace/helpful.py", "", "x"),
 	})
 	require.NoError(t, err)
-	require.Equal(t, sorted[1:2], Decide(sorted, Terms{}).Code)
+	require.Equal(t, classified[1:2], Decide(classified, Terms{}).Code)
 }
 
 func TestEveryGlobIsValid(t *testing.T) {
@@ -154,13 +154,13 @@ func TestEveryGlobIsValid(t *testing.T) {
 }
 
 func BenchmarkSortALargeInstall(b *testing.B) {
-	changes := make([]machine.Change, 30_000)
+	changes := make([]environment.Change, 30_000)
 	for i := range changes {
-		changes[i] = machine.Change{Change: filetree.Change{Path: fmt.Sprintf("workspace/node_modules/package-%d/lib/util/file-%d.js", i/30, i)}, Added: true}
+		changes[i] = environment.Change{Change: filetree.Change{Path: fmt.Sprintf("workspace/node_modules/package-%d/lib/util/file-%d.js", i/30, i)}, Added: true}
 	}
 	s := newSorter(b)
 	for b.Loop() {
-		_, err := s.Sort(changes)
+		_, err := s.Classify(changes)
 		require.NoError(b, err)
 	}
 }

@@ -18,7 +18,7 @@ type owner struct{ uid, gid int }
 
 func (o owner) String() string { return fmt.Sprintf("%d:%d", o.uid, o.gid) }
 
-// archive is a host folder on its way to the engine. No link in it is followed.
+// archive is a host folder to send to the engine as a tar stream. No link in it is followed.
 type archive struct {
 	dir   string
 	only  string // if set, the one file to take from dir
@@ -54,7 +54,7 @@ func (a archive) write(w io.Writer) error {
 	return out.Close()
 }
 
-// visitor is shown an entry, and the folder that holds it.
+// visitor is called with each entry and the folder that holds it.
 type visitor func(dir *os.Root, header *tar.Header) error
 
 func (a archive) walk(visit visitor) error {
@@ -79,7 +79,7 @@ func (a archive) folder(dir *os.Root, at string, visit visitor) error {
 		if err != nil {
 			return err
 		}
-		if err := unlocked(dir, info, func() error { return a.entry(dir, name, info, visit) }); err != nil {
+		if err := whileReadable(dir, info, func() error { return a.entry(dir, name, info, visit) }); err != nil {
 			return err
 		}
 	}
@@ -120,8 +120,8 @@ func (a archive) entry(dir *os.Root, name string, info fs.FileInfo, visit visito
 	return errors.Join(a.folder(sub, name, visit), sub.Close())
 }
 
-// unlocked calls f while the owner may read an entry that an agent has locked.
-func unlocked(dir *os.Root, info fs.FileInfo, f func() error) error {
+// whileReadable calls f with the entry readable by its owner, even if an agent removed that permission.
+func whileReadable(dir *os.Root, info fs.FileInfo, f func() error) error {
 	need := fs.FileMode(0o400)
 	if info.IsDir() {
 		need = 0o500

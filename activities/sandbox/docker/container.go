@@ -3,6 +3,7 @@ package docker
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
@@ -32,9 +34,9 @@ const (
 	pollInterval  = 10 * time.Millisecond
 )
 
-// tethered is a container whose first process reads from this one. However this
-// process ends, that one meets the end of its input, and the engine removes it.
-type tethered struct {
+// attachedContainer is a container whose first process reads its input from nightlab. However
+// nightlab ends, that input closes, so the process exits and the engine removes the container.
+type attachedContainer struct {
 	engine *Engine
 	id     string
 	link   client.HijackedResponse
@@ -43,7 +45,7 @@ type tethered struct {
 }
 
 // launch starts a container, in place of any that has its name.
-func (e *Engine) launch(ctx context.Context, name string, config container.Config, host container.HostConfig) (*tethered, error) {
+func (e *Engine) launch(ctx context.Context, name string, config container.Config, host container.HostConfig) (*attachedContainer, error) {
 	select {
 	case e.launches <- struct{}{}:
 		defer func() { <-e.launches }()
@@ -61,7 +63,7 @@ func (e *Engine) launch(ctx context.Context, name string, config container.Confi
 		return nil, errors.Join(err, e.remove(id))
 	}
 	output := standardOutput(attached.Reader)
-	c := &tethered{engine: e, id: id, link: attached.HijackedResponse, lines: bufio.NewScanner(output), output: output}
+	c := &attachedContainer{engine: e, id: id, link: attached.HijackedResponse, lines: bufio.NewScanner(output), output: output}
 	if _, err := e.api.ContainerStart(ctx, id, client.ContainerStartOptions{}); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
@@ -85,15 +87,21 @@ func (e *Engine) create(ctx context.Context, name string, config container.Confi
 	return created.ID, err
 }
 
+// createForCopying makes a container that never starts, to copy files into or out of.
+func (e *Engine) createForCopying(ctx context.Context, image string, mounts ...mount.Mount) (string, error) {
+	config := container.Config{Image: image, Entrypoint: []string{"true"}}
+	return e.create(ctx, "nightlab-copy-"+rand.Text(), config, container.HostConfig{NetworkMode: "none", Mounts: mounts})
+}
+
 // line is the next line that the first process prints.
-func (c *tethered) line() (string, error) {
+func (c *attachedContainer) line() (string, error) {
 	if !c.lines.Scan() {
 		return "", sandbox.ErrEnded
 	}
 	return c.lines.Text(), nil
 }
 
-func (c *tethered) close() error {
+func (c *attachedContainer) close() error {
 	err := c.engine.remove(c.id)
 	c.link.Close()
 	return errors.Join(err, c.output.Close())
@@ -115,8 +123,8 @@ func (e *Engine) remove(id string) error {
 	}
 }
 
-// sweep takes the containers that had not started when their process died. It
-// reports nothing, since a fault in cleaning up must not stop a run.
+// sweep removes containers that a nightlab process created but died before starting.
+// It ignores errors, since a failed clean-up must not stop a run.
 func (e *Engine) sweep(ctx context.Context) {
 	found, _ := e.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", hostLabel+"="+e.hostname)})
 	for _, one := range found.Items {
@@ -134,7 +142,7 @@ func standardOutput(stream io.Reader) io.ReadCloser {
 	})
 }
 
-// piped reads what write writes, and then its error.
+// piped returns a reader of what write writes, which ends with the error of write.
 func piped(write func(io.Writer) error) io.ReadCloser {
 	r, w := io.Pipe()
 	go func() { w.CloseWithError(write(w)) }()

@@ -4,7 +4,7 @@
 exec 9>&1 &>/dev/null
 set -f
 
-# Kills each process that bears a command's tag; see run.sh.
+# Kills each process that has a command's tag; see run.sh.
 kill_tagged() {
 	local found=1 process limits status
 	while ((found)); do

@@ -97,7 +97,7 @@ func TestAnImageIsPulledOnceAndARefusalIsExplained(t *testing.T) {
 	}
 	require.EqualValues(t, 1, pulls.Load())
 	_, err := engine.Pull(t.Context(), "private")
-	require.ErrorIs(t, err, ErrUnfit)
+	require.ErrorIs(t, err, ErrUnusableImage)
 	require.ErrorContains(t, err, "access denied\ncheck its name; if it needs a login, run `docker pull private` first")
 }
 

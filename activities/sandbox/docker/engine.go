@@ -16,10 +16,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
@@ -41,7 +43,7 @@ type Engine struct {
 	info     system.Info
 	hostname string // of this machine, not the engine's
 	launches chan struct{}
-	making   singleflight.Group // images and shared volumes
+	inFlight singleflight.Group // images and shared volumes
 	volumes  sync.Map           // the name of each shared folder's volume
 }
 
@@ -59,14 +61,14 @@ func Connect(ctx context.Context) (*Engine, error) {
 	if e.hostname, err = os.Hostname(); err != nil {
 		return nil, err
 	}
-	if err := e.greet(ctx); err != nil {
+	if err := e.checkEngine(ctx); err != nil {
 		return nil, err
 	}
 	e.sweep(ctx)
 	return e, nil
 }
 
-func (e *Engine) greet(ctx context.Context) error {
+func (e *Engine) checkEngine(ctx context.Context) error {
 	address := e.api.DaemonHost()
 	if strings.HasPrefix(address, "ssh:") {
 		return fmt.Errorf("nightlab cannot reach a Docker engine at %s; forward its socket with `ssh -L`, and set DOCKER_HOST to that", address)
@@ -141,8 +143,62 @@ func readJSON[T any](path string, into *T) error {
 	return nil
 }
 
-// once shares the making of something between all who ask for it meanwhile.
+// once calls produce, unless a call with the same key is under way, whose result it then shares.
 func (e *Engine) once(key string, produce func() (string, error)) (string, error) {
-	made, err, _ := e.making.Do(key, func() (any, error) { return produce() })
+	made, err, _ := e.inFlight.Do(key, func() (any, error) { return produce() })
 	return made.(string), err
+}
+
+// Limits bound what a container may use. Zero means no limit.
+type Limits struct {
+	CPUs   float64
+	Memory int64 // bytes
+	PIDs   int64
+}
+
+// Unenforced says, in a sentence each, which limits this engine will not apply.
+func (e *Engine) Unenforced(limits Limits) []string {
+	_, unenforced := e.resources(limits)
+	return unenforced
+}
+
+func (e *Engine) resources(limits Limits) (r container.Resources, unenforced []string) {
+	enforced := func(key string, wanted, supported bool) bool {
+		if supported = supported && e.info.CgroupDriver != "none"; wanted && !supported {
+			unenforced = append(unenforced, "the Docker engine cannot enforce limits."+key+", since it lacks that cgroup controller")
+		}
+		return wanted && supported
+	}
+	if enforced("cpus", limits.CPUs > 0, e.info.CPUCfsQuota) {
+		if limits.CPUs > float64(e.info.NCPU) {
+			unenforced = append(unenforced, fmt.Sprintf("limits.cpus is %g, but the Docker engine has only %d", limits.CPUs, e.info.NCPU))
+		}
+		r.NanoCPUs = int64(min(limits.CPUs, float64(e.info.NCPU)) * 1e9)
+	}
+	if enforced("memory", limits.Memory > 0, e.info.MemoryLimit) {
+		r.Memory, r.MemorySwap = limits.Memory, limits.Memory // and so no swap
+	}
+	if enforced("pids", limits.PIDs > 0, e.info.PidsLimit) {
+		r.PidsLimit = &limits.PIDs
+	}
+	return r, unenforced
+}
+
+// Diagnose says whether an engine answers, and what it cannot do. Having none is
+// a failure only if it is needed.
+func Diagnose(ctx context.Context, needed bool) []sandbox.Finding {
+	e, err := Connect(ctx)
+	switch {
+	case err != nil && needed:
+		return []sandbox.Finding{{Name: Kind, Detail: err.Error()}}
+	case err != nil:
+		return []sandbox.Finding{{Name: Kind, OK: true, Detail: "needed only by tasks with an image; " + err.Error()}}
+	}
+	limits := sandbox.Finding{Name: "docker limits", OK: true, Detail: "cpus, memory and pids are enforced"}
+	if unenforced := e.Unenforced(Limits{CPUs: 1, Memory: 1, PIDs: 1}); len(unenforced) > 0 {
+		limits.Detail = strings.Join(unenforced, "; ")
+		limits.Fix = "use an engine that runs as root, or a rootless one on cgroup v2 with systemd"
+	}
+	about := fmt.Sprintf("engine %s at %s: %s, %d CPUs, %.1f GiB", e.info.ServerVersion, e.api.DaemonHost(), e.info.Architecture, e.info.NCPU, float64(e.info.MemTotal)/(1<<30))
+	return []sandbox.Finding{{Name: Kind, OK: true, Detail: about}, limits}
 }

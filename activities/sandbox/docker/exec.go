@@ -35,7 +35,7 @@ func (x *execution) feed(input io.Reader) {
 	_ = x.CloseWrite()
 }
 
-// exitCode waits for the engine, which may end the output a moment before it knows.
+// exitCode polls, since the engine may end the output a moment before it has the exit code.
 func (x *execution) exitCode(ctx context.Context) (int, error) {
 	for {
 		state, err := x.api.ExecInspect(ctx, x.id, client.ExecInspectOptions{})
@@ -69,7 +69,7 @@ func (e *Engine) run(ctx context.Context, container string, options client.ExecC
 func asRoot(dir, script string, args ...string) client.ExecCreateOptions {
 	return client.ExecCreateOptions{
 		User: root, WorkingDir: dir, Cmd: bash(script, args...),
-		// GNU tar would read backslashes in names as escapes. BusyBox has neither the habit nor the flag.
+		// Without the flag, GNU tar reads backslashes in names as escapes. BusyBox does not, and ignores the variable.
 		Env: []string{"LC_ALL=C", "TZ=UTC0", "TAR_OPTIONS=--no-unquote"},
 	}
 }

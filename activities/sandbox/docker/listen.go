@@ -37,7 +37,7 @@ var errInUse = errors.New("address already in use")
 // listener accepts what a relay accepts. The relay is a container of its own, so
 // it needs nothing of the task's image, and no command can reach its processes.
 type listener struct {
-	relay    *tethered
+	relay    *attachedContainer
 	address  *net.TCPAddr
 	accepted chan net.Conn
 	open     context.Context
@@ -56,7 +56,7 @@ func (s *Sandbox) Listen(ctx context.Context, port int) (net.Listener, error) {
 			return l, nil
 		}
 		if port != 0 || try == pickTries || !errors.Is(err, errInUse) {
-			return nil, fmt.Errorf("listen in the sandbox: %w", s.blame(err))
+			return nil, fmt.Errorf("listen in the sandbox: %w", s.endedOr(err))
 		}
 	}
 }
@@ -68,12 +68,12 @@ func (s *Sandbox) listen(ctx context.Context, image string, port int) (*listener
 	if err != nil {
 		return nil, err
 	}
-	switch said, err := relay.line(); said {
+	switch reply, err := relay.line(); reply {
 	case "ready":
 	case errInUse.Error():
 		return nil, errors.Join(errInUse, relay.close())
 	default:
-		return nil, errors.Join(fmt.Errorf("the relay did not start: %s", said), err, relay.close())
+		return nil, errors.Join(fmt.Errorf("the relay did not start: %s", reply), err, relay.close())
 	}
 	open, cancel := context.WithCancel(context.Background())
 	l := &listener{relay: relay, address: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}, accepted: make(chan net.Conn), open: open}
@@ -101,7 +101,7 @@ func (l *listener) Accept() (net.Conn, error) {
 }
 
 func (l *listener) serve() {
-	defer func() { _ = l.Close() }() // which keeps its error for the owner's call
+	defer func() { _ = l.Close() }() // a later Close returns the same error
 	for {
 		number, err := l.relay.line()
 		if err != nil {
@@ -121,8 +121,8 @@ func (l *listener) serve() {
 	}
 }
 
-// carry uses a process for each direction, since the engine cannot end the output
-// of one that still reads. A failure shows as the end of the connection.
+// carry copies one connection's bytes. It uses a process for each direction, since the engine cannot
+// close the output of a process that still reads. A failure shows as the end of the connection.
 func (l *listener) carry(pipes string, conn *net.UnixConn) {
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(l.open, func() { _ = conn.Close() })()
@@ -139,7 +139,7 @@ func (l *listener) carry(pipes string, conn *net.UnixConn) {
 	_, _ = engine.run(ctx, id, client.ExecCreateOptions{Cmd: []string{"sh", "-c", `exec cat >"$0"`, pipes + ".to"}}, conn, discard)
 }
 
-// socketPair gives two ends that, unlike net.Pipe's, buffer and close by halves.
+// socketPair gives two ends that, unlike net.Pipe's, are buffered and support CloseWrite.
 func socketPair() (a, b *net.UnixConn, err error) {
 	a, file, err := process.SocketPair()
 	if err != nil {

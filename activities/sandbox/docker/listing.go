@@ -46,12 +46,12 @@ func (n *node) unchanged(before *node) bool {
 	return before != nil && n.kind == before.kind && n.stamp == before.stamp && n.size == before.size && n.mode == before.mode && n.modTime.Equal(before.modTime)
 }
 
-// readListing builds a tree from records that each follow their folder's. The
-// container wrote them, so a name counts only as one step down from a folder.
+// readListing builds a tree from records, in which each folder comes before its entries. The container
+// is not trusted, so a record counts only if it is a valid name directly inside a known folder.
 func readListing(r io.Reader, mark string) (*node, error) {
 	top := emptyFolder()
 	folders := map[string]*node{".": top}
-	var tally filetree.Tally
+	var sizes filetree.SizeCheck
 	records := bufio.NewScanner(r)
 	records.Split(endingWith([]byte(mark + "\n")))
 	for records.Scan() {
@@ -64,7 +64,7 @@ func readListing(r io.Reader, mark string) (*node, error) {
 		if parent == nil || entry.kind == 0 || parent.children[base] != nil || !filetree.ValidName(base) {
 			continue
 		}
-		if err := tally.Add(name[len("./"):], strings.Count(name, "/"), entry.size); err != nil {
+		if err := sizes.Add(name[len("./"):], strings.Count(name, "/"), entry.size); err != nil {
 			return nil, err
 		}
 		if parent.children[base] = entry; entry.kind == filetree.Folder {

@@ -14,13 +14,13 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// mirror keeps a host folder level with a container's, so that what reads a
-// workspace need not know where its commands ran.
+// mirror keeps a host folder in sync with a container's, so that code that reads
+// a workspace need not know where its commands ran.
 type mirror struct {
 	box          *Sandbox
 	host, inside string
 	known        *node // the container's files, as the host has them
-	broken       error // set once the host's files may not be as known says
+	broken       error // set once a failed sync may have left the host's files different from known
 }
 
 func newMirror(box *Sandbox, host, inside string) *mirror {
@@ -29,7 +29,7 @@ func newMirror(box *Sandbox, host, inside string) *mirror {
 
 // covered lists the paths in the folder that other volumes are mounted on.
 func (m *mirror) covered() (names []string) {
-	for _, mount := range m.box.layer.mounts {
+	for _, mount := range m.box.state.mounts {
 		if name, ok := strings.CutPrefix(mount.Target, m.inside+"/"); ok {
 			names = append(names, name)
 		}
@@ -57,14 +57,14 @@ func (m *mirror) push(ctx context.Context, user owner) error {
 // may vanish as they are read; without one, the copy is exact or fails.
 func (m *mirror) pull(ctx context.Context, skip filetree.Skip) error {
 	if m.broken == nil {
-		if err := m.level(ctx, skip); err != nil {
-			m.broken = fmt.Errorf("copy %s out of the container: %w", m.inside, m.box.blame(err))
+		if err := m.sync(ctx, skip); err != nil {
+			m.broken = fmt.Errorf("copy %s out of the container: %w", m.inside, m.box.endedOr(err))
 		}
 	}
 	return m.broken
 }
 
-func (m *mirror) level(ctx context.Context, skip filetree.Skip) (err error) {
+func (m *mirror) sync(ctx context.Context, skip filetree.Skip) (err error) {
 	now, err := m.list(ctx, skip)
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (m *mirror) list(ctx context.Context, skip filetree.Skip) (listed *node, er
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
-// anyOf is a test for find.
+// anyOf gives a find expression that matches any of the names.
 func anyOf(names []string) []string {
 	test := []string{"(", "-path", "none"} // every real path begins with a dot
 	for _, name := range names {

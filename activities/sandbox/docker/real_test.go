@@ -104,7 +104,7 @@ func TestAnImageKeepsItsOwnSettingsAndFiles(t *testing.T) {
 	require.Equal(t, 1, builds)
 
 	spec := conformance.NewSpec(t)
-	require.Equal(t, image, saved(t, conformance.Start(t, engine.Backend(Container{Image: image, Adopt: true}), spec)))
+	require.Equal(t, image, saved(t, conformance.Start(t, engine.Backend(Container{Image: image, KeepImageFiles: true}), spec)))
 	box := conformance.Start(t, engine.Backend(Container{Image: image, User: "0"}), spec)
 	box.Sh("touch /etc/new")
 	image = saved(t, box)
@@ -116,7 +116,7 @@ func TestAnImageKeepsItsOwnSettingsAndFiles(t *testing.T) {
 func TestUnfitImagesAreExplained(t *testing.T) {
 	engine := connect(t)
 	_, err := build(t, engine, "RUN echo the reason; exit 3", nil)
-	require.ErrorIs(t, err, ErrUnfit)
+	require.ErrorIs(t, err, ErrUnusableImage)
 	require.ErrorContains(t, err, "\nthe reason")
 
 	noTar, err := build(t, engine, "RUN rm /bin/tar", nil)
@@ -127,11 +127,11 @@ func TestUnfitImagesAreExplained(t *testing.T) {
 		`cannot run as user "ghost"`: {Image: imageIn(t, engine, gnuVariable), User: "ghost"},
 	} {
 		_, err := engine.Backend(unfit).Start(t.Context(), conformance.NewSpec(t))
-		require.ErrorIs(t, err, ErrUnfit)
+		require.ErrorIs(t, err, ErrUnusableImage)
 		require.ErrorContains(t, err, want)
 	}
 	_, err = engine.Backend(Container{Image: fmt.Sprintf("sha256:%064d", 1)}).Start(t.Context(), conformance.NewSpec(t))
-	require.ErrorIs(t, err, ErrLost)
+	require.ErrorIs(t, err, ErrImageMissing)
 }
 
 func TestOnlyChangesOutsideTheVolumesMakeAnImage(t *testing.T) {
@@ -157,7 +157,7 @@ func TestOnlyChangesOutsideTheVolumesMakeAnImage(t *testing.T) {
 	require.NoError(t, engine.Hold(t.Context(), "nightlab-test-held", "work", second))
 	engine.Release(t.Context(), "nightlab-test-held", func(holder, _ string) bool { return holder == "draft" })
 	_, err := engine.Find(t.Context(), first)
-	require.ErrorIs(t, err, ErrLost)
+	require.ErrorIs(t, err, ErrImageMissing)
 	_, err = engine.Find(t.Context(), second)
 	require.NoError(t, err)
 }

@@ -9,11 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
+	"golang.org/x/term"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -27,8 +30,8 @@ const (
 	firstTag   = 1 << 30 // far from any limit that a person would set
 )
 
-// command is a command that has begun.
-type command struct {
+// runningCommand is a command that has begun.
+type runningCommand struct {
 	*execution
 	output io.ReadCloser
 	tag    string
@@ -42,7 +45,7 @@ func (s *Sandbox) Run(ctx context.Context, c sandbox.Command) (sandbox.Result, e
 	}
 	running, err := s.begin(ctx, c)
 	if err != nil {
-		return sandbox.Result{}, fmt.Errorf("run a command: %w", cmp.Or(ctx.Err(), s.blame(err)))
+		return sandbox.Result{}, fmt.Errorf("run a command: %w", cmp.Or(ctx.Err(), s.endedOr(err)))
 	}
 	defer running.end()
 	result, err := s.finish(ctx, running, c)
@@ -52,14 +55,14 @@ func (s *Sandbox) Run(ctx context.Context, c sandbox.Command) (sandbox.Result, e
 	return result, nil
 }
 
-// begin returns once the command bears its tag, so that a kill cannot miss it.
-func (s *Sandbox) begin(ctx context.Context, c sandbox.Command) (_ *command, err error) {
-	s.gate.RLock()
-	defer s.gate.RUnlock()
-	running := &command{tag: strconv.FormatInt(firstTag+s.commands.Add(1), 10), mark: rand.Text()}
+// begin returns once the command has its tag (see run.sh), so that a kill cannot miss it.
+func (s *Sandbox) begin(ctx context.Context, c sandbox.Command) (_ *runningCommand, err error) {
+	s.startLock.RLock()
+	defer s.startLock.RUnlock()
+	running := &runningCommand{tag: strconv.FormatInt(firstTag+s.commands.Add(1), 10), mark: rand.Text()}
 	options := s.asUser(bash(runScript, append([]string{running.tag, running.mark, strconv.Itoa(len(c.Stdin))}, c.Args...)...), c.Env)
 	if options.User = cmp.Or(c.User, options.User); c.User == tasks.ImageUser {
-		options.User = cmp.Or(s.layer.user, root)
+		options.User = cmp.Or(s.state.user, root)
 	}
 	if running.execution, err = s.engine.exec(ctx, s.control.id, options); err != nil {
 		return nil, err
@@ -85,8 +88,8 @@ func (s *Sandbox) asUser(argv, env []string) client.ExecCreateOptions {
 }
 
 // finish waits for a command, and kills it at its timeout or the end of ctx.
-func (s *Sandbox) finish(ctx context.Context, running *command, c sandbox.Command) (sandbox.Result, error) {
-	limited, cancel := c.Limit(ctx)
+func (s *Sandbox) finish(ctx context.Context, running *runningCommand, c sandbox.Command) (sandbox.Result, error) {
+	limited, cancel := c.WithTimeout(ctx)
 	defer cancel()
 	kept, ended := sandbox.NewCapture(c.MaxOutput), make(chan error, 1)
 	go func() { ended <- running.collect(kept) }()
@@ -97,7 +100,7 @@ func (s *Sandbox) finish(ctx context.Context, running *command, c sandbox.Comman
 			result.ExitCode, err = running.exitCode(ctx)
 		}
 		if err != nil || result.ExitCode != 0 {
-			err = s.blame(err) // the commands of a removed container look killed
+			err = s.endedOr(err) // the commands of a removed container look killed
 		}
 		return result, err
 	case <-limited.Done():
@@ -112,7 +115,7 @@ func (s *Sandbox) finish(ctx context.Context, running *command, c sandbox.Comman
 	}
 }
 
-func (c *command) collect(kept *sandbox.Capture) error {
+func (c *runningCommand) collect(kept *sandbox.Capture) error {
 	if err := copyUntil(kept.Add, c.output, []byte(c.mark)); err != nil {
 		return err
 	}
@@ -120,7 +123,7 @@ func (c *command) collect(kept *sandbox.Capture) error {
 	return discard(c.output)
 }
 
-func (c *command) end() {
+func (c *runningCommand) end() {
 	c.Close()
 	_ = c.output.Close() // a pipe's never fails
 }
@@ -138,8 +141,53 @@ func copyUntil(add func([]byte), r io.Reader, mark []byte) error {
 		if err != nil {
 			return err
 		}
-		sure := max(0, len(before)-len(mark)+1) // the rest may be how the mark begins
-		add(before[:sure])
-		held = copy(buffer, before[sure:])
+		safe := max(0, len(before)-len(mark)+1) // the rest may be how the mark begins
+		add(before[:safe])
+		held = copy(buffer, before[safe:])
 	}
+}
+
+// Attach runs a program in the workspace with a user's input and output.
+func (s *Sandbox) Attach(ctx context.Context, argv []string, console sandbox.Console) (exitCode int, err error) {
+	defer func() { err = errors.Join(err, s.Close()) }()
+	options := s.asUser(bash(`exec "$@"`, argv...), nil)
+	terminal, onTerminal := console.Terminal()
+	if onTerminal {
+		// Older engines take a size only once the program runs, so it waits for one.
+		const sized = `for _ in {1..100}; do [[ $(stty size 2>&1) == [1-9]* ]] && break; sleep 0.01; done; exec "$@"`
+		options = s.asUser(bash(sized, argv...), []string{"TERM=" + os.Getenv("TERM")})
+		options.TTY = true
+	}
+	running, err := s.engine.exec(ctx, s.control.id, options)
+	if err != nil {
+		return 0, s.endedOr(err)
+	}
+	defer running.Close()
+	defer context.AfterFunc(ctx, running.Close)()
+	if onTerminal {
+		err = running.showOnTerminal(ctx, terminal, console.Out)
+	} else {
+		go running.feed(console.In)
+		_, err = stdcopy.StdCopy(console.Out, console.Err, running.Reader)
+	}
+	if err == nil {
+		exitCode, err = running.exitCode(ctx)
+	}
+	return exitCode, cmp.Or(ctx.Err(), s.endedOr(err))
+}
+
+func (x *execution) showOnTerminal(ctx context.Context, terminal *os.File, out io.Writer) error {
+	resize := func() { // it fails only once the program has gone
+		if width, height, err := term.GetSize(int(terminal.Fd())); err == nil {
+			_, _ = x.api.ExecResize(ctx, x.id, client.ExecResizeOptions{Height: uint(height), Width: uint(width)})
+		}
+	}
+	restore, err := sandbox.MakeRaw(terminal, resize)
+	if err != nil {
+		return err
+	}
+	resize()
+	go x.feed(terminal)
+	_, err = io.Copy(out, x.Reader)
+	return errors.Join(err, restore())
 }

@@ -4,7 +4,7 @@
 tag=$1 mark=$2 input_size=$3
 shift 3
 
-# Linux ignores this limit but hands it to every descendant, even one that leaves
+# Linux ignores this limit but passes it to every descendant, even one that leaves
 # the session and clears its environment. So it can name the command's tree.
 ulimit -S -x "$tag" || exit
 LC_ALL=C IFS= read -rd '' script

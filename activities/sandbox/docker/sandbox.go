@@ -20,9 +20,9 @@ type Container struct {
 	User    string // NAME, UID or either with :GROUP; empty for the image's
 	Workdir string // where the workspace is; empty for the image's, else /workspace
 	Limits  Limits
-	// Adopt starts the workspace and /tmp with what the image has there. The
+	// KeepImageFiles starts the workspace and /tmp with what the image has there. The
 	// disk must be empty, and Save fills it.
-	Adopt bool
+	KeepImageFiles bool
 }
 
 // Backend makes sandboxes that are each a *Sandbox.
@@ -43,14 +43,14 @@ type Sandbox struct {
 	engine    *Engine
 	container Container // with the image's defaults filled in
 	env       []string
-	control   *tethered
-	asking    sync.Mutex   // held from a request to the first process until its answer
-	gate      sync.RWMutex // read to start a command, written throughout a pause
+	control   *attachedContainer
+	requestMu sync.Mutex   // held from a request to the first process until its answer
+	startLock sync.RWMutex // read-locked to start a command, write-locked throughout a pause
 	commands  atomic.Int64
 	listeners sync.Map // of each *listener
 
 	mirrors []*mirror // the workspace first
-	layer   layer
+	state   imageState
 
 	close func() error
 }
@@ -58,7 +58,7 @@ type Sandbox struct {
 //go:embed control.sh
 var controlScript string
 
-// ask has the first process do something, and takes any answer for an error.
+// ask sends a request to the first process. Any answer but an empty line is an error.
 func (s *Sandbox) ask(words ...string) error {
 	answer, err := s.request(words...)
 	if answer != "" {
@@ -68,16 +68,16 @@ func (s *Sandbox) ask(words ...string) error {
 }
 
 func (s *Sandbox) request(words ...string) (string, error) {
-	s.asking.Lock()
-	defer s.asking.Unlock()
+	s.requestMu.Lock()
+	defer s.requestMu.Unlock()
 	if _, err := fmt.Fprintln(s.control.link.Conn, strings.Join(words, " ")); err != nil {
 		return "", sandbox.ErrEnded
 	}
 	return s.control.line()
 }
 
-// blame gives sandbox.ErrEnded if the container is gone, since that explains any error.
-func (s *Sandbox) blame(err error) error { return cmp.Or(s.ask("ping"), err) }
+// endedOr gives sandbox.ErrEnded if the container is gone, since that explains any error.
+func (s *Sandbox) endedOr(err error) error { return cmp.Or(s.ask("ping"), err) }
 
 // ProgramDir says where commands find the folder that Spec.Programs names.
 func (*Sandbox) ProgramDir(name string) string { return path.Join(sandbox.ProgramsDir, name) }
@@ -85,8 +85,8 @@ func (*Sandbox) ProgramDir(name string) string { return path.Join(sandbox.Progra
 // WhilePaused calls f with every process stopped. It uses signals, since a
 // frozen container would not notice the death of this process.
 func (s *Sandbox) WhilePaused(f func() error) (err error) {
-	s.gate.Lock()
-	defer s.gate.Unlock()
+	s.startLock.Lock()
+	defer s.startLock.Unlock()
 	if err := s.ask("signal", "STOP"); err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (s *Sandbox) Save(ctx context.Context) (image string, err error) {
 		}
 	}
 	if err := s.commit(ctx); err != nil {
-		return "", s.blame(fmt.Errorf("store the container's files: %w", err))
+		return "", s.endedOr(fmt.Errorf("store the container's files: %w", err))
 	}
-	return s.layer.image, nil
+	return s.state.image, nil
 }

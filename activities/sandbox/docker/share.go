@@ -3,7 +3,6 @@ package docker
 import (
 	"archive/tar"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,8 +11,6 @@ import (
 	"slices"
 
 	"github.com/containerd/errdefs"
-	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
 	"github.com/nightlab-dev/nightlab/internal/digest"
@@ -21,13 +18,13 @@ import (
 
 const (
 	folderLabel = "nightlab.folder"
-	// A volume cannot be renamed or labelled once it is full, so a second, empty one says that it is.
+	// A volume cannot be renamed or labelled after it is filled, so a second, empty volume marks the copy as complete.
 	fullSuffix = "-full"
 )
 
-// share gives a volume that holds a copy of a host folder. The copy is made
+// sharedVolume gives a volume that holds a copy of a host folder. The copy is made
 // once for each version of the folder, with any image, and replaces the last.
-func (e *Engine) share(ctx context.Context, image, dir string, hidden []string) (string, error) {
+func (e *Engine) sharedVolume(ctx context.Context, image, dir string, hidden []string) (string, error) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return "", err
@@ -50,7 +47,7 @@ func (e *Engine) share(ctx context.Context, image, dir string, hidden []string) 
 			return "", err
 		}
 		name := "nightlab-" + source + "-" + version
-		if err := e.fill(ctx, image, name, source, files); err != nil {
+		if err := e.fillVolume(ctx, image, name, source, files); err != nil {
 			return "", err
 		}
 		e.volumes.Store(source, name)
@@ -79,7 +76,7 @@ func (a archive) version() (string, error) {
 	return fmt.Sprintf("%.8x", sum.Sum(nil)), err
 }
 
-func (e *Engine) fill(ctx context.Context, image, name, source string, files archive) error {
+func (e *Engine) fillVolume(ctx context.Context, image, name, source string, files archive) error {
 	earlier, err := e.api.VolumeList(ctx, client.VolumeListOptions{Filters: client.Filters{}.Add("label", folderLabel+"="+source)})
 	if err != nil {
 		return err
@@ -110,12 +107,9 @@ func (e *Engine) fill(ctx context.Context, image, name, source string, files arc
 	return err
 }
 
-// uploadToVolume goes through a container that never starts.
 func (e *Engine) uploadToVolume(ctx context.Context, image, name string, files archive) error {
 	const inside = "/nightlab-shared"
-	id, err := e.create(ctx, "nightlab-copy-"+rand.Text(),
-		container.Config{Image: image, Entrypoint: []string{"true"}},
-		container.HostConfig{NetworkMode: "none", Mounts: []mount.Mount{volume(name, inside, false)}})
+	id, err := e.createForCopying(ctx, image, volume(name, inside, false))
 	if err != nil {
 		return err
 	}

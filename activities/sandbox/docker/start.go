@@ -24,36 +24,36 @@ import (
 const (
 	defaultWorkdir = "/workspace"
 	tmpDir         = "/tmp"
-	spareHome      = "/home/sandbox" // for a user who may not write to their own
+	fallbackHome   = "/home/sandbox" // for a user who may not write to their own
 	checksDir      = "/checks"
 )
 
-// needed are the programs, beside bash, that nightlab itself runs in a container.
-var needed = []string{"cat", "chmod", "chown", "find", "head", "mkdir", "stat", "tar", "xargs"}
+// requiredPrograms are the programs, beside bash, that nightlab itself runs in a container.
+var requiredPrograms = []string{"cat", "chmod", "chown", "find", "head", "mkdir", "stat", "tar", "xargs"}
 
 func (b backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
-	s, err := b.engine.describe(ctx, b.container, spec)
+	s, err := b.engine.newSandbox(ctx, b.container, spec)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.launch(ctx, spec); err != nil {
 		return nil, err
 	}
-	// The first process's answers do not heed ctx.
+	// Requests to the first process take no context, so closing the sandbox interrupts them.
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
-	if err := s.furnish(ctx, spec); err != nil {
+	if err := s.populate(ctx, spec); err != nil {
 		return nil, errors.Join(cmp.Or(ctx.Err(), err), s.Close())
 	}
 	return s, nil
 }
 
-// describe settles all that needs no container.
-func (e *Engine) describe(ctx context.Context, c Container, spec sandbox.Spec) (*Sandbox, error) {
+// newSandbox works out the settings that need no container.
+func (e *Engine) newSandbox(ctx context.Context, c Container, spec sandbox.Spec) (*Sandbox, error) {
 	image, err := e.inspect(ctx, c.Image)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{engine: e, layer: layer{base: image.ID, image: image.ID, user: image.Config.User, entrypoint: image.Config.Entrypoint}}
+	s := &Sandbox{engine: e, state: imageState{base: image.ID, image: image.ID, user: image.Config.User, entrypoint: image.Config.Entrypoint}}
 	s.close = sync.OnceValue(s.remove)
 	c.User = cmp.Or(c.User, image.Config.User, root)
 	if c.Workdir = path.Join("/", cmp.Or(c.Workdir, image.Config.WorkingDir)); c.Workdir == "/" {
@@ -75,18 +75,18 @@ func (s *Sandbox) launch(ctx context.Context, spec sandbox.Spec) error {
 	if err != nil {
 		return err
 	}
-	s.layer.mounts = mounts
+	s.state.mounts = mounts
 	host := container.HostConfig{Mounts: mounts, NetworkMode: "none"}
 	if spec.Network {
 		host.NetworkMode = "default"
 	}
 	host.Resources, _ = s.engine.resources(s.container.Limits)
-	config := container.Config{Image: s.layer.image, Hostname: "sandbox", Entrypoint: bash(controlScript)}
-	// The disk has one sandbox at a time, so a start that is tried again replaces the first.
+	config := container.Config{Image: s.state.image, Hostname: "sandbox", Entrypoint: bash(controlScript)}
+	// The name follows from the workspace, so a retried start replaces the first container.
 	name := "nightlab-" + digest.Of([]string{s.engine.hostname, spec.Workspace.Dir})[:16]
 	s.control, err = s.engine.launch(ctx, name, config, host)
 	if err != nil && strings.Contains(err.Error(), "executable file not found") {
-		return unfit("bash")
+		return missingPrograms("bash")
 	}
 	return err
 }
@@ -96,19 +96,19 @@ func bash(script string, args ...string) []string {
 	return append([]string{"bash", "-p", "-c", script, "nightlab"}, args...)
 }
 
-// ErrUnfit is wrapped by the error for an image that cannot be had or used.
-var ErrUnfit = errors.New("the image cannot be used")
+// ErrUnusableImage is wrapped by the error for an image that cannot be had or used.
+var ErrUnusableImage = errors.New("the image cannot be used")
 
-func unfit(lacking ...string) error {
-	return fmt.Errorf("%w: it has no %s on its PATH; add a Dockerfile that installs what is missing", ErrUnfit, strings.Join(lacking, ", "))
+func missingPrograms(lacking ...string) error {
+	return fmt.Errorf("%w: it has no %s on its PATH; add a Dockerfile that installs what is missing", ErrUnusableImage, strings.Join(lacking, ", "))
 }
 
-// mounts makes volumes of the folders that no commit may hold. Unlike the
-// image's layers, a volume also lets any folder be renamed.
+// mounts puts in volumes the folders that must stay out of saved images. Unlike
+// an image's layers, a volume also lets any folder be renamed.
 func (s *Sandbox) mounts(ctx context.Context, spec sandbox.Spec) ([]mount.Mount, error) {
 	var mounts []mount.Mount
 	for _, folder := range s.mirrors {
-		mounts = append(mounts, volume("", folder.inside, s.container.Adopt))
+		mounts = append(mounts, volume("", folder.inside, s.container.KeepImageFiles))
 	}
 	if spec.Checks != "" {
 		mounts = append(mounts, volume("", checksDir, false))
@@ -121,7 +121,7 @@ func (s *Sandbox) mounts(ctx context.Context, spec sandbox.Spec) ([]mount.Mount,
 		shown[s.ProgramDir(name)] = dir
 	}
 	for _, inside := range slices.Sorted(maps.Keys(shown)) {
-		name, err := s.engine.share(ctx, s.layer.image, shown[inside], spec.HiddenInCopy())
+		name, err := s.engine.sharedVolume(ctx, s.state.image, shown[inside], spec.HiddenInCopy())
 		if err != nil {
 			return nil, fmt.Errorf("copy %s to the Docker engine: %w", shown[inside], err)
 		}
@@ -137,19 +137,19 @@ func volume(name, inside string, fromImage bool) mount.Mount {
 	return mount.Mount{Type: mount.TypeVolume, Source: name, Target: inside, VolumeOptions: &mount.VolumeOptions{NoCopy: !fromImage}}
 }
 
-// furnish checks the running container, and copies the host's folders into it.
-func (s *Sandbox) furnish(ctx context.Context, spec sandbox.Spec) error {
-	lacking, err := s.request(append([]string{"lacking"}, needed...)...)
+// populate checks the running container, and copies the host's folders into it.
+func (s *Sandbox) populate(ctx context.Context, spec sandbox.Spec) error {
+	lacking, err := s.request(append([]string{"lacking"}, requiredPrograms...)...)
 	if err != nil {
-		return fmt.Errorf("%w: its bash ends at once; is the image made for %s?", ErrUnfit, s.engine.info.Architecture)
+		return fmt.Errorf("%w: its bash ends at once; is the image made for %s?", ErrUnusableImage, s.engine.info.Architecture)
 	}
 	if lacking != "" {
-		return unfit(strings.Fields(lacking)...)
+		return missingPrograms(strings.Fields(lacking)...)
 	}
-	if s.container.Adopt {
+	if s.container.KeepImageFiles {
 		return nil
 	}
-	user, err := s.settleUser(ctx)
+	user, err := s.resolveUser(ctx)
 	if err != nil {
 		return err
 	}
@@ -172,25 +172,25 @@ func (s *Sandbox) furnish(ctx context.Context, spec sandbox.Spec) error {
 	return s.engine.upload(ctx, s.control.id, checksDir, archive{dir: spec.Checks})
 }
 
-// settleUser asks the container who its user is, since only its files can say,
-// and sees that they have a home.
-func (s *Sandbox) settleUser(ctx context.Context) (user owner, err error) {
+// resolveUser asks the container for its user's ids, which only its files define,
+// and makes sure that the user has a writable home.
+func (s *Sandbox) resolveUser(ctx context.Context) (user owner, err error) {
 	if s.container.User == root {
 		return owner{}, nil
 	}
-	var said []byte
-	var housed bool
+	var reply []byte
+	var hasHome bool
 	options := client.ExecCreateOptions{User: s.container.User, WorkingDir: "/", Cmd: bash(`echo "$UID $GROUPS"; [ -w "$HOME" ] && echo true || echo false`)}
 	_, err = s.engine.run(ctx, s.control.id, options, nil, func(output io.Reader) (err error) {
-		said, err = io.ReadAll(io.LimitReader(output, 1<<10))
+		reply, err = io.ReadAll(io.LimitReader(output, 1<<10))
 		return err
 	})
-	if _, scanErr := fmt.Sscan(string(said), &user.uid, &user.gid, &housed); err != nil || scanErr != nil {
-		return user, s.blame(errors.Join(fmt.Errorf("%w: it cannot run as user %q: %s", ErrUnfit, s.container.User, strings.TrimSpace(string(said))), err))
+	if _, scanErr := fmt.Sscan(string(reply), &user.uid, &user.gid, &hasHome); err != nil || scanErr != nil {
+		return user, s.endedOr(errors.Join(fmt.Errorf("%w: it cannot run as user %q: %s", ErrUnusableImage, s.container.User, strings.TrimSpace(string(reply))), err))
 	}
-	if housed {
+	if hasHome {
 		return user, nil
 	}
-	s.env = append(s.env, "HOME="+spareHome)
-	return user, s.ask("home", user.String(), spareHome)
+	s.env = append(s.env, "HOME="+fallbackHome)
+	return user, s.ask("home", user.String(), fallbackHome)
 }

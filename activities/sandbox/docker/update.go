@@ -17,32 +17,31 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// update turns a host folder from one listing into the next. An archive from the
-// container supplies only content: which names are written, and as what, was
-// settled beforehand, under folders that were made here.
+// update changes a host folder from one listing to the next. The container is not trusted, so its
+// archive supplies only content: the listing fixes each name and kind, and folders are made here.
 type update struct {
 	dir      *os.Root
 	skip     filetree.Skip // nil for an exact copy
-	wanted   map[string]place
+	wanted   map[string]listedPath
 	received map[string]bool
-	folders  []place // to be given their mode and time, deepest first
+	folders  []listedPath // to be given their mode and time, deepest first
 }
 
-// place is a name in a listing.
-type place struct {
+// listedPath is a path in a listing, with the folder that holds it.
+type listedPath struct {
 	name   string
 	parent *node
 }
 
-func (p place) node() *node { return p.parent.children[path.Base(p.name)] }
+func (p listedPath) node() *node { return p.parent.children[path.Base(p.name)] }
 
 func openUpdate(dir string, skip filetree.Skip) (*update, error) {
 	opened, err := os.OpenRoot(dir)
-	return &update{dir: opened, skip: skip, wanted: map[string]place{}, received: map[string]bool{}}, err
+	return &update{dir: opened, skip: skip, wanted: map[string]listedPath{}, received: map[string]bool{}}, err
 }
 
-// prepare removes what is stale, makes the folders, and notes the files to ask
-// for. It edits now so that what is skipped stays as known has it.
+// prepare removes what is stale, makes the folders, and notes the files to fetch.
+// It edits the listing now, so that skipped paths keep their entries from known.
 func (u *update) prepare(at string, known, now *node) error {
 	for base, before := range known.children {
 		after := now.children[base]
@@ -55,7 +54,7 @@ func (u *update) prepare(at string, known, now *node) error {
 		}
 	}
 	for base, after := range now.children {
-		here, before := place{path.Join(at, base), now}, known.children[base]
+		here, before := listedPath{path.Join(at, base), now}, known.children[base]
 		switch {
 		case after.kind == filetree.Folder:
 			if err := u.prepareFolder(here, before); err != nil {
@@ -71,15 +70,15 @@ func (u *update) prepare(at string, known, now *node) error {
 	return nil
 }
 
-func (u *update) skips(p place) bool {
+func (u *update) skips(p listedPath) bool {
 	return u.skip != nil && u.skip(p.name, p.node().kind == filetree.Folder)
 }
 
-func (u *update) prepareFolder(here place, before *node) (err error) {
+func (u *update) prepareFolder(here listedPath, before *node) (err error) {
 	after, wanted := here.node(), len(u.wanted)
 	touched := !after.unchanged(before)
 	if before == nil {
-		before, err = emptyFolder(), clash(u.dir.Mkdir(here.name, 0o700))
+		before, err = emptyFolder(), explainCaseClash(u.dir.Mkdir(here.name, 0o700))
 	} else if before.mode&0o700 != 0o700 {
 		touched, err = true, u.dir.Chmod(here.name, 0o700)
 	}
@@ -96,8 +95,8 @@ func (u *update) prepareFolder(here place, before *node) (err error) {
 	return err
 }
 
-// clash explains how a name that was just cleared can be taken.
-func clash(err error) error {
+// explainCaseClash explains why a name that was just removed can still exist.
+func explainCaseClash(err error) error {
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%w: two names differ only in case; keep the lab on a case-sensitive disk", err)
 	}
@@ -145,14 +144,14 @@ func (u *update) receiveArchive(archive *tar.Reader) error {
 			return err
 		}
 		if here, ok := u.wanted[path.Clean(header.Name)]; ok {
-			if err := clash(u.write(here, header, archive)); err != nil {
+			if err := explainCaseClash(u.write(here, header, archive)); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (u *update) write(here place, header *tar.Header, content io.Reader) (err error) {
+func (u *update) write(here listedPath, header *tar.Header, content io.Reader) (err error) {
 	switch entry := here.node(); {
 	case entry.kind == filetree.Link && header.Typeflag == tar.TypeSymlink:
 		err = u.dir.Symlink(header.Linkname, here.name)
@@ -183,7 +182,7 @@ func (u *update) writeFile(name string, entry *node, content io.Reader) error {
 	return u.dir.Chtimes(name, entry.modTime, entry.modTime)
 }
 
-// finish forgets the files that did not come, and locks the folders again.
+// finish forgets the files that did not arrive, and restores the folders' modes and times.
 func (u *update) finish() error {
 	for name, missing := range u.wanted {
 		if u.skip == nil {

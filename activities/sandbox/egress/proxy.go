@@ -24,7 +24,7 @@ import (
 // maxConnections keeps one sandbox from using up the harness's descriptors. More wait their turn.
 const maxConnections = 256
 
-// A client that hangs up is no news.
+// silent discards the HTTP server's messages, which are about clients that disconnect.
 var silent = log.New(io.Discard, "", 0)
 
 // Proxy serves one sandbox.
@@ -60,7 +60,7 @@ func (p *Proxy) Serve(listener net.Listener) {
 		Handler: http.HandlerFunc(p.answer), ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, ErrorLog: silent,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
-	defer hangUp(server)
+	defer closeQuietly(server)
 	_ = server.Serve(limit(listener)) // it always ends with the listener's error
 }
 
@@ -74,9 +74,9 @@ func (p *Proxy) Forward(listener net.Listener, target hostlist.Target) {
 			return
 		}
 		go func() {
-			defer hangUp(client)
-			if way, err := p.route(ctx, "https", target); err == nil {
-				if server, err := way.dial(ctx); err == nil {
+			defer closeQuietly(client)
+			if to, err := p.route(ctx, "https", target); err == nil {
+				if server, err := to.dial(ctx); err == nil {
 					relay(ctx, client, server)
 				}
 			}
@@ -85,7 +85,7 @@ func (p *Proxy) Forward(listener net.Listener, target hostlist.Target) {
 }
 
 func (p *Proxy) answer(w http.ResponseWriter, r *http.Request) {
-	scheme, port, serve := "http", uint16(80), pass
+	scheme, port, serve := "http", uint16(80), forwardRequest
 	if r.Method == http.MethodConnect {
 		scheme, port, serve = "https", 443, connect
 	} else if r.URL.Scheme != "http" {
@@ -97,13 +97,13 @@ func (p *Proxy) answer(w http.ResponseWriter, r *http.Request) {
 		p.refuse(w, fmt.Sprintf("%.80q", r.URL.Host), err.Error())
 		return
 	}
-	way, err := p.route(r.Context(), scheme, target)
+	to, err := p.route(r.Context(), scheme, target)
 	if why, ok := errors.AsType[refusal](err); ok {
 		p.refuse(w, target.String(), string(why))
 	} else if err != nil {
 		unreachable(w, r, err)
 	} else {
-		serve(w, r, way)
+		serve(w, r, to)
 	}
 }
 
@@ -114,42 +114,42 @@ func (p *Proxy) refuse(w http.ResponseWriter, host, why string) {
 	if err != nil {
 		return
 	}
-	defer hangUp(conn)
+	defer closeQuietly(conn)
 	text := Explain(host, why)
 	_, _ = fmt.Fprintf(conn, "HTTP/1.1 403 %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[1]s\n", text, len(text)+1)
 }
 
-// Explain words a refusal for whoever made the request.
+// Explain gives the text of a refusal, for whoever made the request.
 func Explain(host, why string) string { return "The sandbox refused " + host + ": " + why }
 
 func unreachable(w http.ResponseWriter, _ *http.Request, err error) {
 	http.Error(w, "nightlab's proxy could not connect: "+err.Error(), http.StatusBadGateway)
 }
 
-func connect(w http.ResponseWriter, r *http.Request, way route) {
-	server, err := way.dial(r.Context())
+func connect(w http.ResponseWriter, r *http.Request, to route) {
+	server, err := to.dial(r.Context())
 	if err != nil {
 		unreachable(w, r, err)
 		return
 	}
-	defer hangUp(server)
+	defer closeQuietly(server)
 	client, buffers, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
-	defer hangUp(client)
+	defer closeQuietly(client)
 	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err == nil {
-		relay(r.Context(), readAhead{Conn: client, buffered: buffers.Reader}, server)
+		relay(r.Context(), bufferedConn{Conn: client, buffered: buffers.Reader}, server)
 	}
 }
 
-// pass makes one plain request. A redirect goes back to the client, whose next request is checked like any other.
-func pass(w http.ResponseWriter, r *http.Request, way route) {
+// forwardRequest makes one plain request. A redirect goes back to the client, whose next request is checked like any other.
+func forwardRequest(w http.ResponseWriter, r *http.Request, to route) {
 	transport := &http.Transport{DisableKeepAlives: true, DisableCompression: true}
-	if way.upstream != nil {
-		transport.Proxy = http.ProxyURL(way.upstream)
+	if to.upstream != nil {
+		transport.Proxy = http.ProxyURL(to.upstream)
 	} else {
-		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return way.dial(ctx) }
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return to.dial(ctx) }
 	}
 	keepQuery := func(request *httputil.ProxyRequest) { request.Out.URL.RawQuery = request.In.URL.RawQuery }
 	(&httputil.ReverseProxy{Rewrite: keepQuery, Transport: transport, ErrorHandler: unreachable, ErrorLog: silent}).ServeHTTP(w, r)

@@ -59,7 +59,7 @@ func newRig(allow ...string) rig {
 func (r rig) serve(t *testing.T) *url.URL {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	t.Cleanup(func() { hangUp(listener) })
+	t.Cleanup(func() { closeQuietly(listener) })
 	go r.Serve(listener)
 	return &url.URL{Scheme: "http", Host: listener.Addr().String()}
 }

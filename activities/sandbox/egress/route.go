@@ -124,12 +124,12 @@ func (r route) tunnel(ctx context.Context) (conn net.Conn, err error) {
 		err = errors.New("only http and https proxies can be chained")
 	}
 	if err == nil {
-		defer context.AfterFunc(ctx, func() { hangUp(conn) })()
+		defer context.AfterFunc(ctx, func() { closeQuietly(conn) })()
 		var replies *bufio.Reader
 		if replies, err = r.askToConnect(conn); err == nil {
-			return readAhead{Conn: conn, buffered: replies}, nil
+			return bufferedConn{Conn: conn, buffered: replies}, nil
 		}
-		hangUp(conn)
+		closeQuietly(conn)
 	}
 	return nil, fmt.Errorf("the host's own proxy: %w", err)
 }

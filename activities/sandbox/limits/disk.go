@@ -12,12 +12,11 @@ import (
 var ErrDiskTooFull = errors.New("the disk that holds the lab is nearly full")
 
 const (
-	plentyOfBytes = 2 << 30
-	plentyOfFiles = 200_000
+	ampleBytes = 2 << 30
+	ampleFiles = 200_000
 
-	// Space that others free can hide a sandbox's growth, so files are also counted
-	// by the clock: once early on, and then, while the sandbox is at work, after a wait
-	// of about a thousand times what the count takes.
+	// Space that others free can hide a sandbox's growth, so files are also counted on a timer:
+	// once early on, and then, while the sandbox is active, after about 1,000 times as long as a count takes.
 	firstCount  = 2 * time.Second
 	waitPerFile = 2 * time.Millisecond
 )
@@ -42,11 +41,11 @@ func newDiskWatch(limits Limits, dirs []string) (*diskWatch, error) {
 	}
 	d := &diskWatch{
 		dirs: dirs, began: time.Now(), nextCount: time.Now().Add(firstCount),
-		bytes:    newQuota(limits.Disk, plentyOfBytes, bytes),
-		files:    newQuota(limits.Files, plentyOfFiles, files),
+		bytes:    newQuota(limits.Disk, ampleBytes, bytes),
+		files:    newQuota(limits.Files, ampleFiles, files),
 		fileSize: ceiling{limit: limits.FileSize},
 	}
-	d.planFor(totals{})
+	d.scheduleCount(fileUsage{})
 	return d, nil
 }
 
@@ -65,50 +64,50 @@ func spaceOf(dir string) (bytes, files space, err error) {
 	return known(disk.Blocks*block, disk.Bavail*block), known(disk.Files, disk.Ffree), nil
 }
 
-// wait is how long the sandbox needs to reach a limit, at the least.
+// wait is the shortest time in which the sandbox could reach a limit.
 func (d *diskWatch) wait() time.Duration {
-	return min(timeToUse(d.bytes.left, bytesPerSecond), timeToUse(d.files.left, filesPerSecond))
+	return min(timeToUse(d.bytes.untilRecount, bytesPerSecond), timeToUse(d.files.untilRecount, filesPerSecond))
 }
 
-func (d *diskWatch) check(box Sandbox) (*finding, error) {
+func (d *diskWatch) check(box Watched) (*violation, error) {
 	bytes, files, err := spaceOf(d.dirs[0])
 	if err != nil {
 		return nil, err
 	}
 	d.bytes.observe(bytes.free)
 	d.files.observe(files.free)
-	if due := d.stale && time.Now().After(d.nextCount); !due && d.bytes.left >= 0 && d.files.left >= 0 {
+	if due := d.stale && time.Now().After(d.nextCount); !due && d.bytes.untilRecount >= 0 && d.files.untilRecount >= 0 {
 		return nil, nil
 	}
 	held, err := d.count(box)
 	if err != nil {
 		return nil, err
 	}
-	return d.judge(held), nil
+	return d.evaluate(held), nil
 }
 
-func (d *diskWatch) count(box Sandbox) (totals, error) {
+func (d *diskWatch) count(box Watched) (fileUsage, error) {
 	processes, err := listProcesses(box.Root)
 	if err != nil {
-		return totals{}, err
+		return fileUsage{}, err
 	}
 	held, inherited := countFiles(d.dirs, d.began)
 	open := openFilesOf(processes)
 	held.bytes += open.deletedBytes
 	if !d.counted {
 		d.counted = true
-		d.bytes.inherit(inherited.bytes)
-		d.files.inherit(inherited.files)
-		d.fileSize.excuse(inherited.largest)
+		d.bytes.setInitial(inherited.bytes)
+		d.files.setInitial(inherited.files)
+		d.fileSize.tolerate(inherited.largest)
 	}
 	d.stale, d.nextCount = false, time.Now().Add(max(time.Duration(held.files+open.count)*waitPerFile, longestWait))
 	return held, nil
 }
 
-func (d *diskWatch) judge(held totals) *finding {
-	byBytes, byFiles, tooLarge := d.bytes.judge(held.bytes), d.files.judge(held.files), d.fileSize.passedBy(held.largest)
-	d.planFor(held)
-	found := &finding{amount: held.bytes - d.bytes.inherited, portion: process.written}
+func (d *diskWatch) evaluate(held fileUsage) *violation {
+	byBytes, byFiles, tooLarge := d.bytes.evaluate(held.bytes), d.files.evaluate(held.files), d.fileSize.exceededBy(held.largest)
+	d.scheduleCount(held)
+	found := &violation{amount: held.bytes - d.bytes.initial, portion: process.written}
 	switch {
 	case tooLarge:
 		found.Breach = Breach{"the file size limit of " + size(d.fileSize.limit), "Remove the large file, and write less to it."}
@@ -137,20 +136,20 @@ func describe(q *quota, amount func(int64) string) string {
 	return amount(q.limit)
 }
 
-// accept excuses what a stopped command has left.
-func (d *diskWatch) accept(box Sandbox) error {
+// afterStop tolerates the files that a stopped command left behind.
+func (d *diskWatch) afterStop(box Watched) error {
 	held, err := d.count(box)
 	if err != nil {
 		return err
 	}
-	d.bytes.accept(held.bytes)
-	d.files.accept(held.files)
-	d.fileSize.excuse(held.largest)
-	d.planFor(held)
+	d.bytes.afterStop(held.bytes)
+	d.files.afterStop(held.files)
+	d.fileSize.tolerate(held.largest)
+	d.scheduleCount(held)
 	return nil
 }
 
-// planFor brings the next count forward if one file could reach its limit before that.
-func (d *diskWatch) planFor(held totals) {
-	d.bytes.left = min(d.bytes.left, d.fileSize.room(held.largest))
+// scheduleCount brings the next count forward if one file could reach its limit before that.
+func (d *diskWatch) scheduleCount(held fileUsage) {
+	d.bytes.untilRecount = min(d.bytes.untilRecount, d.fileSize.headroom(held.largest))
 }

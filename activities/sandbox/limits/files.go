@@ -10,10 +10,10 @@ import (
 // maxDepth bounds the folders that a count holds open.
 const maxDepth = 512
 
-// totals are what files take of a disk. A sparse file counts for what is written of it.
-type totals struct{ bytes, files, largest int64 }
+// fileUsage are what files take of a disk. A sparse file counts for what is written of it.
+type fileUsage struct{ bytes, files, largest int64 }
 
-func (t *totals) add(bytes int64) {
+func (t *fileUsage) add(bytes int64) {
 	t.bytes += bytes
 	t.files++
 	t.largest = max(t.largest, bytes)
@@ -22,13 +22,13 @@ func (t *totals) add(bytes int64) {
 // counter adds up folders that commands are changing, so it passes over whatever it cannot read.
 type counter struct {
 	since     time.Time
-	all       totals
-	unchanged totals
+	all       fileUsage
+	unchanged fileUsage
 	linked    map[uint64]bool // the inodes seen that have several names
 }
 
 // countFiles measures all that is in dirs, and the part that has not changed since a moment.
-func countFiles(dirs []string, since time.Time) (all, unchanged totals) {
+func countFiles(dirs []string, since time.Time) (all, unchanged fileUsage) {
 	c := counter{since: since, linked: map[uint64]bool{}}
 	for _, dir := range dirs {
 		c.addFolder(unix.AT_FDCWD, dir, 0)

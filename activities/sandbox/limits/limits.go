@@ -46,12 +46,12 @@ type Breach struct {
 	Advice string // what the agent can do about it
 }
 
-// finding is a reason to stop a command.
-type finding struct {
+// violation is a reason to stop a command.
+type violation struct {
 	Breach
 	hostErr error // set in place of Breach if the host is short of room, which is not the agent's fault
 
-	// The command to stop is one whose processes account for much of amount.
+	// The command to stop is the one whose processes use the largest portion of amount.
 	amount  int64
 	portion func(process) int64 // nil if processes cannot be told apart
 }

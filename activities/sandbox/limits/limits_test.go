@@ -26,7 +26,7 @@ func TestWhichCommandIsStopped(t *testing.T) {
 }
 
 func TestKernelVersionsCompare(t *testing.T) {
-	for v, want := range map[version]bool{{}: false, {5, 15}: false, {6, 13}: false, {6, 14}: true, {7, 0}: true} {
+	for v, want := range map[kernelVersion]bool{{}: false, {5, 15}: false, {6, 13}: false, {6, 14}: true, {7, 0}: true} {
 		require.Equal(t, want, v.atLeast(6, 14), v)
 	}
 }

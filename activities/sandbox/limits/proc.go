@@ -37,9 +37,9 @@ func namesIn(dir string) ([]string, error) {
 	return names, errors.Join(err, folder.Close())
 }
 
-func (p process) read(name string) report {
+func (p process) read(name string) procFile {
 	text, _ := os.ReadFile(string(p) + "/" + name)
-	return report(text)
+	return procFile(text)
 }
 
 // command is the ID of the command that the process descends from.
@@ -59,16 +59,16 @@ func activityOf(processes []process) string {
 	return activity.String()
 }
 
-// footprint is what a process holds.
-type footprint struct {
+// processUsage is what a process holds.
+type processUsage struct {
 	threads         int64
 	private, shared int64 // bytes of memory, without mapped files of a disk
 }
 
 // estimate is quick, but counts in full the memory that a process shares with its parent.
-func (p process) estimate() footprint {
+func (p process) estimate() processUsage {
 	status := p.read("status")
-	return footprint{
+	return processUsage{
 		threads: status.number("Threads:"),
 		private: status.bytes("RssAnon:") + status.bytes("VmSwap:"),
 		shared:  status.bytes("RssShmem:"),
@@ -76,13 +76,13 @@ func (p process) estimate() footprint {
 }
 
 // measureMemory is slow, and splits each page between the processes that have it.
-func (p process) measureMemory() footprint {
+func (p process) measureMemory() processUsage {
 	text, err := os.ReadFile(string(p) + "/smaps_rollup")
 	if errors.Is(err, fs.ErrPermission) {
 		return p.estimate()
 	}
-	pages := report(text)
-	return footprint{private: pages.bytes("Pss_Anon:") + pages.bytes("SwapPss:"), shared: pages.bytes("Pss_Shmem:")}
+	pages := procFile(text)
+	return processUsage{private: pages.bytes("Pss_Anon:") + pages.bytes("SwapPss:"), shared: pages.bytes("Pss_Shmem:")}
 }
 
 // openFiles is what processes hold open.
@@ -105,7 +105,7 @@ func openFilesOf(processes []process) (open openFiles) {
 			}
 			file := identity{uint64(stat.Dev), stat.Ino}
 			switch {
-			case seen[file], strings.HasPrefix(target, sharedFolder+"/"): // that folder is measured whole
+			case seen[file], strings.HasPrefix(target, shmDir+"/"): // that folder is measured whole
 			case strings.HasPrefix(target, "/memfd:"):
 				open.memoryBytes += allocated(&stat)
 			default:
@@ -126,11 +126,11 @@ func (p process) descriptors() []string {
 	return links
 }
 
-// report is a file of /proc with a label and a number on each line.
-type report string
+// procFile is a file of /proc with a label and a number on each line.
+type procFile string
 
 // number is 0 if the label is absent, or is not followed by a number.
-func (r report) number(label string) int64 {
+func (r procFile) number(label string) int64 {
 	for line := range strings.Lines(string(r)) {
 		if rest, found := strings.CutPrefix(line, label); found {
 			for field := range strings.FieldsSeq(rest) {
@@ -143,4 +143,4 @@ func (r report) number(label string) int64 {
 }
 
 // bytes reads a number that is given in kB.
-func (r report) bytes(label string) int64 { return r.number(label) << 10 }
+func (r procFile) bytes(label string) int64 { return r.number(label) << 10 }

@@ -2,38 +2,38 @@ package limits
 
 import "time"
 
-// sharedFolder is where a sandbox's files lie in memory.
-const sharedFolder = "/dev/shm"
+// shmDir is where a sandbox's files lie in memory.
+const shmDir = "/dev/shm"
 
-// lookSpacing keeps the looks at a busy sandbox to a fiftieth of the time.
-const lookSpacing = 50
+// pollSpacing limits polling a busy sandbox to a fiftieth of the time.
+const pollSpacing = 50
 
 // processWatch follows what a sandbox's processes hold: threads, open files and memory.
 type processWatch struct {
 	maxThreads, maxOpen int64
 	memory              ceiling
-	nextLook            time.Time
+	nextPoll            time.Time
 
-	// What the last look found.
+	// What the last poll found.
 	wait     time.Duration // until the next is needed
 	activity string
 	empty    bool // there was no process
-	quiet    bool // none had done anything since the look before
+	quiet    bool // no process had done anything since the previous poll
 }
 
 func newProcessWatch(limits Limits) *processWatch {
 	return &processWatch{maxThreads: limits.Processes, maxOpen: thisHost().openFiles / hostShares, memory: ceiling{limit: limits.Memory}}
 }
 
-// expect plans the first look at a sandbox that had no processes.
-func (w *processWatch) expect() {
-	w.wait = timeToUse(w.memory.room(w.memory.excused), bytesPerSecond)
-	w.nextLook = time.Now().Add(w.wait)
+// scheduleFirstPoll is for a sandbox that had no processes until now.
+func (w *processWatch) scheduleFirstPoll() {
+	w.wait = timeToUse(w.memory.headroom(w.memory.tolerated), bytesPerSecond)
+	w.nextPoll = time.Now().Add(w.wait)
 }
 
-func (w *processWatch) check(box Sandbox) (*finding, error) {
+func (w *processWatch) check(box Watched) (*violation, error) {
 	began := time.Now()
-	w.nextLook = began.Add(w.wait)
+	w.nextPoll = began.Add(w.wait)
 	processes, err := listProcesses(box.Root)
 	if err != nil {
 		return nil, err
@@ -45,54 +45,54 @@ func (w *processWatch) check(box Sandbox) (*finding, error) {
 	}
 	held := sum(processes, process.estimate)
 	if held.threads > w.maxThreads {
-		return &finding{
+		return &violation{
 			Breach: Breach{"the limit of " + count(w.maxThreads) + " processes and threads", "Run fewer at once."},
 			amount: held.threads, portion: func(p process) int64 { return p.estimate().threads },
 		}, nil
 	}
 	open := openFilesOf(processes)
 	if open.count > w.maxOpen {
-		return &finding{
+		return &violation{
 			Breach: Breach{"the limit of " + count(w.maxOpen) + " open files", "Close files once they are used."},
 			amount: open.count, portion: func(p process) int64 { return int64(len(p.descriptors())) },
 		}, nil
 	}
 	memory, err := memoryOf(box, held, open)
-	if err == nil && memory > w.memory.top() {
+	if err == nil && memory > w.memory.currentLimit() {
 		memory, err = memoryOf(box, sum(processes, process.measureMemory), open)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if w.memory.passedBy(memory) {
-		return &finding{
+	if w.memory.exceededBy(memory) {
+		return &violation{
 			Breach: Breach{"the memory limit of " + size(w.memory.limit), "Use less memory at once. Files in /dev/shm and shared memory segments count until they are removed."},
 			amount: memory, portion: func(p process) int64 { held := p.estimate(); return held.private + held.shared },
 		}, nil
 	}
-	w.wait = max(timeToUse(w.memory.room(memory), bytesPerSecond), min(lookSpacing*time.Since(began), longestWait))
-	w.nextLook = time.Now().Add(w.wait)
+	w.wait = max(timeToUse(w.memory.headroom(memory), bytesPerSecond), min(pollSpacing*time.Since(began), longestWait))
+	w.nextPoll = time.Now().Add(w.wait)
 	return nil, nil
 }
 
-// accept excuses the memory that stopping processes cannot free.
-func (w *processWatch) accept(box Sandbox) error {
-	lasting, err := memoryOf(box, footprint{}, openFiles{})
-	w.memory.excuse(lasting)
-	w.activity, w.nextLook = "", time.Now() // another command may be over the limit too
+// afterStop tolerates the memory that stopping processes cannot free, such as files in /dev/shm.
+func (w *processWatch) afterStop(box Watched) error {
+	lasting, err := memoryOf(box, processUsage{}, openFiles{})
+	w.memory.tolerate(lasting)
+	w.activity, w.nextPoll = "", time.Now() // another command may be over the limit too
 	return err
 }
 
-func sum(processes []process, measure func(process) footprint) (total footprint) {
+func sum(processes []process, measure func(process) processUsage) (total processUsage) {
 	for _, p := range processes {
 		one := measure(p)
-		total = footprint{total.threads + one.threads, total.private + one.private, total.shared + one.shared}
+		total = processUsage{total.threads + one.threads, total.private + one.private, total.shared + one.shared}
 	}
 	return total
 }
 
-func memoryOf(box Sandbox, held footprint, open openFiles) (int64, error) {
-	folder, _, err := spaceOf(box.Root + sharedFolder)
+func memoryOf(box Watched, held processUsage, open openFiles) (int64, error) {
+	folder, _, err := spaceOf(box.Root + shmDir)
 	if err != nil {
 		return 0, err
 	}

@@ -12,7 +12,7 @@ func TestWhoseFaultAFullDiskIs(t *testing.T) {
 		disk              space
 		inherited         int64
 		written, byOthers int64
-		want              verdict
+		want              quotaStatus
 	}{
 		"within the limit":                       {disk: space{500_000, 400_000}, written: 16_000, want: within},
 		"past the limit":                         {disk: space{500_000, 400_000}, written: 16_001, want: overLimit},
@@ -33,23 +33,23 @@ func TestWhoseFaultAFullDiskIs(t *testing.T) {
 			q := newQuota(configured, plenty, c.disk)
 			q.observe(c.disk.free - c.written - c.byOthers)
 			if c.want != within && c.inherited == 0 {
-				require.Negative(t, q.left, "the disk's loss must bring on a count")
+				require.Negative(t, q.untilRecount, "the disk's loss must bring on a count")
 			}
-			q.inherit(c.inherited)
-			require.Equal(t, c.want, q.judge(c.inherited+c.written))
+			q.setInitial(c.inherited)
+			require.Equal(t, c.want, q.evaluate(c.inherited+c.written))
 		})
 	}
 }
 
 func TestASandboxThatKeepsGrowingCannotFillTheDisk(t *testing.T) {
 	q := newQuota(16_000, 2_000, space{300, 280})
-	var verdicts []verdict
+	var verdicts []quotaStatus
 	for _, held := range []int64{80, 110, 150} {
 		q.observe(280 - held)
-		verdicts = append(verdicts, q.judge(held))
-		q.accept(held)
+		verdicts = append(verdicts, q.evaluate(held))
+		q.afterStop(held)
 	}
-	require.Equal(t, []verdict{overLimit, overLimit, diskTooFull}, verdicts)
+	require.Equal(t, []quotaStatus{overLimit, overLimit, diskTooFull}, verdicts)
 }
 
 func TestSpaceThatOthersFreeDoesNotPutOffACount(t *testing.T) {
@@ -57,15 +57,15 @@ func TestSpaceThatOthersFreeDoesNotPutOffACount(t *testing.T) {
 	for _, free := range []int64{8_940, 9_500, 9_460} {
 		q.observe(free)
 	}
-	require.Zero(t, q.left)
+	require.Zero(t, q.untilRecount)
 }
 
 func TestACeilingFollowsACleanUpDown(t *testing.T) {
 	c := ceiling{limit: 3200}
-	c.excuse(5000)
+	c.tolerate(5000)
 	var passed []int64
 	for _, held := range []int64{5000, 5100, 5101, 4000, 4100, 4101, 3000, 3200, 3201} {
-		if c.passedBy(held) {
+		if c.exceededBy(held) {
 			passed = append(passed, held)
 		}
 	}

@@ -13,7 +13,7 @@ func (l Limits) Restrict(pid int) error {
 	}
 	share := func(limit uint64) uint64 { return limit / hostShares }
 	for resource, lower := range map[int]func(uint64) uint64{
-		unix.RLIMIT_NPROC:      func(limit uint64) uint64 { return min(limit, uint64(l.processBackstop())) },
+		unix.RLIMIT_NPROC:      func(limit uint64) uint64 { return min(limit, uint64(l.hardProcessLimit())) },
 		unix.RLIMIT_SIGPENDING: share,
 		unix.RLIMIT_MSGQUEUE:   share,
 	} {

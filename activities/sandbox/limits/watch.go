@@ -9,15 +9,15 @@ import (
 	"time"
 )
 
-// Sandbox is what a Watch needs of the sandbox that it watches.
-type Sandbox struct {
+// Watched is what a Watch needs of the sandbox that it watches.
+type Watched struct {
 	Root         string   // its root folder, as the host reaches it
 	Dirs         []string // the host folders that it writes to
 	Kill         func(command int) error
 	SegmentBytes func() (int64, error) // the memory in its System V shared memory segments
 }
 
-// The wait before the next look is the time that the nearest limit takes to reach at these rates.
+// The wait until the next poll is the time needed to reach the nearest limit at these rates.
 const (
 	bytesPerSecond = 4 << 30
 	filesPerSecond = 500_000
@@ -32,22 +32,22 @@ func timeToUse(room, perSecond int64) time.Duration {
 }
 
 // Watch enforces the limits of one sandbox. It does nothing while the sandbox has
-// no processes. Commands have IDs that rise. It is safe for concurrent use.
+// no processes. Later commands have higher IDs. It is safe for concurrent use.
 type Watch struct {
-	box Sandbox
+	box Watched
 
-	mu        sync.Mutex
-	disk      *diskWatch
-	processes *processWatch
-	running   map[int]*Breach // by command; nil unless it was stopped
-	untold    []Breach        // why commands were stopped after they had returned
-	err       error           // for the next command that ends
-	timer     *time.Timer     // nil while the sandbox has no processes
-	closed    bool
+	mu         sync.Mutex
+	disk       *diskWatch
+	processes  *processWatch
+	running    map[int]*Breach // by command; nil unless it was stopped
+	unreported []Breach        // why commands were stopped after they had returned
+	err        error           // for the next command that ends
+	timer      *time.Timer     // nil while the sandbox has no processes
+	closed     bool
 }
 
 // NewWatch begins to watch a sandbox that has run no command yet.
-func NewWatch(box Sandbox, limits Limits) (*Watch, error) {
+func NewWatch(box Watched, limits Limits) (*Watch, error) {
 	disk, err := newDiskWatch(limits, box.Dirs)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (w *Watch) Begin(command int) {
 	defer w.mu.Unlock()
 	w.running[command] = nil
 	if w.timer == nil {
-		w.processes.expect()
+		w.processes.scheduleFirstPoll()
 		w.schedule()
 	}
 }
@@ -72,30 +72,30 @@ func (w *Watch) End(command int) (*Breach, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.disk.stale = true
-	w.enforce(w.disk) // a command can write much between two looks
+	w.enforce(w.disk) // a command can write a lot between two polls
 	breach, err := w.running[command], w.err
 	delete(w.running, command)
 	w.err = nil
 	return breach, err
 }
 
-// Untold gives, once, the limits for which background processes were stopped.
-func (w *Watch) Untold() []Breach {
+// Unreported gives the limits for which background processes were stopped since the last call.
+func (w *Watch) Unreported() []Breach {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	untold := w.untold
-	w.untold = nil
+	untold := w.unreported
+	w.unreported = nil
 	return untold
 }
 
-// MakeRoom looks at the processes at once, and reports whether it stopped any.
-func (w *Watch) MakeRoom() bool {
+// CheckProcesses enforces the limits on processes without waiting for the next poll, and reports whether it stopped any.
+func (w *Watch) CheckProcesses() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.enforce(w.processes)
 }
 
-// Close returns once no look is under way.
+// Close returns once no poll is under way.
 func (w *Watch) Close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -106,14 +106,14 @@ func (w *Watch) Close() {
 }
 
 func (w *Watch) schedule() {
-	w.timer = time.AfterFunc(max(min(w.disk.wait(), time.Until(w.processes.nextLook)), shortestWait), w.look)
+	w.timer = time.AfterFunc(max(min(w.disk.wait(), time.Until(w.processes.nextPoll)), shortestWait), w.poll)
 }
 
-func (w *Watch) look() {
+func (w *Watch) poll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	idle := false
-	if !time.Now().Before(w.processes.nextLook) {
+	if !time.Now().Before(w.processes.nextPoll) {
 		w.enforce(w.processes)
 		idle = w.processes.empty && len(w.running) == 0
 		w.disk.stale = w.disk.stale || !w.processes.quiet
@@ -127,18 +127,18 @@ func (w *Watch) look() {
 
 // resource is a diskWatch or a processWatch.
 type resource interface {
-	check(Sandbox) (*finding, error)
-	accept(Sandbox) error
+	check(Watched) (*violation, error)
+	afterStop(Watched) error
 }
 
-// enforce reports whether it stopped a command.
+// enforce stops a command if the resource is over its limit, and reports whether it did.
 func (w *Watch) enforce(r resource) bool {
 	if w.closed {
 		return false
 	}
 	found, err := r.check(w.box)
 	if found != nil {
-		err = errors.Join(w.stop(found), r.accept(w.box))
+		err = errors.Join(w.stop(found), r.afterStop(w.box))
 	}
 	if err != nil && w.err == nil {
 		w.err = fmt.Errorf("watch the sandbox's limits: %w", err)
@@ -146,7 +146,7 @@ func (w *Watch) enforce(r resource) bool {
 	return found != nil
 }
 
-func (w *Watch) stop(found *finding) error {
+func (w *Watch) stop(found *violation) error {
 	processes, err := listProcesses(w.box.Root)
 	if err != nil {
 		return err
@@ -168,8 +168,8 @@ func (w *Watch) stop(found *finding) error {
 		w.err = found.hostErr
 	case running:
 		w.running[command] = &found.Breach
-	case !slices.Contains(w.untold, found.Breach):
-		w.untold = append(w.untold, found.Breach)
+	case !slices.Contains(w.unreported, found.Breach):
+		w.unreported = append(w.unreported, found.Breach)
 	}
 	return w.box.Kill(command)
 }

@@ -22,7 +22,7 @@ func WholeDiff(store *filetree.Store, origin Origin, before, after filetree.ID) 
 		if err != nil || strings.HasPrefix(file.Patch, "diff ") || max(change.Before.Size, change.After.Size) > maxBinaryPatch {
 			return file, err
 		}
-		from, to := version{Entry: change.Before}, version{Entry: change.After}
+		from, to := fileVersion{Entry: change.Before}, fileVersion{Entry: change.After}
 		if err := errors.Join(from.load(store, maxBinaryPatch), to.load(store, maxBinaryPatch)); err != nil {
 			return file, err
 		}
@@ -32,11 +32,11 @@ func WholeDiff(store *filetree.Store, origin Origin, before, after filetree.ID) 
 	})
 }
 
-func (f *FileChange) addBinary(before, after version) error {
+func (f *FileChange) addBinary(before, after fileVersion) error {
 	var packed bytes.Buffer
-	packer := zlib.NewWriter(&packed)
-	_, err := packer.Write(after.text)
-	if err = errors.Join(err, packer.Close()); err != nil {
+	writer := zlib.NewWriter(&packed)
+	_, err := writer.Write(after.text)
+	if err = errors.Join(err, writer.Close()); err != nil {
 		return err
 	}
 	var patch strings.Builder
@@ -48,7 +48,7 @@ func (f *FileChange) addBinary(before, after version) error {
 	return nil
 }
 
-func (v version) blobID() (id [sha1.Size]byte) {
+func (v fileVersion) blobID() (id [sha1.Size]byte) {
 	if v.Kind == 0 {
 		return id
 	}

@@ -32,7 +32,7 @@ type FileChange struct {
 	Path   string
 	Status Status
 	// Patch is in git's format. For a huge file, or one that is not UTF-8 text,
-	// it is one line with the content's hash, which git apply passes over.
+	// it is one line with the content's hash, which git apply skips.
 	Patch string
 }
 
@@ -73,8 +73,8 @@ func diff(store *filetree.Store, origin Origin, before, after filetree.ID, descr
 	return files, nil
 }
 
-// version is one side of a change.
-type version struct {
+// fileVersion is one side of a change.
+type fileVersion struct {
 	filetree.Entry
 	text []byte
 }
@@ -86,8 +86,8 @@ func describe(store *filetree.Store, change filetree.Change, maxSize int64) (fil
 	} else if change.After.Kind == 0 {
 		file.Status = Deleted
 	}
-	before, after := version{Entry: change.Before}, version{Entry: change.After}
-	for _, v := range []*version{&before, &after} {
+	before, after := fileVersion{Entry: change.Before}, fileVersion{Entry: change.After}
+	for _, v := range []*fileVersion{&before, &after} {
 		if err := v.load(store, maxSize); err != nil {
 			return file, err
 		}
@@ -100,7 +100,7 @@ func describe(store *filetree.Store, change filetree.Change, maxSize int64) (fil
 	return file, err
 }
 
-func (v *version) load(store *filetree.Store, maxSize int64) (err error) {
+func (v *fileVersion) load(store *filetree.Store, maxSize int64) (err error) {
 	if v.Kind == filetree.Link {
 		v.text = []byte(v.Ref)
 	} else if v.Kind == filetree.File && v.Size <= maxSize {
@@ -109,17 +109,17 @@ func (v *version) load(store *filetree.Store, maxSize int64) (err error) {
 	return err
 }
 
-func (f *FileChange) addPatches(before, after version, add func(*FileChange, version, version) error) error {
+func (f *FileChange) addPatches(before, after fileVersion, add func(*FileChange, fileVersion, fileVersion) error) error {
 	if f.Status == Modified && before.Kind != after.Kind { // git has no patch from a file to a link
-		if err := add(f, before, version{}); err != nil {
+		if err := add(f, before, fileVersion{}); err != nil {
 			return err
 		}
-		before = version{}
+		before = fileVersion{}
 	}
 	return add(f, before, after)
 }
 
-func (f *FileChange) header(before, after version) string {
+func (f *FileChange) header(before, after fileVersion) string {
 	header := "diff --git " + quote("a/"+f.Path) + " " + quote("b/"+f.Path) + "\n"
 	switch {
 	case before.Kind == 0:
@@ -132,7 +132,7 @@ func (f *FileChange) header(before, after version) string {
 	return header
 }
 
-func (f *FileChange) addPatch(before, after version) error {
+func (f *FileChange) addPatch(before, after fileVersion) error {
 	from, to := quote("a/"+f.Path), quote("b/"+f.Path)
 	f.Patch += f.header(before, after)
 	if strings.Contains(f.Path, " ") { // a tab marks where such a name ends
@@ -152,7 +152,7 @@ func (f *FileChange) addPatch(before, after version) error {
 	return nil
 }
 
-func (v version) mode() string {
+func (v fileVersion) mode() string {
 	switch {
 	case v.Kind == filetree.Link:
 		return "120000"
@@ -162,7 +162,7 @@ func (v version) mode() string {
 	return "100644"
 }
 
-func (v version) summary() string {
+func (v fileVersion) summary() string {
 	switch v.Kind {
 	case filetree.File:
 		hash := "sha256"

@@ -7,7 +7,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// defaultIgnore names logs and caches, which are no edits in any project.
+// defaultIgnore names logs and caches, which never count as edits.
 const defaultIgnore = `
 /log/
 /tmp/

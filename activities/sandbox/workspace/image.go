@@ -17,17 +17,17 @@ func ImageOf(store *filetree.Store, snapshot filetree.ID) (string, error) {
 	return filetree.Find(entries, imageName).Ref, err
 }
 
-// Blank returns the snapshot of a container on image, with no files of its own.
-func Blank(store *filetree.Store, image string) (filetree.ID, error) {
+// EmptySnapshot returns the snapshot of a container on image, with no files of its own.
+func EmptySnapshot(store *filetree.Store, image string) (filetree.ID, error) {
 	return snapshot(store, nil, image)
 }
 
-// LayOver returns the snapshot below with the files of above laid over it.
-func LayOver(store *filetree.Store, below, above filetree.ID) (filetree.ID, error) {
-	return store.Write(func(batch *filetree.Batch) (filetree.ID, error) { return layOver(store, batch, below, above) })
+// Merge returns the snapshot below with the files of above laid over it.
+func Merge(store *filetree.Store, below, above filetree.ID) (filetree.ID, error) {
+	return store.Write(func(batch *filetree.Batch) (filetree.ID, error) { return mergeFolders(store, batch, below, above) })
 }
 
-func layOver(store *filetree.Store, batch *filetree.Batch, below, above filetree.ID) (filetree.ID, error) {
+func mergeFolders(store *filetree.Store, batch *filetree.Batch, below, above filetree.ID) (filetree.ID, error) {
 	under, err := store.List(below)
 	if err != nil {
 		return "", err
@@ -40,7 +40,7 @@ func layOver(store *filetree.Store, batch *filetree.Batch, below, above filetree
 	for _, e := range over {
 		// Two repositories mixed would be neither, and would keep the image's history.
 		if covered := filetree.Find(under, e.Name).ID(); covered != "" && e.Kind == filetree.Folder && e.Name != ".git" {
-			id, err := layOver(store, batch, covered, e.ID())
+			id, err := mergeFolders(store, batch, covered, e.ID())
 			if err != nil {
 				return "", err
 			}

@@ -7,8 +7,8 @@ import (
 
 // A smaller folder is quicker to copy than to mount.
 const (
-	bulkyEntries = 200
-	bulkyBytes   = 16 << 20
+	largeEntries = 200
+	largeBytes   = 16 << 20
 )
 
 // layout is what the workspaces of one Origin have in common.
@@ -34,7 +34,7 @@ func newLayout(store *filetree.Store, origin Origin, overlays bool) (_ *layout, 
 			if err != nil {
 				return nil, err
 			}
-			lower, err := bulkOf(store, folder, source)
+			lower, err := largeFolders(store, folder, source)
 			if err != nil {
 				return nil, err
 			}
@@ -47,12 +47,12 @@ func newLayout(store *filetree.Store, origin Origin, overlays bool) (_ *layout, 
 	return l, nil
 }
 
-// bulkOf stores the bulky top-level folders that the source does not have.
+// largeFolders stores the large top-level folders that the source does not have, for workspaces to share.
 //
-// Bulk inside a source folder is copied. An unprivileged overlay cannot rename
-// a folder that is partly in its lower layer, and a separate mount could not be
+// A large folder inside a source folder is copied instead. An unprivileged overlay cannot
+// rename a folder that is partly in its lower layer, and a separate mount could not be
 // removed, so either way of sharing it would change what commands do.
-func bulkOf(store *filetree.Store, folder, source filetree.ID) (filetree.ID, error) {
+func largeFolders(store *filetree.Store, folder, source filetree.ID) (filetree.ID, error) {
 	entries, err := store.List(folder)
 	if err != nil {
 		return "", err
@@ -61,31 +61,31 @@ func bulkOf(store *filetree.Store, folder, source filetree.ID) (filetree.ID, err
 	if err != nil {
 		return "", err
 	}
-	var bulk []filetree.Entry
+	var shared []filetree.Entry
 	for _, e := range entries {
 		if filetree.Find(sources, e.Name).Kind != 0 {
 			continue
 		}
-		bulky, err := isBulky(store, e.ID())
+		large, err := isLarge(store, e.ID())
 		if err != nil {
 			return "", err
 		}
-		if bulky {
-			bulk = append(bulk, e)
+		if large {
+			shared = append(shared, e)
 		}
 	}
-	if len(bulk) == 0 {
+	if len(shared) == 0 {
 		return "", nil
 	}
-	return store.Write(func(batch *filetree.Batch) (filetree.ID, error) { return batch.Folder(bulk) })
+	return store.Write(func(batch *filetree.Batch) (filetree.ID, error) { return batch.Folder(shared) })
 }
 
-func isBulky(store *filetree.Store, folder filetree.ID) (bulky bool, err error) {
+func isLarge(store *filetree.Store, folder filetree.ID) (large bool, err error) {
 	var entries, bytes int64
 	err = store.Walk(folder, func(_ string, e filetree.Entry) (bool, error) {
 		entries, bytes = entries+1, bytes+e.Size
-		bulky = entries >= bulkyEntries || bytes >= bulkyBytes
-		return !bulky, nil
+		large = entries >= largeEntries || bytes >= largeBytes
+		return !large, nil
 	})
-	return bulky, err
+	return large, err
 }

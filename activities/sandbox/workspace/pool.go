@@ -16,7 +16,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// Pool makes workspaces, which share their bulk. It is safe for concurrent use.
+// Pool makes workspaces, which share their large folders. It is safe for concurrent use.
 type Pool struct {
 	store    *filetree.Store
 	cacheDir string
@@ -35,7 +35,7 @@ func NewPool(store *filetree.Store, cacheDir string, overlays bool) *Pool {
 // Create lays out the snapshot at, which is origin's prepared one or a
 // descendant of it. It replaces whatever is in dir.
 func (p *Pool) Create(dir string, origin Origin, at filetree.ID) (*Workspace, error) {
-	w, err := p.describe(dir, origin)
+	w, err := p.newWorkspace(dir, origin)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (p *Pool) Reopen(dir string, origin Origin) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := p.describe(dir, origin)
+	w, err := p.newWorkspace(dir, origin)
 	if err != nil {
 		return nil, err
 	}
@@ -97,13 +97,13 @@ func (p *Pool) Reopen(dir string, origin Origin) (*Workspace, error) {
 	return w, nil
 }
 
-// describe works out a workspace's paths, without touching dir.
-func (p *Pool) describe(dir string, origin Origin) (*Workspace, error) {
+// newWorkspace works out a workspace's paths, without touching dir.
+func (p *Pool) newWorkspace(dir string, origin Origin) (*Workspace, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	// The layout would fetch its folders one by one, and hold up other tasks meanwhile.
+	// Fetch here, since p.layout would fetch folders one by one while it holds the pool's lock.
 	if err := cmp.Or(p.store.Fetch(origin.Prepared), p.store.Fetch(origin.Source)); err != nil {
 		return nil, err
 	}

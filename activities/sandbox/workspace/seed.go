@@ -15,7 +15,7 @@ import (
 )
 
 // gitConfig lets the agent commit. It also has git judge files by time and size,
-// so that the index holds good in every copy of the workspace.
+// so that the index stays valid in every copy of the workspace.
 const gitConfig = `[core]
 	repositoryformatversion = 0
 	filemode = true

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -28,7 +29,7 @@ const imageName = "image"
 
 var folderNames = []string{workspaceName, homeName, tmpName}
 
-// readyName is a link that is made last and removed first. It names the layout.
+// readyName is a link that marks a complete workspace: it is made last and removed first. Its target names the layout.
 const readyName = "ready"
 
 // Origin is where all the workspaces of a task start.
@@ -37,12 +38,12 @@ type Origin struct {
 	Prepared filetree.ID // the snapshot taken after setup
 	Ignore   []string    // gitignore patterns, beyond the workspace's own
 
-	Container tasks.Container // applies to the snapshots that name an image
-	Stage     Stage
+	Container    tasks.Container // applies to the snapshots that name an image
+	Requirements Requirements
 }
 
-// Stage is what a task asks of every sandbox on its files.
-type Stage struct {
+// Requirements is what a task asks of every sandbox on its files.
+type Requirements struct {
 	Env     []tasks.Variable
 	Boot    []tasks.Step
 	Workdir string   // as in sandbox.Spec
@@ -51,7 +52,7 @@ type Stage struct {
 
 // Workspace is one trial's files. It is not safe for concurrent use.
 type Workspace struct {
-	// Image is what Create found in its snapshot, and what Snapshot names.
+	// Image is the container image of the snapshot that Create used. Snapshot records it again.
 	Image string
 
 	store    *filetree.Store
@@ -122,7 +123,39 @@ func (w *Workspace) Remove() error { return RemoveAll(w.dir) }
 // RemoveAll deletes a workspace's folder, or any other, whatever was left in it.
 func RemoveAll(dir string) error {
 	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
-		_ = os.Remove(filepath.Join(dir, readyName)) // a fault that matters comes up again below
+		_ = os.Remove(filepath.Join(dir, readyName)) // an error that matters comes up again below
 	}
 	return filetree.RemoveAll(dir)
+}
+
+// Compare lists the files that differ between two snapshots, ignored ones too,
+// by paths that begin with workspace/ or home/.
+func Compare(store *filetree.Store, before, after filetree.ID, skip filetree.Skip) ([]filetree.Change, error) {
+	return store.Compare(filetree.Root("", before), filetree.Root("", after), func(path string, isDir bool) bool {
+		return path == tmpName || path == imageName || skip(path, isDir)
+	})
+}
+
+// RestorePath resets a path from Compare to its state in the prepared snapshot. The file gets
+// the current time, so that build caches notice. No sandbox may be running.
+func (w *Workspace) RestorePath(path string) error {
+	folder, name, _ := strings.Cut(path, "/")
+	prepared, err := w.store.Sub(w.prepared, folder)
+	if err == nil {
+		err = w.folders[folder].Restore(name, prepared)
+	}
+	if err != nil {
+		return fmt.Errorf("restore %q: %w", name, err)
+	}
+	return nil
+}
+
+// Restore is PutBack for paths inside the workspace.
+func (w *Workspace) Restore(names []string) error {
+	for _, name := range names {
+		if err := w.RestorePath(workspaceName + "/" + name); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/digest"
 )
 
-var atifReader = reader{claims: func(f *file) bool { return atif.Is(f.json) || isATIFLines(f) }, read: readATIF}
+var atifReader = reader{recognizes: func(f *file) bool { return atif.Is(f.json) || isATIFLines(f) }, read: readATIF}
 
 var uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
@@ -35,7 +35,7 @@ func readATIF(f *file, add func(trial)) error {
 	if err != nil {
 		return err
 	}
-	// A session's id may be shared, and a trajectory's need only differ from its siblings'.
+	// Session ids can be shared, and a trajectory id is unique only among its siblings, so only a UUID is trusted.
 	id := f.json.Get("trajectory_id").Str
 	if !uuid.MatchString(id) {
 		id = digest.Of(f.json.Get("@ugly").Raw)
@@ -52,7 +52,7 @@ func readATIF(f *file, add func(trial)) error {
 	return nil
 }
 
-// taskOfFile is the file's name, or its folder's where every file has the same name.
+// taskOfFile names a task after the file, or after its folder if the file is just called trajectory.
 func taskOfFile(path string) string {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	whole, err := filepath.Abs(path)
@@ -77,7 +77,7 @@ func (f *file) run(name string, document gjson.Result) (atif.Run, error) {
 	return run, err
 }
 
-// conversation gives a ticket the trajectory in a file of the folder, if there is one. Totals that it has already stand.
+// conversation adds the trajectory in the named file to a ticket, if that file exists. The ticket keeps the totals that it has.
 func (f *file) conversation(name string, t *ticket) {
 	document, err := f.document(name)
 	if !f.optional(err) {

@@ -7,72 +7,64 @@ import (
 	"unicode"
 
 	"github.com/nightlab-dev/nightlab/experiments/flags"
-	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-type entry = notebook.Entry
+type entry = imports.Entry
 
-// column knows how to put a cell into an entry.
+// column parses a cell and stores it in an entry.
 type column struct {
 	name    string
 	read    func(*entry, value) error
-	numeric bool // its cells show how the file writes numbers
+	numeric bool // its cells help to infer the file's decimal mark
 	list    bool
 }
 
 var required = []string{"task", "arm", "score"}
 
-// known holds the documented columns, and those that `trials` and `export` write.
-var known = []*column{
-	words("task", value.name, func(e *entry, v string) { e.Task = v }),
-	words("arm", value.name, func(e *entry, v string) { e.Arm = v }),
-	words("suite", value.name, func(e *entry, v string) { e.Suite = v }),
-	figure("score", value.score, func(e *entry, v float64) { e.Score = &v }),
-	figure("attempt", value.count, func(e *entry, v int) { e.Attempt, e.Unpaired = v, false }),
-	figure("passed", value.truth, func(e *entry, v bool) { e.Passed = &v }),
-	figure("cost_usd", value.dollars, func(e *entry, v float64) { e.Cost = &v }),
-	figure("seconds", value.amount, func(e *entry, v float64) { e.Seconds = &v }),
-	words("outcome", value.outcome, func(e *entry, v transcript.Outcome) { e.Outcome = v }),
-	words("cause", value.prose, func(e *entry, v string) { e.Cause = v }),
-	figure("tickets_passed", value.count, func(e *entry, v int) { e.TicketsPassed = v }),
-	figure("tickets_total", value.count, func(e *entry, v int) { e.TicketsTotal = v }),
-	figure("turns", value.count, func(e *entry, v int) { e.Turns = &v }),
-	figure("calls", value.count, func(e *entry, v int) { e.Calls = &v }),
-	figure("edits", value.count, func(e *entry, v int) { e.Edits = &v }),
-	figure("duplicate_rate", value.fraction, func(e *entry, v float64) { e.DuplicateRate = &v }),
-	figure("input_tokens", value.count, func(e *entry, v int) { e.InputTokens = &v }),
-	figure("output_tokens", value.count, func(e *entry, v int) { e.OutputTokens = &v }),
-	figure("max_repeat", value.count, func(e *entry, v int) { e.MaxRepeat = &v }),
-	figure("repeat_streak", value.count, func(e *entry, v int) { e.RepeatStreak = &v }),
-	figure("idle_repeats", value.count, func(e *entry, v int) { e.IdleRepeats = &v }),
-	figure("files_read_before_edit", value.count, func(e *entry, v int) { e.FilesReadBeforeEdit = &v }),
-	figure("first_edit_call", value.count, func(e *entry, v int) { e.FirstEditCall = &v }),
-	figure("stopped_by_itself", value.truth, func(e *entry, v bool) { e.StoppedByItself = &v }),
-	list("rules_fired", value.items, func(e *entry, v []string) { e.RulesFired = v }),
-	list("flags", value.items, func(e *entry, v []string) { e.Flags = v }),
-	list("delivered", value.items, func(e *entry, v []string) { e.Delivered = v }),
-	list("calls_per_tool", value.counts, func(e *entry, v map[string]int) { e.CallsPerTool = v }),
-	figure("files_changed", value.count, func(e *entry, v int) { diffOf(e).Files = v }),
-	figure("lines_added", value.count, func(e *entry, v int) { diffOf(e).Added = v }),
-	figure("lines_removed", value.count, func(e *entry, v int) { diffOf(e).Removed = v }),
-	words("diff_digest", value.name, func(e *entry, v string) { diffOf(e).Digest = v }),
-	figure("format_faults", value.count, func(e *entry, v int) { e.FormatFaults = v }),
-	figure("lost_requests", value.count, func(e *entry, v int) { e.LostRequests = v }),
-	figure("scripted", value.truth, func(e *entry, v bool) { e.Scripted = v }),
-	figure("is_control", value.truth, func(e *entry, v bool) { e.Control = v }),
-	figure("unpaired", value.truth, func(e *entry, v bool) { e.Unpaired = e.Unpaired || v }),
-	figure("failed_ticket", value.count, func(e *entry, v int) { e.FailedTicket = v }),
-	figure("broke_earlier", value.truth, func(e *entry, v bool) { e.BrokeEarlier = v }),
-	figure("cache_read_tokens", value.count, func(e *entry, v int) { e.CacheReadTokens = v }),
-	figure("cache_write_tokens", value.count, func(e *entry, v int) { e.CacheWriteTokens = v }),
-	figure("context_trims", value.count, func(e *entry, v int) { e.ContextTrims = v }),
-	list("faults_recovered", value.faults, func(e *entry, v transcript.Faults) { e.FaultsRecovered = v }),
-	list("faults_corrected", value.faults, func(e *entry, v transcript.Faults) { e.FaultsCorrected = v }),
-	figure("discarded_usd", value.dollars, func(e *entry, v float64) { e.Discarded.Cost = v }),
-	figure("discarded_input_tokens", value.count, func(e *entry, v int) { e.Discarded.InputTokens = v }),
-	figure("discarded_output_tokens", value.count, func(e *entry, v int) { e.Discarded.OutputTokens = v }),
+// knownColumns holds the documented columns, and those that `trials` and `export` write.
+var knownColumns = append([]*column{
+	textColumn("task", value.name, func(e *entry, v string) { e.Task = v }),
+	textColumn("arm", value.name, func(e *entry, v string) { e.Arm = v }),
+	textColumn("suite", value.name, func(e *entry, v string) { e.Suite = v }),
+	numberColumn("score", value.score, func(e *entry, v float64) { e.Score = &v }),
+	numberColumn("attempt", value.count, func(e *entry, v int) { e.Attempt, e.Unpaired = v, false }),
+	numberColumn("passed", value.boolean, func(e *entry, v bool) { e.Passed = &v }),
+	textColumn("outcome", value.outcome, func(e *entry, v transcript.Outcome) { e.Outcome = v }),
+	textColumn("cause", value.unescaped, func(e *entry, v string) { e.Cause = v }),
+	numberColumn("tickets_passed", value.count, func(e *entry, v int) { e.TicketsPassed = v }),
+	numberColumn("tickets_total", value.count, func(e *entry, v int) { e.TicketsTotal = v }),
+	listColumn("rules_fired", value.items, func(e *entry, v []string) { e.RulesFired = v }),
+	listColumn("flags", value.items, func(e *entry, v []string) { e.Flags = v }),
+	listColumn("delivered", value.items, func(e *entry, v []string) { e.Delivered = v }),
+	numberColumn("files_changed", value.count, func(e *entry, v int) { diffOf(e).Files = v }),
+	numberColumn("lines_added", value.count, func(e *entry, v int) { diffOf(e).Added = v }),
+	numberColumn("lines_removed", value.count, func(e *entry, v int) { diffOf(e).Removed = v }),
+	textColumn("diff_digest", value.name, func(e *entry, v string) { diffOf(e).Digest = v }),
+	numberColumn("scripted", value.boolean, func(e *entry, v bool) { e.Scripted = v }),
+	numberColumn("is_control", value.boolean, func(e *entry, v bool) { e.Control = v }),
+	numberColumn("unpaired", value.boolean, func(e *entry, v bool) { e.Unpaired = e.Unpaired || v }),
+	numberColumn("failed_ticket", value.count, func(e *entry, v int) { e.FailedTicket = v }),
+	numberColumn("broke_earlier", value.boolean, func(e *entry, v bool) { e.BrokeEarlier = v }),
+}, lists.Map(transcript.Stored, measureColumn)...)
+
+func measureColumn(m *transcript.Measure) *column {
+	set := func(e *entry, v float64) { m.Set(&e.Measures, v) }
+	switch m.Unit {
+	case transcript.UnitCountsByName:
+		return listColumn(m.Key(), value.counts, func(e *entry, v map[string]int) { m.SetCounts(&e.Measures, v) })
+	case transcript.UnitCount:
+		return numberColumn(m.Key(), value.count, func(e *entry, v int) { set(e, float64(v)) })
+	case transcript.UnitBool:
+		return numberColumn(m.Key(), value.zeroOrOne, set)
+	case transcript.UnitShare:
+		return numberColumn(m.Key(), value.fraction, set)
+	case transcript.UnitDollars:
+		return numberColumn(m.Key(), value.dollars, set)
+	}
+	return numberColumn(m.Key(), value.amount, set)
 }
 
 func diffOf(e *entry) *flags.Diff {
@@ -82,7 +74,7 @@ func diffOf(e *entry) *flags.Diff {
 	return e.Diff
 }
 
-func words[T any](name string, parse func(value) (T, error), set func(*entry, T)) *column {
+func textColumn[T any](name string, parse func(value) (T, error), set func(*entry, T)) *column {
 	return &column{name: name, read: func(e *entry, v value) error {
 		parsed, err := parse(v)
 		if errors.Is(err, errAbsent) {
@@ -93,9 +85,9 @@ func words[T any](name string, parse func(value) (T, error), set func(*entry, T)
 	}}
 }
 
-// figure is a column in which N/A and the like mean unknown.
-func figure[T any](name string, parse func(value) (T, error), set func(*entry, T)) *column {
-	c := words(name, func(v value) (parsed T, err error) {
+// numberColumn is a numeric or boolean column, in which N/A and the like mean unknown.
+func numberColumn[T any](name string, parse func(value) (T, error), set func(*entry, T)) *column {
+	c := textColumn(name, func(v value) (parsed T, err error) {
 		if v.absent() {
 			return parsed, errAbsent
 		}
@@ -105,23 +97,23 @@ func figure[T any](name string, parse func(value) (T, error), set func(*entry, T
 	return c
 }
 
-func list[T any](name string, parse func(value) (T, error), set func(*entry, T)) *column {
-	c := words(name, parse, set)
+func listColumn[T any](name string, parse func(value) (T, error), set func(*entry, T)) *column {
+	c := textColumn(name, parse, set)
 	c.list = true
 	return c
 }
 
-var byHeading = lists.GroupBy(known, func(c *column) string { return squeezed(c.name) })
+var byHeading = lists.GroupBy(knownColumns, func(c *column) string { return headingKey(c.name) })
 
-// columnNamed takes "Cost (USD)" for cost_usd. It gives nil for an unknown column.
+// columnNamed ignores case and punctuation, so "Cost (USD)" is cost_usd. It returns nil for an unknown column.
 func columnNamed(heading string) *column {
-	if found := byHeading[squeezed(heading)]; found != nil {
+	if found := byHeading[headingKey(heading)]; found != nil {
 		return found[0]
 	}
 	return nil
 }
 
-func squeezed(text string) string {
+func headingKey(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)

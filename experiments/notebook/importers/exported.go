@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 )
 
-var exportReader = reader{record: notebook.ExportedFile, read: readExported, claims: func(f *file) bool { return f.json.Get("nightlab_trial").Exists() }}
+var exportReader = reader{record: imports.ExportedFile, read: readExported, recognizes: func(f *file) bool { return f.json.Get("nightlab_trial").Exists() }}
 
 func readExported(f *file, add func(trial)) error {
-	var record notebook.Exported
+	var record imports.Exported
 	if err := json.Unmarshal([]byte(f.json.Raw), &record); err != nil {
 		return fmt.Errorf("the record is damaged (%w); export it again", err)
 	}
@@ -22,7 +23,7 @@ func readExported(f *file, add func(trial)) error {
 	}
 	t := trial{Trial: record.Trial, suite: record.Suite, control: record.Control, measured: true}
 	t.Source = new(t.Identity())
-	t.TaskDigest, t.ArmDigest, t.Grading = "", "", "" // they name things in the other lab
+	t.TaskDigest, t.ArmDigest, t.Grading = "", "", "" // these refer to the exporting lab
 	for _, exported := range record.Tickets {
 		one := ticket{graded: exported.Graded, credit: exported.Credit}
 		if exported.Trajectory != "" {

@@ -20,7 +20,7 @@ const (
 	headBytes     = 512
 )
 
-// file is a file that may hold results. All else is reached from its folder, and never outside it.
+// file is a file that may hold results. The other files that it refers to must be inside its folder.
 type file struct {
 	folder *os.Root
 	name   string // within folder
@@ -41,13 +41,13 @@ func (f *file) note(format string, args ...any) {
 	f.notes = append(f.notes, f.path+": "+fmt.Sprintf(format, args...))
 }
 
-// unfinished leaves a trial out, since a stored one never changes.
+// unfinished skips a trial that is still running, since an imported trial is never updated.
 func (f *file) unfinished() error {
 	f.note("the trial has not finished, and was left out; import again when it has")
 	return nil
 }
 
-// fault names a part that could not be read, while the rest is imported.
+// fault records a part that could not be read. The rest is still imported.
 func (f *file) fault(err error) { f.faults = append(f.faults, err) }
 
 // open opens a regular file within the folder. The caller closes it.
@@ -68,7 +68,7 @@ func (f *file) open(name string) (opened *os.File, size int64, err error) {
 	return opened, info.Size(), nil
 }
 
-// sniff fills in head, and json if it applies.
+// sniff fills in head, and json if the file starts like JSON.
 func (f *file) sniff() error {
 	opened, _, err := f.open(f.name)
 	if err != nil {
@@ -101,7 +101,7 @@ func (f *file) content(name string) (string, error) {
 	return text.String(), err
 }
 
-// text reads another file of the folder, byte for byte but for secrets. It is then no trial of its own.
+// text reads another file of the folder, with secrets replaced. That file is then not imported on its own.
 func (f *file) text(name string) (string, error) {
 	text, err := f.content(name)
 	if err != nil {

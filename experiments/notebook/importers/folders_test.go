@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -23,7 +24,7 @@ type bench struct {
 }
 
 func newBench(t *testing.T, files map[string]string) *bench {
-	lab, err := notebook.Create(t.TempDir())
+	lab, err := notebook.Create(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	b := &bench{t: t, dir: t.TempDir(), lab: lab}
 	b.write(files)
@@ -38,12 +39,12 @@ func (b *bench) write(files map[string]string) {
 	}
 }
 
-func (b *bench) importAll() (Source, notebook.Receipt, []notebook.Trial) {
-	spool, err := notebook.NewSpool()
+func (b *bench) importAll() (Source, imports.Receipt, []notebook.Trial) {
+	spool, err := imports.NewSpool()
 	require.NoError(b.t, err)
 	source, err := ReadAll(b.t.Context(), []string{b.dir}, spool)
 	require.NoError(b.t, err)
-	receipt, err := b.lab.Import(b.t.Context(), notebook.Import{Name: "e", Entries: source.Entries})
+	receipt, err := imports.Add(b.t.Context(), b.lab, imports.Request{Name: "e", Entries: source.Entries})
 	require.NoError(b.t, err)
 	require.NoError(b.t, spool.Close())
 	experiment, err := b.lab.Experiment("e")
@@ -53,8 +54,8 @@ func (b *bench) importAll() (Source, notebook.Receipt, []notebook.Trial) {
 	return source, receipt, trials
 }
 
-func (b *bench) tickets(trial notebook.Trial) []notebook.Detail {
-	tickets, err := b.lab.ImportedTickets(trial.ID)
+func (b *bench) tickets(trial notebook.Trial) []imports.Detail {
+	tickets, err := imports.Tickets(b.lab, trial.ID)
 	require.NoError(b.t, err)
 	return tickets
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,28 +12,26 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/loosejson"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 var (
-	harborTrialReader = reader{record: resultFile, read: readHarborTrial, claims: func(f *file) bool {
+	harborTrialReader = reader{record: resultFile, read: validated(readHarborTrial), recognizes: func(f *file) bool {
 		return f.json.Get("trial_name").Exists() && f.json.Get("task_name").Exists()
 	}}
 	// A trial writes its settings first, and its result last.
-	harborSettingsReader = reader{record: "config.json", read: func(f *file, _ func(trial)) error { return f.unfinished() }, claims: func(f *file) bool {
+	harborSettingsReader = reader{record: "config.json", read: func(f *file, _ func(trial)) error { return f.unfinished() }, recognizes: func(f *file) bool {
 		return f.json.Get("trial_name").Exists() && f.json.Get("task").IsObject()
 	}}
-	harborJobReader = reader{read: readHarborJob, claims: func(f *file) bool {
+	harborJobReader = reader{read: validated(readHarborJob), recognizes: func(f *file) bool {
 		return f.json.Get("n_total_trials").Exists() && f.json.Get("stats").Exists()
 	}}
 )
 
 // readHarborJob reads the trials that a job lists itself and that have no folder.
 func readHarborJob(f *file, add func(trial)) error {
-	if err := validJSON(f.json.Raw); err != nil {
-		return err
-	}
 	for _, record := range f.json.Get("trial_results").Array() {
 		dir := record.Get("trial_name").Str
 		if _, err := f.folder.Stat(path.Join(dir, resultFile)); err == nil {
@@ -48,9 +47,6 @@ func readHarborJob(f *file, add func(trial)) error {
 }
 
 func readHarborTrial(f *file, add func(trial)) error {
-	if err := validJSON(f.json.Raw); err != nil {
-		return err
-	}
 	t, err := harborTrial(f, f.json, ".")
 	if err == nil {
 		add(t)
@@ -141,8 +137,8 @@ var harborEndings = map[string]transcript.Outcome{
 	"AgentSafetyRefusalError": transcript.Refused, "ContentPolicyViolationError": transcript.Refused,
 }
 
-// harborTroubles are the errors that are no fault of the agent's, for results too old to say so.
-var harborTroubles = strings.Fields(`
+// harborInfrastructureErrors are the errors that void a reward, for results too old to have a policy field.
+var harborInfrastructureErrors = strings.Fields(`
 	APIConnectionError APIError APIResponseValidationError AddTestsDirError AgentAuthenticationError AgentSetupTimeoutError
 	ApiConnectionClosedError ApiConnectionError ApiError ApiInternalServerError ApiOverloadedError ApiProviderResourceNotFoundError
 	ApiRateLimitError ApiResponseStalledError ApiUsageLimitError AuthenticationError BadRequestError BudgetExceededError
@@ -157,5 +153,39 @@ func voidsReward(failure gjson.Result) bool {
 	if valid := failure.Get("policy.has_valid_reward"); valid.IsBool() {
 		return !valid.Bool()
 	}
-	return slices.Contains(harborTroubles, failure.Get("exception_type").Str)
+	return slices.Contains(harborInfrastructureErrors, failure.Get("exception_type").Str)
+}
+
+// minSecretBytes keeps short values, which occur in text by chance, from being replaced.
+const minSecretBytes = 8
+
+var secretName = regexp.MustCompile(`(?i)(key|token|secret|jwt|password|passwd|credentials?|auth|authorization|cookie)$`)
+
+// harborSettings returns a digest of the settings that define a trial's arm, and a replacer
+// that hides the secrets among them. Secrets are not in the digest, so a new key does not change it.
+func harborSettings(config gjson.Result) (string, *strings.Replacer) {
+	var settings, secrets []string
+	var visit func(at string, value gjson.Result)
+	visit = func(at string, value gjson.Result) {
+		switch {
+		case value.Type == gjson.JSON:
+			for key, member := range value.ForEach {
+				visit(at+"."+key.String(), member)
+			}
+		case secretName.MatchString(at):
+			if len(value.Str) >= minSecretBytes && !strings.HasPrefix(value.Str, "${") {
+				secrets = append(secrets, value.Str, strings.Trim(value.Raw, `"`))
+			}
+		case value.Type != gjson.Null && (strings.HasPrefix(at, ".agent.") || strings.HasPrefix(at, ".extra_instruction")):
+			settings = append(settings, at+"="+value.String())
+		}
+	}
+	visit("", config)
+	slices.Sort(settings)
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, "[secret]")
+	}
+	return digest.Of(settings), strings.NewReplacer(pairs...)
 }

@@ -10,44 +10,43 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/experiments/transcript/atif"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/loosejson"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 var inspectReader = reader{
-	claims: func(f *file) bool { return f.json.IsObject() && f.json.Get("eval.task_id").Exists() },
-	read:   readInspectJSON,
+	recognizes: func(f *file) bool { return f.json.IsObject() && f.json.Get("eval.task_id").Exists() },
+	read:       validated(readInspectJSON),
 }
 
 func readInspectJSON(f *file, add func(trial)) error {
-	if err := validJSON(f.json.Raw); err != nil {
-		return err
-	}
-	log, err := newInspectLog(f, f.json, newAllowance(int64(len(f.json.Raw))))
+	log, err := newInspectLog(f, f.json, newSizeLimit(int64(len(f.json.Raw))))
 	if err != nil {
 		return err
 	}
 	for i, sample := range f.json.Get("samples").Array() {
-		if err := log.hand(wholeSample(sample), add); err != nil {
+		if err := log.addSample(wholeSample(sample), add); err != nil {
 			f.fault(fmt.Errorf("sample number %d: %w", i+1, err))
 		}
 	}
-	return log.conclude()
+	return log.finish()
 }
 
 // inspectLog is what the samples of one Inspect log share.
 type inspectLog struct {
 	file    *file
-	room    *allowance
+	limit   *sizeLimit
 	scoring inspectScoring
 
 	task, arm, armDigest, run, status string
 	planned, found                    int // samples, in all epochs
 }
 
-func newInspectLog(f *file, document gjson.Result, room *allowance) (*inspectLog, error) {
+func newInspectLog(f *file, document gjson.Result, limit *sizeLimit) (*inspectLog, error) {
 	header := document.Map()
 	spec, plan := header["eval"], header["plan"]
 	if version := header["version"].Int(); version > 2 {
@@ -61,7 +60,7 @@ func newInspectLog(f *file, document gjson.Result, room *allowance) (*inspectLog
 		solver = name
 	}
 	return &inspectLog{
-		file: f, room: room, scoring: newInspectScoring(spec, header["results"]),
+		file: f, limit: limit, scoring: newInspectScoring(spec, header["results"]),
 		task: spec.Get("task").Str, arm: armName(solver, spec.Get("model").Str), armDigest: inspectSettings(spec, plan),
 		run:    spec.Get("run_id").Str + "/" + spec.Get("task_id").Str,
 		status: cmp.Or(header["status"].Str, "started"), planned: int(header["results"].Get("total_samples").Int()),
@@ -115,17 +114,17 @@ func (s inspectSample) outcome() transcript.Outcome {
 	return transcript.Finished
 }
 
-func (l *inspectLog) hand(sample inspectSample, add func(trial)) error {
+func (l *inspectLog) addSample(sample inspectSample, add func(trial)) error {
 	id, epoch := sample.fields["id"].String(), loosejson.Count(sample.fields["epoch"])
-	if id == "" || epoch == nil || *epoch < 1 || *epoch > notebook.MaxImportedTrials {
+	if id == "" || epoch == nil || *epoch < 1 || *epoch > imports.MaxTrials {
 		return errors.New("it lacks an id or an epoch; restore the file")
 	}
-	l.room.sample = 0
-	talk := &inspectTalk{inspectSample: sample, room: l.room}
-	conversation := talk.transcript()
-	question := digest.Of([]string{talk.input(), sample.fields["target"].Get("@ugly").Raw})
-	if talk.err != nil {
-		return talk.err
+	l.limit.sample = 0
+	converter := &inspectConverter{inspectSample: sample, limit: l.limit}
+	conversation := converter.transcript()
+	question := digest.Of([]string{converter.input(), sample.fields["target"].Get("@ugly").Raw})
+	if converter.err != nil {
+		return converter.err
 	}
 	t := trial{suite: l.task, tickets: []ticket{{transcript: conversation, totals: sample.totals()}}}
 	t.Task, t.Arm, t.Attempt, t.Outcome = l.task+":"+id, l.arm, *epoch, sample.outcome()
@@ -169,7 +168,7 @@ func (s inspectSample) totals() transcript.Measures {
 func inspectCharge(used gjson.Result) transcript.Charge {
 	charge := transcript.Charge{
 		Cost: loosejson.Amount(used.Get("total_cost")),
-		Usage: usageFrom(used.Get("input_tokens"), used.Get("output_tokens"),
+		Usage: atif.UsageFrom(used.Get("input_tokens"), used.Get("output_tokens"),
 			used.Get("input_tokens_cache_read"), used.Get("input_tokens_cache_write")),
 	}
 	// Inspect leaves cached tokens out of the input, but once left them in for some providers, as the total then shows.
@@ -179,8 +178,8 @@ func inspectCharge(used gjson.Result) transcript.Charge {
 	return charge
 }
 
-// conclude says how the log's trials may differ from what Inspect reported.
-func (l *inspectLog) conclude() error {
+// finish notes how the imported trials may differ from what Inspect reported.
+func (l *inspectLog) finish() error {
 	if l.found == 0 {
 		return errors.New("the Inspect log holds no sample that can be read; if it ran with --no-log-samples, run it again without")
 	}

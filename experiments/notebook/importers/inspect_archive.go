@@ -16,20 +16,20 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// maxGrowth is how many times its size a log may become, beyond maxFileBytes.
+// maxGrowth is how many times its own size a log may unpack to, in addition to maxFileBytes.
 const maxGrowth = 500
 
-// allowance limits what unpacking a log, and filling in its attachments, may make of it.
-type allowance struct {
+// sizeLimit limits the bytes produced by unpacking a log and resolving its attachments.
+type sizeLimit struct {
 	left   uint64 // for the log
-	sample uint64 // taken by the sample in hand
+	sample uint64 // used by the current sample
 }
 
-func newAllowance(size int64) *allowance {
-	return &allowance{left: maxFileBytes + maxGrowth*uint64(size)}
+func newSizeLimit(size int64) *sizeLimit {
+	return &sizeLimit{left: maxFileBytes + maxGrowth*uint64(size)}
 }
 
-func (a *allowance) take(bytes uint64) error {
+func (a *sizeLimit) consume(bytes uint64) error {
 	if bytes > maxFileBytes-a.sample || bytes > a.left {
 		return fmt.Errorf("it unpacks to over %d MiB for a sample, or over %d times the log's size; leave it out", maxFileBytes>>20, maxGrowth)
 	}
@@ -38,18 +38,18 @@ func (a *allowance) take(bytes uint64) error {
 }
 
 var inspectArchiveReader = reader{
-	claims: func(f *file) bool {
+	recognizes: func(f *file) bool {
 		isZip := strings.HasPrefix(f.head, "PK\x03\x04")
 		return path.Ext(f.name) == ".eval" || isZip && (strings.Contains(f.head, "_journal/") || strings.Contains(f.head, "header.json"))
 	},
 	read: readInspectArchive,
 }
 
-// archive is read in memory: the names of its members are keys, and never paths.
+// archive is read in memory. Its member names are only map keys, never file paths.
 type archive struct {
 	members map[string]*zip.File
 	chunks  map[string][]string // the names of numbered members, by folder
-	room    *allowance
+	limit   *sizeLimit
 }
 
 func readInspectArchive(f *file, add func(trial)) (err error) {
@@ -66,7 +66,7 @@ func readInspectArchive(f *file, add func(trial)) (err error) {
 	if err != nil {
 		return err
 	}
-	log, err := newInspectLog(f, header, a.room)
+	log, err := newInspectLog(f, header, a.limit)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func readInspectArchive(f *file, add func(trial)) (err error) {
 		}
 		sample, err := a.sample(name)
 		if err == nil {
-			if err = log.hand(sample, add); err != nil {
+			if err = log.addSample(sample, add); err != nil {
 				err = fmt.Errorf("%s: %w", name, err)
 			}
 		}
@@ -84,7 +84,7 @@ func readInspectArchive(f *file, add func(trial)) (err error) {
 			f.fault(err)
 		}
 	}
-	return log.conclude()
+	return log.finish()
 }
 
 func openArchive(content io.ReaderAt, size int64) (*archive, error) {
@@ -93,7 +93,7 @@ func openArchive(content io.ReaderAt, size int64) (*archive, error) {
 		return nil, fmt.Errorf("the Inspect log is cut short or damaged (%w); restore it, or wait until it is written", err)
 	}
 	zipped.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
-	a := &archive{members: map[string]*zip.File{}, chunks: map[string][]string{}, room: newAllowance(size)}
+	a := &archive{members: map[string]*zip.File{}, chunks: map[string][]string{}, limit: newSizeLimit(size)}
 	for _, member := range zipped.File {
 		a.members[member.Name] = member // Inspect replaces a member by adding it again
 	}
@@ -137,7 +137,7 @@ func (a *archive) document(name string) (gjson.Result, error) {
 
 // unpack can trust the stated size, since zip fails a member that exceeds it.
 func (a *archive) unpack(member *zip.File) (string, error) {
-	if err := a.room.take(member.UncompressedSize64); err != nil {
+	if err := a.limit.consume(member.UncompressedSize64); err != nil {
 		return "", err
 	}
 	opened, err := member.Open()
@@ -158,7 +158,7 @@ func isArchivedSample(name string) bool {
 }
 
 func (a *archive) sample(name string) (inspectSample, error) {
-	a.room.sample = 0
+	a.limit.sample = 0
 	document, err := a.document(name)
 	sample := wholeSample(document)
 	dir, chunked := strings.CutSuffix(name, chunkedSample)
@@ -179,7 +179,7 @@ func (a *archive) sample(name string) (inspectSample, error) {
 			return sample, cmp.Or(messagesErr, fmt.Errorf("%s: some of its messages are missing; restore the file", name))
 		}
 		for _, message := range messages[from:to] {
-			if err := a.room.take(uint64(len(message.Raw))); err != nil {
+			if err := a.limit.consume(uint64(len(message.Raw))); err != nil {
 				return sample, fmt.Errorf("%s: %w", name, err)
 			}
 			sample.messages = append(sample.messages, message)

@@ -18,7 +18,7 @@ type inspectScoring struct {
 	reducer     string
 	onError     bool // the task asked for errored samples to be scored
 
-	several bool   // other scores were passed over
+	several bool   // the log has other scores, which were ignored
 	refused int    // values that are no score from 0 to 1
 	example string // the first of those
 }
@@ -63,8 +63,8 @@ func (s *inspectScoring) of(sample inspectSample) (score *float64, cause string)
 }
 
 var (
-	inspectGrades = map[string]float64{"C": 1, "P": 0.5, "I": 0, "N": 0}
-	inspectTruths = map[string]float64{"yes": 1, "true": 1, "no": 0, "false": 0}
+	inspectGrades   = map[string]float64{"C": 1, "P": 0.5, "I": 0, "N": 0}
+	inspectBooleans = map[string]float64{"yes": 1, "true": 1, "no": 0, "false": 0}
 )
 
 // inspectValue converts as Inspect does, except that what it cannot read is not 0. NaN means unscored.
@@ -78,7 +78,7 @@ func inspectValue(value gjson.Result) (number float64, known bool) {
 	if number, known = inspectGrades[value.Str]; known {
 		return number, true
 	}
-	if number, known = inspectTruths[strings.ToLower(value.String())]; known {
+	if number, known = inspectBooleans[strings.ToLower(value.String())]; known {
 		return number, true
 	}
 	number, err := strconv.ParseFloat(strings.TrimSpace(value.Str), 64)

@@ -89,15 +89,15 @@ func TestEveryFormOfAnInspectLogReadsAlike(t *testing.T) {
 		trials, f := handed(t, name, content)
 		require.Empty(t, f.faults, name)
 		require.Len(t, trials, 1, name)
-		got, talk := trials[0], trials[0].tickets[0].transcript
+		got, converter := trials[0], trials[0].tickets[0].transcript
 		require.Equal(t, "quiz:a/b lab/m 2 0.5 turn_limit", fmt.Sprintf("%s %s %d %g %s", got.Task, got.Arm, got.Attempt, *got.Score, got.Outcome))
 		require.Equal(t, []int{2, 2, 2, 30, 4}, []int{*got.Turns, *got.Calls, *got.MaxRepeat, *got.InputTokens, *got.OutputTokens})
 		require.Equal(t, []float64{0.5, 4.5}, []float64{*got.Cost, *got.Seconds})
 		require.Nil(t, got.Edits)
-		require.Equal(t, []string{"Be brief.", "List.", "Look."}, []string{talk.System, talk.Prompt, talk.Turns[0].Text})
-		require.Equal(t, `ls "$PWD"`, talk.Turns[0].Calls[0].Command())
-		require.Equal(t, "a.txt", talk.Turns[0].Calls[0].Result.Output)
-		require.True(t, talk.Turns[1].Calls[0].Result.TimedOut)
+		require.Equal(t, []string{"Be brief.", "List.", "Look."}, []string{converter.System, converter.Prompt, converter.Turns[0].Text})
+		require.Equal(t, `ls "$PWD"`, converter.Turns[0].Calls[0].Command())
+		require.Equal(t, "a.txt", converter.Turns[0].Calls[0].Result.Output)
+		require.True(t, converter.Turns[1].Calls[0].Result.TimedOut)
 		require.Contains(t, f.notes[0], `the scorer "match"`)
 	}
 }
@@ -139,8 +139,8 @@ func TestABadMemberCostsOnlyItsSample(t *testing.T) {
 }
 
 func TestAttachmentsDrawOnTheAllowance(t *testing.T) {
-	log := &inspectLog{room: &allowance{left: 20}} // enough for one of the two uses
-	err := log.hand(wholeSample(gjson.Parse(inspectWhole)), func(trial) { t.Error("the sample was handed over") })
+	log := &inspectLog{limit: &sizeLimit{left: 20}} // enough for one of the two uses
+	err := log.addSample(wholeSample(gjson.Parse(inspectWhole)), func(trial) { t.Error("the sample was handed over") })
 	require.ErrorContains(t, err, "unpacks to over")
 }
 
@@ -180,8 +180,8 @@ func TestDamagedInspectAndMiniFilesGiveNoWildFigures(t *testing.T) {
 			require.True(t, got.Score == nil || *got.Score >= 0 && *got.Score <= 1, content)
 			_, err := json.Marshal(got.Trial) // fails on NaN and infinity
 			require.NoError(t, err, content)
-			if talk := got.tickets[0].transcript; talk != nil {
-				for moment := range talk.Moments() {
+			if converter := got.tickets[0].transcript; converter != nil {
+				for moment := range converter.Moments() {
 					require.GreaterOrEqual(t, moment.Elapsed(), time.Duration(0), content)
 				}
 			}

@@ -1,97 +1,83 @@
 package importers
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"iter"
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
-// readJSON reads objects, one after another or in an array.
-func (t *table) readJSON(text string) error {
-	t.notation.separator = ','
-	decoder := json.NewDecoder(strings.NewReader(text))
-	inArray := strings.HasPrefix(strings.TrimSpace(text), "[")
-	if inArray {
-		if _, err := decoder.Token(); err != nil {
-			return err
-		}
+const (
+	maxJSONDepth = 1000
+	maxItems     = 1_000_000 // in a list, an object or a row: each takes far more memory than its text
+)
+
+// validJSON accepts NaN and Infinity.
+func validJSON(text string) error {
+	if err := checkShape(text); err != nil {
+		return err
 	}
-	keys, line, counted := map[string]*column{}, 1, 0
-	for decoder.More() {
-		start := len(text) - len(strings.TrimLeft(text[decoder.InputOffset():], ", \t\n"))
-		line, counted = line+strings.Count(text[counted:start], "\n"), start
-		var object json.RawMessage
-		if err := decoder.Decode(&object); err != nil {
-			return badinput.Errorf("%s: this is not JSON (%w); write one object a line, with null for a missing figure", t.origin(line), err)
-		}
-		next := t.cutObject(gjson.ParseBytes(object), keys)
-		next.line = line
-		if err := t.add(next); err != nil {
-			return err
-		}
-	}
-	rest := strings.TrimSpace(text[decoder.InputOffset():])
-	if inArray && rest != "]" || !inArray && rest != "" {
-		return badinput.Errorf("%s: the JSON is cut short or has a stray bracket after this row; mend it", t.origin(line))
-	}
-	if missing := missingFrom(slices.Collect(maps.Values(keys))); len(missing) > 0 && len(t.rows) > 0 && t.rows[0].fault == nil {
-		return t.lacks(t.rows[0].line, missing, slices.Sorted(maps.Keys(keys)))
+	if !gjson.Valid(strictJSON(text)) {
+		return errors.New("the JSON is empty, cut short or damaged; restore the file, or move it away")
 	}
 	return nil
 }
 
-// cutObject adds the keys that it meets to keys, with their columns.
-func (t *table) cutObject(object gjson.Result, keys map[string]*column) (r row) {
-	if !object.IsObject() {
-		return row{fault: errors.New(`the row is not an object; write {"task": ..., "arm": ..., "score": ...}`)}
-	}
-	if err := checkShape(object.Raw); err != nil {
-		return row{fault: err}
-	}
-	for key, field := range object.ForEach {
-		c, met := keys[key.Str]
-		if !met {
-			c = columnNamed(key.Str)
-			keys[key.Str] = c
-		}
-		text := strings.TrimSpace(textOf(field))
-		switch {
-		case c == nil && !met:
-			t.ignore(key.Str)
-		case c == nil || text == "" && !field.IsArray():
-		case slices.ContainsFunc(r.cells, func(earlier cell) bool { return earlier.column == c }):
-			return row{fault: fmt.Errorf("the row gives %s twice; remove one", c.name)}
-		case field.Type == gjson.JSON && !c.list:
-			return row{fault: fmt.Errorf("%s holds a list or an object; give one value", c.name)}
-		case text != "":
-			r.cells = append(r.cells, cell{c, text})
-		}
-	}
-	return r
-}
-
-// textOf spells a value as nightlab's CSV does.
-func textOf(field gjson.Result) string {
-	switch field.Type {
-	case gjson.Number:
-		return field.Raw
-	case gjson.JSON:
-		var items []string
-		for key, item := range field.ForEach {
-			if field.IsObject() {
-				items = append(items, key.Str+"="+item.String())
-			} else {
-				items = append(items, item.String())
+// checkShape enforces the limits on depth and width.
+func checkShape(text string) error {
+	var commas []int // in each open list or object
+	for i := range outsideStrings(text) {
+		switch open := len(commas); {
+		case text[i] == '{' || text[i] == '[':
+			if commas = append(commas, 0); open == maxJSONDepth {
+				return fmt.Errorf("the JSON is nested over %d deep", maxJSONDepth)
+			}
+		case open == 0:
+		case text[i] == '}' || text[i] == ']':
+			commas = commas[:open-1]
+		case text[i] == ',':
+			if commas[open-1]++; commas[open-1] == maxItems {
+				return fmt.Errorf("a list or an object in the JSON has over %d items", maxItems)
 			}
 		}
-		return strings.Join(items, ";")
 	}
-	return field.String()
+	return nil
+}
+
+// strictJSON rewrites the bare constants that Python allows, which gjson
+// would misparse: NaN becomes "NaN", and Infinity becomes 1e999.
+func strictJSON(text string) string {
+	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
+		return text
+	}
+	var strict strings.Builder
+	copied := 0
+	for i := range outsideStrings(text) {
+		for _, constant := range [][2]string{{"NaN", `"NaN"`}, {"Infinity", "1e999"}} {
+			if strings.HasPrefix(text[i:], constant[0]) {
+				strict.WriteString(text[copied:i] + constant[1])
+				copied = i + len(constant[0])
+			}
+		}
+	}
+	return strict.String() + text[copied:]
+}
+
+// outsideStrings yields the offsets of JSON's punctuation, numbers and constants.
+func outsideStrings(text string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		quoted := false
+		for i := 0; i < len(text); i++ {
+			switch {
+			case quoted && text[i] == '\\':
+				i++
+			case text[i] == '"':
+				quoted = !quoted
+			case !quoted && !yield(i):
+				return
+			}
+		}
+	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
-var lemansReader = reader{record: resultFile, read: readLemans, claims: func(f *file) bool {
+var lemansReader = reader{record: resultFile, read: validated(readLemans), recognizes: func(f *file) bool {
 	return f.json.IsObject() && lemansID(f.json) != "" && f.json.Get("task").Exists() && f.json.Get("outcome").IsObject()
 }}
 
@@ -32,9 +32,6 @@ func lemansID(record gjson.Result) string {
 }
 
 func readLemans(f *file, add func(trial)) error {
-	if err := validJSON(f.json.Raw); err != nil {
-		return err
-	}
 	record := f.json.Map()
 	name := record["outcome"].Get("name").Str
 	outcome := lemansOutcomes[name]
@@ -110,7 +107,7 @@ func lemansTickets(f *file, record map[string]gjson.Result, phases phases, outco
 		one.totals.Seconds = loosejson.Amount(step.Get("duration"))
 		tickets = append(tickets, one)
 	}
-	// The ticket in which a trial broke down has files, but no entry.
+	// The ticket in which a trial failed has files, but no entry in steps.
 	_, begun := phases.seconds["agent."+strconv.Itoa(len(tickets)+1)]
 	numbered := begun || len(tickets) > 0
 	if begun {

@@ -31,10 +31,10 @@ const (
 func TestMiniCommandsInText(t *testing.T) {
 	for content, outcome := range map[string]transcript.Outcome{miniOne: transcript.TurnLimit, miniMessages: ""} {
 		trials, _ := handed(t, "hello.traj.json", content)
-		got, talk := trials[0], trials[0].tickets[0].transcript
-		require.Equal(t, []string{"hello", "List.", "One action."}, []string{got.Task, talk.Prompt, talk.Turns[0].Correction})
-		require.Equal(t, []int{2, 1, 1, 2}, []int{*got.Turns, *got.Calls, got.FormatFaults, talk.Turns[1].Calls[0].Result.ExitCode})
-		require.Equal(t, outcome, talk.Outcome)
+		got, converter := trials[0], trials[0].tickets[0].transcript
+		require.Equal(t, []string{"hello", "List.", "One action."}, []string{got.Task, converter.Prompt, converter.Turns[0].Correction})
+		require.Equal(t, []int{2, 1, 1, 2}, []int{*got.Turns, *got.Calls, got.FormatFaults, converter.Turns[1].Calls[0].Result.ExitCode})
+		require.Equal(t, outcome, converter.Outcome)
 		require.Equal(t, []*float64{nil, nil, nil}, []*float64{got.Score, got.Cost, got.Seconds})
 		require.Nil(t, got.InputTokens)
 	}
@@ -47,12 +47,12 @@ func TestMiniCallsAreUnknownWithAPatternThatGoLacks(t *testing.T) {
 
 func TestMiniListedCommands(t *testing.T) {
 	trials, _ := handed(t, "a.json", miniTwo)
-	got, talk := trials[0], trials[0].tickets[0].transcript
-	require.Equal(t, []string{"app-1", "mini-swe-agent:lab/m", "Done."}, []string{got.Task, got.Arm, talk.Turns[2].Text})
+	got, converter := trials[0], trials[0].tickets[0].transcript
+	require.Equal(t, []string{"app-1", "mini-swe-agent:lab/m", "Done."}, []string{got.Task, got.Arm, converter.Turns[2].Text})
 	require.Equal(t, []int{3, 3, 2, 1, 60, 6, 4}, []int{*got.Turns, *got.Calls, *got.MaxRepeat, got.FormatFaults, *got.InputTokens, *got.OutputTokens, got.CacheReadTokens})
 	require.Equal(t, []float64{0.75, 9}, []float64{*got.Cost, *got.Seconds})
-	require.Equal(t, &transcript.Result{Output: "two", ExitCode: 1}, talk.Turns[0].Calls[1].Result)
-	require.Equal(t, transcript.Finished, talk.Outcome)
+	require.Equal(t, &transcript.Result{Output: "two", ExitCode: 1}, converter.Turns[0].Calls[1].Result)
+	require.Equal(t, transcript.Finished, converter.Outcome)
 	require.NotNil(t, got.Diff)
 	require.Nil(t, got.Score)
 

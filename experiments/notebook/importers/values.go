@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -22,7 +23,7 @@ var (
 	errForeignOutcome = errors.New("is not an outcome of nightlab's")
 )
 
-// value is a cell's text. Each of its errors follows the column and the text in a sentence.
+// value is a cell's text. Its errors are worded to follow the column's name and the text: `score "x" is not...`.
 type value struct {
 	text     string
 	notation notation
@@ -32,17 +33,17 @@ func (v value) absent() bool {
 	return slices.Contains([]string{"na", "n/a", "#n/a", "null", "none", "unknown", "-", "–", "—"}, strings.ToLower(v.text))
 }
 
-// prose takes off the apostrophe that keeps a spreadsheet from running text as a formula.
-func (v value) prose() (string, error) {
+// unescaped takes off the apostrophe that keeps a spreadsheet from running text as a formula.
+func (v value) unescaped() (string, error) {
 	if bare, guarded := strings.CutPrefix(v.text, "'"); guarded && safetext.Spreadsheet(bare) == v.text {
 		return bare, nil
 	}
 	return v.text, nil
 }
 
-// name is the same however a system encodes accents and spaces.
+// name normalizes accents and spaces, so that a name is the same from every system.
 func (v value) name() (string, error) {
-	text, err := v.prose()
+	text, err := v.unescaped()
 	if len(text) > maxNameBytes {
 		err = fmt.Errorf("is over %d bytes long; shorten it", maxNameBytes)
 	}
@@ -50,7 +51,7 @@ func (v value) name() (string, error) {
 }
 
 func (v value) items() ([]string, error) {
-	text, err := v.prose()
+	text, err := v.unescaped()
 	return lists.Filter(lists.Map(strings.Split(text, ";"), strings.TrimSpace), func(item string) bool { return item != "" }), err
 }
 
@@ -68,15 +69,6 @@ func (v value) counts() (map[string]int, error) {
 	return counts, err
 }
 
-func (v value) faults() (transcript.Faults, error) {
-	counts, err := v.counts()
-	faults := transcript.Faults{}
-	for kind, n := range counts {
-		faults[transcript.Fault(kind)] = n
-	}
-	return faults, err
-}
-
 var outcomes = []transcript.Outcome{
 	transcript.Finished, transcript.TimeLimit, transcript.TurnLimit, transcript.CostLimit, transcript.ContextLimit,
 	transcript.Stopped, transcript.FormatError, transcript.Refused, transcript.Invalid,
@@ -90,24 +82,29 @@ func (v value) outcome() (transcript.Outcome, error) {
 	return outcome, nil
 }
 
-var truths = map[string]bool{
+var booleanWords = map[string]bool{
 	"true": true, "yes": true, "y": true, "pass": true, "passed": true,
 	"false": false, "no": false, "n": false, "fail": false, "failed": false,
 }
 
-func (v value) truth() (bool, error) {
+func (v value) boolean() (bool, error) {
+	n, err := v.zeroOrOne()
+	return n == 1, err
+}
+
+func (v value) zeroOrOne() (float64, error) {
 	score, err := v.score()
 	if err != nil || score != 0 && score != 1 {
-		return false, errors.New("is neither true nor false; write true, false, 1 or 0")
+		return 0, errors.New("is neither true nor false; write true, false, 1 or 0")
 	}
-	return score == 1, nil
+	return score, nil
 }
 
 func (v value) score() (float64, error) {
-	switch truth, isWord := truths[strings.ToLower(v.text)]; {
+	switch boolean, isWord := booleanWords[strings.ToLower(v.text)]; {
 	case !isWord:
 		return v.fraction()
-	case truth:
+	case boolean:
 		return 1, nil
 	}
 	return 0, nil
@@ -148,3 +145,78 @@ func (v value) quantity(inDoubt tieBreak) (float64, error) {
 	}
 	return n, err
 }
+
+// notation is what has been inferred about a file's number format. It decides whether 1,234 has a decimal mark.
+type notation struct {
+	separator    rune // between cells
+	point, comma bool // some number can only be read with this decimal mark
+}
+
+// tieBreak says how to read 1,234 when the file gives no hint.
+type tieBreak int
+
+const (
+	refuse tieBreak = iota
+	asDecimal
+	asThousands
+)
+
+func (n *notation) observe(text string) {
+	if !strings.ContainsAny(text, ".,") {
+		return
+	}
+	text = strings.Trim(text, "US$D% ")
+	_, point := parseWith(text, ".", ",")
+	_, comma := parseWith(text, ",", ".")
+	n.point, n.comma = n.point || point && !comma, n.comma || comma && !point
+}
+
+func (n notation) parse(text string, inDoubt tieBreak) (float64, error) {
+	point, isPoint := parseWith(text, ".", ",")
+	comma, isComma := parseWith(text, ",", ".")
+	switch {
+	case !isPoint && !isComma:
+		return 0, errors.New("is not a number; write one, or leave the cell empty")
+	case !isComma || isPoint && point == comma:
+		return point, nil
+	case !isPoint || n.comma && !n.point:
+		return comma, nil
+	case n.point && !n.comma, n.separator == ',', n.separator != ';' && strings.Contains(text, ".") && !n.comma:
+		return point, nil
+	case inDoubt == asDecimal:
+		return min(point, comma), nil
+	case inDoubt == asThousands:
+		return max(point, comma), nil
+	}
+	return 0, errors.New("may have a decimal mark or a thousands separator, and the rest of the file does not say which; write it with no separator, or with one more decimal")
+}
+
+var groupMarks = strings.NewReplacer("'", " ", "’", " ")
+
+// parseWith reads a number that has the given marks. Unlike strconv, it refuses NaN, inf and hexadecimal.
+func parseWith(text, decimal, thousands string) (float64, bool) {
+	whole, fraction, hasFraction := strings.Cut(text, decimal)
+	if strings.ContainsFunc(whole, notPlain) || strings.Contains(whole, thousands) {
+		groups := strings.Split(strings.ReplaceAll(groupMarks.Replace(whole), thousands, " "), " ")
+		lead := strings.TrimLeft(groups[0], "+-")
+		if lead == "" || len(lead) > 3 || lead[0] == '0' {
+			return 0, false
+		}
+		for _, group := range groups[1:] {
+			if len(group) != 3 || strings.Trim(group, "0123456789") != "" {
+				return 0, false
+			}
+		}
+		whole = strings.Join(groups, "")
+	}
+	if hasFraction {
+		whole += "." + fraction
+	}
+	if strings.ContainsFunc(whole, notPlain) {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(whole, 64)
+	return n + 0, err == nil // adding 0 turns -0 into 0
+}
+
+func notPlain(r rune) bool { return (r < '0' || r > '9') && !strings.ContainsRune(".eE+-", r) }

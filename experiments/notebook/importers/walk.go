@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/notebook/imports"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
@@ -20,34 +20,34 @@ const maxFolderDepth = 64
 // walker gathers the trials of files and folders.
 type walker struct {
 	ctx   context.Context
-	spool *notebook.Spool
-	read  []reading
+	spool *imports.Spool
+	read  []fileResult
 	used  map[string]bool // the files that are parts of another's trial
 	total int
 }
 
-// reading is what one file gave.
-type reading struct {
+// fileResult is the result of reading one file.
+type fileResult struct {
 	path          string
-	entries       []dated
+	entries       []startedEntry
 	notes, broken []string
 }
 
-type dated struct {
-	notebook.Entry
+type startedEntry struct {
+	imports.Entry
 	started   time.Time
 	restartOf string
 }
 
-func (w *walker) blame(path string, err error) {
-	w.read = append(w.read, reading{path: path, broken: []string{fmt.Sprintf("%s: %v", path, err)}})
+func (w *walker) markBroken(path string, err error) {
+	w.read = append(w.read, fileResult{path: path, broken: []string{fmt.Sprintf("%s: %v", path, err)}})
 }
 
 // walk reads a folder and those below it. It follows no link to a folder.
 func (w *walker) walk(dir string, depth int) error {
 	folder, err := os.OpenRoot(dir)
 	if err != nil {
-		w.blame(dir, err)
+		w.markBroken(dir, err)
 		return nil
 	}
 	defer func() { _ = folder.Close() }()
@@ -56,17 +56,17 @@ func (w *walker) walk(dir string, depth int) error {
 		err = fmt.Errorf("folders are nested over %d deep", maxFolderDepth)
 	}
 	if err != nil {
-		w.blame(dir, err)
+		w.markBroken(dir, err)
 		return nil
 	}
-	names = slices.DeleteFunc(names, passedOver)
+	names = slices.DeleteFunc(names, skipped)
 	slices.SortStableFunc(names, func(a, b fs.DirEntry) int { return rank(a) - rank(b) })
 	for _, name := range names {
 		path, whole := filepath.Join(dir, name.Name()), false
 		if name.IsDir() {
 			err = w.walk(path, depth+1)
 		} else {
-			whole, err = w.found(&file{folder: folder, name: name.Name(), path: path})
+			whole, err = w.tryFile(&file{folder: folder, name: name.Name(), path: path})
 		}
 		if whole || err != nil {
 			return err
@@ -75,12 +75,12 @@ func (w *walker) walk(dir string, depth int) error {
 	return nil
 }
 
-// passedOver names hidden files, such as a lab, and where lemans puts the trials that it ran again.
-func passedOver(name fs.DirEntry) bool {
+// skipped is true for hidden files, such as a lab, for dependencies, and for the folder where lemans puts replaced trials.
+func skipped(name fs.DirEntry) bool {
 	return strings.HasPrefix(name.Name(), ".") || name.Name() == "_trash" || name.Name() == "node_modules"
 }
 
-// rank puts first the files that may stand for their whole folder.
+// rank sorts first the files that may represent their whole folder.
 func rank(name fs.DirEntry) int {
 	if i := slices.IndexFunc(readers, func(r reader) bool { return r.record == name.Name() }); i >= 0 {
 		return i
@@ -88,15 +88,15 @@ func rank(name fs.DirEntry) int {
 	return len(readers)
 }
 
-// found tries a file that nobody named, so it is broken only if its name promises
-// results. It reports whether the file stands for its whole folder.
-func (w *walker) found(f *file) (whole bool, err error) {
+// tryFile tries a file that was discovered in a folder. An unreadable one is reported only if
+// its name suggests results. whole is true if the file represents its whole folder.
+func (w *walker) tryFile(f *file) (whole bool, err error) {
 	err = f.sniff()
 	if r, ok := readerOf(f); ok && err == nil {
 		if r.record != "" && f.name != r.record && strings.Contains(f.name, ".orig.") {
 			return false, nil
 		}
-		return r.record == f.name, w.take(f, r)
+		return r.record == f.name, w.readFile(f, r)
 	}
 	ending := filepath.Ext(f.name)
 	if err == nil && ending == ".json" && (f.name == resultFile || f.json.Exists() || f.head == "") {
@@ -105,28 +105,26 @@ func (w *walker) found(f *file) (whole bool, err error) {
 	if err == nil || ending != ".json" && ending != ".eval" {
 		return false, w.ctx.Err()
 	}
-	w.blame(f.path, err)
+	w.markBroken(f.path, err)
 	return f.name == resultFile && !holdsRecords(f.folder), nil
 }
 
-// holdsRecords tells a job's folder, whose trials are below it, from a trial's.
+// holdsRecords reports whether a folder is a job's, with trials in its subfolders.
 func holdsRecords(folder *os.Root) bool {
 	below, _ := fs.Glob(folder.FS(), "*/result.json") // the only error is a bad pattern
 	return len(below) > 0
 }
 
 func readerOf(f *file) (reader, bool) {
-	for _, r := range readers {
-		if r.claims(f) {
-			return r, true
-		}
+	if i := slices.IndexFunc(readers, func(r reader) bool { return r.recognizes(f) }); i >= 0 {
+		return readers[i], true
 	}
 	return reader{}, false
 }
 
-// take reads a file. Its error is the import's, and never the file's.
-func (w *walker) take(f *file, r reader) (failure error) {
-	got := reading{path: f.path}
+// readFile reads a file. Problems with the file are recorded; a returned error ends the whole import.
+func (w *walker) readFile(f *file, r reader) (failure error) {
+	got := fileResult{path: f.path}
 	err := r.read(f, func(t trial) {
 		entry, details, err := t.finish()
 		if err != nil {
@@ -136,7 +134,7 @@ func (w *walker) take(f *file, r reader) (failure error) {
 		if entry.Origin = f.path; details != nil && failure == nil {
 			entry.Details, failure = w.spool.Add(details)
 		}
-		got.entries = append(got.entries, dated{entry, t.started, t.restartOf})
+		got.entries = append(got.entries, startedEntry{entry, t.started, t.restartOf})
 	})
 	if err != nil {
 		f.fault(err)
@@ -151,15 +149,15 @@ func (w *walker) take(f *file, r reader) (failure error) {
 	}
 	got.notes = f.notes
 	w.read, w.total = append(w.read, got), w.total+len(got.entries)
-	if w.total > notebook.MaxImportedTrials {
-		return badinput.Errorf("there are over %d trials; import parts under different names", notebook.MaxImportedTrials)
+	if w.total > imports.MaxTrials {
+		return badinput.Errorf("there are over %d trials; import parts under different names", imports.MaxTrials)
 	}
 	return errors.Join(failure, w.ctx.Err())
 }
 
-// addTo leaves out the files that proved to be parts of others, and orders the trials by their start.
+// addTo adds the trials in order of their start. It skips files that turned out to be parts of other trials.
 func (w *walker) addTo(source *Source) {
-	var all []*dated
+	var all []*startedEntry
 	ids := map[string]bool{}
 	for _, got := range w.read {
 		if w.used[got.path] {
@@ -170,7 +168,7 @@ func (w *walker) addTo(source *Source) {
 			all, ids[got.entries[i].Source.ID] = append(all, &got.entries[i]), true
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *dated) int { return a.started.Compare(b.started) })
+	slices.SortStableFunc(all, func(a, b *startedEntry) int { return a.started.Compare(b.started) })
 	source.Entries = slices.Grow(source.Entries, len(all))
 	for _, entry := range all {
 		source.Entries = append(source.Entries, entry.Entry)
@@ -178,4 +176,37 @@ func (w *walker) addTo(source *Source) {
 			source.Notes = append(source.Notes, fmt.Sprintf("warning: %s restarts %s, which is imported too; the work that they share counts twice", entry.Origin, entry.restartOf))
 		}
 	}
+}
+
+// readNamed reads a path that the user gave, following links. If it is a table, it only reports that.
+func (w *walker) readNamed(path string) (table bool, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return false, badinput.Errorf("%s: there is no such file or folder that you can read; check the path", path)
+	}
+	if info.IsDir() {
+		return false, w.walk(path, 0)
+	}
+	if !info.Mode().IsRegular() {
+		return true, nil // a pipe
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return false, err
+	}
+	folder, err := os.OpenRoot(filepath.Dir(target))
+	if err != nil {
+		return false, badinput.Errorf("%s: %w", path, err)
+	}
+	defer func() { err = errors.Join(err, folder.Close()) }()
+	f := &file{folder: folder, name: filepath.Base(target), path: path}
+	if err := f.sniff(); err != nil {
+		w.markBroken(path, err)
+		return false, nil
+	}
+	r, ok := readerOf(f)
+	if !ok {
+		return true, nil
+	}
+	return false, w.readFile(f, r)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// shortNames gives ours for each of LiteLLM's providers that has one.
+// shortNames maps LiteLLM's provider names to ours.
 var shortNames = map[string]string{
 	"anthropic": "anthropic", "azure": "azure", "bedrock_mantle": "bedrock", "deepseek": "deepseek",
 	"gemini": "gemini", "openai": "openai", "openrouter": "openrouter", "xai": "xai",
@@ -30,8 +30,8 @@ var (
 		"region=us":        "regional_processing_uplift_multiplier_us",
 	}
 
-	// These charge for a token that enters the cache as for any other input. OpenAI does so before GPT-5.6.
-	// The list has a 0 or nothing for them, and also nothing where it does not know.
+	// plainWrites matches models that charge the normal input price for cache writes, as OpenAI does before GPT-5.6.
+	// The list cannot say so: it has 0 or nothing both for these models and for unknown prices.
 	plainWrites = regexp.MustCompile(`^(deepseek|gemini|xai)/|[/.](gpt-[34]|gpt-5(\.[1-5])?(-|$)|o\d(-|$))`)
 
 	tierField = regexp.MustCompile(`^(?:in|out)put_cost_per_token_above_(\d+)k_tokens$`)
@@ -142,7 +142,7 @@ func (m model) thresholds() (all []int) {
 	return slices.Compact(all)
 }
 
-// flat reads one tier, in dollars per token. A 0 is taken for unknown: the list also has it for models that are billed in other ways.
+// flat reads one tier, in dollars per token. 0 means unknown, since the list also uses it for models billed in other ways.
 func (m model) flat(suffix string, longer *prices.Tier) *prices.Price {
 	figure := func(field string) *float64 {
 		if dollars := m.Get(field + suffix).Num; dollars > 0 {

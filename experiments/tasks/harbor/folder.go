@@ -12,12 +12,12 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
-// folder reads a task's files by their names in it. Tasks are downloaded, so
-// no link may lead out of it.
+// folder reads a task's files by their relative names. Tasks come from other people,
+// so it refuses links that lead outside the task.
 type folder struct {
 	given  string // as the user wrote it
 	real   string
@@ -35,10 +35,10 @@ func openFolder(dir string, report func(error)) (folder, error) {
 }
 
 func (f folder) fail(name string, line int, message string) {
-	f.report(&yamlfile.Error{File: filepath.Join(f.given, name), Line: line, Message: message})
+	f.report(configfile.Errorf(filepath.Join(f.given, name), line, "%s", message))
 }
 
-func (f folder) has(name string) bool { return hostpath.Taken(filepath.Join(f.real, name)) }
+func (f folder) has(name string) bool { return hostpath.ExistsOrIsLink(filepath.Join(f.real, name)) }
 
 // open gives the real path of a file or folder, or "" after reporting why not.
 func (f folder) open(name string) string {
@@ -60,7 +60,7 @@ func (f folder) text(name string) string {
 	if f.open(name) == "" {
 		return ""
 	}
-	text, err := yamlfile.ReadText(filepath.Join(f.given, name))
+	text, err := configfile.ReadText(filepath.Join(f.given, name))
 	f.report(err)
 	return text
 }
@@ -114,7 +114,7 @@ func (f folder) linksIn(dir string) (links []string) {
 	return links
 }
 
-// withScript lays folders over each other at one path, and makes the topmost script of that name executable.
+// withScript places the named folders at one path, later ones on top, and makes the script that ends up there executable.
 func (f folder) withScript(at, script string, names ...string) []tasks.Placement {
 	var files []tasks.Placement
 	chosen := path.Join(names[len(names)-1], script)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 func FuzzTaskFile(f *testing.F) {
@@ -19,7 +19,7 @@ func FuzzTaskFile(f *testing.F) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, fileName), []byte(text), 0o600))
 		file, err := Format{}.Read(dir, "")
 		if err != nil {
-			require.ErrorAs(t, err, new(*yamlfile.Error))
+			require.ErrorAs(t, err, new(*configfile.Error))
 			return
 		}
 		require.NotEmpty(t, file.Task.Tickets)

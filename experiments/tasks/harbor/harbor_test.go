@@ -11,11 +11,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostlist"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 // files maps names to text. "-" leaves a file out, and "-> PATH" makes a link.
@@ -148,7 +147,7 @@ func TestMistakesAndRefusals(t *testing.T) {
 		"task.toml:1: this is not valid TOML":                      toml("a = " + strings.Repeat("[", 200_000)),
 		":1: this key, with the tables":                            toml(strings.Repeat("a.", 400_000) + "a = 1"),
 		":2: this key, with the tables":                            toml("\na = " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000)),
-		":1: the file has over 20000 keys":                         toml("a = [" + strings.Repeat("1,", maxValues) + "]"),
+		":1: the file has over 20000 keys":                         toml("a = [" + strings.Repeat("1,", 20_000) + "]"),
 		"the line has a non-breaking space":                        toml("source =\u00a0'a'"),
 		":2: environment.os asks for Windows":                      {"task.toml": "[environment]\nos = 'Windows'", "tests/test.sh": "-"},
 		":2: environment.gpus asks for a GPU":                      toml("[environment]\ngpus = 1"),
@@ -168,6 +167,7 @@ func TestMistakesAndRefusals(t *testing.T) {
 		`cannot hold "example.com:22"`:                             toml("agent = { network_mode = 'allowlist', allowed_hosts = ['example.com:22'] }"),
 		`cannot hold "*"`:                                          toml("agent = { network_mode = 'allowlist', allowed_hosts = ['*'] }"),
 		":2: environment.healthcheck.command is missing":           toml("\n[environment.healthcheck]\nretries = 1"),
+		":2: steps.name is missing":                                toml("\nsteps = [{}]"),
 		`steps.name cannot be "../a"`:                              toml("steps = [{ name = '../a' }]"),
 		`:3: steps.name "É" is taken`:                              toml("steps = [\n{ name = 'e\u0301' },\n{ name = 'É' }]"),
 		"steps/a/instruction.md: the task needs this file":         toml("steps = [{ name = 'a' }]"),
@@ -183,7 +183,7 @@ func TestMistakesAndRefusals(t *testing.T) {
 	} {
 		_, err := Format{}.Read(writeTask(t, changed), "")
 		require.ErrorContains(t, err, want)
-		require.ErrorAs(t, err, new(*yamlfile.Error))
+		require.ErrorAs(t, err, new(*configfile.Error))
 	}
 }
 
@@ -201,21 +201,6 @@ func TestWindowsTextReadsTheSame(t *testing.T) {
 	}).Task
 	require.Equal(t, "dev", task.Container.User)
 	require.Equal(t, "  Work.\n# canary\n", task.Tickets[0].Prompt)
-}
-
-func TestEveryKeyIsFoundOnItsLine(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text, want := "", map[place]int{}
-		for i := range rapid.IntRange(1, 8).Draw(t, "steps") {
-			form := rapid.SampledFrom([]string{"[steps.agent]\n%s = 1\n", "agent.%s = 1\n", "agent = { %s = 1 }\n"}).Draw(t, "form")
-			text += "[[steps]]\n" + strings.Repeat("# user = 2\n", rapid.IntRange(0, 2).Draw(t, "comments"))
-			want[place("").key("steps").item(i).key("agent").key("user")] = len(text) + strings.Index(form, "%s")
-			text += fmt.Sprintf(form, "user")
-		}
-		doc := document{text: []byte(text)}
-		doc.findKeys()
-		require.Subset(t, doc.offsets, want)
-	})
 }
 
 func TestTheBuildHasATimeLimitAndStorageAWarning(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
@@ -12,11 +13,11 @@ import (
 const (
 	makeLogs = `mkdir -p /logs/agent /logs/verifier /logs/artifacts && chmod 777 /logs/agent /logs/verifier /logs/artifacts`
 
-	// A server that the script leaves behind must keep somewhere to write.
+	// Output goes to a file, so that a server that the script leaves running can still write.
 	runSolution = `/solution/solve.sh >/logs/agent/oracle.txt 2>&1 || echo "solve.sh ended with exit code $?"
 cat /logs/agent/oracle.txt`
 
-	// The wait for tee is bounded, since a server that the script leaves behind holds it open.
+	// The wait for tee is bounded, since a server that the script leaves running keeps its input open.
 	runTests = `exec 3> >(tee /logs/verifier/test-stdout.txt)
 /tests/test.sh >&3 2>&1 3>&-
 exec 3>&-
@@ -46,13 +47,13 @@ func verifierOf(own phases, files []tasks.Placement) *tasks.Verifier {
 }
 
 // collectStep reads one [[verifier.collect]], whose failure does not stop grading.
-func collectStep(t *table) tasks.Step {
-	if service := t.text("service"); service != "" && service != mainService {
-		t.refuse("service", fmt.Sprintf("the Compose service %.60q", service))
+func (r *reader) collectStep(t value) tasks.Step {
+	if service := r.Text(t.Get("service")); service != "" && service != mainService {
+		r.unsupported(t.Get("service"), fmt.Sprintf("the Compose service %.60q", service))
 	}
 	return tasks.Step{
-		Name: "verifier.collect", User: cmp.Or(user(t), tasks.ImageUser),
-		Run: fmt.Sprintf("timeout %s bash -c %s || true", roundUp(t.timeout(60).Seconds()), tasks.Quote(t.required("command"))),
+		Name: "verifier.collect", User: cmp.Or(r.user(t), tasks.ImageUser),
+		Run: fmt.Sprintf("timeout %s bash -c %s || true", roundUp(r.timeout(t, 60).Seconds()), tasks.Quote(r.Required(t.Get("command")))),
 	}
 }
 
@@ -64,16 +65,16 @@ type health struct {
 }
 
 // readHealth gives nil if owner has no health check.
-func readHealth(owner *table) *health {
-	if !owner.has("healthcheck") {
+func (r *reader) readHealth(owner value) *health {
+	if !owner.Get("healthcheck").IsSet() {
 		return nil
 	}
 	const day = 24 * 60 * 60
-	t := owner.table("healthcheck")
+	t := r.table(owner.Get("healthcheck"), "command", "interval_sec", "retries", "start_interval_sec", "start_period_sec", "timeout_sec")
 	return &health{
-		command: t.required("command"), timeout: t.number("timeout_sec", 30, 0.001, day), interval: t.number("interval_sec", 5, 0, day),
-		startPeriod: t.number("start_period_sec", 0, 0, day), startInterval: t.number("start_interval_sec", 5, 0, day),
-		retries: max(1, int(t.number("retries", 3, 0, 10_000))),
+		command: r.Required(t.Get("command")), timeout: r.Number(t.Get("timeout_sec"), 30, 0.001, day), interval: r.Number(t.Get("interval_sec"), 5, 0, day),
+		startPeriod: r.Number(t.Get("start_period_sec"), 0, 0, day), startInterval: r.Number(t.Get("start_interval_sec"), 5, 0, day),
+		retries: max(1, int(r.Number(t.Get("retries"), 3, 0, 10_000))),
 	}
 }
 
@@ -94,5 +95,7 @@ func (h *health) steps(user string, mustPass bool) []tasks.Step {
 	}}
 }
 
-// roundUp gives a whole number, for bash and BusyBox.
+// roundUp formats a whole number, since bash and BusyBox take no fractions.
 func roundUp(number float64) string { return decimal(math.Ceil(number)) }
+
+func decimal(number float64) string { return strconv.FormatFloat(number, 'f', -1, 64) }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 const (
@@ -33,44 +34,46 @@ type phases struct {
 	collect      []tasks.Step
 }
 
-// readPhases lays the tables of owner over outer. As in Harbor, the verifier's time is not inherited.
-func readPhases(owner *table, outer phases) phases {
-	agent, verifier := owner.table("agent"), owner.table("verifier")
-	if verifier.oneOf("environment_mode", "shared", "separate") == "separate" {
-		verifier.refuse("environment_mode", "a separate verifier")
+// readPhases reads owner's agent and verifier tables, with outer as the defaults.
+// As in Harbor, the verifier's timeout is not inherited.
+func (r *reader) readPhases(owner value, outer phases) phases {
+	agent := r.table(owner.Get("agent"), "allowed_hosts", "network_mode", "timeout_sec", "user")
+	verifier := r.table(owner.Get("verifier"), "allowed_hosts", "collect", "env", "environment", "environment_mode", "network_mode", "timeout_sec", "user")
+	if r.OneOf(verifier.Get("environment_mode"), "shared", "separate") == "separate" {
+		r.unsupported(verifier.Get("environment_mode"), "a separate verifier")
 	}
-	if verifier.has("environment") {
-		verifier.refuse("environment", "a separate verifier")
+	if verifier.Get("environment").IsSet() {
+		r.unsupported(verifier.Get("environment"), "a separate verifier")
 	}
-	if len(owner.list("artifacts")) > 0 {
-		owner.warn("artifacts", "artifacts are not copied out, which changes no reward")
+	if len(r.List(owner.Get("artifacts"))) > 0 {
+		r.Warnf(owner.Get("artifacts"), "artifacts are not copied out, which changes no reward")
 	}
 	own := phases{
-		agentTime: cmp.Or(agent.timeout(0), outer.agentTime), agentUser: cmp.Or(user(agent), outer.agentUser),
-		network:      tasks.Network{Agent: hosts(agent, outer.network.Agent), Checks: hosts(verifier, outer.network.Checks)},
-		verifierTime: verifier.timeout(verifierSeconds), verifierUser: cmp.Or(user(verifier), outer.verifierUser),
-		verifierEnv: overlay(outer.verifierEnv, variables(verifier)), collect: slices.Clone(outer.collect),
+		agentTime: cmp.Or(r.timeout(agent, 0), outer.agentTime), agentUser: cmp.Or(r.user(agent), outer.agentUser),
+		network:      tasks.Network{Agent: r.hosts(agent, outer.network.Agent), Checks: r.hosts(verifier, outer.network.Checks)},
+		verifierTime: r.timeout(verifier, verifierSeconds), verifierUser: cmp.Or(r.user(verifier), outer.verifierUser),
+		verifierEnv: overlay(outer.verifierEnv, r.variables(verifier)), collect: slices.Clone(outer.collect),
 	}
-	for _, command := range verifier.tables("collect") {
-		own.collect = append(own.collect, collectStep(command))
+	for _, command := range r.tables(verifier.Get("collect"), "command", "service", "timeout_sec", "user") {
+		own.collect = append(own.collect, r.collectStep(command))
 	}
 	return own
 }
 
 func (r *reader) readTickets() {
-	open := baseline(r.environment)
-	whole := readPhases(r.top, phases{network: tasks.Network{Agent: open, Checks: open}, verifierUser: tasks.ImageUser})
+	hosts := r.defaultHosts(r.environment)
+	whole := r.readPhases(r.top, phases{network: tasks.Network{Agent: hosts, Checks: hosts}, verifierUser: tasks.ImageUser})
 	r.task.Budget.TicketTime, r.task.Container.User, r.task.Network = whole.agentTime, whole.agentUser, whole.network
-	strategy := r.top.oneOf("multi_step_reward_strategy", "mean", "final")
-	solutionEnv := overlay([]tasks.Variable{{Name: "DEBIAN_FRONTEND", Value: "noninteractive"}}, variables(r.top.table("solution")))
-	health := readHealth(r.environment)
+	strategy := r.OneOf(r.top.Get("multi_step_reward_strategy"), "mean", "final")
+	solutionEnv := overlay([]tasks.Variable{{Name: "DEBIAN_FRONTEND", Value: "noninteractive"}}, r.variables(r.table(r.top.Get("solution"), "env")))
+	health := r.readHealth(r.environment)
 
-	steps := r.top.tables("steps")
+	steps := r.tables(r.top.Get("steps"), "agent", "artifacts", "healthcheck", "min_reward", "name", "verifier")
 	if len(steps) > maxSteps {
-		r.top.fail("steps", "has over %d entries; split the task", maxSteps)
+		r.Invalidf(r.top.Get("steps"), "has over %d entries; split the task", maxSteps)
 	}
-	checkStepNames(steps)
-	if r.doc.err != nil {
+	r.checkStepNames(steps)
+	if r.Err() != nil {
 		return
 	}
 	if len(steps) == 0 {
@@ -82,27 +85,27 @@ func (r *reader) readTickets() {
 		r.task.Tickets = append(r.task.Tickets, r.stepTicket(step, whole, solutionEnv))
 	}
 	for i := range r.task.Tickets {
-		// Later tickets only wait, since an agent may have changed what the check looks at.
+		// Only the first ticket must pass the health check, since an agent may change what it looks at.
 		ticket := &r.task.Tickets[i]
 		ticket.Prepare = append(health.steps(tasks.ImageUser, i == 0), ticket.Prepare...)
 	}
 }
 
-func checkStepNames(steps []*table) {
+func (r *reader) checkStepNames(steps []value) {
 	seen := map[string]bool{}
 	for _, step := range steps {
-		name := step.required("name")
+		name := r.Required(step.Get("name"))
 		folded := cases.Fold().String(norm.NFC.String(name))
 		if !stepName.MatchString(name) {
-			step.fail("name", "cannot be %.60q; write the name of one folder in steps/", name)
+			r.Invalidf(step.Get("name"), "cannot be %.60q; write the name of one folder in steps/", name)
 		} else if seen[folded] {
-			step.fail("name", "%.60q is taken by an earlier step; rename one", name)
+			r.Invalidf(step.Get("name"), "%.60q is taken by an earlier step; rename one", name)
 		}
 		seen[folded] = true
 	}
 }
 
-// ticket reads the instruction, tests and solution in dir, with the task's own behind them.
+// ticket reads the instruction, tests and solution in dir. The task's top-level tests and solution are the fallback.
 func (r *reader) ticket(dir string, own phases, solutionEnv []tasks.Variable) tasks.Ticket {
 	ticket := tasks.Ticket{
 		Prompt:   r.folder.instruction(path.Join(dir, "instruction.md")),
@@ -118,11 +121,11 @@ func (r *reader) ticket(dir string, own phases, solutionEnv []tasks.Variable) ta
 	return ticket
 }
 
-func (r *reader) stepTicket(step *table, whole phases, solutionEnv []tasks.Variable) tasks.Ticket {
-	dir, own := path.Join("steps", step.text("name")), readPhases(step, whole)
+func (r *reader) stepTicket(step value, whole phases, solutionEnv []tasks.Variable) tasks.Ticket {
+	dir, own := path.Join("steps", r.Text(step.Get("name"))), r.readPhases(step, whole)
 	ticket := r.ticket(dir, own, solutionEnv)
 	ticket.Time, ticket.User, ticket.Network = own.agentTime, own.agentUser, own.network
-	ticket.Verifier.Gate.AtLeast = thresholds(step)
+	ticket.Verifier.Gate.AtLeast = r.thresholds(step)
 	// The next step's agent must not find this step's tests.
 	ticket.Verifier.Folders = append(ticket.Verifier.Folders, "/tests")
 	if workdir := path.Join(dir, "workdir"); r.folder.has(workdir) {
@@ -133,22 +136,22 @@ func (r *reader) stepTicket(step *table, whole phases, solutionEnv []tasks.Varia
 		}
 		ticket.Prepare = []tasks.Step{setup}
 	}
-	ticket.Prepare = append(ticket.Prepare, readHealth(step).steps("", true)...)
+	ticket.Prepare = append(ticket.Prepare, r.readHealth(step).steps("", true)...)
 	return ticket
 }
 
 // thresholds reads min_reward: a number for the key "reward", or a table of numbers.
-func thresholds(step *table) map[string]float64 {
-	const key = "min_reward"
-	if !step.has(key) {
+func (r *reader) thresholds(step value) map[string]float64 {
+	written := step.Get("min_reward")
+	if !written.IsSet() {
 		return nil
 	}
-	if _, byName := step.values[key].(map[string]any); !byName {
-		return map[string]float64{"reward": step.number(key, 0, -maxThreshold, maxThreshold)}
+	if written.Kind() != configfile.Mapping {
+		return map[string]float64{"reward": r.Number(written, 0, -maxThreshold, maxThreshold)}
 	}
-	least, t := map[string]float64{}, step.table(key)
-	for _, name := range t.keys() {
-		least[name] = t.number(name, 0, -maxThreshold, maxThreshold)
+	least := map[string]float64{}
+	for _, name := range written.Keys() {
+		least[name] = r.Number(written.Get(name), 0, -maxThreshold, maxThreshold)
 	}
 	return least
 }

@@ -62,7 +62,7 @@ func TestDefaults(t *testing.T) {
 
 	bench, err := Format{}.Bench(".")
 	require.NoError(t, err)
-	require.Equal(t, [][]string{{"tasks/t"}, {"builtin"}, {usualModel}, {"bash"}}, [][]string{bench.Tasks, {bench.Agent}, bench.Models, bench.Tools})
+	require.Equal(t, [][]string{{"tasks/t"}, {"builtin"}, {defaultModel}, {"bash"}}, [][]string{bench.Tasks, {bench.Agent}, bench.Models, bench.Tools})
 }
 
 const parentBench = `

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
@@ -32,8 +33,8 @@ func (f Format) Read(dir, variant string) (*tasks.File, error) {
 			return nil, err
 		}
 	}
-	if !settings.given() {
-		return nil, fileErrorf(filepath.Join(dir, instructionFile), 0,
+	if !settings.IsSet() {
+		return nil, configfile.Errorf(filepath.Join(dir, instructionFile), 0,
 			"no bench.yml above this task has it among its tasks; keep it in BENCH/tasks, or for a Harbor task add task.toml")
 	}
 	task, err := readTask(dir, variant, bench, settings)
@@ -63,10 +64,10 @@ func (f Format) benchOf(dir string) (value, error) {
 }
 
 func tasksDir(bench value) string {
-	if written := bench.get("tasks"); written.given() {
-		return written.resolve(written.text)
+	if written := bench.Get("tasks"); written.IsSet() {
+		return resolve(written, written.Text())
 	}
-	return bench.resolve("tasks")
+	return resolve(bench, "tasks")
 }
 
 // Bench reads the bench in dir, if there is one.
@@ -82,7 +83,7 @@ func (f Format) Bench(dir string) (*tasks.Bench, error) {
 	var r reader
 	bench := r.settings(written).agent.bench(&r)
 	bench.Format, bench.Tasks = Format{bench: file}, r.taskDirs(written)
-	return bench, r.err
+	return bench, r.Err()
 }
 
 func (r *reader) taskDirs(bench value) []string {
@@ -94,12 +95,12 @@ func (r *reader) taskDirs(bench value) []string {
 			continue
 		}
 		if !hostpath.IsFile(filepath.Join(dir, instructionFile)) {
-			r.keep(fileErrorf(dir, 0, "every folder here is a task, and this one has no %s; add it, or move the folder", instructionFile))
+			r.Record(configfile.Errorf(dir, 0, "every folder here is a task, and this one has no %s; add it, or move the folder", instructionFile))
 		}
 		dirs = append(dirs, dir)
 	}
 	if len(dirs) == 0 {
-		r.fail(bench.get("tasks"), "there are no tasks in %s; give each a folder there, with %s in it", tasksDir(bench), instructionFile)
+		r.Failf(bench.Get("tasks"), "there are no tasks in %s; give each a folder there, with %s in it", tasksDir(bench), instructionFile)
 	}
 	return dirs
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 func FuzzBenchAndInstruction(f *testing.F) {
@@ -23,7 +23,7 @@ func FuzzBenchAndInstruction(f *testing.F) {
 		write(t, files{dir + "/bench.yml": bench, task + "/instruction.md": instruction, task + "/verification_test.rb": "final"})
 		file, err := Format{bench: dir + "/bench.yml"}.Read(task, "")
 		if err != nil {
-			require.ErrorAs(t, err, new(*yamlfile.Error))
+			require.ErrorAs(t, err, new(*configfile.Error))
 			return
 		}
 		for _, ticket := range file.Task.Tickets {

@@ -3,18 +3,19 @@ package lemans
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const (
 	maxAncestors = 32
 
-	usualDockerfile   = "environment/Dockerfile"
-	usualVerification = "verification"
+	defaultDockerfile   = "environment/Dockerfile"
+	defaultVerification = "verification"
 )
 
 // benchFile finds the bench file in dir, or else is empty.
@@ -27,10 +28,24 @@ func benchFile(dir string) string {
 	return ""
 }
 
-// inherit reads a bench file and merges it over its ancestors. The parent
-// counts unless the file names another. Heirs are the files that led here.
-func inherit(file string, parent value, heirs []string) (value, error) {
-	text, err := yamlfile.ReadText(file)
+var emptyYAML = regexp.MustCompile(`\A(?:[ \t]*(?:#.*|---|\.\.\.)?[ \t]*(?:\n|\z))*\z`)
+
+// parse reads YAML whose top is a mapping, or nothing at all.
+func parse(file, text string) (value, error) {
+	if emptyYAML.MatchString(text) {
+		return configfile.Empty(file), nil
+	}
+	top, err := configfile.ParseYAML(file, []byte(text))
+	if top.IsSet() && top.Kind() != configfile.Mapping {
+		err = top.Errorf(`the settings must be a mapping; write "key: value" lines`)
+	}
+	return top, err
+}
+
+// inherit reads a bench file and merges it over its parent: the one that inherit_from names,
+// or else the given one. descendants are the files that inherit from it, kept to detect cycles.
+func inherit(file string, parent value, descendants []string) (value, error) {
+	text, err := configfile.ReadText(file)
 	if err != nil {
 		return value{}, err
 	}
@@ -38,30 +53,30 @@ func inherit(file string, parent value, heirs []string) (value, error) {
 	if err != nil {
 		return value{}, err
 	}
-	if from := own.get("inherit_from"); from.given() {
-		if parent, err = namedParent(from, append(heirs, file)); err != nil {
+	if from := own.Get("inherit_from"); from.IsSet() {
+		if parent, err = namedParent(from, append(descendants, file)); err != nil {
 			return value{}, err
 		}
 	}
-	own = own.with(own.get("tasks"), "tasks") // a mapping, even if the file is empty
-	merged := withUsualFiles(own, parent.given()).over(asParent(parent))
-	return merged.with(own.get("tasks"), "tasks"), nil
+	own = own.With(own.Get("tasks"), "tasks") // a mapping, even if the file is empty
+	merged := withDefaultFiles(own, parent.IsSet()).Over(asParent(parent))
+	return merged.With(own.Get("tasks"), "tasks"), nil
 }
 
-func namedParent(from value, heirs []string) (value, error) {
-	file := from.resolve(from.text)
+func namedParent(from value, descendants []string) (value, error) {
+	file := resolve(from, from.Text())
 	if hostpath.IsDir(file) {
 		file = benchFile(file)
 	}
 	switch {
-	case from.text == "" || !hostpath.IsFile(file):
-		return value{}, from.errorf("there is no bench file at %q; write the parent's file or folder, relative to this file", from.text)
-	case slices.ContainsFunc(heirs, func(heir string) bool { return sameFile(heir, file) }):
-		return value{}, from.errorf("inheritance goes in a circle (%s); remove one inherit_from", strings.Join(append(heirs, file), " > "))
-	case len(heirs) > maxAncestors:
-		return value{}, from.errorf("inheritance is over %d files deep; shorten the chain", maxAncestors)
+	case from.Text() == "" || !hostpath.IsFile(file):
+		return value{}, from.Errorf("there is no bench file at %q; write the parent's file or folder, relative to this file", from.Text())
+	case slices.ContainsFunc(descendants, func(descendant string) bool { return sameFile(descendant, file) }):
+		return value{}, from.Errorf("inheritance goes in a circle (%s); remove one inherit_from", strings.Join(append(descendants, file), " > "))
+	case len(descendants) > maxAncestors:
+		return value{}, from.Errorf("inheritance is over %d files deep; shorten the chain", maxAncestors)
 	}
-	return inherit(file, value{}, heirs)
+	return inherit(file, value{}, descendants)
 }
 
 func sameFile(a, b string) bool {
@@ -70,38 +85,38 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// withUsualFiles names the Dockerfile and the verification folder that lie
-// beside a bench file. A null key declines them only in a file with a parent.
-func withUsualFiles(own value, hasParent bool) value {
-	open := func(v value) bool { return v.kind == absent || v.kind == null && !hasParent }
-	shaped := func(key string) bool { return !own.get(key).given() || own.get(key).kind == mapping }
-	if shaped("environment") && open(own.get("environment", "dockerfile")) && hostpath.IsFile(own.resolve(usualDockerfile)) &&
-		(hasParent || !own.get("environment", "image").given()) {
-		own = own.withText(usualDockerfile, "environment", "dockerfile")
+// withDefaultFiles fills in the Dockerfile and the verification folder if they are next to the
+// bench file. A null value opts out, but only in a file that has a parent.
+func withDefaultFiles(own value, hasParent bool) value {
+	unset := func(v value) bool { return v.Kind() == configfile.Absent || v.Kind() == configfile.Null && !hasParent }
+	isMapping := func(key string) bool { return !own.Get(key).IsSet() || own.Get(key).Kind() == configfile.Mapping }
+	if isMapping("environment") && unset(own.Get("environment", "dockerfile")) && hostpath.IsFile(resolve(own, defaultDockerfile)) &&
+		(hasParent || !own.Get("environment", "image").IsSet()) {
+		own = own.WithText(defaultDockerfile, "environment", "dockerfile")
 	}
-	if shaped("verifier") && open(own.get("verifier", "verification")) && hostpath.IsDir(own.resolve(usualVerification)) {
-		own = own.withText(usualVerification, "verifier", "verification")
+	if isMapping("verifier") && unset(own.Get("verifier", "verification")) && hostpath.IsDir(resolve(own, defaultVerification)) {
+		own = own.WithText(defaultVerification, "verifier", "verification")
 	}
 	return own
 }
 
-// asParent spells out what an heir may change in part: the agent, and setup blocks.
+// asParent expands the default agent and the short form of setup, so that a child can override parts of them.
 func asParent(parent value) value {
-	if !parent.given() {
+	if !parent.IsSet() {
 		return parent
 	}
 	parent = withAgent(parent)
 	for _, keys := range [][]string{{"setup"}, {"verifier", "setup"}} {
-		if block := parent.get(keys...); block.given() && block.kind != mapping {
-			parent = parent.with(block.with(block, "commands"), keys...)
+		if block := parent.Get(keys...); block.IsSet() && block.Kind() != configfile.Mapping {
+			parent = parent.With(block.With(block, "commands"), keys...)
 		}
 	}
 	return parent
 }
 
 func withAgent(bench value) value {
-	if bench.get("agent").given() {
+	if bench.Get("agent").IsSet() {
 		return bench
 	}
-	return bench.withText(miniswen, "agent", "name").withText(usualModel, "agent", "model")
+	return bench.WithText(miniswen, "agent", "name").WithText(defaultModel, "agent", "model")
 }

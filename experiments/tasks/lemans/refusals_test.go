@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 )
 
 func bench(line string) files { return files{"bench.yml": imageOnly + line} }
@@ -74,7 +74,7 @@ func TestMistakesNameTheirFileAndLine(t *testing.T) {
 		if err == nil {
 			_, err = found.Format.Read(found.Tasks[0], "")
 		}
-		require.ErrorAs(t, err, new(*yamlfile.Error), want)
+		require.ErrorAs(t, err, new(*configfile.Error), want)
 		require.True(t, strings.HasPrefix(err.Error(), want), "want %s\n got %s", want, err)
 	}
 }

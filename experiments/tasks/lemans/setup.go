@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
 const (
-	scratchDir = "/lemans"
-	setupDir   = scratchDir + "/setup"
-	passedOver = scratchDir + "/passed-over"
+	scratchDir      = "/lemans"
+	setupDir        = scratchDir + "/setup"
+	ignoredFailures = scratchDir + "/passed-over"
 )
 
 var (
@@ -39,12 +40,12 @@ type setupFile struct {
 }
 
 func (r *reader) setup(v value, moreKeys ...string) setup {
-	if v.kind != mapping {
-		return setup{commands: r.texts(v)}
+	if v.Kind() != configfile.Mapping {
+		return setup{commands: r.Texts(v)}
 	}
-	r.mapping(v, append(moreKeys, "files", "commands")...)
-	read := setup{commands: r.texts(v.get("commands"))}
-	for _, item := range r.list(v.get("files")) {
+	r.section(v, append(moreKeys, "files", "commands")...)
+	read := setup{commands: r.Texts(v.Get("commands"))}
+	for _, item := range r.List(v.Get("files")) {
 		read = r.joined(read, setup{files: []setupFile{r.setupFile(item)}})
 	}
 	return read
@@ -52,15 +53,15 @@ func (r *reader) setup(v value, moreKeys ...string) setup {
 
 func (r *reader) setupFile(v value) setupFile {
 	local, remote := v, v
-	if len(v.items) == 2 {
-		local, remote = v.items[0], v.items[1]
+	if pair := v.Items(); len(pair) == 2 {
+		local, remote = pair[0], pair[1]
 	}
-	file := setupFile{written: v, local: r.path(local), remote: path.Clean(r.text(remote))}
-	if !filepath.IsLocal(file.remote) || file.remote == "." || filepath.IsAbs(local.text) {
-		r.fail(v, "a setup file is a relative path, or a pair [LOCAL, NAME] whose name stays inside %s", setupDir)
+	file := setupFile{written: v, local: r.path(local), remote: path.Clean(r.Text(remote))}
+	if !filepath.IsLocal(file.remote) || file.remote == "." || filepath.IsAbs(local.Text()) {
+		r.Failf(v, "a setup file is a relative path, or a pair [LOCAL, NAME] whose name stays inside %s", setupDir)
 	}
 	if !hostpath.Exists(file.local) {
-		r.fail(v, "there is no file %s; write its path relative to this file", file.local)
+		r.Failf(v, "there is no file %s; write its path relative to this file", file.local)
 	}
 	return file
 }
@@ -68,7 +69,7 @@ func (r *reader) setupFile(v value) setupFile {
 func (r *reader) joined(first, second setup) setup {
 	for _, file := range second.files {
 		if i := slices.IndexFunc(first.files, func(other setupFile) bool { return other.remote == file.remote }); i >= 0 {
-			r.fail(file.written, "%s already has a setup file named %.60q; write [LOCAL, NAME] with another name", first.files[i].written.file, file.remote)
+			r.Failf(file.written, "%s already has a setup file named %.60q; write [LOCAL, NAME] with another name", first.files[i].written.File(), file.remote)
 		}
 	}
 	return setup{commands: slices.Concat(first.commands, second.commands), files: slices.Concat(first.files, second.files)}
@@ -79,14 +80,14 @@ func (s setup) once(name string, each time.Duration) []tasks.Step {
 	return s.steps(name, each, "", func(string) string { return "exit $status" })
 }
 
-// again runs the commands for the services that they start. They have all
-// succeeded once, and many cannot do so twice, or without the network.
+// again reruns the commands, to restart the services that they start. It ignores failures, because
+// the commands have all succeeded once, and many fail on a second run or without the network.
 func (s setup) again(each time.Duration) []tasks.Step {
 	steps := s.steps("setup, run again for its services", each, guardScript, func(command string) string {
-		return fmt.Sprintf(`printf '%%s\n' %s >>%s`, tasks.Quote(strconv.Quote(command)), passedOver)
+		return fmt.Sprintf(`printf '%%s\n' %s >>%s`, tasks.Quote(strconv.Quote(command)), ignoredFailures)
 	})
 	for i := range steps {
-		steps[i].PassedOver = passedOver
+		steps[i].IgnoredFailures = ignoredFailures
 	}
 	return steps
 }
@@ -107,7 +108,7 @@ func (s setup) steps(name string, each time.Duration, prelude string, onFailure 
 	return []tasks.Step{step}
 }
 
-// patchSteps apply the patches in order, and leave no trace of what they changed.
+// patchSteps apply the patches in order, and hide the changes from git history and file times.
 func patchSteps(patches []string, timeout time.Duration) []tasks.Step {
 	if len(patches) == 0 {
 		return nil

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const solutionDir = "/solution"
@@ -27,7 +27,7 @@ func (t *taskReader) addSolutions(tickets []tasks.Ticket) {
 		own := t.solutionOf(suffix(i + 1))
 		switch {
 		case own.exists() && whole.exists():
-			t.keep(fileErrorf(t.dir, 0, "the task has a solution for ticket %d, and also one with no number; keep one kind", i+1))
+			t.Record(configfile.Errorf(t.dir, 0, "the task has a solution for ticket %d, and also one with no number; keep one kind", i+1))
 		case own.exists():
 			t.solve(&tickets[i], own)
 		case whole.exists() && i == 0:
@@ -38,7 +38,7 @@ func (t *taskReader) addSolutions(tickets []tasks.Ticket) {
 	}
 }
 
-// solutionOf takes the suffix of a ticket, or none for the whole task.
+// solutionOf finds the solution of the ticket with this suffix, or of the whole task if it is empty.
 func (t *taskReader) solutionOf(number string) solution {
 	found := solution{number: number, patches: t.patches("solution", number)}
 	var candidates []string
@@ -51,12 +51,12 @@ func (t *taskReader) solutionOf(number string) solution {
 	}
 	first := slices.IndexFunc(candidates, hostpath.IsFile)
 	if first < 0 && found.folder != "" {
-		t.keep(fileErrorf(found.folder, 0, "the oracle would find nothing to run here; add solve, solve.sh or solution.patch"))
+		t.Record(configfile.Errorf(found.folder, 0, "the oracle would find nothing to run here; add solve, solve.sh or solution.patch"))
 	}
 	if first < 0 || hostpath.IsFile(t.in("solution."+t.variant+number+".patch")) {
 		return found
 	}
-	// The folder or script wins over the task's own patch, but a variant's goes on top.
+	// A solution folder or script replaces the task's own patch, but a variant's patch is still applied.
 	found.patches = slices.DeleteFunc(found.patches, func(patch string) bool { return patch == t.in("solution"+number+".patch") })
 	if chosen := candidates[first]; filepath.Ext(chosen) == ".patch" {
 		found.patches = slices.Insert(found.patches, 0, chosen)
@@ -69,8 +69,8 @@ func (t *taskReader) solutionOf(number string) solution {
 func (t *taskReader) solve(ticket *tasks.Ticket, s solution) {
 	var patch strings.Builder
 	for _, file := range s.patches {
-		text, err := yamlfile.ReadBytes(file, tasks.MaxSolutionBytes)
-		t.keep(err)
+		text, err := configfile.ReadBytes(file, tasks.MaxSolutionBytes)
+		t.Record(err)
 		patch.Write(text) // git applies patches that follow one another in order
 	}
 	if s.script == "" {

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
-// taskReader reads one task's folder, under the settings that hold for it.
+// taskReader reads one task's folder, with the bench settings that apply to it.
 type taskReader struct {
 	reader
 	settings
@@ -27,10 +27,10 @@ func readTask(dir, variant string, bench, own value) (tasks.Foreign, error) {
 		return tasks.Foreign{}, err
 	}
 	t.settings = t.reader.settings(own)
-	task := tasks.Foreign{Dir: dir, Path: t.front.file, Private: []string{own.file}}
-	if bench.given() {
+	task := tasks.Foreign{Dir: dir, Path: t.front.File(), Private: []string{own.File()}}
+	if bench.IsSet() {
 		t.warnOfOwnAgent(t.settings.agent, new(reader).settings(bench).agent)
-		task.Private = append(task.Private, bench.file, tasksDir(bench))
+		task.Private = append(task.Private, bench.File(), tasksDir(bench))
 	}
 	if shared := t.settings.verifier.shared; shared != "" {
 		task.Private = append(task.Private, shared)
@@ -38,8 +38,8 @@ func readTask(dir, variant string, bench, own value) (tasks.Foreign, error) {
 	t.addFrontMatter()
 	task.Task = t.task()
 	task.Task.Container, task.Context = t.container()
-	task.Warnings = t.warnings
-	return task, t.err
+	task.Warnings = t.warnings()
+	return task, t.Err()
 }
 
 func (t *taskReader) in(names ...string) string {
@@ -50,7 +50,7 @@ func (t *taskReader) in(names ...string) string {
 func (t *taskReader) names(folder string) []string {
 	entries, err := os.ReadDir(t.in(folder))
 	if err != nil && hostpath.IsDir(t.in(folder)) {
-		t.keep(fileErrorf(t.in(folder), 0, "the folder cannot be listed: %v", err))
+		t.Record(configfile.Errorf(t.in(folder), 0, "the folder cannot be listed: %v", err))
 	}
 	var names []string
 	for _, entry := range entries {
@@ -59,25 +59,25 @@ func (t *taskReader) names(folder string) []string {
 	return names
 }
 
-// addFrontMatter lays the front matter over the settings.
+// addFrontMatter applies the front matter on top of the bench's settings.
 func (t *taskReader) addFrontMatter() {
-	if overrides := t.front.get("overrides"); overrides.kind != absent {
-		t.fail(overrides, "overrides is not allowed in front matter; put those settings in a bench.yml in the task's folder")
+	if overrides := t.front.Get("overrides"); overrides.Kind() != configfile.Absent {
+		t.Failf(overrides, "overrides is not allowed in front matter; put those settings in a bench.yml in the task's folder")
 	}
-	t.mapping(t.front, "name", "description", "difficulty", "tags", "metadata", "environment", "multistep", "setup", "restore", "verifier")
+	t.section(t.front, "name", "description", "difficulty", "tags", "metadata", "environment", "multistep", "setup", "restore", "verifier")
 	grading := &t.settings.verifier
-	for _, key := range t.mapping(t.front.get("verifier")).keys() {
+	for _, key := range t.Mapping(t.front.Get("verifier")).Keys() {
 		if key != "setup" {
-			t.fail(t.front.get("verifier", key), "front matter may set only verifier.setup; put %.60q in a bench.yml in the task's folder", key)
+			t.Failf(t.front.Get("verifier", key), "front matter may set only verifier.setup; put %.60q in a bench.yml in the task's folder", key)
 		}
 	}
-	grading.setup = t.joined(grading.setup, t.reader.setup(t.front.get("verifier", "setup")))
-	if restore := t.front.get("restore"); restore.kind != absent {
+	grading.setup = t.joined(grading.setup, t.reader.setup(t.front.Get("verifier", "setup")))
+	if restore := t.front.Get("restore"); restore.Kind() != configfile.Absent {
 		grading.restore = t.restore(restore)
 	}
-	t.settings.setup = t.joined(t.settings.setup, t.reader.setup(t.front.get("setup"), "variants"))
-	if variants := t.mapping(t.front.get("setup", "variants")); t.variant != "" {
-		t.settings.setup = t.joined(t.settings.setup, t.reader.setup(variants.get(t.variant)))
+	t.settings.setup = t.joined(t.settings.setup, t.reader.setup(t.front.Get("setup"), "variants"))
+	if variants := t.Mapping(t.front.Get("setup", "variants")); t.variant != "" {
+		t.settings.setup = t.joined(t.settings.setup, t.reader.setup(variants.Get(t.variant)))
 	}
 }
 
@@ -85,7 +85,7 @@ func (t *taskReader) task() tasks.Task {
 	t.checkVariant()
 	setup, timeout := t.settings.setup, t.settings.environment.buildTimeout
 	return tasks.Task{
-		Name: t.name(), Tags: t.texts(t.front.get("tags")), Budget: t.settings.agent.budget, Base: 1,
+		Name: t.name(), Tags: t.Texts(t.front.Get("tags")), Budget: t.settings.agent.budget, Base: 1,
 		Network: tasks.Network{Setup: t.settings.environment.hosts, Agent: t.settings.agent.hosts, Checks: t.settings.verifier.hosts},
 		Prepare: append(patchSteps(t.patches("environment", ""), timeout), setup.once("setup", timeout)...),
 		Boot:    setup.again(timeout),
@@ -95,21 +95,21 @@ func (t *taskReader) task() tasks.Task {
 
 func (t *taskReader) name() string {
 	dir, err := filepath.Abs(t.dir)
-	t.keep(err)
-	name := cmp.Or(t.text(t.front.get("name")), filepath.Base(dir))
+	t.Record(err)
+	name := cmp.Or(t.Text(t.front.Get("name")), filepath.Base(dir))
 	if t.variant != "" {
 		name += "+" + t.variant
 	}
 	if err := tasks.CheckName(name); err != nil {
-		t.fail(t.front.get("name"), "%w", err)
+		t.Failf(t.front.Get("name"), "%w", err)
 	}
 	return name
 }
 
 func (t *taskReader) tickets() []tasks.Ticket {
-	prompts, err := t.prompts(t.flag(t.front.get("multistep")), t.addition())
+	prompts, err := t.prompts(t.Bool(t.front.Get("multistep")), t.addition())
 	if err != nil {
-		t.keep(err)
+		t.Record(err)
 		return nil
 	}
 	t.checkNumbers(len(prompts))
@@ -133,32 +133,32 @@ func (t *taskReader) container() (tasks.Container, string) {
 	}
 	switch {
 	case dockerfile != "" && !hostpath.IsFile(dockerfile):
-		t.fail(chosen.dockerfile, "there is no file %s; write the Dockerfile's path relative to this file", dockerfile)
+		t.Failf(chosen.dockerfile, "there is no file %s; write the Dockerfile's path relative to this file", dockerfile)
 	case dockerfile != "":
 		container.Dockerfile = filepath.Base(dockerfile)
 		return container, filepath.Dir(dockerfile)
-	case chosen.name.text == "":
-		t.fail(t.front, "the task has no image; set environment.image in bench.yml, or add %s", usualDockerfile)
+	case chosen.name.Text() == "":
+		t.Failf(t.front, "the task has no image; set environment.image in bench.yml, or add %s", defaultDockerfile)
 	default:
-		if err := tasks.CheckImage(chosen.name.text); err != nil {
-			t.fail(chosen.name, "%w", err)
+		if err := tasks.CheckImage(chosen.name.Text()); err != nil {
+			t.Failf(chosen.name, "%w", err)
 		}
-		container.Image = chosen.name.text
+		container.Image = chosen.name.Text()
 	}
 	return container, ""
 }
 
 func (t *taskReader) chosenImage() image {
-	named, profiles := t.front.get("environment"), t.settings.environment.profiles
-	profile, known := profiles[t.text(named)]
-	switch own := hostpath.IsFile(t.in(usualDockerfile)); {
-	case named.given() && own:
-		t.fail(named, "the task names a profile and has its own %s; remove one", usualDockerfile)
-	case named.given() && !known:
-		t.fail(named, "the bench has no profile %.60q; %s", named.text, yamlfile.Suggest(named.text, slices.Sorted(maps.Keys(profiles))))
+	named, profiles := t.front.Get("environment"), t.settings.environment.profiles
+	profile, known := profiles[t.Text(named)]
+	switch own := hostpath.IsFile(t.in(defaultDockerfile)); {
+	case named.IsSet() && own:
+		t.Failf(named, "the task names a profile and has its own %s; remove one", defaultDockerfile)
+	case named.IsSet() && !known:
+		t.Failf(named, "the bench has no profile %.60q; %s", named.Text(), configfile.Suggest(named.Text(), slices.Sorted(maps.Keys(profiles))))
 	case own:
-		return image{dockerfile: t.front.withText(usualDockerfile)}
-	case !named.given():
+		return image{dockerfile: t.front.WithText(defaultDockerfile)}
+	case !named.IsSet():
 		return t.settings.environment.image
 	}
 	return profile

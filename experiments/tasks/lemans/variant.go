@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
-	"github.com/nightlab-dev/nightlab/internal/yamlfile"
 )
 
 const variantName = `[a-z][a-z0-9_-]*`
@@ -23,7 +23,7 @@ func (t *taskReader) checkVariant() {
 	if t.variant == "" {
 		return
 	}
-	declared := t.front.get("setup", "variants").keys()
+	declared := t.front.Get("setup", "variants").Keys()
 	for _, name := range t.names(".") {
 		if parts := variantPart.FindStringSubmatch(name); parts != nil {
 			declared = append(declared, strings.Join(parts[1:], ""))
@@ -31,22 +31,22 @@ func (t *taskReader) checkVariant() {
 	}
 	slices.Sort(declared)
 	if !validName.MatchString(t.variant) || !slices.Contains(declared, t.variant) && t.variantDockerfile() == "" {
-		t.keep(fileErrorf(t.dir, 0, "the task has no variant %.60q; %s", t.variant, yamlfile.Suggest(t.variant, slices.Compact(declared))))
+		t.Record(configfile.Errorf(t.dir, 0, "the task has no variant %.60q; %s", t.variant, configfile.Suggest(t.variant, slices.Compact(declared))))
 	}
 	if replacing := t.in("instruction." + t.variant + ".md"); hostpath.IsFile(replacing) {
-		t.keep(fileErrorf(replacing, 0, "a variant can only add to the prompt; rename this to instruction+%s.md", t.variant))
+		t.Record(configfile.Errorf(replacing, 0, "a variant can only add to the prompt; rename this to instruction+%s.md", t.variant))
 	}
 }
 
-// patches lists the task's STEM.patch with the variant's on top, or else in its
-// place. The number is empty, or a ticket's with its leading dot.
+// patches lists the task's STEM.patch, followed by the variant's STEM+NAME.patch. A variant's
+// STEM.NAME.patch replaces both. number is empty, or a ticket's number with a leading dot.
 func (t *taskReader) patches(stem, number string) []string {
 	named := func(middle string) string { return t.in(stem + middle + number + ".patch") }
 	paths := []string{named("")}
 	if t.variant != "" {
 		replacing, added := named("."+t.variant), named("+"+t.variant)
 		if hostpath.IsFile(replacing) && hostpath.IsFile(added) {
-			t.keep(fileErrorf(added, 0, "the variant has both this and %s; keep one", filepath.Base(replacing)))
+			t.Record(configfile.Errorf(added, 0, "the variant has both this and %s; keep one", filepath.Base(replacing)))
 		}
 		if hostpath.IsFile(replacing) {
 			return []string{replacing}
@@ -62,12 +62,12 @@ func (t *taskReader) addition() string {
 	if !hostpath.Exists(file) {
 		return ""
 	}
-	text, err := yamlfile.ReadText(file)
-	t.keep(err)
+	text, err := configfile.ReadText(file)
+	t.Record(err)
 	return text
 }
 
-// variantDockerfile is in the task's environment/, or else beside the Dockerfile in use.
+// variantDockerfile looks in the task's environment/, and then next to the Dockerfile in use.
 func (t *taskReader) variantDockerfile() string {
 	dirs := []string{t.in("environment")}
 	if inUse := t.path(t.chosenImage().dockerfile); inUse != "" {
@@ -82,9 +82,9 @@ func (t *taskReader) variantDockerfile() string {
 }
 
 func (t *taskReader) refuseSiblingBase(dockerfile string) {
-	text, err := yamlfile.ReadText(dockerfile)
-	t.keep(err)
+	text, err := configfile.ReadText(dockerfile)
+	t.Record(err)
 	if found := siblingBase.FindStringIndex(text); found != nil {
-		t.keep(fileErrorf(dockerfile, lineOf(text, found[0]), "FROM ./Dockerfile is not supported; put that file's instructions in its place"))
+		t.Record(configfile.Errorf(dockerfile, lineOf(text, found[0]), "FROM ./Dockerfile is not supported; put that file's instructions in its place"))
 	}
 }

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
 )
 
@@ -26,8 +30,8 @@ var (
 	reporter string
 )
 
-// usualCommands are tried in order, where a bench names no command.
-var usualCommands = []struct{ file, command string }{
+// defaultCommands are tried in order if the bench names no command.
+var defaultCommands = []struct{ file, command string }{
 	{verifyScript, testsDir + "/" + verifyScript},
 	{rubyTest, "ruby -report-lemans " + testsDir + "/" + rubyTest},
 	{shellTest, "bash " + testsDir + "/" + shellTest},
@@ -61,7 +65,7 @@ func (f testFiles) find(name string) string {
 	return ""
 }
 
-// testsFolder gives tests/ without its gates and the given files.
+// testsFolder returns tests/, without the given files and the numbered tests of earlier tickets.
 func (t *taskReader) testsFolder(without ...string) (files testFiles) {
 	var except []string
 	for _, name := range t.names("tests") {
@@ -78,12 +82,12 @@ func (t *taskReader) testsFolder(without ...string) (files testFiles) {
 func (t *taskReader) finalTests() testFiles {
 	files := t.testsFolder()
 	if files.addFile(rubyTest, t.in(rubyTest)); len(files) == 0 {
-		t.keep(fileErrorf(t.dir, 0, "the task has no hidden tests; add %s, or files in tests/", rubyTest))
+		t.Record(configfile.Errorf(t.dir, 0, "the task has no hidden tests; add %s, or files in tests/", rubyTest))
 	}
 	return files
 }
 
-// gateTests is empty for a ticket with no gate.
+// gateTests returns the tests that a ticket before the last must pass, if it has any.
 func (t *taskReader) gateTests(ticket int) testFiles {
 	var own testFiles
 	own.addFolder(t.in("tests" + suffix(ticket)))
@@ -120,7 +124,7 @@ func (t *taskReader) verifierOf(ticket, tickets int) *tasks.Verifier {
 			Run: fmt.Sprintf(verifierScript, tasks.Quote(reward), tasks.Quote(credit), cmp.Or(settings.preverify, "true"), t.command(files, ticket)),
 		},
 		Before:  settings.setup.once("verifier.setup", settings.timeout),
-		Rewards: []string{reward}, ByExitCode: true, Credit: credit, Gate: tasks.Gate{AboveZero: true},
+		Rewards: []string{reward}, ByExitCode: true, Credit: credit, Gate: tasks.TicketGate{AboveZero: true},
 	}
 }
 
@@ -147,11 +151,48 @@ func (t *taskReader) command(files testFiles, ticket int) string {
 	if t.settings.verifier.command != "" {
 		return t.settings.verifier.command
 	}
-	for _, usual := range usualCommands {
-		if files.find(usual.file) != "" {
-			return usual.command
+	for _, candidate := range defaultCommands {
+		if files.find(candidate.file) != "" {
+			return candidate.command
 		}
 	}
-	t.keep(fileErrorf(t.dir, 0, "nothing would run the tests of ticket %d; add %s, %s or %s to them, or set verifier.command", ticket, verifyScript, rubyTest, shellTest))
+	t.Record(configfile.Errorf(t.dir, 0, "nothing would run the tests of ticket %d; add %s, %s or %s to them, or set verifier.command", ticket, verifyScript, rubyTest, shellTest))
 	return ""
 }
+
+// Each pattern captures the number of the ticket that a file belongs to.
+var (
+	gateFile     = regexp.MustCompile(`^(?:verification_test\.(\d+)\.rb|verify\.(\d+))$`)
+	gateFolder   = regexp.MustCompile(`^tests\.(\d+)$`)
+	solutionPart = regexp.MustCompile(`^(?:solution\.(\d+)|solution(?:[.+]` + variantName + `)?\.(\d+)\.patch|solve\.(\d+)(?:\.sh)?)$`)
+)
+
+// checkNumbers refuses numbered files that no ticket would use.
+func (t *taskReader) checkNumbers(tickets int) {
+	for _, kind := range []struct {
+		folder  string
+		pattern *regexp.Regexp
+		last    int
+	}{{".", gateFile, tickets - 1}, {"tests", gateFile, tickets - 1}, {".", gateFolder, tickets - 1}, {".", solutionPart, tickets}} {
+		for _, name := range t.names(kind.folder) {
+			if parts := kind.pattern.FindStringSubmatch(name); parts != nil {
+				t.Record(checkNumber(t.in(kind.folder, name), strings.Join(parts[1:], ""), kind.last, tickets))
+			}
+		}
+	}
+}
+
+func checkNumber(file, written string, last, tickets int) error {
+	number, err := strconv.Atoi(written)
+	switch {
+	case tickets == 1:
+		return configfile.Errorf(file, 0, `only a multi-step task has numbered files; drop the number, or write "multistep: true" in %s`, instructionFile)
+	case err != nil || number < 1 || number > tickets || strconv.Itoa(number) != written:
+		return configfile.Errorf(file, 0, "the task has no ticket %s; use a number from 1 to %d", written, last)
+	case number > last:
+		return configfile.Errorf(file, 0, "the last ticket's tests have no number; rename this to %s", strings.Replace(filepath.Base(file), "."+written, "", 1))
+	}
+	return nil
+}
+
+func suffix(ticket int) string { return "." + strconv.Itoa(ticket) }

@@ -7,8 +7,8 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 )
 
-// written is the oldest version that has embedded sub-agents.
-const written = "ATIF-v1.7"
+// writtenVersion is the version that nightlab writes: the oldest that has embedded sub-agents.
+const writtenVersion = "ATIF-v1.7"
 
 const (
 	fromSystem = "system"
@@ -86,7 +86,7 @@ type extra[Note any] struct {
 
 const notePath = "extra.nightlab"
 
-// ticketNote is the part of a transcript that is in no turn.
+// ticketNote holds the parts of a transcript that belong to no turn.
 type ticketNote struct {
 	Label
 	Outcome transcript.Outcome `json:"outcome,omitempty"`
@@ -95,7 +95,7 @@ type ticketNote struct {
 	Trims   []transcript.Trim  `json:"trims,omitempty"`
 }
 
-// Label says whose conversation a trajectory of nightlab's is.
+// Label identifies the ticket behind a trajectory that nightlab wrote.
 type Label struct {
 	Trial  string `json:"trial"`
 	Task   string `json:"task"`
@@ -103,13 +103,13 @@ type Label struct {
 	Ticket int    `json:"ticket"`
 }
 
-// turnNote is a turn without the texts and figures that its step holds.
+// turnNote holds the parts of a turn that an ATIF step has no field for.
 type turnNote struct {
 	transcript.Turn
-	After int `json:"after,omitempty"` // of an aside
+	After int `json:"after,omitempty"` // for a turn of a side conversation
 }
 
-// reasoned is how a turn's Extra holds reasoning as text.
-type reasoned struct {
+// reasoningExtra is how a turn's Extra holds reasoning as text.
+type reasoningExtra struct {
 	Reasoning string `json:"reasoning_content"`
 }

@@ -69,12 +69,12 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 			turns[i] = randomTurn(random, time.Duration(i+1))
 		}
 		before := transcript.FromTurns("Go.", turns, transcript.Stopped, transcript.Gaps{})
-		before.AddAsides([]transcript.Aside{{Conversation: "title", After: len(turns), Turn: randomTurn(random, 1)}})
+		before.AddSideTurns([]transcript.SideTurn{{Conversation: "title", After: len(turns), Turn: randomTurn(random, 1)}})
 		text, err := json.MarshalIndent(From(before, before.Measures(), Label{Trial: "t", Ticket: 1}, Agent{}), "", " ")
 		require.NoError(t, err)
 		after := read(t, string(text), nil).Transcript
 		require.Equal(t, before.Turns, after.Turns)
-		require.Equal(t, before.Asides, after.Asides)
+		require.Equal(t, before.SideTurns, after.SideTurns)
 		require.Equal(t, before.Measures(), after.Measures())
 	}
 }

@@ -43,8 +43,8 @@ func Is(document gjson.Result) bool {
 
 // Read reads the document called name, and those that it refers to. It is lenient, since producers are.
 func Read(name string, document gjson.Result, open Opener) (Run, error) {
-	r := &reading{open: open, seen: map[string]bool{name: true}}
-	main, err := r.chain(name, document, 0)
+	r := &reader{open: open, seen: map[string]bool{name: true}}
+	main, err := r.readChain(name, document, 0)
 	if err != nil {
 		return Run{}, err
 	}
@@ -59,7 +59,7 @@ func Read(name string, document gjson.Result, open Opener) (Run, error) {
 	main.finish(note.Gaps)
 	t := transcript.FromTurns(main.prompt, main.turns, note.Outcome, note.Gaps)
 	t.System, t.Trims = main.system, note.Trims
-	t.AddAsides(r.asides)
+	t.AddSideTurns(r.asides)
 	agent := document.Get("agent")
 	r.Agent = Agent{Name: agent.Get("name").Str, Version: agent.Get("version").String(), Model: cmp.Or(agent.Get("model_name").Str, main.model)}
 	r.Label, r.Started, r.Transcript, r.Totals = note.Label, main.started, t, main.totals(t.Measures())
@@ -67,17 +67,17 @@ func Read(name string, document gjson.Result, open Opener) (Run, error) {
 	return r.Run, nil
 }
 
-type reading struct {
+type reader struct {
 	Run
 	open      Opener
 	seen      map[string]bool
 	documents int
-	asides    []transcript.Aside
+	asides    []transcript.SideTurn
 }
 
-// chain reads a document and its continuations as one conversation.
-func (r *reading) chain(name string, document gjson.Result, depth int) (*conversation, error) {
-	c := &conversation{waiting: map[string][]*transcript.Call{}}
+// readChain reads a document and its continuations as one conversation.
+func (r *reader) readChain(name string, document gjson.Result, depth int) (*conversation, error) {
+	c := &conversation{waiting: map[string][]*transcript.Call{}, after: map[int]int{}, replies: map[int]string{}}
 	for {
 		if err := r.check(document, depth); err != nil {
 			return nil, err
@@ -88,7 +88,7 @@ func (r *reading) chain(name string, document gjson.Result, depth int) (*convers
 			}
 			for _, result := range s.Get("observation.results").Array() {
 				for _, ref := range result.Get("subagent_trajectory_ref").Array() {
-					r.referred(name, ref.Get("trajectory_path").Str, len(c.turns), depth)
+					r.readReferenced(name, ref.Get("trajectory_path").Str, len(c.turns), depth)
 				}
 			}
 		}
@@ -107,7 +107,7 @@ func (r *reading) chain(name string, document gjson.Result, depth int) (*convers
 	}
 }
 
-func (r *reading) check(document gjson.Result, depth int) error {
+func (r *reader) check(document gjson.Result, depth int) error {
 	r.documents++
 	switch version := document.Get("schema_version").Str; {
 	case r.documents > maxDocuments || depth > maxDepth:
@@ -122,7 +122,7 @@ func (r *reading) check(document gjson.Result, depth int) error {
 
 var errSeen = errors.New("leads back to a file that was read already")
 
-func (r *reading) follow(from, ref string) (string, gjson.Result, error) {
+func (r *reader) follow(from, ref string) (string, gjson.Result, error) {
 	name := path.Join(path.Dir(from), ref)
 	if path.IsAbs(ref) || strings.Contains(ref, "://") || !fs.ValidPath(path.Clean(ref)) {
 		return "", gjson.Result{}, fmt.Errorf("%q is outside the trajectory's folder, and was not read", safetext.Brief(ref, 200))
@@ -135,7 +135,7 @@ func (r *reading) follow(from, ref string) (string, gjson.Result, error) {
 	return name, document, err
 }
 
-func (r *reading) referred(from, ref string, after, depth int) {
+func (r *reader) readReferenced(from, ref string, after, depth int) {
 	if ref == "" || len(r.seen) > maxDocuments {
 		return
 	}
@@ -149,17 +149,17 @@ func (r *reading) referred(from, ref string, after, depth int) {
 	}
 }
 
-func (r *reading) subagent(name, id string, document gjson.Result, after, depth int) {
+func (r *reader) subagent(name, id string, document gjson.Result, after, depth int) {
 	if r.documents > maxDocuments {
-		return // the first that was over the limit is among the faults
+		return // the first document over the limit was already reported
 	}
-	c, err := r.chain(name, document, depth+1)
+	c, err := r.readChain(name, document, depth+1)
 	if err != nil {
 		r.Faults = append(r.Faults, fmt.Errorf("sub-agent %s: %w", safetext.Brief(id, 200), err))
 		return
 	}
 	c.finish(transcript.Gaps{})
 	for i, turn := range c.turns {
-		r.asides = append(r.asides, transcript.Aside{Conversation: cmp.Or(id, "sub-agent"), After: cmp.Or(c.after[i], after), Turn: turn})
+		r.asides = append(r.asides, transcript.SideTurn{Conversation: cmp.Or(id, "sub-agent"), After: cmp.Or(c.after[i], after), Turn: turn})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,15 +20,15 @@ type fields = map[string]gjson.Result
 type conversation struct {
 	system, prompt, model string
 	turns                 []transcript.Turn
-	after                 map[int]int    // by turn, for nightlab's own asides
-	replies               map[int]string // by turn with no call, what came back
+	after                 map[int]int    // by turn, for side conversations that nightlab wrote
+	replies               map[int]string // by turn, the response to a turn that has no call
 	started               time.Time
 	final                 gjson.Result
 
 	waiting    map[string][]*transcript.Call // the latest turn's calls, by id
 	unanswered int                           // no call before this one lacks a result
 
-	own, untimed, sawCalls, sawExitCodes bool
+	byNightlab, untimed, sawCalls, sawExitCodes bool
 }
 
 func (c *conversation) add(s fields) error {
@@ -50,7 +51,7 @@ func (c *conversation) add(s fields) error {
 		c.system = joined(c.system, message)
 	case len(c.turns) == 0:
 		c.prompt = joined(c.prompt, message)
-	case source == fromUser && !c.own && !s["observation"].IsObject():
+	case source == fromUser && !c.byNightlab && !s["observation"].IsObject():
 		if turn := &c.turns[len(c.turns)-1]; len(turn.Calls) == 0 {
 			turn.Correction = joined(turn.Correction, message)
 		}
@@ -63,7 +64,7 @@ func (c *conversation) add(s fields) error {
 	return nil
 }
 
-// addCopied takes only a prompt, for a continuation that is read without its start.
+// addCopied handles a step copied from an earlier file. It supplies the prompt if that file was not read.
 func (c *conversation) addCopied(s fields) {
 	if c.prompt == "" && s["source"].Str == fromUser {
 		c.prompt = textOf(s["message"])
@@ -76,7 +77,7 @@ func (c *conversation) addTurn(s fields, message string, at time.Duration) (err 
 		if err := json.Unmarshal([]byte(raw), &note); err != nil {
 			return fmt.Errorf("step %s: %s: %w", s["step_id"], notePath, err)
 		}
-		c.own, c.after = true, with(c.after, len(c.turns), note.After)
+		c.byNightlab, c.after[len(c.turns)] = true, note.After
 	}
 	turn := note.Turn
 	turn.Text, turn.Charge, turn.Extra = message, chargeOf(s["metrics"]), nil
@@ -84,7 +85,7 @@ func (c *conversation) addTurn(s fields, message string, at time.Duration) (err 
 		turn.Charge = transcript.Charge{Usage: new(transcript.Usage), Cost: new(0.0)}
 	}
 	if reasoning := s["reasoning_content"].Str; reasoning != "" {
-		turn.Extra, err = json.Marshal(reasoned{reasoning})
+		turn.Extra, err = json.Marshal(reasoningExtra{reasoning})
 	}
 	if len(turn.Calls) != len(calls) {
 		turn.Calls = make([]transcript.Call, len(calls))
@@ -117,7 +118,7 @@ func (c *conversation) addResult(result, stepExtra gjson.Result, at time.Duratio
 	case c.unanswered < len(calls):
 		call = &calls[c.unanswered]
 	default:
-		c.replies = with(c.replies, last, cmp.Or(c.replies[last], output))
+		c.replies[last] = cmp.Or(c.replies[last], output)
 		return
 	}
 	if call.Result == nil {
@@ -131,17 +132,17 @@ func (c *conversation) addResult(result, stepExtra gjson.Result, at time.Duratio
 	}
 }
 
-// gaps is for a file that another tool wrote. With no call at all, the commands are in the text.
+// gaps infers what a file from another tool lacks. If it has no call at all, its commands are in the text.
 func (c *conversation) gaps() transcript.Gaps {
 	return transcript.Gaps{Edits: true, Time: c.untimed || len(c.turns) == 0, Calls: !c.sawCalls, ExitCodes: !c.sawExitCodes}
 }
 
-// finish settles what only the whole conversation shows.
+// finish makes the corrections that need the whole conversation.
 func (c *conversation) finish(gaps transcript.Gaps) {
-	if c.own {
+	if c.byNightlab {
 		return
 	}
-	c.mendCharges()
+	c.fixCharges()
 	for i := range c.turns {
 		turn := &c.turns[i]
 		switch {
@@ -179,10 +180,55 @@ func joined(first, second string) string {
 	return first + "\n\n" + second
 }
 
-func with[Value any](m map[int]Value, key int, value Value) map[int]Value {
-	if m == nil {
-		m = map[int]Value{}
+// UsageFrom reads token counts. It returns nil unless both the input and the output were counted.
+func UsageFrom(input, output, cacheRead, cacheWrite gjson.Result) *transcript.Usage {
+	in, out := loosejson.Count(input), loosejson.Count(output)
+	if in == nil || out == nil {
+		return nil
 	}
-	m[key] = value
-	return m
+	return &transcript.Usage{Input: *in, Output: *out, CacheRead: loosejson.CountOrZero(cacheRead), CacheWrite: loosejson.CountOrZero(cacheWrite)}
+}
+
+func chargeOf(m gjson.Result) transcript.Charge {
+	usage := UsageFrom(m.Get("prompt_tokens"), m.Get("completion_tokens"), m.Get("cached_tokens"), m.Get("extra.cache_creation_input_tokens"))
+	return transcript.Charge{Usage: usage, Cost: loosejson.Amount(m.Get("cost_usd"))}
+}
+
+// fixCharges corrects two habits of other producers: leaving cached tokens out of
+// the prompt tokens, and writing a cost of 0 at each step when they have no price.
+func (c *conversation) fixCharges() {
+	uncached := slices.ContainsFunc(c.turns, func(t transcript.Turn) bool { return t.Usage != nil && t.Usage.CacheRead > t.Usage.Input })
+	priced := loosejson.Amount(c.final.Get("total_cost_usd")) != nil ||
+		slices.ContainsFunc(c.turns, func(t transcript.Turn) bool { return t.Cost != nil && *t.Cost > 0 })
+	for i := range c.turns {
+		turn := &c.turns[i]
+		if uncached && turn.Usage != nil {
+			turn.Usage.Input += turn.Usage.CacheRead
+		}
+		if !priced {
+			turn.Cost = nil
+		}
+	}
+}
+
+// totals returns the last file's totals, which may cover earlier files and sub-agents, or the steps' sums if those are larger.
+func (c *conversation) totals(steps transcript.Measures) transcript.Measures {
+	stated := transcript.Measures{
+		InputTokens:     loosejson.Count(c.final.Get("total_prompt_tokens")),
+		OutputTokens:    loosejson.Count(c.final.Get("total_completion_tokens")),
+		CacheReadTokens: loosejson.CountOrZero(c.final.Get("total_cached_tokens")),
+	}.WithCachedInput()
+	return transcript.Measures{
+		InputTokens:     larger(stated.InputTokens, steps.InputTokens),
+		OutputTokens:    larger(stated.OutputTokens, steps.OutputTokens),
+		CacheReadTokens: max(stated.CacheReadTokens, steps.CacheReadTokens),
+		Cost:            larger(loosejson.Amount(c.final.Get("total_cost_usd")), steps.Cost),
+	}
+}
+
+func larger[N int | float64](a, b *N) *N {
+	if a == nil || b != nil && *b > *a {
+		return b
+	}
+	return a
 }

@@ -14,7 +14,7 @@ import (
 
 // From gives a ticket's trajectory. Its side conversations become sub-agents.
 func From(t *transcript.Transcript, used transcript.Measures, label Label, agent Agent) Trajectory {
-	out := Trajectory{Version: written, Session: label.Trial, ID: fmt.Sprintf("%s/%d", label.Trial, label.Ticket), Agent: agent}
+	out := Trajectory{Version: writtenVersion, Session: label.Trial, ID: fmt.Sprintf("%s/%d", label.Trial, label.Ticket), Agent: agent}
 	out.Extra.Nightlab = &ticketNote{Label: label, Outcome: t.Outcome, Seconds: used.Seconds, Gaps: t.Gaps, Trims: t.Trims}
 	if t.System != "" {
 		out.add(step{Source: fromSystem, Message: t.System})
@@ -27,9 +27,9 @@ func From(t *transcript.Transcript, used transcript.Measures, label Label, agent
 		}
 	}
 	out.Totals = totals{Prompt: used.InputTokens, Completion: used.OutputTokens, Cached: used.CacheReadTokens, Cost: used.Cost, Steps: len(out.Steps)}
-	conversations := lists.GroupBy(t.Asides, func(aside transcript.Aside) string { return aside.Conversation })
-	for _, first := range t.Asides {
-		sub := Trajectory{Version: written, ID: first.Conversation, Agent: agent}
+	conversations := lists.GroupBy(t.SideTurns, func(aside transcript.SideTurn) string { return aside.Conversation })
+	for _, first := range t.SideTurns {
+		sub := Trajectory{Version: writtenVersion, ID: first.Conversation, Agent: agent}
 		for _, aside := range conversations[first.Conversation] {
 			sub.add(stepOf(turnNote{Turn: aside.Turn, After: aside.After}))
 		}
@@ -45,7 +45,7 @@ func (t *Trajectory) add(next step) {
 	t.Steps = append(t.Steps, next)
 }
 
-// stepOf moves what ATIF has a field for out of the note.
+// stepOf converts a turn. What ATIF has no field for stays in the note.
 func stepOf(note turnNote) step {
 	s := step{Source: fromAgent, Message: note.Text, Metrics: metricsOf(note.Charge)}
 	s.Reasoning = cmp.Or(gjson.GetBytes(note.Extra, "reasoning_content").Str, gjson.GetBytes(note.Extra, "reasoning").Str)

@@ -14,7 +14,7 @@ import (
 type callParts struct {
 	id, name  string
 	arguments strings.Builder
-	restated  strings.Builder // the arguments, if a piece that begins with all before it replaces them
+	restated  strings.Builder // the arguments, for a server whose pieces each repeat all that came before
 	asObject  bool
 	extra     rawjson.Object
 }
@@ -31,9 +31,8 @@ func (r *replyReader) partsFor(piece gjson.Result, partial bool) *callParts {
 	return parts
 }
 
-// endsBefore reports whether a piece with this call's index begins another call.
-// Servers give every call one index or none, repeat the name in each piece,
-// reuse an id, or make up a new one for each piece, so no one field tells.
+// endsBefore reports whether a piece with this call's index begins a new call. No single field can tell: servers give every call
+// the same index or none, repeat the name in each piece, reuse an id, or make up a new id for each piece.
 func (p *callParts) endsBefore(piece gjson.Result) bool {
 	id, name, next := piece.Get("id").Str, piece.Get("function.name").Str, piece.Get("function.arguments").String()
 	if name == "" || p.name == "" {

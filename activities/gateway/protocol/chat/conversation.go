@@ -56,7 +56,7 @@ type function struct {
 	Arguments string `json:"arguments"`
 }
 
-// tuning is the settings that hold for outside agents too.
+// tuning holds the settings that are also imposed on outside agents.
 type tuning struct {
 	Seed            *int64          `json:"seed,omitempty"`
 	Temperature     *float64        `json:"temperature,omitempty"`

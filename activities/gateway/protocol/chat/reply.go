@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/activities/gateway/protocol"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
@@ -94,7 +95,7 @@ func (r *replyReader) addChunk(text string) error {
 	if delta := choice.Get("delta"); delta.IsObject() {
 		r.addMessage(delta, true)
 		r.streamed = r.text.Len() > 0 || len(r.calls) > 0
-	} else if message := choice.Get("message"); message.IsObject() && !r.streamed { // or else it repeats the stream
+	} else if message := choice.Get("message"); message.IsObject() && !r.streamed { // after deltas, a whole message only repeats them
 		r.addMessage(message, false)
 	}
 	return nil
@@ -147,4 +148,34 @@ func (r *replyReader) Reply() (protocol.Reply, error) {
 		}
 	}
 	return answer.Ended(r.finish)
+}
+
+// joinReasoning puts together the blocks of reasoning_details, which OpenRouter streams
+// in pieces. A signature comes in the last piece, and holds only for the whole text.
+func joinReasoning(extra rawjson.Object) {
+	const name = "reasoning_details"
+	var blocks []rawjson.Object
+	var last gjson.Result
+	for _, piece := range gjson.ParseBytes(extra[name]).Array() {
+		if !continuesReasoning(last, piece) {
+			blocks = append(blocks, rawjson.Object{})
+		}
+		block := blocks[len(blocks)-1]
+		for key, value := range piece.ForEach {
+			if key.Str != "text" && key.Str != "summary" && value.Type != gjson.Null && value.Raw != `""` {
+				delete(block, key.Str)
+			}
+			block.Join(key.Str, value)
+		}
+		last = piece
+	}
+	if len(blocks) > 0 {
+		extra.Set(name, rawjson.List(lists.Map(blocks, rawjson.Object.String)))
+	}
+}
+
+func continuesReasoning(last, piece gjson.Result) bool {
+	kind := piece.Get("type").Str
+	return (kind == "reasoning.text" || kind == "reasoning.summary") && kind == last.Get("type").Str &&
+		piece.Get("index").Raw == last.Get("index").Raw && last.Get("signature").Str == ""
 }

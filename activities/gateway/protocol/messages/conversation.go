@@ -39,7 +39,7 @@ type settings struct {
 	Tools  []tool            `json:"tools,omitempty"`
 }
 
-// tuning is the settings that hold for outside agents too.
+// tuning holds the settings that are also imposed on outside agents.
 type tuning struct {
 	Temperature  *float64        `json:"temperature,omitempty"`
 	OutputConfig protocol.Effort `json:"output_config,omitzero"`

@@ -51,7 +51,7 @@ func (r *replyReader) addMessage(message gjson.Result) {
 	r.note(message.Get("stop_reason").Str, message.Get("usage"))
 }
 
-// note takes counts that are totals so far: each replaces the one before.
+// note records the stop reason and the usage. Counts are running totals, so each replaces the one before.
 func (r *replyReader) note(stop string, usage gjson.Result) {
 	r.stop = cmp.Or(stop, r.stop)
 	for key, value := range usage.ForEach {
@@ -105,8 +105,8 @@ func (p *blockParts) call() transcript.Call {
 	return transcript.Call{ID: p.text("id"), Tool: p.text("name"), Arguments: cmp.Or(p.input.String(), string(p.fields["input"]))}
 }
 
-// refusedBack reports whether the API would reject the block in a request.
-func (p *blockParts) refusedBack() bool {
+// invalidInRequest reports whether the API would reject the block if it were sent back.
+func (p *blockParts) invalidInRequest() bool {
 	switch p.text("type") {
 	case "text":
 		return strings.TrimSpace(p.text("text")) == ""
@@ -137,7 +137,7 @@ func (r *replyReader) addContent(answer *protocol.Reply) {
 		text.WriteString(block.text("text"))
 		if block.text("type") == "tool_use" {
 			answer.Calls, kept = append(answer.Calls, block.call()), append(kept, protocol.CallMark)
-		} else if !block.refusedBack() {
+		} else if !block.invalidInRequest() {
 			kept, plain = append(kept, block.encode()), plain && block.text("type") == "text"
 		}
 	}

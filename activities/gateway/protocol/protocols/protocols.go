@@ -1,4 +1,4 @@
-// Package protocols lists the wire formats. A new one is added here.
+// Package protocols lists the wire formats.
 package protocols
 
 import (
@@ -13,6 +13,12 @@ import (
 )
 
 var all = []protocol.Protocol{chat.Protocol, messages.Protocol, responses.Protocol}
+
+func init() {
+	for _, p := range all {
+		experiments.RegisterAPI(p.API())
+	}
+}
 
 // All returns every protocol.
 func All() []protocol.Protocol { return slices.Clone(all) }

@@ -12,7 +12,7 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/rawjson"
 )
 
-// conversation has the server store nothing.
+// conversation sends the whole history each time, and has the server store nothing.
 type conversation struct {
 	protocol.Prefix
 	settings     settings
@@ -33,7 +33,7 @@ type settings struct {
 	ToolChoice     *allowedTools   `json:"tool_choice,omitempty"`
 }
 
-// tuning is the settings that hold for outside agents too.
+// tuning holds the settings that are also imposed on outside agents.
 type tuning struct {
 	MaxOutputTokens int             `json:"max_output_tokens,omitempty"`
 	Temperature     *float64        `json:"temperature,omitempty"`

@@ -62,7 +62,8 @@ func (r *replyReader) Reply() (protocol.Reply, error) {
 			answer.Calls, kept = append(answer.Calls, readCall(item)), append(kept, protocol.CallMark)
 			continue
 		case kind == "message":
-			if finish = "stop"; item.Get("phase").Str == "commentary" { // it is not the model's last word
+			finish = "stop"
+			if item.Get("phase").Str == "commentary" { // it is not the model's last word
 				finish = "pause_turn"
 			}
 			for _, part := range item.Get("content").Array() {
@@ -70,7 +71,7 @@ func (r *replyReader) Reply() (protocol.Reply, error) {
 				answer.Refused = answer.Refused || part.Get("type").Str == "refusal"
 			}
 		case kind == "", kind == "reasoning" && item.Get("encrypted_content").Str == "" && !item.Get("content.0").Exists():
-			continue // it would only be an id, of something that the server did not store
+			continue // it is only an id, of something that the server did not store
 		}
 		kept, plain = append(kept, item.Raw), false
 	}
@@ -84,7 +85,7 @@ func (r *replyReader) Reply() (protocol.Reply, error) {
 	return answer.Ended(finish)
 }
 
-// readCall gives a freeform tool's text as the argument "input".
+// readCall returns a freeform tool's text as the argument "input".
 func readCall(item gjson.Result) (call transcript.Call) {
 	call = transcript.Call{ID: item.Get("call_id").Str, Tool: item.Get("name").Str, Arguments: item.Get("arguments").String()}
 	var extra rawjson.Object

@@ -1,8 +1,11 @@
 package supervisor
 
 import (
+	"errors"
 	"os"
+	"runtime"
 	"strconv"
+	"sync"
 	"syscall"
 	"unsafe"
 )
@@ -15,15 +18,15 @@ const (
 	capabilityV3      = 0x20080522
 )
 
-// isolate furnishes the namespaces that the supervisor was started in, and
-// then gives up the privileges that this took.
+// isolate sets up the namespaces that the supervisor was started in, and
+// then drops the privileges needed for that.
 func isolate(fields []string) error {
 	for _, step := range []func() error{
 		func() error { return mapUser(fields[0], fields[1]) },
 		func() error { return buildRoot(decodeMounts(fields[2:])) },
 		func() error { return failed("set the host name", syscall.Sethostname([]byte(Hostname))) },
-		raiseLoopback,
-		shield,
+		bringUpLoopback,
+		protectSupervisor,
 		dropPrivileges,
 	} {
 		if err := step(); err != nil {
@@ -52,8 +55,8 @@ func mapUser(hostUser, hostGroup string) error {
 	return writeFile("/proc/self/uid_map", UserID+" "+hostUser+" 1")
 }
 
-// raiseLoopback does nothing on the host's network, where it is up already.
-func raiseLoopback() error {
+// bringUpLoopback does nothing on the host's network, where it is up already.
+func bringUpLoopback() error {
 	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return failed("open a socket", err)
@@ -78,9 +81,9 @@ func resetSignal(sig syscall.Signal) error {
 	return failed("reset signal "+strconv.Itoa(int(sig)), asError(errno))
 }
 
-// shield keeps commands from signalling or inspecting the supervisor, and from
-// inheriting what the harness itself inherited.
-func shield() error {
+// protectSupervisor keeps commands from signalling or inspecting the supervisor,
+// and from inheriting descriptors that the harness itself inherited.
+func protectSupervisor() error {
 	// The kernel drops signals to a namespace's first process unless it handles
 	// them, so take Go's handlers away. The scheduler needs SIGURG.
 	for sig := syscall.Signal(1); sig <= 64; sig++ {
@@ -129,3 +132,39 @@ func asError(errno syscall.Errno) error {
 }
 
 func writeFile(name, content string) error { return os.WriteFile(name, []byte(content), 0o644) }
+
+// segmentKiB is the memory in the System V shared memory segments of this IPC
+// namespace, which the harness cannot see from outside.
+func segmentKiB() (int, error) {
+	const shmInfo = 14
+	var info struct {
+		_                 int32
+		_                 uintptr
+		resident, swapped uintptr // pages
+		_                 [2]uintptr
+	}
+	_, _, errno := syscall.Syscall(syscall.SYS_SHMCTL, 0, shmInfo, uintptr(unsafe.Pointer(&info)))
+	if errors.Is(errno, syscall.ENOSYS) {
+		return 0, nil
+	}
+	return int(info.resident+info.swapped) * (os.Getpagesize() >> 10), failed("measure shared memory", asError(errno))
+}
+
+// spareThreads is as many as the Go runtime can want besides the main one: one
+// for each of GOMAXPROCS, one for the reaper and one for the poller.
+const spareThreads = 5
+
+// startSpareThreads makes the runtime start its threads now. It crashes if it
+// needs another while commands have used up the sandbox's processes.
+func startSpareThreads() {
+	var started sync.WaitGroup
+	started.Add(spareThreads)
+	for range spareThreads {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			started.Done()
+			started.Wait()
+		}()
+	}
+}

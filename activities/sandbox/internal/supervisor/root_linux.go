@@ -10,9 +10,9 @@ import (
 	"unsafe"
 )
 
-// stage is where the new root is put together. It covers the host's folder in
+// newRoot is where the new root is put together. It covers the host's folder in
 // this mount namespace only, and nothing that a sandbox shows lies under it.
-const stage = "/sys"
+const newRoot = "/sys"
 
 const (
 	sysMoveMount    = 429
@@ -38,8 +38,8 @@ var devices = []Mount{
 	{Kind: Link, Target: "/dev/stderr", Source: "/proc/self/fd/2"},
 }
 
-// root is a file system in the making.
-type root struct {
+// rootBuilder builds the file system of a sandbox.
+type rootBuilder struct {
 	dirs     map[string]bool // known to be real folders
 	writable []string
 	files    int
@@ -50,7 +50,7 @@ func buildRoot(mounts []Mount) error {
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""); err != nil {
 		return failed("make mounts private", err)
 	}
-	r := &root{dirs: map[string]bool{"/": true}}
+	r := &rootBuilder{dirs: map[string]bool{"/": true}}
 	if err := r.mountKernelFolders(); err != nil {
 		return err
 	}
@@ -59,13 +59,13 @@ func buildRoot(mounts []Mount) error {
 			return failed("mount "+m.Target+" ("+string(m.Kind)+")", err)
 		}
 	}
-	if err := r.seal(); err != nil {
+	if err := r.makeReadOnly(); err != nil {
 		return failed("make the sandbox read-only", err)
 	}
 	return failed("change root", pivot())
 }
 
-func (r *root) mountKernelFolders() error {
+func (r *rootBuilder) mountKernelFolders() error {
 	for _, m := range []Mount{{Target: "/", Source: "tmpfs", Options: "mode=755"}, {Target: "/proc", Source: "proc"}} {
 		if err := r.mountNew(m); err != nil {
 			return failed("mount "+m.Source+" on "+m.Target, err)
@@ -74,18 +74,18 @@ func (r *root) mountKernelFolders() error {
 	if err := r.makeDir(filesDir); err != nil {
 		return err
 	}
-	if err := writeFile(stage+emptyFile, ""); err != nil {
+	if err := writeFile(newRoot+emptyFile, ""); err != nil {
 		return err
 	}
 	// A further user namespace would hand commands a fresh set of capabilities.
-	return writeFile(stage+"/proc/sys/user/max_user_namespaces", "0")
+	return writeFile(newRoot+"/proc/sys/user/max_user_namespaces", "0")
 }
 
-func (r *root) mountNew(m Mount) error {
+func (r *rootBuilder) mountNew(m Mount) error {
 	if err := r.makeDir(m.Target); err != nil {
 		return err
 	}
-	return syscall.Mount(m.Source, stage+m.Target, m.Source, syscall.MS_NOSUID, m.Options)
+	return syscall.Mount(m.Source, newRoot+m.Target, m.Source, syscall.MS_NOSUID, m.Options)
 }
 
 // Where the files that cover the host's are kept.
@@ -94,13 +94,13 @@ const (
 	emptyFile = filesDir + "/empty"
 )
 
-func (r *root) apply(m Mount) error {
+func (r *rootBuilder) apply(m Mount) error {
 	switch m.Kind {
 	case ReadOnly:
 		if err := r.bind(m.Source, m.Target); err != nil {
 			return err
 		}
-		// At once, so that making a later mount point cannot write to the host.
+		// Make it read-only now, so that creating a later mount point cannot write to the host.
 		return setAttributes(m.Target, atRecursive, attrReadOnly, 0)
 	case Prepared:
 		return r.attach(m)
@@ -114,10 +114,10 @@ func (r *root) apply(m Mount) error {
 		if err := r.makeDir(path.Dir(m.Target)); err != nil {
 			return err
 		}
-		return os.Symlink(m.Source, stage+m.Target)
+		return os.Symlink(m.Source, newRoot+m.Target)
 	case File:
 		r.files++
-		source := stage + filesDir + "/" + strconv.Itoa(r.files)
+		source := newRoot + filesDir + "/" + strconv.Itoa(r.files)
 		if err := writeFile(source, m.Source); err != nil {
 			return err
 		}
@@ -128,14 +128,14 @@ func (r *root) apply(m Mount) error {
 		r.writable = append(r.writable, m.Target)
 		return r.mountNew(m)
 	case Setting:
-		_ = writeFile(stage+m.Target, m.Source) // the host's own limit holds instead
+		_ = writeFile(newRoot+m.Target, m.Source) // the host's own limit holds instead
 		return nil
 	default:
 		return errors.New("unknown kind")
 	}
 }
 
-func (r *root) bind(source, target string) error {
+func (r *rootBuilder) bind(source, target string) error {
 	info, err := os.Stat(source)
 	if err != nil {
 		return err
@@ -146,7 +146,7 @@ func (r *root) bind(source, target string) error {
 	return r.mount(source, target, "", syscall.MS_BIND|syscall.MS_REC, "")
 }
 
-func (r *root) attach(m Mount) error {
+func (r *rootBuilder) attach(m Mount) error {
 	tree, err := strconv.Atoi(m.Source)
 	if err != nil {
 		return err
@@ -155,7 +155,7 @@ func (r *root) attach(m Mount) error {
 	if err := r.makeDir(m.Target); err != nil {
 		return err
 	}
-	target, err := syscall.BytePtrFromString(stage + m.Target)
+	target, err := syscall.BytePtrFromString(newRoot + m.Target)
 	if err != nil {
 		return err
 	}
@@ -165,7 +165,7 @@ func (r *root) attach(m Mount) error {
 	return asError(errno)
 }
 
-func (r *root) overlay(m Mount) error {
+func (r *rootBuilder) overlay(m Mount) error {
 	if err := r.makeDir(m.Target); err != nil {
 		return err
 	}
@@ -183,8 +183,8 @@ func (r *root) overlay(m Mount) error {
 	return r.mount("overlay", m.Target, "overlay", 0, options)
 }
 
-func (r *root) mask(target string) error {
-	info, err := os.Lstat(stage + target)
+func (r *rootBuilder) mask(target string) error {
+	info, err := os.Lstat(newRoot + target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
 		return nil // out of the commands' reach as well
@@ -193,17 +193,17 @@ func (r *root) mask(target string) error {
 	case info.IsDir():
 		return r.mount("tmpfs", target, "tmpfs", 0, "mode=755")
 	default:
-		return r.mount(stage+emptyFile, target, "", syscall.MS_BIND, "")
+		return r.mount(newRoot+emptyFile, target, "", syscall.MS_BIND, "")
 	}
 }
 
-func (r *root) mount(source, target, kind string, flags uintptr, options string) error {
+func (r *rootBuilder) mount(source, target, kind string, flags uintptr, options string) error {
 	r.forgetUnder(target)
-	return syscall.Mount(source, stage+target, kind, flags, options)
+	return syscall.Mount(source, newRoot+target, kind, flags, options)
 }
 
-// forgetUnder is for a folder that is about to be covered.
-func (r *root) forgetUnder(target string) {
+// forgetUnder drops what is known of the folders under target, which a mount is about to cover.
+func (r *rootBuilder) forgetUnder(target string) {
 	for dir := range r.dirs {
 		if len(dir) > len(target) && dir[:len(target)+1] == target+"/" {
 			delete(r.dirs, dir)
@@ -211,33 +211,33 @@ func (r *root) forgetUnder(target string) {
 	}
 }
 
-func (r *root) makeDir(dir string) error { return r.makeMountPoint(dir, true) }
+func (r *rootBuilder) makeDir(dir string) error { return r.makeMountPoint(dir, true) }
 
 // makeMountPoint follows no symbolic link: an earlier sandbox may have left
 // one in a writable folder, and until the root changes it would lead to the host.
-func (r *root) makeMountPoint(target string, isDir bool) error {
+func (r *rootBuilder) makeMountPoint(target string, isDir bool) error {
 	if r.dirs[target] {
 		return nil
 	}
 	if err := r.makeDir(path.Dir(target)); err != nil {
 		return err
 	}
-	info, err := os.Lstat(stage + target)
+	info, err := os.Lstat(newRoot + target)
 	switch {
 	case err == nil && info.Mode()&fs.ModeSymlink != 0:
 		err = errors.New(target + " is a symbolic link")
 	case errors.Is(err, fs.ErrNotExist) && isDir:
-		err = os.Mkdir(stage+target, 0o755)
+		err = os.Mkdir(newRoot+target, 0o755)
 	case errors.Is(err, fs.ErrNotExist):
-		err = syscall.Mknod(stage+target, syscall.S_IFREG|0o644, 0)
+		err = syscall.Mknod(newRoot+target, syscall.S_IFREG|0o644, 0)
 	}
 	r.dirs[target] = isDir && err == nil
 	return err
 }
 
-// seal includes /proc, where much asks only for root's user ID, which the
-// commands have on the host if the harness has.
-func (r *root) seal() error {
+// makeReadOnly covers /proc too. Many of its files check only for root's user ID,
+// which commands have on the host if the harness runs as root.
+func (r *rootBuilder) makeReadOnly() error {
 	if err := setAttributes("/", atRecursive, attrReadOnly|attrNoSetuid, 0); err != nil {
 		return err
 	}
@@ -250,7 +250,7 @@ func (r *root) seal() error {
 }
 
 func setAttributes(target string, flags uintptr, set, unset uint64) error {
-	name, err := syscall.BytePtrFromString(stage + target)
+	name, err := syscall.BytePtrFromString(newRoot + target)
 	if err != nil {
 		return err
 	}
@@ -261,7 +261,7 @@ func setAttributes(target string, flags uintptr, set, unset uint64) error {
 
 // pivot stacks the old root on the new one and then lets go of it.
 func pivot() error {
-	if err := syscall.Chdir(stage); err != nil {
+	if err := syscall.Chdir(newRoot); err != nil {
 		return err
 	}
 	if err := syscall.PivotRoot(".", "."); err != nil {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strconv"
 	"sync"
 	"syscall"
 )
@@ -33,10 +34,10 @@ func init() {
 }
 
 type supervisor struct {
-	tree tree
-	env  []string
-	null int
-	born bell // wakes the reaper
+	tree         tree
+	env          []string
+	null         int
+	childStarted wakePipe // wakes the reaper
 
 	mu      sync.Mutex  // guards running and writes to the socket
 	running map[int]int // request IDs by process ID
@@ -101,7 +102,7 @@ func (s *supervisor) enter(dir string, env []string) (err error) {
 	if err := syscall.Chdir(dir); err != nil {
 		return failed("enter "+dir, err)
 	}
-	if s.born, err = newBell(); err != nil {
+	if s.childStarted, err = newWakePipe(); err != nil {
 		return failed("make a pipe", err)
 	}
 	go s.reap()
@@ -132,7 +133,7 @@ func (s *supervisor) start(id int, argv, env []string, files []int, onTerminal b
 	for _, file := range files {
 		attr.Files = append(attr.Files, uintptr(file))
 	}
-	defer s.born.ring()
+	defer s.childStarted.wake()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	pid, err := s.tree.start(id, argv, attr)
@@ -161,7 +162,7 @@ func (s *supervisor) reap() {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
 		if errors.Is(err, syscall.ECHILD) {
-			s.born.wait()
+			s.childStarted.wait()
 			continue
 		}
 		s.mu.Lock()
@@ -225,7 +226,7 @@ func closeAll(files []int) {
 	}
 }
 
-// failed says what went wrong, or returns nil if err is nil.
+// failed adds context to err, which may be nil. This package cannot import fmt.
 func failed(what string, err error) error {
 	if err == nil {
 		return nil
@@ -236,3 +237,49 @@ func failed(what string, err error) error {
 // signal signals a process, or a group if pid is negative. The target may have
 // just ended, so failure means nothing.
 func signal(pid int, sig syscall.Signal) { _ = syscall.Kill(pid, sig) }
+
+// listen makes a listener in this network namespace and hands it to the harness.
+// It runs on the thread that forks, so no command can inherit the socket.
+func listen(port int, files []int) error {
+	if len(files) == 0 {
+		return errors.New("the socket for the listener did not arrive")
+	}
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return failed("open a socket", err)
+	}
+	defer closeAll([]int{fd})
+	err = syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+	if err == nil {
+		err = syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
+	}
+	if err == nil {
+		err = syscall.Listen(fd, syscall.SOMAXCONN)
+	}
+	if err == nil {
+		err = syscall.Sendmsg(files[0], []byte{0}, syscall.UnixRights(fd), nil, 0)
+	}
+	return failed("listen on port "+strconv.Itoa(port), err)
+}
+
+// wakePipe wakes a thread through a pipe. A channel would be slow here: it goes through
+// Go's scheduler, whose short sleeps are stretched by the supervisor's timer slack.
+type wakePipe [2]int
+
+func newWakePipe() (p wakePipe, err error) {
+	if err := syscall.Pipe(p[:]); err != nil {
+		return p, err
+	}
+	syscall.CloseOnExec(p[0])
+	syscall.CloseOnExec(p[1])
+	return p, syscall.SetNonblock(p[1], true)
+}
+
+// wake can fail only if the pipe is full, and then a wake-up is already pending.
+func (p wakePipe) wake() { _, _ = syscall.Write(p[1], []byte{0}) }
+
+// wait returns once wake has been called, and may return sooner.
+func (p wakePipe) wait() {
+	var pending [512]byte
+	_, _ = syscall.Read(p[0], pending[:])
+}

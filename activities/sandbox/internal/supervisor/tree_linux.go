@@ -24,12 +24,12 @@ const (
 	prSetChildSubreaper = 36
 	usualSlack          = uintptr(50 * time.Microsecond)
 
-	// patience bounds the wait for a signal to take effect. A process that
+	// signalTimeout bounds the wait for a signal to take effect. A process that
 	// outlasts it is stuck in the kernel and runs no more code of its own.
-	patience = 2 * time.Second
+	signalTimeout = 2 * time.Second
 )
 
-// becomeParent adopts orphans, and spares commands the supervisor's own timer slack and any nohup.
+// becomeParent adopts orphans, and resets the timer slack and SIGHUP so that commands inherit the defaults.
 func becomeParent() error {
 	return failed("prepare for commands", errors.Join(prctl(prSetChildSubreaper, 1), prctl(syscall.PR_SET_TIMERSLACK, usualSlack), resetSignal(syscall.SIGHUP)))
 }
@@ -66,11 +66,11 @@ func (*tree) killAll() {
 	if os.Getpid() == 1 {
 		return // the kernel ends a PID namespace with its first process
 	}
-	_ = kill(func(int) bool { return true }) // nobody is left to tell
+	_ = kill(func(int) bool { return true }) // the harness is gone, so an error cannot be reported
 }
 
 func kill(chosen func(pid int) bool) error {
-	return settle(func(pid int) bool {
+	return repeatUntilDone(func(pid int) bool {
 		if !chosen(pid) {
 			return true
 		}
@@ -82,7 +82,7 @@ func kill(chosen func(pid int) bool) error {
 
 // pause leaves alone what was stopped already, so that resume does too.
 func (t *tree) pause() error {
-	return settle(func(pid int) bool {
+	return repeatUntilDone(func(pid int) bool {
 		if allThreadsIn(pid, 'T', 't', 'Z', 'X') {
 			return true
 		}
@@ -101,10 +101,10 @@ func (t *tree) resume() {
 	t.paused = nil
 }
 
-// settle visits every descendant until all are done in two passes running:
-// one pass can miss the child of a process that forks and exits meanwhile.
-func settle(done func(pid int) bool) error {
-	deadline := time.Now().Add(patience)
+// repeatUntilDone calls done for every descendant, until it holds for all in two passes in a row.
+// One pass can miss the child of a process that forks and exits meanwhile.
+func repeatUntilDone(done func(pid int) bool) error {
+	deadline := time.Now().Add(signalTimeout)
 	for clean := 0; clean < 2 && hasChildren() && time.Now().Before(deadline); {
 		pids, err := descendants()
 		if err != nil {
@@ -113,7 +113,7 @@ func settle(done func(pid int) bool) error {
 		clean++
 		if len(slices.DeleteFunc(pids, done)) > 0 {
 			clean = 0
-			// The timer of time.Sleep may wait on a thread that has the slack still.
+			// time.Sleep may wait on another thread, which still has the long timer slack.
 			_ = syscall.Nanosleep(&syscall.Timespec{Nsec: 200_000}, nil)
 		}
 	}

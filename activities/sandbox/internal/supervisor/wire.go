@@ -116,3 +116,15 @@ const (
 	UserID   = "1000"
 	Hostname = "sandbox"
 )
+
+// Each process of a command has markBase plus the command's ID as its soft limit on file locks.
+const markBase = 1 << 30
+
+// CommandOf gives the ID of the Run or Attach that a process with this limit on
+// file locks descends from, or 0 if the process has changed the limit.
+func CommandOf(locks uint64) int {
+	if locks < markBase || locks >= 2*markBase {
+		return 0
+	}
+	return int(locks - markBase)
+}

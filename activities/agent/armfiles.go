@@ -1,0 +1,144 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"strconv"
+
+	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
+)
+
+// Each script gets a path in the workspace as $1, and the git pattern for it as $2. Git's failures are
+// ignored, since a workspace need not be a repository, and an image may lack git.
+const (
+	installScript = `[ -L "$1" ] || [ ! -d "$1" ] || { echo "the workspace has a folder there"; exit 1; }
+mkdir -p -- "$(dirname -- "$1")" && rm -f -- "$1" && cat > "$1" && chmod "$3" "$1" || exit
+git update-index --skip-worktree -- "$1" 2>/dev/null && exit
+[ ! -d .git ] || grep -qsxF -e "$2" .git/info/exclude || { mkdir -p .git/info && printf '\n%s\n' "$2" >> .git/info/exclude; }
+exit 0`
+	uninstallScript = `git update-index --no-skip-worktree -- "$1" 2>/dev/null
+if [ -f .git/info/exclude ]; then kept=$(grep -vxF -e "$2" .git/info/exclude); printf '%s\n' "$kept" > .git/info/exclude; fi
+[ -e "$1" ] || [ -L "$1" ] || exit 0
+chmod u+w "$(dirname -- "$1")"; rm -rf -- "$1"`
+	// If the agent replaced the original's folder with a file, the original is not restored.
+	restoreScript = `mkdir -p -- "$(dirname -- "$1")" || exit 0
+if [ "$3" ]; then ln -s -- "$3" "$1"; else cat > "$1" && chmod "$2" "$1"; fi`
+	pruneScript = `rmdir -- "$1" 2>/dev/null; exit 0`
+
+	skillScript = `dir=$HOME/$1; rm -rf -- "$dir" && mkdir -p -- "$dir" && tar -xmf - -C "$dir"`
+)
+
+// ArmFiles installs an arm's files and skills in a started sandbox, and removes them again. Both can be
+// repeated, and neither keeps state in the sandbox, where the agent could change it.
+type ArmFiles struct {
+	Arm         experiments.Arm
+	Store       *filetree.Store
+	Environment Environment
+}
+
+// Install must be called whenever the agent's sandbox starts.
+func (a ArmFiles) Install(ctx context.Context) error {
+	for _, file := range a.Arm.Toolbox.Files {
+		entry, err := a.Store.Lookup(file.Folder, experiments.GivenName)
+		if err != nil {
+			return err
+		}
+		content, err := a.Store.Content(entry)
+		if err != nil {
+			return err
+		}
+		command := sandbox.Command{Script: installScript, Args: []string{"./" + file.Path, gitPattern(file.Path), mode(entry)}, Stdin: content}
+		if _, err := runInternal(ctx, a.Environment, "putting "+file.Path+" in the workspace", command); err != nil {
+			return err
+		}
+	}
+	return a.installSkills(ctx)
+}
+
+func (a ArmFiles) installSkills(ctx context.Context) error {
+	for _, skill := range a.Arm.Toolbox.Skills {
+		archive, err := a.Store.Tar(skill.Folder, experiments.MaxGivenBytes)
+		if err != nil {
+			return err
+		}
+		command := sandbox.Command{Script: skillScript, Args: []string{skillFolder(a.Arm, skill.Name)}, Stdin: archive}
+		if _, err := runInternal(ctx, a.Environment, "installing the skill "+skill.Name, command); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove restores each of the arm's paths from original, the workspace that the ticket began with.
+func (a ArmFiles) Remove(ctx context.Context, original filetree.ID) error {
+	for _, file := range a.Arm.Toolbox.Files {
+		undo, err := a.undo(file.Path, original)
+		if err != nil {
+			return err
+		}
+		for _, command := range undo {
+			if _, err := runInternal(ctx, a.Environment, "taking "+file.Path+" out of the workspace", command); err != nil {
+				return err
+			}
+		}
+	}
+	if len(a.Arm.Toolbox.Skills) == 0 {
+		return nil
+	}
+	_, err := runInternal(ctx, a.Environment, "removing the skills", sandbox.Command{Script: clearStateScript, Args: []string{stateFolder}})
+	return err
+}
+
+func (a ArmFiles) undo(name string, original filetree.ID) ([]sandbox.Command, error) {
+	commands := []sandbox.Command{{Script: uninstallScript, Args: []string{"./" + name, gitPattern(name)}}}
+	entry, err := a.Store.Lookup(original, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if _, err := a.Store.Lookup(original, dir); errors.Is(err, fs.ErrNotExist) {
+				commands = append(commands, sandbox.Command{Script: pruneScript, Args: []string{"./" + dir}})
+			}
+		}
+		return commands, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	back := sandbox.Command{Script: restoreScript, Args: []string{"./" + name, mode(entry)}}
+	if entry.Kind == filetree.Link {
+		back.Args = append(back.Args, entry.Ref)
+	} else {
+		back.Stdin, err = a.Store.Content(entry)
+	}
+	return append(commands, back), err
+}
+
+func mode(entry filetree.Entry) string { return strconv.FormatUint(uint64(entry.Perm), 8) }
+
+var gitSpecials = regexp.MustCompile(`[\\*?\[ ]`)
+
+func gitPattern(name string) string { return "/" + gitSpecials.ReplaceAllString(name, `\$0`) }
+
+// skillFolder is relative to the sandbox's home.
+func skillFolder(arm experiments.Arm, skill string) string {
+	folder := "skills"
+	if arm.Agent.Outside() {
+		folder = arm.Adapter().Skills
+	}
+	return path.Join(stateFolder[len("~/"):], folder, skill)
+}
+
+// runInternal runs one of nightlab's own commands. A failure of the command is an error.
+func runInternal(ctx context.Context, env Environment, what string, command sandbox.Command) (string, error) {
+	command.Timeout, command.MaxOutput = internalTimeout, keptOutput
+	result, err := env.Run(ctx, command)
+	if err == nil && (result.ExitCode != 0 || result.TimedOut) {
+		err = fmt.Errorf("%s ended with exit code %d\n%s", what, result.ExitCode, tail(result.Output))
+	}
+	return result.Output, err
+}

@@ -1,0 +1,5 @@
+package environment
+
+import "syscall"
+
+func bootID() (string, error) { return syscall.Sysctl("kern.bootsessionuuid") }

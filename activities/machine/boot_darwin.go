@@ -1,5 +1,0 @@
-package machine
-
-import "syscall"
-
-func bootID() (string, error) { return syscall.Sysctl("kern.bootsessionuuid") }
