@@ -65,7 +65,7 @@ func (q Quote) print(w *TrialWriter) {
 	if margin != "" {
 		margin += " "
 	}
-	lines := strings.Split(q.Text, "\n")
+	lines := strings.Split(safetext.Uncoloured(q.Text), "\n")
 	if !w.full && len(lines) > q.MaxLines+1 {
 		gap := fmt.Sprintf("... %d lines; --full shows them", len(lines)-q.MaxLines)
 		lines = slices.Concat(lines[:q.MaxLines/2], []string{gap}, lines[len(lines)-q.MaxLines/2:])

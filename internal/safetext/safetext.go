@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// Terminal spells out control characters, bidirectional overrides and broken
-// UTF-8 as Go escapes, such as \x1b. It keeps tabs and newlines; CRLF is a newline.
+// Terminal drops colour codes. It spells out other control characters, bidirectional overrides and
+// broken UTF-8 as Go escapes, such as \x1b. It keeps tabs and newlines; CRLF is a newline.
 func Terminal(text string) string {
 	return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
 }
@@ -45,7 +45,19 @@ var (
 	listMarker = regexp.MustCompile(`^(\d*)([-+.)])( |--|$)`)
 )
 
+// colourCode matches a change of colour or style, and the two codes that grep, gcc and tput send with one.
+var colourCode = regexp.MustCompile(`\x1b(\[[0-9;:]*m|\[0?K|\(B)`)
+
+// Uncoloured drops colour codes, and does not make text safe. Call it before cutting text, which could leave half a code.
+func Uncoloured(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return colourCode.ReplaceAllString(text, "")
+}
+
 func escape(text, keep string) string {
+	text = Uncoloured(text)
 	var out strings.Builder
 	copied := 0
 	for i := 0; i < len(text); {
@@ -70,7 +82,7 @@ func affectsDisplay(r rune) bool {
 
 // Brief puts text on one line, and cuts it after the given number of characters.
 func Brief(text string, most int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
+	runes := []rune(strings.Join(strings.Fields(Uncoloured(text)), " "))
 	if len(runes) > most {
 		return string(runes[:most]) + "..."
 	}

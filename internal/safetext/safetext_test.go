@@ -14,13 +14,27 @@ func TestTerminal(t *testing.T) {
 	for text, want := range map[string]string{
 		"plain é 日本 \uFFFD":  "plain é 日本 \uFFFD",
 		"a\tb\nc\r\nd":       "a\tb\nc\nd",
-		"\x1b[31mred\x1b[0m": `\x1b[31mred\x1b[0m`,
+		"\x1b[31mred\x1b[0m": "red",
 		"50%\r100%\a\x00":    `50%\r100%\a\x00`,
 		"\u009b\x7f\xff":     `\u009b\x7f\xff`,
 		"a\u202eb\u2066":     `a\u202eb\u2066`,
 	} {
 		require.Equal(t, want, Terminal(text))
 	}
+}
+
+func TestOnlyColourCodesAreDropped(t *testing.T) {
+	for text, want := range map[string]string{
+		"\x1b[1;38;5;196ma\x1b[m \x1b[4:3mb\x1b(B\x1b[m": "a b",
+		"\x1b[01;31m\x1b[Kmatch\x1b[m\x1b[K":             "match",
+		"\x1b[8mhidden":                                  "hidden",
+		"\x1b[2J\x1b[1A\x1b]0;title\a":                   `\x1b[2J\x1b[1A\x1b]0;title\a`,
+		"\x1b\x1b[0m[31m":                                `\x1b[31m`, // what dropping joins is still spelled out
+	} {
+		require.Equal(t, want, Terminal(text))
+		require.Equal(t, want, Line(text))
+	}
+	require.Equal(t, "abc...", Brief("a\x1b[31mbcd", 3))
 }
 
 func TestLine(t *testing.T) {

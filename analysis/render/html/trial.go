@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/internal/lists"
+	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
 
 const (
@@ -100,6 +101,7 @@ func viewOf(node render.Node) (v view) {
 	case render.Check:
 		v = view{Type: "line", Label: n.Result(), Text: n.Text}
 	case render.Quote:
+		n.Text = safetext.Uncoloured(n.Text)
 		text := truncate(n.Text, maxTextBytes)
 		lines := strings.SplitAfterN(truncate(text, unfoldedBytes), "\n", unfoldedLines+1)
 		shown := strings.Join(lines[:min(len(lines), unfoldedLines)], "")
