@@ -118,14 +118,40 @@ func (n *native) toolFinding(ctx context.Context, box Sandbox, name string) Find
 }
 
 func showFix(program string) string {
-	dirs := []string{filepath.Dir(program), filepath.Dir(hostpath.Resolve(program))}
-	if prefix := filepath.Dir(dirs[1]); isInstallation(prefix, hostpath.Resolve(program)) {
-		dirs[1] = prefix
-	}
+	dirs := []string{filepath.Dir(program), folderNeededBy(hostpath.Resolve(program))}
 	if hostpath.Holds(dirs[1], dirs[0]) {
 		dirs = dirs[1:]
 	}
 	return "add " + strings.Join(dirs, " and ") + " to sandbox.read_only in the experiment file"
+}
+
+// folderNeededBy gives the folder that holds a program's file and the files that it loads.
+func folderNeededBy(file string) string {
+	if folder := npmFolderOf(file); folder != "" {
+		return folder
+	}
+	if prefix := filepath.Dir(filepath.Dir(file)); isInstallation(prefix, file) {
+		return prefix
+	}
+	return filepath.Dir(file)
+}
+
+// npmFolderOf gives the folder with a file's npm package and its dependencies, or "" if it is in no package.
+func npmFolderOf(file string) string {
+	above, below, found := strings.Cut(filepath.Dir(file)+"/", "/node_modules/")
+	if !found {
+		return ""
+	}
+	modules := above + "/node_modules"
+	if filepath.Base(above) != "lib" {
+		return modules // a project's packages have their dependencies beside them, and global ones inside
+	}
+	name, rest, _ := strings.Cut(below, "/")
+	if strings.HasPrefix(name, "@") {
+		scoped, _, _ := strings.Cut(rest, "/")
+		return filepath.Join(modules, name, scoped)
+	}
+	return filepath.Join(modules, name)
 }
 
 // runChecked returns a short command's output, and treats a non-zero exit code as an error.

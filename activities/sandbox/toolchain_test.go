@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,6 +85,31 @@ func TestDiagnoseToolchain(t *testing.T) {
 
 	require.NoError(t, os.Remove(home+"/.rbenv/versions/3.4/bin/ruby"))
 	require.Contains(t, backend.toolFinding(t.Context(), start(t, backend, spec), "ruby").Detail, "does not run inside")
+}
+
+func TestTheFixForAnNpmProgramShowsAllThatItLoads(t *testing.T) {
+	for _, c := range []struct{ link, file, loads, folders string }{
+		{"npm/bin/tool", "npm/lib/node_modules/tool/bin/cli", "../dist/main", "~/npm/bin and ~/npm/lib/node_modules/tool"},
+		{"npm/bin/tool", "npm/lib/node_modules/@org/tool/dist/bin/cli", "../../main", "~/npm/bin and ~/npm/lib/node_modules/@org/tool"},
+		{"tools/node_modules/.bin/tool", "tools/node_modules/tool/cli", "../dependency/main", "~/tools/node_modules"},
+	} {
+		nativeBackend(t)
+		home := plant(t, t.TempDir(), map[string]string{
+			c.file: "#!/bin/sh\n" + `cat "$(dirname "$(readlink -f "$0")")/` + c.loads + `"`,
+			filepath.Join(filepath.Dir(c.file), c.loads): "loaded",
+		})
+		link := filepath.Join(home, c.link)
+		require.NoError(t, os.MkdirAll(filepath.Dir(link), 0o755))
+		require.NoError(t, os.Symlink(filepath.Join(home, c.file), link))
+		folders := strings.ReplaceAll(c.folders, "~", home)
+		env := map[string]string{"HOME": home, "PATH": filepath.Dir(link) + ":/usr/bin:/bin"}
+		backend := newNative(findToolchain(func(name string) string { return env[name] }), "/etc")
+		require.Equal(t, "add "+folders+" to sandbox.read_only in the experiment file", backend.toolFinding(t.Context(), start(t, backend, newSpec(t)), "tool").Fix)
+
+		spec := newSpec(t)
+		spec.ReadOnly = strings.Split(folders, " and ")
+		require.Equal(t, "loaded", sh(t, start(t, backend, spec), "tool"))
+	}
 }
 
 func TestExplain(t *testing.T) {
