@@ -117,6 +117,47 @@ func TestCheckFindsAFlakyCheckAndTakesBackItsProof(t *testing.T) {
 	p.golden("run", p.run(2).failure())
 }
 
+func TestAnInterruptedCheckPrintsWhatItFound(t *testing.T) {
+	p := newProject(t, provable("a-sound", "", "test -f two").
+		with(provable("b-cut-short", "", "echo wrong; exit 1")).
+		with(provable("c-not-begun", "", "test -f two")).
+		with(files{"experiment.yaml": "{{common}}\nconcurrency: 1\narms: {control: {}}"}))
+	// It waits while doing nothing is graded, which comes after its solution has failed.
+	p.edit("tasks/b-cut-short/task.yaml", "run: test -f one", "run: 'test -f one || { {{gate}} idle; false; }'")
+	gate := p.shut("idle")
+	p.model.hold(anyCall)
+	interrupted := func(format string) output {
+		check := p.nightlab("check", "experiment.yaml", "--format", format)
+		gate.await(check)
+		check.stop(syscall.SIGINT)
+		return check.exits(130)
+	}
+	printed := interrupted("table")
+	p.golden("check", printed.stdout+printed.failure())
+	require.Contains(t, printed.stderr, "0/3 tasks checked\n")
+
+	var report preflight.Report
+	require.NoError(t, json.Unmarshal([]byte(interrupted("json").stdout), &report))
+	require.True(t, report.Incomplete)
+	require.False(t, report.OK)
+	require.Equal(t, []string{"b-cut-short", "c-not-begun"}, report.Unchecked)
+}
+
+func TestSharedFailuresAreSaidOnceAndWithoutColourCodes(t *testing.T) {
+	const coloured = `printf "\033[1;31mFAILED\033[0m \033[2J\n"; exit 1`
+	p := newProject(t, provable("a", "requires: [no-such-program]", "true").
+		with(provable("b", "", coloured)).
+		with(provable("c", "requires: [no-such-program]", "true")).
+		with(provable("d", "", coloured)).
+		with(files{"experiment.yaml": "tasks: [tasks/*]\nattempts: 1\narms: {control: {agent: oracle}}"}))
+	p.golden("check", p.nightlab("check", "experiment.yaml").exits(1).stdout)
+	p.golden("run", p.run(2).failure())
+
+	p.edit("experiment.yaml", "tasks/*", "tasks/b")
+	p.run(0, "--no-check")
+	require.Contains(t, p.nightlab("show", "experiment/b/control/1").exits(0).stdout, ` FAILED \x1b[2J`)
+}
+
 func TestABrokenGraderStopsRunBeforeAnySpend(t *testing.T) {
 	p := newProject(t, soundProject.with(provable("broken", "start: [touch /tmp/service]", "echo no tests ran; exit 1")))
 	for range 2 {

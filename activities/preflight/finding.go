@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/safetext"
 )
@@ -63,10 +64,16 @@ type Finding struct {
 
 	ticket  int // the ticket whose references are at fault
 	command int // which of the arms' verify commands failed
+
+	alsoIn []string // further tasks with the same finding, after mergeRepeats
 }
 
 func (f Finding) failed() bool   { return f.Status == Fail }
 func (f Finding) stopsRun() bool { return f.failed() && !f.Tolerated }
+
+// mayBeInterruption reports whether an interruption could have caused the finding. The
+// skippable kinds come only from commands that ran to their end; the others from any error.
+func (f Finding) mayBeInterruption() bool { return f.failed() && !f.Kind.skippable() }
 
 // Brief returns the file and line, the subject and the message.
 func (f Finding) Brief() string {
@@ -76,7 +83,9 @@ func (f Finding) Brief() string {
 	} else if f.File != "" {
 		parts = append(parts, f.File)
 	}
-	if f.Task != "" {
+	if len(f.alsoIn) > 0 {
+		parts = append(parts, fmt.Sprintf("%d tasks (%s)", len(f.tasks()), render.Some(f.tasks())))
+	} else if f.Task != "" {
 		parts = append(parts, "task "+f.Task)
 	}
 	if len(f.Arms) > 0 {
@@ -145,7 +154,9 @@ func (i Inspection) errorAt(finding Finding) error {
 // Report is all that Check found: the tasks in order, then the models, then the arms.
 type Report struct {
 	Experiment string    `json:"experiment"`
-	OK         bool      `json:"ok"` // nothing failed
+	OK         bool      `json:"ok"`                        // all was tried, and nothing failed
+	Incomplete bool      `json:"incomplete,omitempty"`      // it was interrupted
+	Unchecked  []string  `json:"unchecked_tasks,omitempty"` // those that an interruption kept it from finishing
 	Findings   []Finding `json:"findings"`
 }
 
@@ -155,13 +166,20 @@ func (r Report) Write(w io.Writer) error {
 	marks, count := map[Status]string{OK: "ok    ", Warn: "warn  ", Fail: "FAIL  "}, map[Status]int{}
 	for _, finding := range r.Findings {
 		count[finding.Status]++
+	}
+	for _, finding := range mergeRepeats(r.Findings) {
 		text.WriteString(marks[finding.Status] + strings.ReplaceAll(finding.String(), "\n", "\n      ") + "\n")
 	}
 	verdict := "is ready to run"
-	if !r.OK {
+	if r.Incomplete {
+		verdict = "was only partly checked"
+	} else if !r.OK {
 		verdict = "needs mending"
 	}
-	_, err := fmt.Fprintf(w, "%s\n%s %s: %d ok, %d to look at, %d failed.\n",
-		safetext.Terminal(text.String()), r.Experiment, verdict, count[OK], count[Warn], count[Fail])
+	fmt.Fprintf(&text, "\n%s %s: %d ok, %d to look at, %d failed.\n", r.Experiment, verdict, count[OK], count[Warn], count[Fail])
+	if len(r.Unchecked) > 0 {
+		fmt.Fprintf(&text, "Not finished: %s (%s).\n", render.Plural(len(r.Unchecked), "task"), render.Some(r.Unchecked))
+	}
+	_, err := io.WriteString(w, safetext.Terminal(text.String()))
 	return err
 }

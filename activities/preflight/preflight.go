@@ -3,8 +3,10 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Inspection is an experiment, and what it takes to try it out.
@@ -24,6 +27,8 @@ type Inspection struct {
 	NewHost    func() (*environment.Host, error)
 	// OnProof is told when a task's proof begins, which may take long.
 	OnProof func(task string)
+	// OnChecked, if set, is told when a task has been examined to the end, whatever was found.
+	OnChecked func(task string)
 }
 
 // depth is how closely tasks are examined.
@@ -35,22 +40,49 @@ const (
 	full                     // also those that have one, and the search for leaks
 )
 
-// Check examines everything again, ignoring stored results, and carries on after a failure. It holds
-// a short conversation with each model. An error means only that ctx ended.
+// Check examines everything again, ignoring stored results, and carries on after a failure. It holds a short
+// conversation with each model. An error means only that ctx ended; the report then holds what was found until then.
 func (i Inspection) Check(ctx context.Context) (Report, error) {
 	var models []Finding
-	asked := make(chan struct{})
-	go func() {
-		defer close(asked)
-		models = i.models(ctx, i.smokeTestModel)
-	}()
+	var asking sync.WaitGroup
+	asking.Go(func() { models = i.smokeTestModels(ctx) })
+
+	var mu sync.Mutex
+	unchecked, tell := i.Experiment.TaskNames(), i.OnChecked
+	i.OnChecked = func(task string) {
+		mu.Lock()
+		defer mu.Unlock()
+		unchecked = slices.DeleteFunc(unchecked, func(name string) bool { return name == task })
+		if tell != nil {
+			tell(task)
+		}
+	}
 	_, tasks, err := i.tasks(ctx, full, i.embeddings)
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		tasks = []Finding{{Status: Fail, Kind: Sandbox, Message: err.Error()}}
 	}
-	<-asked
-	findings := i.located(slices.Concat(tasks, models, compareArms(i.Experiment.Arms)))
-	return Report{Experiment: i.Experiment.Name, OK: !slices.ContainsFunc(findings, Finding.failed), Findings: findings}, ctx.Err()
+	asking.Wait()
+
+	report := Report{Experiment: i.Experiment.Name, Findings: lists.OrEmpty(i.located(slices.Concat(tasks, models, compareArms(i.Experiment.Arms))))}
+	if err := ctx.Err(); err != nil {
+		report.Incomplete, report.Unchecked = true, unchecked
+		return report, err
+	}
+	report.OK = !slices.ContainsFunc(report.Findings, Finding.failed)
+	return report, nil
+}
+
+// smokeTestModels has no finding for a model whose test was interrupted.
+func (i Inspection) smokeTestModels(ctx context.Context) []Finding {
+	interrupted := errors.New("interrupted")
+	findings := i.models(ctx, func(ctx context.Context, group armGroup) (string, error) {
+		message, err := i.smokeTestModel(ctx, group)
+		if err != nil && ctx.Err() != nil {
+			err = interrupted
+		}
+		return message, err
+	})
+	return slices.DeleteFunc(findings, func(finding Finding) bool { return finding.Message == interrupted.Error() })
 }
 
 // Ready is what a run needs from a preflight that passed.
@@ -80,6 +112,7 @@ func (i Inspection) BeforeRun(ctx context.Context, skipProofs bool) (ready Ready
 			ready.Warnings = append(ready.Warnings, finding)
 		}
 	}
+	ready.Warnings = mergeRepeats(ready.Warnings)
 	return ready, i.blockingError(findings)
 }
 
@@ -105,12 +138,10 @@ func depthFor(skipProofs bool) depth {
 
 // blockingError returns an error that lists the findings that stop a run, or nil if there are none.
 func (i Inspection) blockingError(findings []Finding) error {
-	var paragraphs, unfit []string
-	for _, finding := range i.located(findings) {
-		if !finding.stopsRun() {
-			continue
-		}
-		paragraphs = append(paragraphs, finding.String())
+	blocking := i.located(lists.Filter(findings, Finding.stopsRun))
+	paragraphs := lists.Map(mergeRepeats(blocking), Finding.String)
+	var unfit []string
+	for _, finding := range blocking {
 		if finding.Kind.skippable() {
 			unfit = append(unfit, finding.Task)
 		}

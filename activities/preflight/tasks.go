@@ -39,6 +39,9 @@ func (i Inspection) tasks(ctx context.Context, depth depth, embeddings func(cont
 	}
 	var docs *armdocs.Corpora
 	unreachable := embeddings(ctx)
+	if ctx.Err() != nil {
+		return host, nil, ctx.Err()
+	}
 	if len(unreachable) == 0 {
 		docs = armdocs.New(host, i.Gateway, i.Experiment.Sandbox)
 	} else if depth != full {
@@ -50,6 +53,9 @@ func (i Inspection) tasks(ctx context.Context, depth depth, embeddings func(cont
 	for n, task := range i.Experiment.Tasks {
 		group.Go(func() (err error) {
 			byTask[n], err = (&taskInspection{Inspection: i, host: host, depth: depth, task: task, corpora: docs}).run(ctx)
+			if err == nil && i.OnChecked != nil {
+				i.OnChecked(task.Name)
+			}
 			return err
 		})
 	}
@@ -57,22 +63,29 @@ func (i Inspection) tasks(ctx context.Context, depth depth, embeddings func(cont
 	return host, append(slices.Concat(byTask...), unreachable...), err
 }
 
+// run gives what it had found even if ctx ends.
 func (e *taskInspection) run(ctx context.Context) ([]Finding, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	findings, err := e.examine(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = ctx.Err() // whatever failed, the task is not to blame
+	}
 	if failure, ok := errors.AsType[*environment.CommandError](err); ok {
 		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: configfile.At(failure.Key), Message: failure.Error()}), nil
 	}
 	if errors.Is(err, docker.ErrUnusableImage) {
 		findings, err = append(findings, Finding{Status: Fail, Kind: Setup, Path: configfile.At(e.task.Container.Key()), Message: err.Error()}), nil
 	}
-	if err != nil && e.depth == full {
+	if err != nil && e.depth == full && ctx.Err() == nil {
 		findings, err = append(findings, Finding{Status: Fail, Kind: Sandbox, Message: err.Error()}), nil
 	}
 	for n := range findings {
 		findings[n].Task = e.task.Name
 	}
 	if err != nil {
-		return nil, fmt.Errorf("task %s: %w", e.task.Name, err)
+		return findings, fmt.Errorf("task %s: %w", e.task.Name, err)
 	}
 	return findings, nil
 }
@@ -105,6 +118,9 @@ func (e *taskInspection) examine(ctx context.Context) (findings []Finding, err e
 	}
 	for _, step := range []func(context.Context) ([]Finding, error){e.docs, e.unproven, e.prove, e.toolboxes, e.verify, e.agents, e.leaks} {
 		found, err := step(ctx)
+		if ctx.Err() != nil {
+			return append(findings, slices.DeleteFunc(found, Finding.mayBeInterruption)...), ctx.Err()
+		}
 		if findings = append(findings, found...); err != nil {
 			return findings, err
 		}

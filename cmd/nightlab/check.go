@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightlab-dev/nightlab/activities/gateway"
+	"github.com/nightlab-dev/nightlab/activities/preflight"
+	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
@@ -28,19 +32,32 @@ func newCheckCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		found, err := app.inspection(lab, file.Experiment, file, gateway.New(app.logger())).Check(command.Context())
-		if err != nil {
-			return err
-		}
+		found := app.check(command.Context(), lab, file)
 		if *format == "json" {
 			err = json.NewEncoder(app.stdout).Encode(found)
 		} else {
 			err = found.Write(app.stdout)
 		}
-		if err == nil && !found.OK {
+		switch {
+		case err != nil:
+			return err
+		case found.Incomplete:
+			return &exitError{exitInterrupted, "interrupted, so the check is incomplete; run it again for the whole of it"}
+		case !found.OK:
 			return &exitError{code: exitFailed}
 		}
-		return err
+		return nil
 	}
 	return command
+}
+
+// check counts the tasks as it goes.
+func (a *app) check(ctx context.Context, lab *notebook.Lab, file *experiments.File) preflight.Report {
+	progress := a.startProgress("tasks checked", len(file.Tasks))
+	defer progress.close()
+	inspection := progress.above.inspection(lab, file.Experiment, file, gateway.New(progress.above.logger()))
+	inspection.OnProof = func(string) {}
+	inspection.OnChecked = func(string) { progress.advance() }
+	found, _ := inspection.Check(ctx) // the report says if it was interrupted
+	return found
 }
