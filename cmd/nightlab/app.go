@@ -15,6 +15,7 @@ type app struct {
 	stdout, stderr io.Writer
 	labDir         string
 	temporal       string
+	name           nameFlag // empty unless --name was given
 	verbose        bool
 	began          bool // the command line was understood
 }

@@ -21,14 +21,18 @@ func (a *app) acceptFolders(command *cobra.Command) *cobra.Command {
 	flags.IntVar(&run.Attempts, "attempts", 0, "for a folder: attempts at each task (default 1)")
 	flags.IntVar(&run.Concurrency, "concurrency", 0, "for a folder: trials at once (default 4)")
 	flags.StringVar(&run.Sandbox, "sandbox", "", "for a folder: auto, native, docker or none")
-	flags.StringVar(&run.Name, "name", "", "for a folder: the experiment's name (default FOLDER-ARM)")
 	flags.StringSliceVar(&run.PassEnv, "pass-env", nil, "for a folder: names of variables that its tasks may have")
 	command.Flags().AddFlagSet(flags)
+	a.addNameFlag(command, "the experiment's name, in place of the file's (for a folder, default FOLDER-ARM)")
 	command.Use = strings.Replace(command.Use, "FILE", "FILE|FOLDER", 1)
 	command.Example += "\n  nightlab " + command.Name() + " path/to/bench --model ollama/qwen3 --attempts 3"
 
 	withFile := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		if a.name != "" && len(args) > 1 {
+			return badinput.Errorf("--name is for one experiment, and %d were given; run them one at a time", len(args))
+		}
+		run.Name = string(a.name)
 		if !slices.ContainsFunc(args, experiments.IsFolder) {
 			flags.VisitAll(func(flag *pflag.Flag) {
 				if flag.Changed {

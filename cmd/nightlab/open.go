@@ -57,7 +57,7 @@ func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiment
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := experiments.Load(ctx, path, lab.Files, lab.Dir, tasklist.Screener{Lab: lab})
+	file, err := experiments.LoadAs(ctx, string(a.name), path, lab.Files, lab.Dir, tasklist.Screener{Lab: lab})
 	if err != nil {
 		return nil, nil, err
 	}

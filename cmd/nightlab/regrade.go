@@ -29,6 +29,7 @@ func newRegradeCommand(app *app) *cobra.Command {
 		OnChecked: func(trial experiments.TrialID) { app.say("ran the checks of %s", trial) },
 	}
 	format := addFormatFlag(command)
+	app.addNameFlag(command, "the name that the file was run under, if that is not its own")
 	command.Flags().BoolVar(&job.DryRun, "dry-run", false, "say what would move, and store no grade")
 	command.Flags().BoolVar(&job.Rerun, "rerun", false, "run every check again, edited or not")
 	command.Flags().BoolVar(&job.NoCheck, "no-check", false, "do not prove the new checks first")
@@ -78,7 +79,8 @@ func (a *app) edited(ctx context.Context, args []string) (*notebook.Lab, *experi
 	}
 	lab, file, err := a.load(ctx, path)
 	if err == nil && file.Name != stored.Name() {
-		err = badinput.Errorf("%s now describes the experiment %s; give the path of the file of %s in place of the name", path, file.Name, stored.Name())
+		err = badinput.Errorf("%s describes the experiment %s; if it was run as %s, add --name %[3]q, and otherwise give the path of the right file in place of the name",
+			path, file.Name, stored.Name())
 	}
 	return lab, file, err
 }

@@ -45,7 +45,7 @@ func newRunCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "run FILE...",
 		Short:   "Start or resume experiments, one after another, and end with their reports",
-		Example: "  nightlab run experiment.yaml --smoke\n  nightlab run experiment.yaml\n  nightlab run a.yaml b.yaml --detach",
+		Example: "  nightlab run experiment.yaml --smoke\n  nightlab run experiment.yaml\n  nightlab run experiment.yaml --name second-try\n  nightlab run a.yaml b.yaml --detach",
 		Args:    arguments(1, mostQueued),
 	}
 	options := addRunFlags(command)
