@@ -22,9 +22,10 @@ const (
 	Markdown Format = "markdown"
 	JSON     Format = "json"
 	CSV      Format = "csv"
+	Comment  Format = "comment" // short Markdown for a pull request; only a report has it
 )
 
-// ParseFormat reads a format's name.
+// ParseFormat reads the name of a format that every result has.
 func ParseFormat(name string) (Format, error) {
 	if format := Format(name); slices.Contains([]Format{Terminal, Markdown, JSON, CSV}, format) {
 		return format, nil
@@ -43,7 +44,7 @@ func Write[Value, Row any](w io.Writer, format Format, value Value, document fun
 	return document().Write(w, format)
 }
 
-// Write renders the document as Terminal or Markdown.
+// Write renders the document as Terminal, Markdown or Comment.
 func (d Document) Write(w io.Writer, format Format) error {
 	var paragraphs []string
 	var err error
@@ -52,6 +53,8 @@ func (d Document) Write(w io.Writer, format Format) error {
 		paragraphs, err = d.terminal()
 	case Markdown:
 		paragraphs = d.markdown()
+	case Comment:
+		paragraphs = d.comment()
 	default:
 		err = fmt.Errorf("cannot write a document as %q: use table or markdown", format)
 	}

@@ -12,7 +12,7 @@ func (d Document) markdown() []string {
 	for _, s := range d.Sections {
 		paragraphs = append(paragraphs, heading("## ", s.Title))
 		paragraphs = append(paragraphs, lists.Map(s.Prose(), func(p Paragraph) string { return safetext.Markdown(p.String()) })...)
-		paragraphs = append(paragraphs, s.Table.markdown())
+		paragraphs = append(paragraphs, s.Table.markdown(safetext.Markdown))
 		paragraphs = append(paragraphs, lists.Map(s.AllNotes(), safetext.Markdown)...)
 	}
 	return paragraphs
@@ -25,13 +25,13 @@ func heading(marker, title string) string {
 	return marker + safetext.Markdown(title)
 }
 
-func (t Table) markdown() string {
+func (t Table) markdown(escape func(string) string) string {
 	if len(t.Rows) == 0 {
 		return ""
 	}
 	line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
 	lines := []string{
-		line(lists.Map(t.Columns, func(c Column) string { return safetext.Markdown(c.Title) })),
+		line(lists.Map(t.Columns, func(c Column) string { return escape(c.Title) })),
 		line(lists.Map(t.Columns, func(c Column) string {
 			if c.Kind == FigureKind {
 				return "--:"
@@ -40,7 +40,7 @@ func (t Table) markdown() string {
 		})),
 	}
 	for _, row := range t.Rows {
-		lines = append(lines, line(lists.Map(row, safetext.Markdown)))
+		lines = append(lines, line(lists.Map(row, escape)))
 	}
 	return strings.Join(lines, "\n")
 }

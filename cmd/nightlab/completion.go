@@ -105,7 +105,7 @@ func formatCompletion(command string) cobra.CompletionFunc {
 	case "check":
 		return words("table", "json")
 	case "report":
-		return words("table", "markdown", "json", "csv", "html")
+		return words("table", "markdown", "json", "csv", "html", "comment")
 	}
 	return words("table", "markdown", "json", "csv")
 }

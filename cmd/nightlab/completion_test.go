@@ -60,7 +60,7 @@ func TestCompletion(t *testing.T) {
 		"leaderboard demo ":               "table :4",
 		"leaderboard --suite ":            "shell :4",
 		"regrade d":                       "demo :0",
-		"report --format ":                "csv html json markdown table :4",
+		"report --format ":                "comment csv html json markdown table :4",
 		"trials --format ":                "csv json markdown table :4",
 		"check --format ":                 "json table :4",
 		"report demo --arm ":              "careful control :4",

@@ -8,17 +8,18 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/analysis/results/report"
+	"github.com/nightlab-dev/nightlab/internal/badinput"
 )
 
 const htmlFormat render.Format = "html"
 
-const reportFormats = "table, markdown, json, csv or html"
+const reportFormats = "table, markdown, json, csv, html or comment"
 
-// reportFormat is a --format flag that takes html too.
+// reportFormat is a --format flag that takes html and comment too.
 type reportFormat struct{ formatFlag }
 
 func (f *reportFormat) Set(text string) error {
-	if f.Format = render.Format(text); f.Format != htmlFormat && f.formatFlag.Set(text) != nil {
+	if f.Format = render.Format(text); f.Format != htmlFormat && f.Format != render.Comment && f.formatFlag.Set(text) != nil {
 		return fmt.Errorf("unknown format %q: use %s", text, reportFormats)
 	}
 	return nil
@@ -28,7 +29,7 @@ func newReportCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "report [NAME]",
 		Short:   "Compare each arm with the control, and say what to do",
-		Example: "  nightlab report demo\n  nightlab report demo --full\n  nightlab report demo --format json\n  nightlab report demo --format html > demo.html",
+		Example: "  nightlab report demo\n  nightlab report demo --full\n  nightlab report demo --format json\n  nightlab report demo --format html > demo.html\n  nightlab report demo --format comment",
 		Args:    arguments(0, 1),
 	}
 	format := &reportFormat{formatFlag{render.Terminal}}
@@ -37,6 +38,9 @@ func newReportCommand(app *app) *cobra.Command {
 	full := command.Flags().Bool("full", false, "add every table to the summary; json, csv and html are always whole")
 	gate := addGateFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if format.Format == render.Comment && *full {
+			return badinput.Errorf("a comment is always short; for every table, use --full with --format markdown")
+		}
 		if format.Format != htmlFormat {
 			// Most of the heap is the trials, which live to the end; by default it would grow to twice that.
 			debug.SetGCPercent(20)
@@ -47,6 +51,9 @@ func newReportCommand(app *app) *cobra.Command {
 		}
 		if err := gate.refuseForks(experiment); err != nil {
 			return err
+		}
+		if experiment.Plan.Experiment.Branch != nil && format.Format == render.Comment {
+			return badinput.Errorf("%s holds hand-picked forks, which have no verdict for a comment; use --format markdown", experiment.Name())
 		}
 		if experiment.Plan.Experiment.Branch != nil && format.Format != htmlFormat {
 			_, err := app.writeForks(experiment, format.Format)

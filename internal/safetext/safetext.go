@@ -26,6 +26,19 @@ func Markdown(text string) string {
 	return listMarker.ReplaceAllString(text, `$1\$2$3`)
 }
 
+// Comment is Markdown for a site such as GitHub, where @name notifies someone, #1 links to an issue and :name: is a
+// picture. A backslash does not stop those, so a zero-width space goes inside them.
+func Comment(text string) string {
+	return siteMarkup.ReplaceAllStringFunc(Markdown(text), func(mark string) string {
+		if mark[0] == ':' {
+			return ":" + zeroWidthSpace + mark[1:]
+		}
+		return mark + zeroWidthSpace
+	})
+}
+
+const zeroWidthSpace = "&#8203;"
+
 // Spreadsheet makes a CSV cell that a spreadsheet will not run as a formula.
 // It is for text only: a negative number would become text too.
 func Spreadsheet(text string) string {
@@ -43,6 +56,7 @@ var (
 		"://", `\://`, "www.", `www\.`, // bare addresses become links
 	)
 	listMarker = regexp.MustCompile(`^(\d*)([-+.)])( |--|$)`)
+	siteMarkup = regexp.MustCompile(`[@#]|(?i:\bGH-)|:[[:alnum:]+-]`)
 )
 
 // colourCode matches a change of colour or style, and the two codes that grep, gcc and tput send with one.

@@ -57,6 +57,18 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestComment(t *testing.T) {
+	for text, want := range map[string]string{
+		"Finding: high-effort -0.25": "Finding: high-effort -0.25",
+		"@org/team @@a":              "@&#8203;org/team @&#8203;@&#8203;a",
+		"#1 gh-2":                    `\#&#8203;1 gh-&#8203;2`,
+		":+1: <b>":                   `:&#8203;+1: \<b\>`,
+		"&#64;a":                     `\&\#&#8203;64;a`,
+	} {
+		require.Equal(t, want, Comment(text))
+	}
+}
+
 func TestSpreadsheet(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "", "a=b": "a=b", "=1+1": "'=1+1", "  +1": "'  +1", "-x": "'-x", "@sum": "'@sum", "\t=1": `\t=1`,

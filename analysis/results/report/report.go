@@ -165,6 +165,9 @@ func when[Value any](value *Value, known bool) *Value {
 
 // Write writes the report: in words its summary, as JSON all of it, and as CSV one row per arm.
 func (r Report) Write(w io.Writer, format render.Format) error {
+	if format == render.Comment {
+		return r.writeComment(w)
+	}
 	return render.Write(w, format, r, r.short, armFields, r.armRows())
 }
 
