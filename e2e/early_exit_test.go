@@ -48,9 +48,8 @@ func TestAnEarlyExitDoesNotPassADraftedTask(t *testing.T) {
 			test:   files{"sum_test.go": "package sum\nimport \"testing\"\nfunc TestSum(t *testing.T) { if Sum(1, 2) != 3 { t.Fail() } }\n"},
 			source: "sum.go",
 			wrong:  "package sum\nfunc Sum(a, b int) int { return a - b }\n", right: "package sum\nfunc Sum(a, b int) int { return a + b }\n",
-			exiting: "package sum\nimport \"os\"\nfunc init() { os.Exit(0) }\nfunc Sum(a, b int) int { return 0 }\n",
-			// In an empty build cache, vet would go through the standard library.
-			taskEdits: map[string]string{"go build testing/...": "go env -w GOFLAGS=-vet=off"},
+			exiting:   "package sum\nimport \"os\"\nfunc init() { os.Exit(0) }\nfunc Sum(a, b int) int { return 0 }\n",
+			taskEdits: map[string]string{"testing/... os/exec text/template encoding/json net/http/httptest": "testing/..."}, // all that this test needs
 		},
 		"pytest": {
 			test:   files{"test_calc.py": "from calc import add\ndef test_add(): assert add(1, 2) == 3\n"},
@@ -58,7 +57,7 @@ func TestAnEarlyExitDoesNotPassADraftedTask(t *testing.T) {
 			wrong:  "def add(a, b): return a - b\n", right: "def add(a, b): return a + b\n", exiting: "import os\nos._exit(0)\n",
 			// The machine's own pytest needs no package index.
 			taskEdits: map[string]string{
-				"python3 -m venv .venv": "mkdir .venv", ".venv/bin/python -m pip install pytest": "pytest --version",
+				"python3 -m venv .venv": "mkdir .venv", ".venv/bin/python -m pip install --quiet --no-cache-dir --disable-pip-version-check pytest setuptools wheel": "pytest --version",
 				"test: .venv/bin/python -m pytest\n": "", ".venv/bin/python -m pytest --color": "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest --color",
 			},
 		},

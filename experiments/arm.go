@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/experiments/agents"
+	"github.com/nightlab-dev/nightlab/experiments/instructions"
 	"github.com/nightlab-dev/nightlab/experiments/rules"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
@@ -23,6 +24,7 @@ type Arm struct {
 	Model          Model         `json:"model,omitzero"`   // zero for agents that call no model
 	Tools          []string      `json:"tools,omitempty"`
 	Prompt         Prompt        `json:"prompt,omitzero"`
+	Instructions   Instructions  `json:"instructions,omitzero"`
 	Notes          string        `json:"notes,omitempty"`  // a workspace file that the agent keeps between tickets
 	Verify         []string      `json:"verify,omitempty"` // commands that must succeed in the agent's sandbox before a run
 	Docs           *Docs         `json:"docs,omitempty"`
@@ -67,6 +69,12 @@ type Prompt struct {
 	Append  string `json:"append,omitempty"`  // goes after it
 }
 
+// Instructions is what an arm does about files such as AGENTS.md. If it is zero, the workspace keeps its own.
+type Instructions struct {
+	RemoveExisting bool               `json:"remove_existing,omitempty"`
+	Files          instructions.Texts `json:"files,omitempty"` // they take the place of those removed
+}
+
 // Digest covers everything that can change what the agent does.
 func (a Arm) Digest() string { return digest.Of(a.digested()) }
 
@@ -75,9 +83,28 @@ func Differences(before, after Arm) []string {
 	return digest.Differences(before.comparedWith(after), after.comparedWith(before))
 }
 
-// WholeDifferences is Differences without truncating long values.
+// WholeDifferences is Differences without truncating long values. It shows the text of prose files, where that is known.
 func WholeDifferences(before, after Arm) []string {
-	return digest.WholeDifferences(before.comparedWith(after), after.comparedWith(before))
+	return digest.WholeDifferences(before.comparedWith(after).withProse(), after.comparedWith(before).withProse())
+}
+
+// shownArm is an arm whose prose files are given by their text, not by their hashes.
+type shownArm struct {
+	Arm
+	Prose map[string]string `json:"files,omitempty"`
+}
+
+func (a Arm) withProse() shownArm {
+	shown := shownArm{Arm: a, Prose: map[string]string{}}
+	shown.Toolbox.Files = nil
+	for _, file := range a.Toolbox.Files {
+		if file.Text == "" {
+			shown.Toolbox.Files = append(shown.Toolbox.Files, file)
+		} else {
+			shown.Prose[file.Path] = file.Text
+		}
+	}
+	return shown
 }
 
 // comparedWith is what to compare with another arm. It drops Earlier if only this arm

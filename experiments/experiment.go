@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -41,6 +42,9 @@ type Experiment struct {
 	// EarlierTries counts, for each arm, the earlier experiments that compared it with the control.
 	// It is fixed when a sequential design is first stored.
 	EarlierTries map[string]int `json:"earlier_tries,omitempty"`
+
+	// FormerWorkspaces has, by task, the workspace that earlier releases made of the same commit, where that differs. It is never stored.
+	FormerWorkspaces map[string]filetree.ID `json:"-"`
 
 	Snapshots Snapshots `json:"snapshots,omitempty"`
 	Branch    *Branch   `json:"branch,omitempty"` // set if its trials are hand-picked forks, which do not count as evidence

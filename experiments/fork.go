@@ -51,10 +51,11 @@ func (a Arm) DifferingKeys(other Arm) []string {
 		{"price", digest.Of(a.Model.statedPrice()) == digest.Of(other.Model.statedPrice())}, // an updated price table must not change which arms fork
 		{"tools", slices.Equal(a.Tools, other.Tools)},
 		{"prompt", a.Prompt == other.Prompt},
+		{"instructions", digest.Of(a.Instructions) == digest.Of(other.Instructions)},
 		{"notes", a.Notes == other.Notes},
 		{"docs", digest.Of(a.Docs.digested()) == digest.Of(other.Docs.digested())},
 		{"skills", slices.Equal(a.Toolbox.Skills, other.Toolbox.Skills)},
-		{"files", slices.Equal(a.Toolbox.Files, other.Toolbox.Files)},
+		{"files", digest.Of(a.Toolbox.Files) == digest.Of(other.Toolbox.Files)},
 		{"commands", digest.Of(a.Toolbox.Commands) == digest.Of(other.Toolbox.Commands)},
 		{"mcp", digest.Of(a.Toolbox.Servers) == digest.Of(other.Toolbox.Servers)},
 		{"context", a.TrimContext == other.TrimContext},

@@ -56,11 +56,15 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 	if err := f.readSettings(spec); err != nil {
 		return nil, err
 	}
-	private := slices.Concat([]string{lab}, f.named, experimentsIn(filepath.Dir(path)))
-	if err := f.importTasks(ctx, slices.Concat(private, []string{path})); err != nil {
+	private, neighbours := append([]string{lab}, f.named...), experimentsIn(filepath.Dir(path))
+	importer := f.newImporter(private, neighbours)
+	if err := f.importTasks(ctx, importer); err != nil {
 		return nil, err
 	}
-	if err := f.importDocs(ctx, private); err != nil {
+	if err := f.importInstructions(ctx, importer); err != nil {
+		return nil, err
+	}
+	if err := f.importDocs(ctx, slices.Concat(private, neighbours)); err != nil {
 		return nil, err
 	}
 	if err := f.screenTasks(history); err != nil {

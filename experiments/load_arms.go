@@ -22,6 +22,8 @@ type armDraft struct {
 	docs     docsDraft
 	toolbox  toolboxDraft
 	verifyAt configfile.Path
+
+	instructions instructionsDraft
 }
 
 func (f *File) readArms(spec experimentSpec) error {
@@ -110,6 +112,7 @@ func (f *File) apply(draft armDraft, spec settingsSpec, at configfile.Path) (arm
 		f.applyText(&arm.Prompt.System, spec.Prompt.System, at.Key("prompt", "system")),
 		f.applyText(&arm.Prompt.Prepend, spec.Prompt.Prepend, at.Key("prompt", "prepend")),
 		f.applyText(&arm.Prompt.Append, spec.Prompt.Append, at.Key("prompt", "append")),
+		f.applyInstructions(&draft.instructions, spec.Instructions, at.Key("instructions")),
 		f.applyToolbox(&draft, spec.Toolbox, at),
 		f.applyVerify(&draft, spec.Verify, at.Key("verify")),
 		f.applyRules(&draft.rules, spec.Rules, at.Key("rules")),

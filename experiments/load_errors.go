@@ -38,10 +38,10 @@ func (f *File) ModelError(arm string, err error) error {
 	return f.doc.Errorf(at, "%w", err)
 }
 
-// ToolboxError reports err at the lines that give an arm its servers, or else its files or skills.
+// ToolboxError reports err at the lines that give an arm its servers, or else its files, skills or instructions.
 func (f *File) ToolboxError(arm string, err error) error {
 	at := f.drafts[arm].toolbox
-	for _, place := range []configfile.Path{at.servers, at.files, at.skills} {
+	for _, place := range []configfile.Path{at.servers, at.files, at.skills, f.drafts[arm].instructions.at} {
 		if place != nil {
 			return f.doc.Errorf(place, "%w", err)
 		}

@@ -11,7 +11,9 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/configfile"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/hostpath"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // readTasks reads every listed task, and keeps those that where selects.
@@ -116,13 +118,29 @@ func (f *File) expand(written string) ([]string, error) {
 	return slices.DeleteFunc(matches, func(match string) bool { return strings.HasPrefix(filepath.Base(match), ".") }), nil
 }
 
-func (f *File) importTasks(ctx context.Context, exclude []string) error {
+// newImporter keeps secrets, the private paths, the experiment file and its neighbours out of workspaces.
+func (f *File) newImporter(private, neighbours []string) *tasks.Importer {
 	f.addSecrets()
-	importer := tasks.NewImporter(f.store, slices.Collect(maps.Values(f.files)), exclude)
+	importer := tasks.NewImporter(f.store, slices.Collect(maps.Values(f.files)), slices.Concat(private, []string{f.Source()}))
+	importer.Neighbours = tasks.Neighbours{OnDisk: neighbours, InCommit: f.experimentsInCommit}
+	return importer
+}
+
+func (f *File) importTasks(ctx context.Context, importer *tasks.Importer) error {
 	for i, task := range f.Tasks {
 		var err error
 		if f.Tasks[i], err = importer.Import(ctx, f.files[task.Name]); err != nil {
 			return err
+		}
+		former, err := importer.FormerWorkspace(ctx, f.files[task.Name])
+		if err != nil {
+			return err
+		}
+		if former != f.Tasks[i].Workspace {
+			if f.FormerWorkspaces == nil {
+				f.FormerWorkspaces = map[string]filetree.ID{}
+			}
+			f.FormerWorkspaces[task.Name] = former
 		}
 	}
 	return nil
@@ -137,6 +155,9 @@ func (f *File) readPassEnv(spec experimentSpec) error {
 		}
 	}
 	for _, task := range f.Tasks {
+		if task.Verifiers() == 0 { // a native task cannot ask for variables, so its checks get all that are passed
+			f.files[task.Name].Task.CheckEnv = lists.Map(slices.Sorted(slices.Values(spec.PassEnv)), func(name string) tasks.Variable { return tasks.Variable{Name: name, Host: name, Optional: true} })
+		}
 		for variable := range task.Variables() {
 			switch {
 			case variable.Host == "" || slices.Contains(spec.PassEnv, variable.Host):

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/configfile"
+	"github.com/nightlab-dev/nightlab/internal/secrets"
 )
 
 // toolboxSpec is part of settingsSpec. A key that is written replaces the inherited one whole.
@@ -99,6 +100,9 @@ func (f *File) readGivenFiles(written map[string]string, at configfile.Path) (fi
 		}
 		if file.Folder, err = f.store.ImportFile(GivenName, content, executable); err != nil {
 			return nil, err
+		}
+		if file.IsProse() {
+			file.Text = secrets.MaskText(string(content))
 		}
 		files = append(files, file)
 	}

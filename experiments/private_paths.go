@@ -132,14 +132,14 @@ func privatePathsBelow(root string) (found []string, err error) {
 var armsKey = regexp.MustCompile(`(?m)^arms:`)
 
 // experimentsIn lists the experiment files in dir, and the files that they name. All are kept out
-// of workspaces, so an agent cannot read other arms, and a task has the same digest in each of
-// these experiments. For an invalid file it lists whatever was read before the error.
+// of workspaces that are folders, so an agent cannot read other arms, and a task has the same digest
+// in each of these experiments. For an invalid file it lists whatever was read before the error.
 func experimentsIn(dir string) []string {
 	var paths []string
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if extension := filepath.Ext(path); extension != ".yaml" && extension != ".yml" {
+		if !isYAML(path) {
 			continue
 		}
 		if text, err := configfile.ReadText(path); err != nil || !armsKey.MatchString(text) {

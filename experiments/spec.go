@@ -92,18 +92,19 @@ type armSpec struct {
 // settingsSpec holds the keys that the experiment sets for all arms, and that
 // an arm may set again. Nil or zero means inherited.
 type settingsSpec struct {
-	Agent          *agentSpec    `yaml:"agent" doc:"builtin, oracle, nop, or an outside agent such as codex"`
-	Model          *modelSpec    `yaml:"model" doc:"PROVIDER/NAME, or a server's settings"`
-	Tools          []string      `yaml:"tools" doc:"Some of bash, read, write, edit and search_code"`
-	Prompt         promptSpec    `yaml:"prompt" doc:"Changes to what the model is told"`
-	Notes          *string       `yaml:"notes" doc:"A workspace file that the agent keeps between tickets"`
-	Docs           *docsSpec     `yaml:"docs" doc:"Documentation for the agent, and how it is delivered"`
-	Verify         []string      `yaml:"verify" doc:"Commands that must succeed in the sandbox before a run"`
-	Toolbox        toolboxSpec   `yaml:",inline"`
-	Rules          []ruleSpec    `yaml:"rules" doc:"Conditions on the conversation, and what to do then"`
-	CommandTimeout time.Duration `yaml:"command_timeout" above:"0" doc:"How long one command may run"`
-	Context        string        `yaml:"context" oneof:"end trim" doc:"Whether a full context ends the ticket or is trimmed"`
-	Label          *string       `yaml:"label" doc:"On a cluster, the label of the workers to use"`
+	Agent          *agentSpec        `yaml:"agent" doc:"builtin, oracle, nop, or an outside agent such as codex"`
+	Model          *modelSpec        `yaml:"model" doc:"PROVIDER/NAME, or a server's settings"`
+	Tools          []string          `yaml:"tools" doc:"Some of bash, read, write, edit and search_code"`
+	Prompt         promptSpec        `yaml:"prompt" doc:"Changes to what the model is told"`
+	Instructions   *instructionsSpec `yaml:"instructions" doc:"Replaces the workspace's AGENTS.md and the like: none, a file, or {git: REV}"`
+	Notes          *string           `yaml:"notes" doc:"A workspace file that the agent keeps between tickets"`
+	Docs           *docsSpec         `yaml:"docs" doc:"Documentation for the agent, and how it is delivered"`
+	Verify         []string          `yaml:"verify" doc:"Commands that must succeed in the sandbox before a run"`
+	Toolbox        toolboxSpec       `yaml:",inline"`
+	Rules          []ruleSpec        `yaml:"rules" doc:"Conditions on the conversation, and what to do then"`
+	CommandTimeout time.Duration     `yaml:"command_timeout" above:"0" doc:"How long one command may run"`
+	Context        string            `yaml:"context" oneof:"end trim" doc:"Whether a full context ends the ticket or is trimmed"`
+	Label          *string           `yaml:"label" doc:"On a cluster, the label of the workers to use"`
 }
 
 type promptSpec struct {

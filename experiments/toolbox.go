@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/experiments/instructions"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
@@ -24,6 +25,9 @@ const (
 	ToolItem   = "tool:"
 	ServerItem = "mcp:"
 )
+
+// InstructionsItem names an arm's instruction files in records, all as one thing.
+const InstructionsItem = "instructions"
 
 // Toolbox is what an arm gives its agent to work with. Each list is sorted by name.
 type Toolbox struct {
@@ -50,6 +54,7 @@ const GivenName = "file"
 type GivenFile struct {
 	Path   string      `json:"path"`
 	Folder filetree.ID `json:"content"`
+	Text   string      `json:"-"` // of a prose file that was just loaded, for showing
 }
 
 // IsProse reports whether the file is meant to be read. Any other file, such as a
@@ -93,6 +98,11 @@ func (t Toolbox) HasFile(name string) bool {
 	return slices.ContainsFunc(t.Files, func(file GivenFile) bool { return file.Path == name })
 }
 
+// InstructionFiles lists the paths of those of the arm's files that instruct agents.
+func (t Toolbox) InstructionFiles() []string {
+	return lists.Filter(lists.Map(t.Files, func(file GivenFile) string { return file.Path }), instructions.IsFile)
+}
+
 // NonProse returns the files that can have an effect without the model seeing them.
 func (t Toolbox) NonProse() Toolbox {
 	var silent Toolbox
@@ -121,6 +131,9 @@ func (a Arm) Items() map[string]string {
 	}
 	if slices.Contains(a.Tools, SearchTool) {
 		items[ToolItem+SearchTool] = SearchTool
+	}
+	if len(a.Instructions.Files) > 0 {
+		items[InstructionsItem] = digest.Of(a.Instructions.Files)
 	}
 	return items
 }
@@ -167,7 +180,7 @@ func (a Arm) Uses(done *transcript.Transcript) map[string]int {
 			if items[ToolItem+call.Tool] != "" {
 				uses[ToolItem+call.Tool]++
 			}
-			for _, name := range a.Toolbox.usedBy(call) {
+			for _, name := range a.usedBy(call) {
 				uses[name]++
 			}
 		}
@@ -175,8 +188,12 @@ func (a Arm) Uses(done *transcript.Transcript) map[string]int {
 	return uses
 }
 
-func (t Toolbox) usedBy(call transcript.Call) (names []string) {
+func (a Arm) usedBy(call transcript.Call) (names []string) {
+	t := a.Toolbox
 	named := call.Path() + "\n" + call.Command() + "\n" + t.commandOf(call.Tool)
+	if slices.ContainsFunc(a.Instructions.Files.Paths(), func(name string) bool { return mentions(named, name) }) {
+		names = append(names, InstructionsItem)
+	}
 	for _, skill := range t.Skills {
 		loaded := transcript.Kind(call.Tool) == SkillTool && strings.Contains(call.Arguments, `"`+skill.Name+`"`)
 		if loaded || mentions(named, "skills/"+skill.Name) {

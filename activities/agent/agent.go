@@ -108,6 +108,9 @@ func promptChanges(arm experiments.Arm) []gateway.Change {
 // ticketPrompt is the first user message.
 func ticketPrompt(ctx context.Context, job Job) (string, error) {
 	parts := []string{job.Arm.Prompt.Prepend, job.Ticket.Prompt, openingDocs(job), job.Arm.Prompt.Append}
+	if text := job.Arm.Instructions.Files.ForPrompt(); text != "" && job.Arm.Agent.Outside() && job.Arm.Adapter().Instructions == "" {
+		parts = slices.Insert(parts, 0, quotedInstructions(text))
+	}
 	if path := job.Arm.Notes; path != "" {
 		notes, err := shell{job.Environment, job.Arm.CommandTimeout}.run(ctx,
 			sandbox.Command{Script: readNotes, Args: []string{path}, MaxOutput: maxReadOutput})

@@ -12,11 +12,11 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/gateway"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/experiments"
+	"github.com/nightlab-dev/nightlab/experiments/instructions"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 const (
-	guideFile = "AGENTS.md"
 	// Linux refuses a variable of 128 KiB.
 	maxArgumentBytes = 100 << 10
 	maxSkillOutput   = 256 << 10
@@ -96,13 +96,16 @@ func commandTool(declared experiments.CommandTool) tool {
 func (job Job) system() (string, error) {
 	parts := []string{cmp.Or(job.Arm.Prompt.System, systemPrompt)}
 	for _, file := range job.Arm.Toolbox.Files {
-		if file.Path == guideFile {
+		if file.Path == instructions.Usual {
 			text, err := job.Store.ReadFile(file.Folder, experiments.GivenName)
 			if err != nil {
 				return "", err
 			}
-			parts = append(parts, "The project's "+guideFile+" reads:", strings.TrimSpace(string(text)))
+			parts = append(parts, quotedInstructions(strings.TrimSpace(string(text))))
 		}
+	}
+	if text := job.Arm.Instructions.Files.ForPrompt(); text != "" {
+		parts = append(parts, quotedInstructions(text))
 	}
 	if skills := job.Arm.Toolbox.Skills; len(skills) > 0 {
 		lines := lists.Map(skills, func(s experiments.Skill) string { return fmt.Sprintf("- %s: %s", s.Name, s.Description) })
@@ -114,6 +117,7 @@ func (job Job) system() (string, error) {
 // toolboxChanges is what the first request should hold of the arm's toolbox.
 func (job Job) toolboxChanges(offered []tool) (changes []gateway.Change, err error) {
 	box, items := job.Arm.Toolbox, job.Arm.Items()
+	changes = instructionChanges(job.Arm.Instructions.Files)
 	for _, skill := range box.Skills {
 		// Codex may list a skill by its file alone.
 		for _, text := range []string{sample(skill.Description), "/" + skill.Name + "/" + experiments.SkillFile} {

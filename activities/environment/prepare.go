@@ -31,6 +31,8 @@ type recipe struct {
 	Steps   []tasks.Step     `json:"steps,omitempty"`
 	Env     []tasks.Variable `json:"env,omitempty"`
 	Workdir string           `json:"workdir,omitempty"`
+
+	Dependencies []tasks.Step `json:"dependencies,omitempty"`
 }
 
 type prepared struct {
@@ -44,7 +46,7 @@ func (h *Host) Prepare(ctx context.Context, task tasks.Task) (workspace.Origin, 
 	defer release()
 	key := digest.Of(recipe{
 		Source: task.Workspace, Setup: task.Setup, Hosts: task.Network.Setup,
-		Steps: task.Prepare, Env: task.Env, Workdir: task.HostWorkdir,
+		Dependencies: task.Dependencies, Steps: task.Prepare, Env: task.Env, Workdir: task.HostWorkdir,
 		Sandbox: h.Kind(task), Container: h.imageOf(task), ReadOnly: h.settings.ReadOnly,
 	})
 	made, err, _ := h.preparing.Do(key, func() (any, error) {
@@ -92,7 +94,7 @@ func OriginOf(task tasks.Task, prepared filetree.ID) workspace.Origin {
 }
 
 func (h *Host) setUp(ctx context.Context, task tasks.Task) (snapshot filetree.ID, err error) {
-	seed, err := h.seed(ctx, task)
+	seed, installed, err := h.seed(ctx, task)
 	if err != nil || len(task.Prepare)+len(task.Setup) == 0 {
 		return seed, err
 	}
@@ -107,14 +109,45 @@ func (h *Host) setUp(ctx context.Context, task tasks.Task) (snapshot filetree.ID
 		snapshot, err = env.Seal()
 		return err
 	})
-	return snapshot, err
+	if err != nil || installed == "" || len(task.Setup) == 0 {
+		return snapshot, err
+	}
+	return workspace.Sharing(h.lab.Files, snapshot, installed)
 }
 
-func (h *Host) seed(ctx context.Context, task tasks.Task) (filetree.ID, error) {
-	if h.onDocker(task) {
-		return h.seedContainer(ctx, task)
+// seed returns the snapshot that setup starts from, and the one within it that holds the task's dependencies.
+func (h *Host) seed(ctx context.Context, task tasks.Task) (seed, installed filetree.ID, err error) {
+	if len(task.Dependencies) == 0 && h.onDocker(task) {
+		seed, err = h.seedContainer(ctx, task)
+		return seed, "", err
 	}
-	return workspace.Seed(ctx, h.lab.Files, task.Workspace)
+	if installed, err = h.install(ctx, task); err != nil {
+		return "", "", err
+	}
+	if seed, err = workspace.Seed(ctx, h.lab.Files, task.Workspace); err != nil || installed == "" {
+		return seed, "", err
+	}
+	seed, err = workspace.Merge(h.lab.Files, installed, seed)
+	return seed, installed, err
+}
+
+// install returns the snapshot of a task's dependencies, or "" if it has none. It is prepared as a
+// task with no workspace, so no commit's code can be in it.
+func (h *Host) install(ctx context.Context, task tasks.Task) (filetree.ID, error) {
+	last := len(task.Dependencies) - 1
+	if last < 0 {
+		return "", nil
+	}
+	origin, err := h.Prepare(ctx, tasks.Task{
+		Name: "shared dependencies", Container: task.Container, Network: task.Network,
+		Dependencies: task.Dependencies[:last], Prepare: task.Dependencies[last:],
+	})
+	if failure, ok := errors.AsType[*CommandError](err); ok {
+		relabelled := *failure // other tasks may be waiting for the same error
+		relabelled.Key = "dependencies"
+		return "", &relabelled
+	}
+	return origin.Prepared, err
 }
 
 // Missing lists the programs that a task requires, and its sandbox lacks before setup.

@@ -17,6 +17,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
 const internalTimeout = 10 * time.Minute
@@ -44,7 +45,7 @@ func (e *Environment) RunSteps(ctx context.Context, key string, steps ...tasks.S
 			err = e.readIgnoredFailures(ctx, step)
 		}
 		if err == nil {
-			err = e.Remove(ctx, step.Folders...)
+			err = e.removeAfter(ctx, step)
 		}
 		if err != nil {
 			return err
@@ -57,6 +58,25 @@ func (e *Environment) RunSteps(ctx context.Context, key string, steps ...tasks.S
 		}
 	}
 	return nil
+}
+
+// removeAfter removes what a step leaves only while it runs.
+func (e *Environment) removeAfter(ctx context.Context, step tasks.Step) error {
+	paths := slices.Clone(step.Folders)
+	if step.Temporary {
+		for _, files := range step.Files {
+			err := e.host.lab.Files.Walk(files.Tree, func(name string, entry filetree.Entry) (bool, error) {
+				if entry.Kind != filetree.Folder {
+					paths = append(paths, files.At+"/"+name)
+				}
+				return true, nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return e.Remove(ctx, paths...)
 }
 
 // Place creates a step's folders and files in the sandbox. edit, if set, is applied to the text files.
@@ -111,18 +131,25 @@ func edited(packed []byte, edit *strings.Replacer) ([]byte, error) {
 	}
 }
 
-// RunScript runs a step whose files are in place. Values of the host's variables are removed from its output.
+// RunScript runs a step whose files are in place.
 func (e *Environment) RunScript(ctx context.Context, step tasks.Step) (sandbox.Result, error) {
-	env, err := resolve(step.Env)
-	if err != nil || step.Run == "" {
-		return sandbox.Result{}, err
+	if step.Run == "" {
+		return sandbox.Result{}, nil
 	}
-	command := sandbox.Command{Script: step.Run, Env: env, User: step.User, Timeout: cmp.Or(step.Timeout, setupTimeout)}
+	command := sandbox.Command{Script: step.Run, User: step.User, Timeout: cmp.Or(step.Timeout, setupTimeout)}
 	if box, ok := e.box.(*docker.Sandbox); ok && step.Entrypoint {
 		command.Args = box.Entrypoint()
 	}
-	result, err := e.Run(ctx, command)
-	result.Output = redact(result.Output, slices.Concat(step.Env, e.origin.Requirements.Env))
+	return e.RunWith(ctx, command, step.Env)
+}
+
+// RunWith runs a command with further variables. Values of the host's variables are removed from its output.
+func (e *Environment) RunWith(ctx context.Context, command sandbox.Command, variables []tasks.Variable) (result sandbox.Result, err error) {
+	if command.Env, err = resolve(variables); err != nil {
+		return result, err
+	}
+	result, err = e.Run(ctx, command)
+	result.Output = Redact(result.Output, slices.Concat(variables, e.origin.Requirements.Env))
 	return result, err
 }
 
@@ -216,7 +243,8 @@ func resolve(variables []tasks.Variable) (env []string, err error) {
 // A shorter value is not treated as a secret, since it would match by chance.
 const minSecretBytes = 6
 
-func redact(text string, variables []tasks.Variable) string {
+// Redact replaces the values of the host's variables with their names.
+func Redact(text string, variables []tasks.Variable) string {
 	for _, variable := range variables {
 		if value := os.Getenv(variable.Host); len(value) >= minSecretBytes {
 			text = strings.ReplaceAll(text, value, "[$"+variable.Host+"]")

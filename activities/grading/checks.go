@@ -86,7 +86,7 @@ func (g grader) planned() tasks.Ticket { return g.Task.Tickets[g.Ticket-1] }
 // key identifies this ticket and its starting point, which all its trials share.
 func (g grader) key() string {
 	return digest.Of([]string{
-		g.host.Lab().ID, g.host.Kind(g.Task), g.Task.Digest(), string(g.Origin.Prepared), strconv.Itoa(g.Ticket), strconv.Itoa(notebook.GradingRules),
+		g.host.Lab().ID, g.host.Kind(g.Task), g.Task.ProofDigest(), string(g.Origin.Prepared), strconv.Itoa(g.Ticket), strconv.Itoa(notebook.GradingRules),
 	})
 }
 

@@ -19,8 +19,8 @@ import (
 
 // classify lists a snapshot's changes, each with its kind.
 func (g grader) classify(ctx context.Context, snapshot filetree.ID, wholeFiles bool) ([]tooling.Change, error) {
-	changes, err := g.host.ChangesIn(g.Origin, snapshot, func(name string, _ bool) bool {
-		return tooling.Inert(name) || slices.Contains(g.Task.Restore, strings.TrimPrefix(name, "workspace/"))
+	changes, err := g.host.ChangesIn(g.Origin, snapshot, func(name string, isDir bool) bool {
+		return tooling.Inert(name) || slices.Contains(g.Task.Restore, strings.TrimPrefix(name, "workspace/")) || !isDir && g.restoresByGlob(name)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("comparing snapshots: %w", err)

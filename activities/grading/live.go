@@ -104,7 +104,7 @@ func (g grader) tryMove(ctx context.Context, folder string) (ran run, follows bo
 		return nil, false, err
 	}
 	defer untouched.Discard()
-	if err := g.start(ctx, untouched, nil); err != nil {
+	if err := g.start(ctx, untouched, g.Origin.Prepared, nil); err != nil {
 		return nil, false, err
 	}
 	if ran, err = g.runIn(ctx, untouched, folder); err != nil {

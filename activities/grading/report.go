@@ -28,13 +28,13 @@ const (
 )
 
 // runReporting runs a check and reads its report. A command that succeeds but reports no tests has no verdict.
-func runReporting(ctx context.Context, copied *environment.Environment, check tasks.Check) (checkRun, error) {
+func runReporting(ctx context.Context, copied *environment.Environment, check tasks.Check, variables []tasks.Variable) (checkRun, error) {
 	removed, err := copied.Run(ctx, sandbox.Command{Script: removeReports, Args: []string{check.Report}, Timeout: time.Minute})
 	if err != nil || removed.ExitCode != 0 {
 		return checkRun{output: removed.Output, broken: "what lay at " + check.Report + " before the check could not be removed", cause: blame.NoVerdict}, err
 	}
 	watch := blame.StartWatch()
-	ran, err := copied.Run(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout})
+	ran, err := copied.RunWith(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout}, variables)
 	if err != nil || ran.TimedOut {
 		return checkRun{output: ran.Output, timedOut: true, broken: "the check ran out of time", cause: blame.TimedOut}, err
 	}
@@ -45,7 +45,7 @@ func runReporting(ctx context.Context, copied *environment.Environment, check ta
 		return checkRun{}, err
 	}
 	result := checkRun{output: ran.Output}
-	switch result.tests, err = parseReports(printed); {
+	switch result.tests, err = parseReports(printed, variables); {
 	case err != nil && ran.ExitCode == 0:
 		result.broken, result.cause = fmt.Sprintf("the command succeeded, but its report %s gives no verdict: %v", check.Report, err), blame.NoVerdict
 		return result, nil
@@ -61,7 +61,7 @@ func runReporting(ctx context.Context, copied *environment.Environment, check ta
 	return result, nil
 }
 
-func parseReports(printed sandbox.Result) ([]testreport.Test, error) {
+func parseReports(printed sandbox.Result, variables []tasks.Variable) ([]testreport.Test, error) {
 	switch {
 	case printed.Truncated:
 		return nil, testreport.ErrTooLarge
@@ -76,7 +76,7 @@ func parseReports(printed sandbox.Result) ([]testreport.Test, error) {
 		if err != nil {
 			return nil, fmt.Errorf("it cannot be read: %.200s", encoded)
 		}
-		files = append(files, secrets.Mask(file))
+		files = append(files, secrets.Mask([]byte(environment.Redact(string(file), variables))))
 	}
 	tests, err := testreport.Parse(files...)
 	if err == nil && len(tests) == 0 {

@@ -21,7 +21,7 @@ func Covers(old, task tasks.Task) bool {
 
 func coversTicket(old, task tasks.Task, ticket int) bool {
 	if old.CheckFiles != task.CheckFiles || !slices.Equal(old.Restore, task.Restore) || !slices.Equal(old.Keep, task.Keep) ||
-		!slices.Equal(old.Network.Checks, task.Network.Checks) {
+		!slices.Equal(old.Network.Checks, task.Network.Checks) || !slices.Equal(old.CheckEnv, task.CheckEnv) {
 		return false
 	}
 	if ungated(old, ticket) != ungated(task, ticket) {

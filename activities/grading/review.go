@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/nightlab-dev/nightlab/activities/agent"
 	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
@@ -113,6 +114,9 @@ func (r Review) trySuite(ctx context.Context, ticket *notebook.Ticket) (*flags.S
 	if err == nil && !suite.Passed {
 		suite.Broke, err = r.passedBefore(ctx, ticket.Before)
 	}
+	if err == nil && suite.Broke {
+		suite.Broke, err = r.passesOnSolution(ctx, ticket.Number)
+	}
 	if err != nil && ctx.Err() != nil || errors.Is(err, bucket.ErrUnreachable) {
 		return nil, err
 	}
@@ -129,9 +133,33 @@ func (r Review) passedBefore(ctx context.Context, before filetree.ID) (bool, err
 			return last.Passed, nil
 		}
 	}
-	key := digest.Of([]string{r.lab.ID, r.host.Kind(r.task), string(before), r.task.Test, digest.Of(r.task.Start), digest.Of(r.task.Network.Agent)})
+	return r.baseline(ctx, string(before), func() (filetree.ID, error) { return before, nil })
+}
+
+// passesOnSolution is false if the task's own solution breaks the suite, as when the work outdates a test.
+func (r Review) passesOnSolution(ctx context.Context, ticket int) (bool, error) {
+	g := newGrader(r.host, Work{Task: r.task, Ticket: ticket, Origin: r.origin})
+	if !g.solved() {
+		return true, nil
+	}
+	passes, err := r.baseline(ctx, g.key(), func() (filetree.ID, error) { return g.solve(ctx) })
+	if errors.Is(err, agent.ErrDoesNotApply) {
+		return true, nil
+	}
+	return passes, err
+}
+
+// baseline reports whether the suite passes on some files, and remembers that under their name.
+func (r Review) baseline(ctx context.Context, name string, files func() (filetree.ID, error)) (bool, error) {
+	key := digest.Of([]string{r.lab.ID, r.host.Kind(r.task), name, r.task.Test, digest.Of(r.task.Start), digest.Of(r.task.Network.Agent)})
 	stored, err, _ := baselines.Do(key, func() (any, error) {
-		return notebook.MemoOf[flags.Suite](r.lab, "suites").Get(key, func() (flags.Suite, error) { return r.runSuite(ctx, before) })
+		return notebook.MemoOf[flags.Suite](r.lab, "suites").Get(key, func() (flags.Suite, error) {
+			at, err := files()
+			if err != nil {
+				return flags.Suite{}, err
+			}
+			return r.runSuite(ctx, at)
+		})
 	})
 	return stored.(flags.Suite).Passed, err
 }

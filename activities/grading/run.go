@@ -11,6 +11,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/grading/testreport"
 	"github.com/nightlab-dev/nightlab/activities/grading/tooling"
 	"github.com/nightlab-dev/nightlab/activities/sandbox"
+	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/awake"
@@ -44,21 +45,43 @@ func (g grader) onCopy(snapshot filetree.ID, undone []tooling.Change) runner {
 			return nil, err
 		}
 		defer copied.Discard()
-		if err := g.start(ctx, copied, undone); err != nil {
+		if err := g.start(ctx, copied, snapshot, undone); err != nil {
 			return g.failedRun(ctx, err)
 		}
 		return g.runIn(ctx, copied, "")
 	}
 }
 
-func (g grader) start(ctx context.Context, copied *environment.Environment, undone []tooling.Change) error {
-	if err := copied.Restore(g.Task.Restore); err != nil {
+func (g grader) start(ctx context.Context, copied *environment.Environment, snapshot filetree.ID, undone []tooling.Change) error {
+	if err := g.restore(copied, snapshot); err != nil {
 		return fmt.Errorf("restoring files before the checks: %w", err)
 	}
 	if err := copied.StartWithout(ctx, filesOf(undone), environment.ChecksAccess(g.Task.At(g.Ticket))); err != nil {
 		return err
 	}
 	return copied.StartServices(ctx, g.Task.Start)
+}
+
+// restore puts back the paths that the task lists, and the changed files that its globs match.
+func (g grader) restore(copied *environment.Environment, snapshot filetree.ID) error {
+	paths := g.Task.RestoredPaths()
+	if len(paths) < len(g.Task.Restore) {
+		changes, err := workspace.Compare(g.host.Lab().Files, g.Origin.Prepared, snapshot, func(name string, isDir bool) bool {
+			return name == "home" || !isDir && !g.restoresByGlob(name)
+		})
+		if err != nil {
+			return err
+		}
+		for _, change := range changes {
+			paths = append(paths, strings.TrimPrefix(change.Path, "workspace/"))
+		}
+	}
+	return copied.Restore(paths)
+}
+
+func (g grader) restoresByGlob(inSnapshot string) bool {
+	name, inWorkspace := strings.CutPrefix(inSnapshot, "workspace/")
+	return inWorkspace && g.Task.RestoresByGlob(name)
 }
 
 func filesOf(changes []tooling.Change) []environment.Change {
@@ -86,9 +109,9 @@ func (g grader) runIn(ctx context.Context, env *environment.Environment, rewardF
 		case verifier != nil:
 			all[i], err = verify(ctx, env, *verifier, rewardFolder)
 		case check.hasReport():
-			all[i], err = runReporting(ctx, env, check.Check)
+			all[i], err = runReporting(ctx, env, check.Check, g.Task.CheckEnv)
 		default:
-			all[i], err = runPlain(ctx, env, check.Check)
+			all[i], err = runPlain(ctx, env, check.Check, g.Task.CheckEnv)
 		}
 		if err != nil {
 			return g.failedRun(ctx, fmt.Errorf("check %s: %w", check.Name, err))
@@ -98,9 +121,9 @@ func (g grader) runIn(ctx context.Context, env *environment.Environment, rewardF
 	return all, nil
 }
 
-func runPlain(ctx context.Context, env *environment.Environment, check tasks.Check) (checkRun, error) {
+func runPlain(ctx context.Context, env *environment.Environment, check tasks.Check, variables []tasks.Variable) (checkRun, error) {
 	watch := blame.StartWatch()
-	ran, err := env.Run(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout})
+	ran, err := env.RunWith(ctx, sandbox.Command{Script: check.Run, Timeout: check.Timeout}, variables)
 	result := checkRun{output: ran.Output, timedOut: ran.TimedOut}
 	if ran.ExitCode != 0 || ran.TimedOut {
 		result.broken, result.cause = "the command failed", watch.OfFailure(ran)

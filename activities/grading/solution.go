@@ -8,6 +8,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/grading/tooling"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -38,6 +39,15 @@ func (g grader) solve(ctx context.Context) (filetree.ID, error) {
 		return "", err
 	}
 	return g.simulate(ctx, before, true, nil)
+}
+
+// SolveWith applies the solutions up to the work's ticket, each after an edit, and returns the resulting snapshot.
+func SolveWith(ctx context.Context, host *environment.Host, work Work, edit func(patch string) string) (filetree.ID, error) {
+	work.Task.Tickets = lists.Map(work.Task.Tickets, func(ticket tasks.Ticket) tasks.Ticket {
+		ticket.Solution = edit(ticket.Solution)
+		return ticket
+	})
+	return newGrader(host, work).solve(ctx)
 }
 
 // onSolution is the runner of the task's solution.

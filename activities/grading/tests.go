@@ -31,18 +31,28 @@ func (g grader) solutionTests(ctx context.Context) (testLists, error) {
 	if !slices.ContainsFunc(g.checks, dueCheck.hasReport) {
 		return nil, nil
 	}
-	found, err := remember(g, "rosters", func(g grader) (testLists, error) { return g.listTests(ctx) })
+	found, err := remember(g, testListMemos, func(g grader) (testLists, error) {
+		ran, err := g.onSolution(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return listTests(ran)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("listing the tests that the solution runs: %w", err)
 	}
 	return found, nil
 }
 
-func (g grader) listTests(ctx context.Context) (testLists, error) {
-	ran, err := g.onSolution(ctx)
+const testListMemos = "rosters"
+
+func listTests(onSolution run) (testLists, error) {
 	found := testLists{}
-	for _, check := range lists.Filter(ran, checkRun.hasReport) {
-		counted := lists.Filter(check.tests, func(test testreport.Test) bool { return test.Status != testreport.Skipped })
+	for _, check := range lists.Filter(onSolution, checkRun.hasReport) {
+		counted := lists.Filter(check.tests, func(test testreport.Test) bool {
+			_, leftOut := slices.BinarySearch(check.Skip, test.Name)
+			return test.Status != testreport.Skipped && !leftOut
+		})
 		// An incomplete list would be remembered, and leave tests out of every later grading.
 		if len(counted) == 0 || check.broken != "" || check.cause != "" {
 			why := cmp.Or(check.broken, string(check.cause), "all are skipped")
@@ -50,7 +60,7 @@ func (g grader) listTests(ctx context.Context) (testLists, error) {
 		}
 		found[check.Name] = lists.Map(counted, func(test testreport.Test) expectedTest { return expectedTest{test.Name, test.Suites} })
 	}
-	return found, err
+	return found, nil
 }
 
 // maxExplained is how many of a check's failed tests keep their message.

@@ -35,6 +35,8 @@ const (
 	FreeTicket Kind = "free_ticket" // a ticket's checks pass with no work on it
 	Repeat     Kind = "repeat"      // repeated grading agrees
 	Leak       Kind = "leak"        // an answer lies where the agent can read it
+	Unfair     Kind = "unfair"      // the checks need something that the agent cannot know
+	GivenAway  Kind = "given_away"  // a ticket holds its solution
 	Verify     Kind = "verify"      // an arm's verify commands
 	Agent      Kind = "agent"       // an outside agent runs in the sandbox
 	Docs       Kind = "docs"        // an arm's corpus can be searched

@@ -5,12 +5,16 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/experiments/fairness"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/configfile"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 const (
@@ -23,6 +27,7 @@ const (
 // answer is a piece of a solution or a check, which the agent must not be able to read.
 type answer struct {
 	name    string
+	file    string // that the solution adds it to
 	path    configfile.Path
 	texts   [][]byte
 	foundIn []string
@@ -49,7 +54,7 @@ func (e *taskInspection) leaks(ctx context.Context) ([]Finding, error) {
 		return nil, nil
 	}
 	answers := solutionAnswers(e.task)
-	err := e.eachFile(ctx, e.task.CheckFiles, func(path string, content []byte) {
+	err := eachFile(ctx, e.Lab.Files, e.task.CheckFiles, anyFile, func(path string, content []byte) {
 		if content = bytes.TrimSpace(content); len(content) >= minTellingBytes {
 			answers = append(answers, &answer{name: "the content of checks/" + path, path: configfile.At("workspace"), texts: [][]byte{content}})
 		}
@@ -57,7 +62,7 @@ func (e *taskInspection) leaks(ctx context.Context) ([]Finding, error) {
 	if err != nil || len(answers) == 0 {
 		return nil, err
 	}
-	err = e.eachFile(ctx, e.origin.Prepared, func(path string, content []byte) {
+	err = eachFile(ctx, e.Lab.Files, e.origin.Prepared, anyFile, func(path string, content []byte) {
 		for _, answer := range answers {
 			if len(answer.foundIn) < maxLeaksShown && answer.heldBy(content) {
 				answer.foundIn = append(answer.foundIn, path)
@@ -77,14 +82,40 @@ func (e *taskInspection) leaks(ctx context.Context) ([]Finding, error) {
 	return findings, err
 }
 
-func (e *taskInspection) eachFile(ctx context.Context, folder filetree.ID, visit func(path string, content []byte)) error {
-	return e.Lab.Files.Walk(folder, func(path string, entry filetree.Entry) (bool, error) {
-		if entry.Kind != filetree.File || entry.Size < minTellingBytes || entry.Size > maxSearchedFile {
-			return true, ctx.Err()
+// InstalledSolution returns the path of an installed file that has the name of one that the solution changes,
+// and holds what it adds there. A later release of the project itself would. It is "" if there is none.
+func InstalledSolution(ctx context.Context, store *filetree.Store, task tasks.Task, origin workspace.Origin) (holder string, err error) {
+	byName := lists.GroupBy(solutionAnswers(task), func(a *answer) string { return path.Base(a.file) })
+	installed := func(file string) bool {
+		if byName[path.Base(file)] == nil {
+			return false
 		}
-		content, err := e.Lab.Files.Content(entry)
+		own, err := store.Lookup(task.Workspace, strings.TrimPrefix(file, "workspace/"))
+		return err != nil || own.Kind == 0
+	}
+	err = eachFile(ctx, store, origin.Prepared, installed, func(file string, content []byte) {
+		for _, added := range byName[path.Base(file)] {
+			// It must be a version of that very file, and not another with a few common lines.
+			own, _ := store.ReadFile(task.Workspace, added.file) // a new file has no older version
+			older := answer{texts: tellingLines(added.file, strings.Split(string(own), "\n"), nil)}
+			if added.heldBy(content) && older.heldBy(content) && len(added.texts)+len(older.texts) > 2 {
+				holder = file
+			}
+		}
+	})
+	return holder, err
+}
+
+func anyFile(string) bool { return true }
+
+func eachFile(ctx context.Context, store *filetree.Store, folder filetree.ID, wanted func(path string) bool, visit func(path string, content []byte)) error {
+	return workspace.Walk(store, folder, func(path string, entry filetree.Entry) error {
+		if entry.Size < minTellingBytes || entry.Size > maxSearchedFile || !wanted(path) {
+			return ctx.Err()
+		}
+		content, err := store.Content(entry)
 		visit(path, content)
-		return true, err
+		return err
 	})
 }
 
@@ -96,13 +127,9 @@ func solutionAnswers(task tasks.Task) []*answer {
 	for n, ticket := range task.Tickets {
 		added := readPatch(ticket.Solution, known)
 		for _, file := range slices.Sorted(maps.Keys(added)) {
-			lines := slices.DeleteFunc(added[file], func(line string) bool { return known[line] || len(line) < minTellingBytes })
-			slices.Sort(lines)
-			slices.SortStableFunc(lines, func(a, b string) int { return len(b) - len(a) })
-			lines = slices.Compact(lines)
-			found := &answer{name: fmt.Sprintf("what the solution of ticket %d adds to %s", n+1, file), path: ticketPath(n + 1).Key("solution")}
-			for _, line := range lines[:min(len(lines), linesPerAnswer)] {
-				found.texts = append(found.texts, []byte(line))
+			found := &answer{
+				file: file, name: fmt.Sprintf("what the solution of ticket %d adds to %s", n+1, file),
+				path: ticketPath(n + 1).Key("solution"), texts: tellingLines(file, added[file], known),
 			}
 			if len(found.texts) > 0 {
 				answers = append(answers, found)
@@ -110,6 +137,18 @@ func solutionAnswers(task tasks.Task) []*answer {
 		}
 	}
 	return answers
+}
+
+// tellingLines picks the longest of a file's lines, apart from known ones and from comments, since a licence header is in every file.
+func tellingLines(file string, lines []string, known map[string]bool) [][]byte {
+	if fairness.IsCode(file) {
+		lines = fairness.WithoutComments(file, strings.Join(lines, "\n"))
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return known[line] || len(line) < minTellingBytes })
+	slices.Sort(lines)
+	slices.SortStableFunc(lines, func(a, b string) int { return len(b) - len(a) })
+	lines = slices.Compact(lines)
+	return lists.Map(lines[:min(len(lines), linesPerAnswer)], func(line string) []byte { return []byte(line) })
 }
 
 // readPatch returns the added lines by file, and notes the kept and removed ones

@@ -14,6 +14,7 @@ import (
 	"github.com/nightlab-dev/nightlab/activities/environment"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/docker"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/configfile"
@@ -116,7 +117,7 @@ func (e *taskInspection) examine(ctx context.Context) (findings []Finding, err e
 	if findings, err = e.prepare(ctx); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) ([]Finding, error){e.docs, e.unproven, e.prove, e.toolboxes, e.verify, e.agents, e.leaks} {
+	for _, step := range []func(context.Context) ([]Finding, error){e.docs, e.unproven, e.prove, e.toolboxes, e.verify, e.agents, e.leaks, e.fairness} {
 		found, err := step(ctx)
 		if ctx.Err() != nil {
 			return append(findings, slices.DeleteFunc(found, Finding.mayBeInterruption)...), ctx.Err()
@@ -178,7 +179,14 @@ func (e *taskInspection) memo() notebook.Memo[[]Finding] {
 // memoKey covers the task and the exact sandbox that it was tried in.
 func (e *taskInspection) memoKey(what string) string {
 	settings := e.Experiment.Sandbox
-	return digest.Of(append([]string{what, e.task.Digest(), string(e.origin.Prepared), e.host.Kind(e.task), digest.Of(settings.Limits)}, settings.ReadOnly...))
+	return digest.Of(append([]string{what, e.task.ProofDigest(), string(e.origin.Prepared), e.host.Kind(e.task), digest.Of(settings.Limits)}, settings.ReadOnly...))
+}
+
+// RememberProof notes that a task was proved by other means, so that a run does not prove it again.
+func RememberProof(host *environment.Host, settings experiments.Sandbox, task tasks.Task, origin workspace.Origin) error {
+	e := &taskInspection{Inspection: Inspection{Lab: host.Lab(), Experiment: experiments.Experiment{Sandbox: settings}}, host: host, task: task, origin: origin}
+	_, err := e.memo().Get(e.memoKey(proofKey), func() ([]Finding, error) { return []Finding{}, nil })
+	return err
 }
 
 var errNotStored = errors.New("not to be remembered")

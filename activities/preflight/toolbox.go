@@ -24,14 +24,21 @@ func toolboxKey(arm experiments.Arm) string {
 	return digest.Of(experiments.Arm{Agent: arm.Agent, Toolbox: box, Rules: arm.Rules, CommandTimeout: arm.CommandTimeout})
 }
 
-// installToolbox gives a sandbox the arm's files and skills.
+// installToolbox gives a sandbox the arm's instructions, files and skills.
 func (e *taskInspection) installToolbox(ctx context.Context, env *environment.Environment, arm experiments.Arm) error {
-	return agent.ArmFiles{Arm: arm, Store: e.Lab.Files, Environment: scratchEnv{env}}.Install(ctx)
+	swap, err := agent.PlanSwap(e.Lab.Files, arm, e.origin, e.origin.Prepared, env.Ignored)
+	if err != nil {
+		return err
+	}
+	return agent.ArmFiles{Arm: arm, Store: e.Lab.Files, Environment: scratchEnv{env}, Instructions: swap}.Install(ctx)
 }
 
 // toolboxes tries each arm's toolbox on this task. It runs before every run, since a server
 // may depend on files that no digest covers.
 func (e *taskInspection) toolboxes(ctx context.Context) (findings []Finding, err error) {
+	if findings, err = e.instructionWarnings(); err != nil {
+		return nil, err
+	}
 	for _, group := range groupArms(e.Experiment.Arms, toolboxKey) {
 		finding := Finding{Status: OK, Kind: Toolbox, Arms: group.names, Message: "its toolbox can be installed"}
 		err := e.asAgent(ctx, environment.Access{}, func(ctx context.Context, env *environment.Environment) error {
@@ -79,7 +86,7 @@ func verifyKey(arm experiments.Arm) string {
 		return ""
 	}
 	given := experiments.Toolbox{Skills: arm.Toolbox.Skills, Files: arm.Toolbox.Files}
-	return digest.Of(experiments.Arm{Toolbox: given, Verify: arm.Verify, CommandTimeout: arm.CommandTimeout})
+	return digest.Of(experiments.Arm{Toolbox: given, Instructions: arm.Instructions, Verify: arm.Verify, CommandTimeout: arm.CommandTimeout})
 }
 
 // verify runs each arm's verify commands in the environment that its agent will get.

@@ -13,16 +13,16 @@ import (
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
 
-// An arm's files are in the workspace only while its agent works. The snapshot that
+// An arm's files and instructions are in the workspace only while its agent works. The snapshot that
 // ends a ticket lacks them, and so do its diff, its flags and every run of its checks.
 
 func (t *ticket) armFiles(env *environment.Environment) agent.ArmFiles {
-	return agent.ArmFiles{Arm: t.arm(), Store: t.Host.Lab().Files, Environment: t.asAgentSees(env)}
+	return agent.ArmFiles{Arm: t.arm(), Store: t.Host.Lab().Files, Environment: t.asAgentSees(env), Instructions: t.swap}
 }
 
 func (t *ticket) hasArmFiles() bool {
 	box := t.arm().Toolbox
-	return len(box.Files)+len(box.Skills) > 0
+	return len(box.Files)+len(box.Skills) > 0 || t.arm().Instructions.RemoveExisting
 }
 
 // removeArmFiles follows the agent's work. If that ended before a restart, no sandbox is running yet.

@@ -58,8 +58,8 @@ func (d *agentEnvironment) editToKeep() bool {
 		sofar.Snapshot == "" && slices.ContainsFunc(sofar.Turns[len(sofar.Turns)-1].Calls, transcript.Call.MayWrite)
 }
 
-// Changes leaves out the arm's own files, which are no part of the work.
+// Changes leaves out the arm's own files and the instructions that it replaces, which are no part of the work.
 func (d *agentEnvironment) Changes() ([]string, error) {
 	changed, err := d.Environment.Changes()
-	return slices.DeleteFunc(changed, d.ticket.arm().Toolbox.HasFile), err
+	return slices.DeleteFunc(changed, func(name string) bool { return d.ticket.arm().Toolbox.HasFile(name) || d.ticket.swap.Has(name) }), err
 }

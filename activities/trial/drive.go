@@ -56,7 +56,10 @@ func (t *ticket) drive(ctx context.Context) error {
 	return nil
 }
 
-func (t *ticket) runAgent(ctx context.Context, env *environment.Environment) error {
+func (t *ticket) runAgent(ctx context.Context, env *environment.Environment) (err error) {
+	if t.swap, err = agent.PlanSwap(t.Host.Lab().Files, t.arm(), t.origin, t.before, env.Ignored); err != nil {
+		return err
+	}
 	if t.journal.Transcript().Outcome != "" {
 		return t.removeArmFiles(ctx, env, false)
 	}

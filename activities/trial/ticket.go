@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/nightlab-dev/nightlab/activities/agent"
 	"github.com/nightlab-dev/nightlab/activities/grading"
 	"github.com/nightlab-dev/nightlab/activities/sandbox/workspace"
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -24,6 +25,7 @@ type ticket struct {
 	before  filetree.ID
 	spent   float64 // on the trial's earlier tickets
 	journal *transcript.Journal
+	swap    agent.InstructionSwap
 	booted  []string // of a live ticket, the processes that any new sandbox would have
 }
 

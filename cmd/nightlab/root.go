@@ -46,7 +46,7 @@ func (a *app) addCommands(root *cobra.Command) {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Prepare:", newInitCommand(a), newDoctorCommand(a), a.acceptFolders(newCheckCommand(a)), a.acceptFolders(newPlanCommand(a)),
+	group("Prepare:", newInitCommand(a), newMineCommand(a), newDoctorCommand(a), a.acceptFolders(newCheckCommand(a)), a.acceptFolders(newPlanCommand(a)),
 		newRulesCommand(a), newSchemaCommand(a))
 	group("Run:", a.usingTemporal(a.acceptFolders(newRunCommand(a)), newStatusCommand(a), newPauseCommand(a), newResumeCommand(a),
 		newCancelCommand(a), newWorkerCommand(a))...)

@@ -24,8 +24,9 @@ type Adapter struct {
 	Args          []string          `yaml:"args"`
 	SystemArgs    []string          `yaml:"system_args"` // follow Args if the arm has a system prompt
 	Env           map[string]string `yaml:"env"`
-	Files         map[string]string `yaml:"files"`  // written to the state folder
-	Skills        string            `yaml:"skills"` // where in that folder it looks for skills; empty if it has none
+	Files         map[string]string `yaml:"files"`        // written to the state folder
+	Skills        string            `yaml:"skills"`       // where in that folder it looks for skills; empty if it has none
+	Instructions  string            `yaml:"instructions"` // the project's file that it loads by itself; empty if it loads none
 
 	ContextArgs  []string          `yaml:"context_args"` // follow Args if the model's context size is known
 	ContextEnv   map[string]string `yaml:"context_env"`  // added to Env if the context size is known

@@ -2,6 +2,7 @@
 adapters:
   claude-code:
     program: claude
+    instructions: CLAUDE.md
     skills: skills
     version: [--version]
     protocols: [{api: anthropic}]
@@ -23,6 +24,7 @@ adapters:
 
   codex:
     program: codex
+    instructions: AGENTS.md
     skills: skills
     version: [--version]
     protocols: [{api: openai-responses}]
@@ -52,6 +54,7 @@ adapters:
 
   opencode:
     program: opencode
+    instructions: AGENTS.md
     skills: config/opencode/skills
     version: [--version]
     protocols:
@@ -82,6 +85,7 @@ adapters:
 
   pi:
     program: pi
+    instructions: AGENTS.md
     skills: skills
     version: [--version]
     protocols:
@@ -123,6 +127,7 @@ adapters:
         agent: {system_template: "{% raw %}{{system}}{% endraw %}"}
 
   command:
+    instructions: AGENTS.md
     skills: skills
     protocols: [{api: openai-chat}, {api: openai-responses}, {api: anthropic}]
     env:

@@ -4,17 +4,21 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
+	"time"
 )
 
 const (
 	// reportFile is at the top of the workspace. It is hidden and has no extension, so no runner or compiler picks it up.
-	reportFile = ".nightlab-report"
-	nameReport = `report="$PWD/` + reportFile + `" &&` + "\n"
-
-	placeTests  = `bash "$CHECKS/` + placeScript + `" &&` + "\n"
-	placeholder = `echo 'Replace this line of task.yaml with the command that runs the tests.' && false`
+	reportFile    = ".nightlab-report"
+	nameReport    = `report="$PWD/` + reportFile + `"`
+	unknownRunner = "it is not plain how this project runs its tests"
+	placeholder   = `echo 'Replace this line of task.yaml with the command that runs the tests.' && false`
+	// Without a suffix, the project's own runner would find the copies and fail on them.
+	checkSuffix = ".check"
 )
 
 // reporters are for the runners that cannot write a report beside their usual output.
@@ -22,78 +26,79 @@ const (
 //go:embed reporters
 var reporters embed.FS
 
-// check is a check as task.yaml has it.
-type check struct{ Name, Run, Report string }
+// Check is a check as task.yaml has it.
+type Check struct {
+	Name, Run, Report string
+	Skip              []string
+	Until             int
+	Timeout           time.Duration
 
-// draftedChecks holds the checks of a task's projects.
-type draftedChecks struct {
-	list      []check
-	reporters map[string]string // their text, by name in checks/
-	warnings  []string
+	// Others is set if it runs the tests that the task's commits leave alone.
+	Others bool
+	// WhyNoReport is set if only its exit code counts.
+	WhyNoReport string
 }
 
-func checksOf(projects []project) (draftedChecks, error) {
-	drafted := draftedChecks{reporters: map[string]string{}}
+// addChecks gives a ticket its checks, and the task the files that they need. suffix tells the tickets of a chain apart.
+func (t *Task) addChecks(ctx context.Context, ticket *Ticket, projects []project, suffix string) error {
+	placeScript := "place" + suffix + ".sh"
+	if err := t.addPlaceScript(ctx, placeScript, "files"+suffix); err != nil {
+		return err
+	}
+	place := `bash "$CHECKS/` + placeScript + `"`
+	var others []Check
 	for _, p := range projects {
-		runs := p.commands(p).checks
+		runs := p.test(p).runs
 		for _, run := range runs {
-			name := "tests"
+			name := "tests" + suffix
 			if len(projects) > 1 || len(runs) > 1 {
-				name = fmt.Sprintf("%s-tests-%d", p.name, len(drafted.list)+1)
+				name = fmt.Sprintf("%s-tests%s-%d", p.name, suffix, len(ticket.Checks)+1)
 			}
-			if err := drafted.add(name, p, run); err != nil {
-				return draftedChecks{}, err
+			check := Check{Name: name, Run: and(place, nameReport, in(p.dir, run.changed)), Report: reportFile}
+			if run.whyNoReport != "" {
+				check = Check{Name: name, Run: and(place, in(p.dir, run.changed)), WhyNoReport: run.whyNoReport}
+			}
+			ticket.Checks = append(ticket.Checks, check)
+			if run.others != "" && len(t.Tickets) == 1 {
+				name = "other-" + strings.Replace(name, "tests"+suffix, "tests", 1)
+				t.checkFiles[name+".txt"] = strings.Join(run.otherPaths, "\n") + "\n"
+				list := `mapfile -t others < "$CHECKS/` + name + `.txt"`
+				others = append(others, Check{Name: name, Run: and(place, nameReport, list, in(p.dir, run.others)), Report: reportFile, Others: true})
+			}
+			if run.reporter != "" {
+				text, err := reporters.ReadFile("reporters/" + run.reporter)
+				if err != nil {
+					return err
+				}
+				t.checkFiles[run.reporter] = string(text)
 			}
 		}
 	}
-	if len(drafted.list) == 0 {
-		drafted.list = []check{{Name: "tests", Run: placeTests + placeholder}}
-		drafted.warnings = []string{"it is not plain how this project runs its tests; replace the placeholder under checks, which `nightlab check` refuses"}
+	if ticket.Checks = append(ticket.Checks, others...); len(ticket.Checks) == 0 {
+		ticket.Checks = []Check{{Name: "tests" + suffix, Run: and(place, placeholder), WhyNoReport: unknownRunner}}
 	}
-	return drafted, nil
+	return nil
 }
 
-func (d *draftedChecks) add(name string, p project, run testRun) error {
-	if run.whyNoReport != "" {
-		d.list = append(d.list, check{Name: name, Run: placeTests + p.fromTop(run.command)})
-		d.warnings = append(d.warnings, fmt.Sprintf(
-			`the check %q has no report, because %s; code that exits 0 before the tests run would pass it, so add "report:" if the runner can write one`,
-			name, run.whyNoReport))
-		return nil
-	}
-	d.list = append(d.list, check{Name: name, Run: placeTests + nameReport + p.fromTop(run.command), Report: reportFile})
-	if run.reporter == "" {
-		return nil
-	}
-	text, err := reporters.ReadFile("reporters/" + run.reporter)
-	d.reporters[run.reporter] = string(text)
-	return err
-}
-
-const (
-	placeScript = "place.sh"
-	// Without a suffix, the project's own runner would find the copies and fail on them.
-	checkSuffix = ".check"
-)
-
-// checkFiles gives the files of checks/: the commit's tests, and a script that puts them in place.
-func (c *commit) checkFiles(ctx context.Context, projects []project) (map[string]string, error) {
-	files := map[string]string{}
-	script := []string{"# Puts the commit's tests into the copy of the workspace that is being graded.", "set -e"}
-	for _, p := range projects {
-		if p.language == golang {
-			script = append(script, p.withoutAddedGoTests()...)
+// addPlaceScript stores the tests that the tickets so far have changed, and a script that puts them in place.
+func (t *Task) addPlaceScript(ctx context.Context, name, folder string) error {
+	latest := map[string]change{}
+	for _, ticket := range t.Tickets {
+		for _, test := range ticket.Commit.tests {
+			latest[test.path] = test
 		}
 	}
-	for _, test := range c.tests {
+	tests := slices.SortedFunc(maps.Values(latest), func(a, b change) int { return strings.Compare(a.path, b.path) })
+	script := []string{"# Puts the hidden tests into the copy of the workspace that is being graded.", "set -e"}
+	for _, test := range tests {
 		script = append(script, "rm -rf "+shellQuote("./"+test.path))
 	}
-	for _, test := range c.keptTests() {
-		content, err := c.content(ctx, test.path)
+	for _, test := range kept(tests) {
+		content, err := t.repository.blob(ctx, test.blob)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		target, stored := shellQuote("./"+test.path), "files/"+test.path+checkSuffix
+		target, stored := shellQuote("./"+test.path), folder+"/"+test.path+checkSuffix
 		if dir := path.Dir(test.path); dir != "." {
 			script = append(script, "mkdir -p "+shellQuote("./"+dir))
 		}
@@ -105,9 +110,9 @@ func (c *commit) checkFiles(ctx context.Context, projects []project) (map[string
 		if test.mode == executableMode {
 			mode = "755"
 		}
-		files[stored] = content
+		t.checkFiles[stored] = content
 		script = append(script, fmt.Sprintf(`install -m %s "$CHECKS"/%s %s`, mode, shellQuote(stored), target))
 	}
-	files[placeScript] = strings.Join(script, "\n") + "\n"
-	return files, nil
+	t.checkFiles[name] = strings.Join(script, "\n") + "\n"
+	return nil
 }

@@ -2,7 +2,6 @@ package draft
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,21 +20,30 @@ func draftWith(t *testing.T, start, tests files) (Draft, *tasks.File) {
 
 func testScript(script string) string { return `{"scripts": {"test": "` + script + `"}}` }
 
+const placeTests = `bash "$CHECKS/place.sh"`
+
 func TestChecksOfKnownRunnersHaveReports(t *testing.T) {
 	const (
 		rails    = `NIGHTLAB_REPORT="$report" DISABLE_SPRING=1 ruby -r "$CHECKS/minitest.rb" bin/rails test`
 		minitest = `ruby -r "$CHECKS/minitest.rb" -Ilib -Itest -e `
 		cargo    = "set -o pipefail && cargo test --offline --no-fail-fast"
+		goTest   = "go test -count=1 -vet=off -json"
+		vitest   = `vitest run --reporter=default --reporter=junit --outputFile="$report" ./a.test.ts`
+		jest     = ` --coverage=false --json --outputFile="$report" --runTestsByPath `
+		mocha    = ` --reporter="$CHECKS/mocha.cjs" --reporter-option=output="$report"`
 	)
 	for _, c := range []struct {
 		start          files
 		test, want     string
 		wantedReporter string
 	}{
-		{files{"go.mod": ""}, "a b/a_test.go", `go test -count=1 -json './a b' > "$report"`, ""},
-		{files{"go.mod": "", "api/go.mod": ""}, "api/a_test.go", `(cd ./api && go test -count=1 -json . > "$report")`, ""},
-		{files{"go.mod": ""}, "a/testdata/test_x.py", `go test -count=1 -json ./... > "$report"`, ""},
-		{files{"setup.py": "", "package.json": "{}"}, "tests/test_a.py", `.venv/bin/python -m pytest --color=no --junitxml="$report" ./tests/test_a.py`, ""},
+		{files{"go.mod": ""}, "a b/a_test.go", goTest + ` './a b' > "$report"`, ""},
+		{files{"go.mod": "", "api/go.mod": ""}, "api/a_test.go", `(cd ./api && ` + goTest + ` . > "$report")`, ""},
+		{files{"go.mod": ""}, "a/testdata/test_x.py", goTest + ` ./... > "$report"`, ""},
+		{
+			files{"setup.py": "", "package.json": "{}"}, "tests/test_a.py",
+			`.venv/bin/python -m pytest --color=no --maxfail=0 --continue-on-collection-errors -W ignore::pytest.PytestDeprecationWarning --junitxml="$report" ./tests/test_a.py`, "",
+		},
 		{files{"Gemfile": "", "bin/rails": ""}, "test/a_test.rb", rails + " test/a_test.rb", "minitest.rb"},
 		{files{"Gemfile": "", "bin/rails": ""}, "test/test_helper.rb", rails, "minitest.rb"},
 		{
@@ -47,26 +55,25 @@ func TestChecksOfKnownRunnersHaveReports(t *testing.T) {
 			`NIGHTLAB_REPORT="$report" ` + minitest + `'Dir["./test/**/{*_test,test_*}.rb"].each { |file| require file }'`, "minitest.rb",
 		},
 		{files{"Gemfile": "", "bin/rails": ""}, "spec/a_spec.rb", `bundle exec rspec --format progress --format json --out "$report" ./spec/a_spec.rb`, ""},
-		{files{"package.json": testScript("jest")}, "src/[id].test.tsx", `node_modules/.bin/jest --runTestsByPath --json --outputFile="$report" './src/[id].test.tsx'`, ""},
-		{files{"package.json": testScript("tsc && TZ=UTC jest -i")}, "a.test.ts", `CI=true npm test -- --json --outputFile="$report"`, ""},
+		{files{"package.json": testScript("jest")}, "src/[id].test.tsx", and(nodePath, "jest"+jest+"'./src/[id].test.tsx'"), ""},
+		{files{"package.json": testScript("tsc && TZ=UTC jest -i && eslint .")}, "a.test.ts", and(nodePath, "tsc", "TZ=UTC jest -i"+jest+"./a.test.ts"), ""},
+		{files{"package.json": testScript("vitest")}, "a.test.ts", and(nodePath, vitest), ""},
+		{files{"package.json": testScript("pnpm lint && tsc --noEmit && vitest run --typecheck --coverage")}, "a.test.ts", and(nodePath, vitest), ""},
+		{files{"package.json": `{"scripts": {"test": "npm run unit", "unit": "prettier -c . && vitest run"}}`}, "a.test.ts", and(nodePath, vitest), ""},
 		{
-			files{"package.json": testScript("vitest run")}, "a.test.ts",
-			`node_modules/.bin/vitest run --reporter=default --reporter=junit --outputFile.junit="$report" ./a.test.ts`, "",
-		},
-		{
-			files{"package.json": testScript("nyc mocha test/"), "yarn.lock": ""}, "test/a.js",
-			`CI=true yarn test --reporter="$CHECKS/mocha.cjs" --reporter-option=output="$report"`, "mocha.cjs",
+			files{"package.json": testScript("nyc mocha --require env --reporter spec --bail test/"), "yarn.lock": ""}, "test/a.js",
+			and(nodePath, "mocha --require env test/"+mocha), "mocha.cjs",
 		},
 		{
 			files{"package.json": testScript("node --test test/")}, "test/a.js",
-			`node --test --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination="$report" ./test/a.js`, "",
+			and(nodePath, `node --test --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination="$report" ./test/a.js`), "",
 		},
-		{files{"Cargo.toml": ""}, "tests/api.rs", cargo + ` --test=api | tee "$report"`, ""},
-		{files{"Cargo.toml": "", "tests/api.rs": ""}, "tests/data.txt", cargo + ` --test='*' | tee "$report"`, ""},
+		{files{"Cargo.toml": ""}, "tests/api.rs", cargo + ` '--test=api' | tee "$report"`, ""},
+		{files{"Cargo.toml": "", "tests/api.rs": ""}, "tests/data.txt", cargo + ` '--test=*' | tee "$report"`, ""},
 	} {
 		drafted, file := draftWith(t, c.start, files{c.test: "// node:test"})
 		check := file.Task.Tickets[0].Checks[0]
-		require.Equal(t, placeTests+nameReport+c.want, check.Run)
+		require.Equal(t, and(placeTests, nameReport, c.want), check.Run)
 		require.Equal(t, reportFile, check.Report)
 		require.NotEmpty(t, file.Task.Requires)
 		require.NotEmpty(t, file.Task.Test)
@@ -82,15 +89,14 @@ func TestOtherRunnersGetAPlainCheckAndAWarning(t *testing.T) {
 		start      files
 		test, want string
 	}{
-		{files{"package.json": testScript("tsc && ava"), "yarn.lock": ""}, "test/a.js", "CI=true yarn test"},
-		{files{"package.json": testScript("jest && eslint .")}, "test/a.js", "CI=true npm test"},
-		{files{"package.json": "{}"}, "test/a.js", "node --test ./test/a.js"},
+		{files{"package.json": testScript("xo && tsc && ava"), "yarn.lock": ""}, "test/a.js", and(nodePath, "tsc", "ava")},
+		{files{"package.json": "{}"}, "test/a.js", and(nodePath, "node --test ./test/a.js")},
 		{files{"lib/a.rb": ""}, "test/a_test.rb", "ruby -Ilib -Itest -e 'require ARGV.shift until ARGV.empty?' ./test/a_test.rb"},
 		{files{"Cargo.toml": ""}, "src/tests.rs", "cargo test --offline"},
 	} {
 		drafted, file := draftWith(t, c.start, files{c.test: "1"})
 		check := file.Task.Tickets[0].Checks[0]
-		require.Equal(t, placeTests+c.want, check.Run)
+		require.Equal(t, and(placeTests, c.want), check.Run)
 		require.Empty(t, check.Report)
 		require.Len(t, drafted.Warnings, 1)
 	}
@@ -103,15 +109,4 @@ func TestMinitestAndRSpecGetACheckEach(t *testing.T) {
 		reports[check.Name] = check.Report
 	}
 	require.Equal(t, map[string]string{"ruby-tests-1": reportFile, "ruby-tests-2": reportFile}, reports)
-}
-
-func TestPythonSetupInstallsWhatTheTestsNeed(t *testing.T) {
-	for manifest, want := range map[string]string{
-		"[project]\n": "pytest -e '.[test,tests,testing]'",
-		"[dependency-groups]\ndocs = [\n  'a',\n]\n\ntests = ['b']\n": "'pip>=25.1'; pytest --group tests",
-		"[dependency-groups]\ndocs = ['a']\n[tool.tasks]\ntest = 'b'": "pytest",
-	} {
-		setup := pythonSetup(project{commit: &commit{}, manifest: manifest})
-		require.Equal(t, want, strings.ReplaceAll(strings.Join(setup[1:], "; "), venvPython+" -m pip install ", ""))
-	}
 }

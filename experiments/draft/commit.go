@@ -1,16 +1,19 @@
 package draft
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/experiments/fairness"
 	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
-	"github.com/nightlab-dev/nightlab/internal/filetree"
-	"github.com/nightlab-dev/nightlab/internal/hostpath"
+	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -22,70 +25,60 @@ const (
 	submoduleMode  = "160000"
 )
 
-// change is a file as a commit leaves it.
-type change struct{ path, mode, blob string }
+// testData matches what tests read, outside any folder of tests. An agent could not know its contents.
+var testData = regexp.MustCompile(`(^|/)(fixtures?|__fixtures__|__mocks__|test[-_]data|snapshots)/`)
 
-// commit is a commit of a local repository, compared with its first parent.
-type commit struct {
-	root, hash, parent, message string
-	merge                       bool
+// change is a file as a commit leaves it.
+type change struct{ path, mode, blob, oldBlob string }
+
+// Commit is a commit, compared with its first parent.
+type Commit struct {
+	tree
+	parent, message string
+	merge           bool
 
 	tests, rest, submodules []change
-	blobs                   map[string]string // of every file after the commit, by path
 }
 
-func readCommit(ctx context.Context, from, rev string) (*commit, error) {
-	root, err := repositoryAround(from)
+// UnfitError says why a commit cannot be a task at all.
+type UnfitError struct{ Commit, Why string }
+
+func (e *UnfitError) Error() string { return "commit " + Short(e.Commit) + " " + e.Why }
+
+// Short abbreviates a hash.
+func Short(hash string) string { return hash[:7] }
+
+func (c *Commit) unfit(format string, args ...any) error {
+	return badinput.Errorf("%w", &UnfitError{Commit: c.hash, Why: fmt.Sprintf(format, args...)})
+}
+
+// Commit reads a commit. If that does not change both tests and other files, the error is an *UnfitError.
+func (r Repository) Commit(ctx context.Context, rev string) (*Commit, error) {
+	hash, err := r.Resolve(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	advice := fmt.Sprintf("%q is not a commit of %s; name one by its hash, branch or tag, as `git log --oneline` shows them", rev, root)
-	hash, err := filetree.Git(ctx, root, advice, "rev-parse", "--verify", "--end-of-options", rev+"^{commit}")
-	if err != nil {
-		return nil, badinput.Errorf("%w", err)
+	c := &Commit{tree: tree{Repository: r, hash: hash}}
+	if err := c.readHeader(ctx); err != nil {
+		return nil, err
 	}
-	c := &commit{root: root, hash: strings.TrimSpace(hash), blobs: map[string]string{}}
-	if strings.HasPrefix(c.hash, "^") { // git accepts ^REV, meaning "not REV"
-		return nil, badinput.Errorf("%s", advice)
+	if err := c.readChanges(ctx); err != nil {
+		return nil, err
 	}
-	for _, read := range []func(context.Context) error{c.readHeader, c.readChanges, c.readTree} {
-		if err := read(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return c, nil
+	c.tree, err = r.tree(ctx, hash)
+	return c, err
 }
 
-func repositoryAround(dir string) (string, error) {
-	start, err := realPath(dir)
-	if err != nil {
-		return "", err
-	}
-	for dir = start; ; dir = filepath.Dir(dir) {
-		if hostpath.ExistsOrIsLink(filepath.Join(dir, ".git")) {
-			return dir, nil
-		}
-		if dir == filepath.Dir(dir) {
-			return "", badinput.Errorf("%s is not in a git repository; run this in the project that has the commit", start)
-		}
-	}
+// Hash is the commit's full hash.
+func (c *Commit) Hash() string { return c.hash }
+
+// Subject is the first line of the message, or of a merged pull request's title.
+func (c *Commit) Subject() string {
+	subject, _, _ := strings.Cut(tidyMessage(c.message), "\n")
+	return subject
 }
 
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
-}
-
-func (c *commit) short() string { return c.hash[:7] }
-
-func (c *commit) git(ctx context.Context, args ...string) (string, error) {
-	return filetree.Git(ctx, c.root, "cannot read commit "+c.short(), args...)
-}
-
-func (c *commit) readHeader(ctx context.Context) error {
+func (c *Commit) readHeader(ctx context.Context) error {
 	out, err := c.git(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--encoding=UTF-8", "--format=%P%x00%B", c.hash, "--")
 	if err != nil {
 		return err
@@ -93,74 +86,107 @@ func (c *commit) readHeader(ctx context.Context) error {
 	header, message, _ := strings.Cut(out, "\x00")
 	parents := strings.Fields(header)
 	if len(parents) == 0 {
-		return badinput.Errorf("commit %s has no parent to start from; name a later commit, or run `git fetch --unshallow` if this is a shallow clone", c.short())
+		return c.unfit("has no parent to start from; name a later commit, or run `git fetch --unshallow` if this is a shallow clone")
 	}
 	c.parent, c.merge, c.message = parents[0], len(parents) > 1, message
 	return nil
 }
 
-func (c *commit) readChanges(ctx context.Context) error {
+func (c *Commit) readChanges(ctx context.Context) error {
 	out, err := c.git(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", c.parent, c.hash, "--")
 	if err != nil {
 		return err
 	}
 	for records := strings.Split(out, "\x00"); len(records) >= 2; records = records[2:] {
 		fields := strings.Fields(records[0]) // :OLDMODE NEWMODE OLDBLOB NEWBLOB STATUS
-		changed := change{path: records[1], mode: fields[1], blob: fields[3]}
+		changed := change{path: records[1], mode: fields[1], oldBlob: fields[2], blob: fields[3]}
 		switch {
 		case !filepath.IsLocal(changed.path):
-			return badinput.Errorf("commit %s holds the unsafe path %q; name another commit", c.short(), changed.path)
+			return c.unfit("holds the unsafe path %q; name another commit", changed.path)
 		case changed.mode == submoduleMode || fields[0] == ":"+submoduleMode:
 			c.submodules = append(c.submodules, changed)
-		case flags.IsTest(changed.path):
+		case flags.IsTest(changed.path) || testData.MatchString(changed.path):
 			c.tests = append(c.tests, changed)
 		default:
 			c.rest = append(c.rest, changed)
 		}
 	}
 	switch {
-	case len(c.keptTests()) == 0:
-		return badinput.Errorf("commit %s adds or changes no test file, so nothing could check the work; name a commit that changes both code and tests", c.short())
+	case len(kept(c.tests)) == 0:
+		return c.unfit("adds or changes no test file, so nothing could check the work; name a commit that changes both code and tests")
 	case len(c.rest) == 0:
-		return badinput.Errorf("commit %s changes only tests, so there is no work to ask for; name a commit that changes both code and tests", c.short())
+		return c.unfit("changes only tests, so there is no work to ask for; name a commit that changes both code and tests")
 	}
 	return nil
 }
 
-func (c *commit) readTree(ctx context.Context) error {
-	out, err := c.git(ctx, "ls-tree", "-r", "-z", c.hash)
-	for record := range strings.SplitSeq(out, "\x00") {
-		if header, path, ok := strings.Cut(record, "\t"); ok {
-			c.blobs[path] = strings.Fields(header)[2] // MODE TYPE BLOB
+// kept leaves out the files that were deleted.
+func kept(changes []change) []change {
+	return lists.Filter(changes, func(changed change) bool { return changed.mode != deletedMode })
+}
+
+// CodeFiles lists the source files that the commit changes, apart from tests.
+func (c *Commit) CodeFiles() []string {
+	return lists.Filter(lists.Map(c.rest, func(changed change) string { return changed.path }), fairness.IsCode)
+}
+
+// CodeChange returns a digest of the lines of code that the commit adds and removes, and their number.
+func (c *Commit) CodeChange(ctx context.Context) (sum string, count int, err error) {
+	patch, err := c.diff(ctx, c.CodeFiles())
+	var changed []string
+	for line := range strings.Lines(patch) {
+		if strings.ContainsAny(line[:1], "+-") && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "--- ") {
+			changed = append(changed, line)
 		}
 	}
-	return err
+	return digest.Of(changed)[:8], len(changed), err
 }
 
-// keptTests leaves out the tests that the commit deletes.
-func (c *commit) keptTests() []change {
-	return lists.Filter(c.tests, func(test change) bool { return test.mode != deletedMode })
+// Show returns the message, the change to the tests and the change to the code, for a model to read.
+func (c *Commit) Show(ctx context.Context) (string, error) {
+	message, messageErr := c.fullMessage(ctx)
+	tests, testsErr := c.diff(ctx, pathsOf(c.tests))
+	code, codeErr := c.diff(ctx, lists.Filter(pathsOf(c.rest), func(file string) bool { return fairness.IsCode(file) || isDocumentation(file) }))
+	return "# Message\n\n" + message + "\n\n# Tests\n\n" + tests + "\n# Code\n\n" + code, cmp.Or(messageErr, testsErr, codeErr)
 }
 
-func (c *commit) has(path string) bool { return c.blobs[path] != "" }
+func (c *Commit) diff(ctx context.Context, files []string) (string, error) {
+	literal := lists.Map(files[:min(len(files), maxFilesShown)], func(file string) string { return ":(literal)" + file })
+	return c.git(ctx, append([]string{"diff-tree", "--patch", "--find-renames", c.parent, c.hash, "--"}, literal...)...)
+}
 
-// content gives a file as the commit leaves it, or nothing if there is none.
-func (c *commit) content(ctx context.Context, path string) (string, error) {
-	if !c.has(path) {
-		return "", nil
+// More would not fit on a command line.
+const maxFilesShown = 1000
+
+// BuildsOn reports whether two commits change some of the same code.
+func (c *Commit) BuildsOn(earlier *Commit) bool {
+	return slices.ContainsFunc(c.CodeFiles(), func(file string) bool { return slices.Contains(earlier.CodeFiles(), file) })
+}
+
+// files reads both sides of some changes.
+func (c *Commit) files(ctx context.Context, changes []change) (files []fairness.File, err error) {
+	for _, changed := range changes {
+		file := fairness.File{Path: changed.path}
+		if file.Before, err = c.blob(ctx, changed.oldBlob); err == nil {
+			file.After, err = c.blob(ctx, changed.blob)
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
 	}
-	return c.git(ctx, "cat-file", "blob", c.blobs[path])
+	return files, nil
 }
 
-// solution is a patch of everything but the tests.
-func (c *commit) solution(ctx context.Context) (string, error) {
+// patch is a patch of everything but the tests, and the files for which leftOut holds.
+func (c *Commit) patch(ctx context.Context, leftOut func(path string) bool) (string, error) {
 	args := []string{"diff-tree", "--patch", "--binary", "--find-renames", "--ignore-submodules=all", c.parent, c.hash, "--"}
-	for _, test := range c.tests {
-		args = append(args, ":(exclude,literal)"+test.path)
+	for _, changed := range slices.Concat(c.tests, lists.Filter(c.rest, func(changed change) bool { return leftOut(changed.path) })) {
+		args = append(args, ":(exclude,literal)"+changed.path)
 	}
 	patch, err := c.git(ctx, args...)
 	if len(patch) > tasks.MaxSolutionBytes {
-		return "", badinput.Errorf("the solution in commit %s is over the limit of %d MiB; name a smaller commit", c.short(), tasks.MaxSolutionBytes>>20)
+		return "", c.unfit("has a solution over the limit of %d MiB; name a smaller commit", tasks.MaxSolutionBytes>>20)
 	}
 	return patch, err
 }

@@ -1,156 +1,169 @@
-// Package draft turns a commit into a task: its parent is the workspace, its
-// tests are the checks, and its other changes are the solution.
+// Package draft turns commits into tasks: the parent is the workspace, the tests are the checks, and the other changes
+// are the solution. It runs nothing; package mining proves what it drafts.
 package draft
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"maps"
-	"os"
 	"path"
-	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/nightlab-dev/nightlab/experiments/schemas"
-	"github.com/nightlab-dev/nightlab/experiments/tasks"
+	"github.com/nightlab-dev/nightlab/experiments/flags"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
-// Draft says what was written.
-type Draft struct {
-	TaskFile, ExperimentFile string
-	// Tests and Solved count the changed files that went to the checks and to the solution.
-	Tests, Solved int
-	// Warnings say what the user must still fix by hand.
-	Warnings []string
+// Task is a task that is not written yet, or is to be written again.
+type Task struct {
+	Name, Parent string
+	Image        string
+	UsualImage   string // for its language; empty if that is unknown
+
+	Tags, Requires, Ignore, Restore, Setup []string
+	Dependencies                           []Install
+	Suite                                  string
+	Tickets                                []*Ticket
+
+	repository Repository
+	checkFiles map[string]string // by path in checks/
 }
 
-// FromCommit drafts a task under dir from a commit of the repository that contains the
-// folder from. It adds an experiment file if dir has none, and overwrites nothing.
-func FromCommit(ctx context.Context, from, rev, dir string) (Draft, error) {
-	c, err := readCommit(ctx, from, rev)
-	if err != nil {
-		return Draft{}, err
-	}
-	solution, err := c.solution(ctx)
-	if err != nil {
-		return Draft{}, err
-	}
-	projects, err := c.projects(ctx)
-	if err != nil {
-		return Draft{}, err
-	}
-	checks, err := checksOf(projects)
-	if err != nil {
-		return Draft{}, err
-	}
-	checkFiles, err := c.checkFiles(ctx, projects)
-	if err != nil {
-		return Draft{}, err
-	}
-	maps.Copy(checkFiles, checks.reporters)
-	taskDir, file := filepath.Join(dir, "tasks", c.taskName()), c.taskFile(projects, checks.list)
-	drafted := Draft{
-		TaskFile: filepath.Join(taskDir, tasks.FileName), ExperimentFile: filepath.Join(dir, "experiment.yaml"),
-		Tests: len(c.tests), Solved: len(c.rest), Warnings: append(c.warnings(projects), checks.warnings...),
-	}
-	if err := makeNewDir(taskDir); err != nil {
-		return Draft{}, err
-	}
-	if err := errors.Join(writeTask(taskDir, c.root, file, solution, checkFiles), drafted.ensureExperiment(), ensureSchemas(dir, schemas.Experiment, schemas.Task)); err != nil {
-		return Draft{}, errors.Join(err, os.RemoveAll(taskDir))
-	}
-	return drafted, nil
+// Ticket is one commit of a task.
+type Ticket struct {
+	Commit           *Commit
+	Prompt, Solution string
+	Note             string // a comment above the prompt, on where it came from
+	Checks           []Check
 }
 
-func (c *commit) warnings(projects []project) (warnings []string) {
-	if c.merge {
-		warnings = append(warnings, fmt.Sprintf("%s is a merge, so the task is all that it brought to its first parent, %s", c.short(), c.parent[:7]))
-	}
-	for _, submodule := range c.submodules {
-		warnings = append(warnings, fmt.Sprintf("the solution leaves out the change to the submodule %q, which a patch cannot make", submodule.path))
-	}
-	for _, changed := range c.rest {
-		if slices.ContainsFunc(projects, func(p project) bool {
-			return p.dir == path.Dir(changed.path) && slices.Contains(p.manifests, path.Base(changed.path))
-		}) {
-			warnings = append(warnings, fmt.Sprintf("the commit changes %q, but setup installs the parent's dependencies; add any new ones to setup, since agents and checks have no network", changed.path))
+// Dependencies says which commit's dependencies a task gets.
+type Dependencies int
+
+// The choices.
+const (
+	Own   Dependencies = iota
+	Alike              // an older commit's, if they differ only in the minor versions of tools; only a proof can tell that they work
+)
+
+// New drafts a task with a ticket for each commit, oldest first. Each prompt is the commit's message as it stands.
+func New(ctx context.Context, dependencies Dependencies, commits ...*Commit) (*Task, error) {
+	first := commits[0]
+	t := &Task{Name: TaskName(commits), Parent: first.parent, repository: first.Repository, checkFiles: map[string]string{}}
+	changed := map[string]bool{}
+	for _, c := range commits {
+		for _, test := range c.tests {
+			changed[test.path] = true
 		}
 	}
-	return warnings
+	for _, test := range first.testFiles() {
+		t.Restore = append(t.Restore, flags.TestGlob(test))
+	}
+	for n, c := range commits {
+		ticket := &Ticket{Commit: c, Prompt: tidyMessage(c.message)}
+		t.Tickets = append(t.Tickets, ticket)
+		projects, err := c.projects(ctx, pathsOf(kept(c.tests)), func(test string) bool { return !changed[test] })
+		if err != nil {
+			return nil, err
+		}
+		suffix, leftOut := "", func(string) bool { return false }
+		if len(commits) > 1 { // The commits between the tickets are left out, and have most likely changed the docs too.
+			suffix, leftOut = "-"+strconv.Itoa(n+1), isDocumentation
+		}
+		if ticket.Solution, err = c.patch(ctx, leftOut); err != nil {
+			return nil, err
+		}
+		if err := t.addChecks(ctx, ticket, projects, suffix); err != nil {
+			return nil, err
+		}
+		if n == 0 { // A later commit's dependencies could hold a release with an earlier ticket's solution.
+			if err := t.addInstallation(ctx, projects, dependencies); err != nil {
+				return nil, err
+			}
+		}
+	}
+	t.Restore, t.Requires, t.Ignore = sortedSet(t.Restore), sortedSet(t.Requires), sortedSet(t.Ignore)
+	return t, nil
 }
 
-// makeNewDir makes a folder that must not exist yet.
-func makeNewDir(dir string) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return badinput.Errorf("%w; name a folder that you can write to", err)
-	}
-	err := os.Mkdir(dir, 0o755)
-	if errors.Is(err, fs.ErrExist) {
-		return badinput.Errorf("%s exists already; remove it to draft this commit again, or name another folder", dir)
-	}
-	return err
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+func pathsOf(changes []change) []string {
+	return lists.Map(changes, func(changed change) string { return changed.path })
 }
 
-func writeTask(dir, repository string, file taskFile, solution string, checks map[string]string) (err error) {
-	if file.Repository, err = relativePath(repository, dir); err != nil {
-		return err
-	}
-	var text strings.Builder
-	if err := taskTemplate.Execute(&text, file); err != nil {
-		return err
-	}
-	for name, content := range checks {
-		if err := create(filepath.Join(dir, "checks", name), content); err != nil {
+func isDocumentation(file string) bool {
+	return changelog.MatchString(file) || slices.Contains([]string{".md", ".rst", ".adoc", ".rdoc"}, path.Ext(file))
+}
+
+func (t *Task) addInstallation(ctx context.Context, projects []project, dependencies Dependencies) error {
+	var suites []string
+	for _, p := range projects {
+		p.mayUseOlder = dependencies == Alike
+		found, err := p.install(ctx, p)
+		if err != nil {
 			return err
 		}
+		for _, install := range found.dependencies { // the members of a workspace have the same ones
+			if !slices.ContainsFunc(t.Dependencies, func(earlier Install) bool { return earlier.Run == install.Run }) {
+				t.Dependencies = append(t.Dependencies, install)
+			}
+		}
+		t.UsualImage = p.image
+		t.Requires, t.Ignore, t.Setup = append(t.Requires, found.requires...), append(t.Ignore, found.ignore...), append(t.Setup, found.setup...)
+		if suite := p.test(p).suite; suite != "" {
+			suites = append(suites, in(p.dir, suite))
+		}
 	}
-	pointed := schemas.Task.AddTo(path.Join("tasks", filepath.Base(dir), tasks.FileName), text.String())
-	return errors.Join(create(filepath.Join(dir, "solutions", "1.patch"), solution), create(filepath.Join(dir, tasks.FileName), pointed))
+	t.Suite = and(suites...)
+	return nil
 }
 
-// relativePath returns the path from a folder to the repository. Task files resolve ".." without
-// following links, so the path between the real folders is used only if it also works that way.
-func relativePath(repository, from string) (string, error) {
-	from, err := filepath.Abs(from)
-	if err != nil {
-		return "", err
+const maxSlug = 40
+
+var notInASlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// TaskName is each commit's short hash, then the first words of the first subject.
+func TaskName(commits []*Commit) string {
+	name := strings.Join(lists.Map(commits, func(c *Commit) string { return Short(c.hash) }), "+")
+	for _, part := range strings.Fields(notInASlug.ReplaceAllString(strings.ToLower(commits[0].Subject()), " ")) {
+		if len(name)+len(part) >= maxSlug {
+			break
+		}
+		name += "-" + part
 	}
-	resolved, err := realPath(from)
-	if err != nil {
-		return "", err
-	}
-	relative, err := filepath.Rel(resolved, repository)
-	if reached, _ := realPath(filepath.Join(from, relative)); reached == repository {
-		return relative, err
-	}
-	return filepath.Rel(from, repository)
+	return name
 }
 
-func (d *Draft) ensureExperiment() error {
-	err := create(d.ExperimentFile, schemas.Experiment.AddTo(filepath.Base(d.ExperimentFile), experimentText))
-	if !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	text, err := os.ReadFile(d.ExperimentFile)
-	if !strings.Contains(string(text), "tasks/*") {
-		d.Warnings = append(d.Warnings, fmt.Sprintf(`%s was left as it is; add tasks/* to its "tasks"`, d.ExperimentFile))
-	}
-	return err
-}
-
-// create writes a file that must not exist yet.
-func create(name, content string) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+// TestCommands returns the commands that run the tests of a commit's projects. If no known
+// runner there can report on each test, the error says why.
+func (r Repository) TestCommands(ctx context.Context, hash string) (commands []string, err error) {
+	const known = "nightlab knows go test, pytest, Minitest, RSpec, Vitest, Jest, Mocha, node --test, and cargo test for tests in tests/. " +
+		"For another runner, draft a task with `nightlab init --from-commit REV` and fill in its check"
+	t, err := r.tree(ctx, hash)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = file.WriteString(content)
-	return errors.Join(err, file.Close())
+	tests := t.testFiles()
+	if len(tests) == 0 {
+		return nil, badinput.Errorf("%s has no test files, so nothing could check an agent's work; write tasks by hand, starting from `nightlab init`", r.Root)
+	}
+	projects, err := t.projects(ctx, tests, func(string) bool { return false })
+	why := "no known runner takes files such as " + tests[0]
+	for _, p := range projects {
+		p.tests = slices.DeleteFunc(p.tests, func(test string) bool { return p.language == rust && !strings.HasPrefix(test, "./tests/") })
+		found := p.test(p)
+		for _, run := range found.runs {
+			if run.whyNoReport == "" {
+				commands = append(commands, in(p.dir, found.suite))
+			} else {
+				why = run.whyNoReport
+			}
+		}
+	}
+	if err == nil && len(commands) == 0 {
+		err = badinput.Errorf("the tests of %s cannot be run one by one: %s.\n%s", r.Root, why, known)
+	}
+	return slices.Compact(commands), err
 }

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
 	"github.com/nightlab-dev/nightlab/internal/configfile"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 type files map[string]string
@@ -48,9 +50,35 @@ func (r repository) commit(message string, changed files) {
 	r.sh(`git add -A && git commit -q -m "$MESSAGE"`, "MESSAGE="+message)
 }
 
+func (r repository) open() Repository {
+	opened, err := RepositoryAround(r.dir)
+	require.NoError(r, err)
+	return opened
+}
+
+func (r repository) draftInto(rev, dir string) (Draft, error) {
+	c, err := r.open().Commit(r.Context(), rev)
+	if err != nil {
+		return Draft{}, err
+	}
+	return FromCommit(r.Context(), c, dir)
+}
+
+// task drafts some commits, oldest first.
+func (r repository) task(revs ...string) *Task {
+	r.Helper()
+	task, err := New(r.Context(), Alike, lists.Map(revs, func(rev string) *Commit {
+		c, err := r.open().Commit(r.Context(), rev)
+		require.NoError(r, err)
+		return c
+	})...)
+	require.NoError(r, err)
+	return task
+}
+
 func (r repository) draft() (Draft, *tasks.File) {
 	r.Helper()
-	drafted, err := FromCommit(r.Context(), r.dir, "HEAD", r.TempDir())
+	drafted, err := r.draftInto("HEAD", r.TempDir())
 	require.NoError(r, err)
 	file, err := tasks.Read(filepath.Dir(drafted.TaskFile))
 	require.NoError(r, err)
@@ -67,21 +95,52 @@ func TestSolutionAndChecksRebuildTheCommit(t *testing.T) {
 	})
 	want := r.sh("git rev-parse HEAD^{tree}")
 	drafted, file := r.draft()
-	require.Equal(t, "Fix: it's #1\n\n  - {a: b}", file.Task.Tickets[0].Prompt)
+	require.Equal(t, "Fix: it's #1\n\n  - {a: b}\n\nUse these names:\n    new", file.Task.Tickets[0].Prompt)
 	require.Contains(t, file.Task.Tickets[0].Solution, "rename to new.c")
 	require.NotContains(t, file.Task.Tickets[0].Solution, "test/")
-	require.Equal(t, placeTests+placeholder, file.Task.Tickets[0].Checks[0].Run)
+	require.Equal(t, and(placeTests, placeholder), file.Task.Tickets[0].Checks[0].Run)
 	require.Len(t, drafted.Warnings, 1)
 	require.Equal(t, want, r.sh(`git checkout -q HEAD~; git apply --whitespace=nowarn "$CHECKS/../solutions/1.patch"
 		bash "$CHECKS/place.sh"; bash "$CHECKS/place.sh"; git add -A; git write-tree`, "CHECKS="+filepath.Join(file.Dir, "checks")))
 }
 
-func TestGoTestsThatTheAgentAddedAreRemoved(t *testing.T) {
-	r := newRepository(t, files{"go.mod": "", "old_test.go": ""})
-	r.commit("Work", files{"go.mod": "changed", "new_test.go": "1"})
-	drafted, file := r.draft()
-	require.Contains(t, drafted.Warnings[0], `changes "go.mod"`)
-	require.Equal(t, "go.mod\nnew_test.go\nold_test.go", r.sh(`touch own_test.go; bash "$CHECKS/place.sh"; ls`, "CHECKS="+filepath.Join(file.Dir, "checks")))
+func TestEveryKindOfTestFileIsRestored(t *testing.T) {
+	r := newRepository(t, files{"go.mod": "", "a/old_test.go": "", "a/testdata/x": "", "tests/e2e.sh": "", "pkg/test_x.py": "", "conftest.py": ""})
+	r.commit("Work", files{"a.go": "1", "new_test.go": "1"})
+	require.Equal(t, []string{"**/*_test.go", "**/test_*.py", "**/testdata/**", "conftest.py", "tests/**"}, r.task("HEAD").Restore)
+}
+
+func TestHistoryTakesAPullRequestWholeAndOpensOtherMerges(t *testing.T) {
+	r := newRepository(t, files{"a": "0"})
+	r.sh("git checkout -q -b stable")
+	r.commit("Fix on stable", files{"b": "1"})
+	r.sh("git checkout -q -b feature main")
+	r.commit("Half", files{"c": "1"})
+	r.commit("Other half", files{"c": "2"})
+	r.sh(`git checkout -q main; git merge -q --no-ff -m "Merge pull request #1 from a/feature" feature; git merge -q --no-ff -m "Merge branch 'stable'" stable`)
+	r.commit("Latest", files{"a": "1"})
+	subjects := func(since string) []string {
+		hashes, err := r.open().History(t.Context(), r.sh("git rev-parse HEAD"), since)
+		require.NoError(t, err)
+		return lists.Map(hashes, func(hash string) string { return r.sh("git log -1 --format=%s " + hash) })
+	}
+	require.ElementsMatch(t, []string{"Latest", "Merge pull request #1 from a/feature", "Fix on stable"}, subjects(""))
+	require.Equal(t, []string{"Latest"}, subjects(r.sh("git rev-parse HEAD~")))
+}
+
+func TestAChainPlacesTheTestsOfAllItsTicketsSoFar(t *testing.T) {
+	r := newRepository(t, files{"go.mod": "", "other/o_test.go": ""})
+	r.commit("One", files{"a.go": "1", "a_test.go": "1", "README.md": "1"})
+	r.commit("Two", files{"a.go": "2", "b_test.go": "2"})
+	task := r.task("HEAD~", "HEAD")
+	names := func(ticket *Ticket) []string {
+		return lists.Map(ticket.Checks, func(check Check) string { return check.Name })
+	}
+	require.Equal(t, [][]string{{"tests-1", "other-tests"}, {"tests-2"}}, lists.Map(task.Tickets, names))
+	require.Equal(t, []string{
+		"files-1/a_test.go.check", "files-2/a_test.go.check", "files-2/b_test.go.check", "other-tests.txt", "place-1.sh", "place-2.sh",
+	}, slices.Sorted(maps.Keys(task.checkFiles)))
+	require.NotContains(t, task.Tickets[0].Solution, "README.md")
 }
 
 func TestAMergeIsSetAgainstItsFirstParent(t *testing.T) {
@@ -106,7 +165,7 @@ func TestUnfitCommitsWriteNothing(t *testing.T) {
 		"nope": "not a commit", "": "not a commit", "--all": "not a commit", "^HEAD": "not a commit", "HEAD~2..HEAD": "not a commit",
 	} {
 		dir := filepath.Join(t.TempDir(), "evals")
-		_, err := FromCommit(t.Context(), r.dir, rev, dir)
+		_, err := r.draftInto(rev, dir)
 		require.ErrorContains(t, err, want)
 		require.True(t, badinput.Is(err))
 		require.NoDirExists(t, dir)
@@ -116,10 +175,10 @@ func TestUnfitCommitsWriteNothing(t *testing.T) {
 func TestNothingIsOverwritten(t *testing.T) {
 	r := newRepository(t, files{"go.mod": "", "experiment.yaml": "tasks: [mine]"})
 	r.commit("Work", files{"a.go": "1", "a_test.go": "1"})
-	drafted, err := FromCommit(t.Context(), r.dir, "HEAD", r.dir)
+	drafted, err := r.draftInto("HEAD", r.dir)
 	require.NoError(t, err)
 	require.Contains(t, drafted.Warnings[0], "add tasks/*")
-	_, err = FromCommit(t.Context(), r.dir, "HEAD", r.dir)
+	_, err = r.draftInto("HEAD", r.dir)
 	require.ErrorContains(t, err, "exists already")
 	require.FileExists(t, drafted.TaskFile)
 	require.Equal(t, "tasks: [mine]", r.sh("cat experiment.yaml"))
@@ -129,7 +188,7 @@ func TestTheWorkspaceIsFoundThroughALink(t *testing.T) {
 	r := newRepository(t, files{"go.mod": ""})
 	r.commit("Work", files{"a.go": "1", "a_test.go": "1"})
 	r.sh("mkdir -p deep/down; ln -s deep/down evals")
-	drafted, err := FromCommit(t.Context(), r.dir, "HEAD", filepath.Join(r.dir, "evals"))
+	drafted, err := r.draftInto("HEAD", filepath.Join(r.dir, "evals"))
 	require.NoError(t, err)
 	require.Contains(t, r.sh(`cat "$TASK"`, "TASK="+drafted.TaskFile), "git: ../../..\n")
 }

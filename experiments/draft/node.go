@@ -2,87 +2,92 @@ package draft
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
 var node = &language{
-	name: "node", manifests: []string{"package.json"},
-	runnable: regexp.MustCompile(`([._-](test|spec)|(^|/)(test|(test|__tests__)/[^/]+))\.[cm]?[jt]sx?$`), commands: nodeCommands,
+	name: "node", image: "node:22", manifests: []string{"package.json"},
+	runnable: regexp.MustCompile(`([._-](test|spec)|(^|/)(test|(tests?|__tests__)/[^/]+))\.[cm]?[jt]sx?$`), install: installNode, test: testNode,
 }
 
-func nodeCommands(p project) commands {
-	manifest := gjson.Parse(strings.TrimPrefix(p.manifest, "\ufeff"))
-	manager, install := "npm", "npm install --no-package-lock"
-	switch {
-	case p.has("pnpm-lock.yaml"):
-		manager, install = "pnpm", "pnpm install --frozen-lockfile"
-	case p.has("yarn.lock"):
-		manager, install = "yarn", "yarn install --frozen-lockfile"
-	case p.has("package-lock.json"):
-		install = "npm ci"
+const (
+	// The second folder is where a workspace's members find their programs.
+	nodePath    = `export CI=true PATH="$PWD/node_modules/.bin:$(git rev-parse --show-toplevel)/node_modules/.bin:$PATH"`
+	maxNesting  = 5
+	nodeBuiltin = "node --test"
+)
+
+var (
+	runsScript = regexp.MustCompile(`^(?:npm run(?:-script)?|npm|pnpm run|pnpm|yarn run|yarn)(?: -s| --silent)? ([\w:.-]+)$`)
+	// These check style or types, or report coverage. None is part of the score.
+	lints = regexp.MustCompile(`lint|\b(prettier|xo|standard|biome|tsd|flow|typecheck|codecov|coveralls)\b|--noEmit|\b(nyc|c8) (report|check)`)
+	// A runner's command is any variables, any wrapper, the runner, and its arguments.
+	startsRunner = regexp.MustCompile(`^(?:cross-env +)?((?:\w+=\S* +)*)(?:(?:c8|nyc|npx|pnpm|yarn)(?: +--?[\w=-]+)* +)*(vitest|jest|_?mocha|node(?: +\S+)*? +--test)((?: +[^&|;<>#]*)?)$`)
+	// These would add work that is not tests, wait for changes, stop early, or replace the report.
+	unwantedFlags = regexp.MustCompile(` +(?:(?:run|watch|dev|--(?:coverage|typecheck|watch|bail|experimental-test-coverage)\S*|-b)|(?:--reporter|--test-reporter|-R)[ =]\S+)\b`)
+)
+
+// scriptCommands splits a script into its commands, follows those that run other scripts, and leaves out linters.
+func scriptCommands(scripts gjson.Result, name string, depth int) (commands []string) {
+	text := scripts.Get("pre"+gjson.Escape(name)).Str + "&&" + scripts.Get(gjson.Escape(name)).Str
+	for command := range strings.SplitSeq(text, "&&") {
+		command = strings.TrimSpace(command)
+		switch match := runsScript.FindStringSubmatch(command); {
+		case startsRunner.MatchString(command) && (match == nil || !scripts.Get(gjson.Escape(match[1])).Exists()):
+			commands = append(commands, command)
+		case command == "" || lints.MatchString(command) || strings.Contains(command, "no test specified"): // as npm init leaves it
+		case match != nil && depth < maxNesting:
+			commands = append(commands, scriptCommands(scripts, match[1], depth+1)...)
+		default:
+			commands = append(commands, command)
+		}
 	}
-	found := commands{requires: []string{"node", manager}, suite: "node --test"}
-	if manifest.Get("dependencies").Exists() || manifest.Get("devDependencies").Exists() {
-		found.setup = []string{install}
-	}
-	script := manifest.Get("scripts.test").String()
-	if script == "" || strings.Contains(script, "no test specified") { // as npm init leaves it
-		script = found.suite
-	} else {
-		found.suite = "CI=true " + manager + " test" // or some runners wait for changes
-	}
-	if onlyNodeTest.MatchString(script) {
-		found.checks = []testRun{nodeTestRun(p)}
-	} else {
-		found.checks = []testRun{scriptRun(p, script, found.suite, manager)}
-	}
-	return found
+	return commands
 }
 
-// onlyNodeTest matches a script that gives `node --test` nothing but paths.
-var onlyNodeTest = regexp.MustCompile(`^node --test( ["']?[\w.*][\w./*-]*["']?)*$`)
+// testNode runs the package's test script up to its first known runner. What comes before may build something.
+func testNode(p project) testPlan {
+	commands := scriptCommands(parsePackage(p.manifest).Get("scripts"), "test", 0)
+	if len(commands) == 0 {
+		commands = []string{nodeBuiltin}
+	}
+	at := slices.IndexFunc(commands, startsRunner.MatchString)
+	if at < 0 {
+		suite := and(append([]string{nodePath}, commands...)...)
+		return testPlan{runs: []testRun{{changed: suite, whyNoReport: "the package's test script runs none of Vitest, Jest, Mocha and node --test"}}, suite: suite}
+	}
+	match := startsRunner.FindStringSubmatch(commands[at])
+	runner, arguments := strings.TrimPrefix(match[2], "_"), unwantedFlags.ReplaceAllString(match[3], "")
+	start := and(slices.Concat([]string{nodePath}, commands[:at], []string{match[1] + runner})...)
+	var run testRun
+	switch runner {
+	case "vitest":
+		start += " run"
+		run = onFiles(start+arguments+` --reporter=default --reporter=junit --outputFile="$report"`, p.tests, p.others)
+	case "jest":
+		command := start + arguments + ` --coverage=false --json --outputFile="$report"`
+		if len(p.tests) > 0 {
+			command += " --runTestsByPath"
+		}
+		run = onFiles(command, p.tests, p.others)
+	case "mocha": // Its script or settings name the tests, and further paths would only add to them.
+		run = testRun{changed: start + arguments + ` --reporter="$CHECKS/mocha.cjs" --reporter-option=output="$report"`, reporter: "mocha.cjs"}
+	default:
+		run = builtinRun(p, start+strings.Join(nodeOption.FindAllString(arguments, -1), ""))
+	}
+	return testPlan{runs: []testRun{run}, suite: start + arguments}
+}
 
-func nodeTestRun(p project) testRun {
+var nodeOption = regexp.MustCompile(` (?:--(?:import|require|loader) |-)\S+`)
+
+func builtinRun(p project, command string) testRun {
 	if len(p.tests) > 0 && !strings.Contains(p.testSource, "node:test") {
 		// Node would report each file as one test, which passes on any exit with code 0.
-		return testRun{command: withArgs("node --test", p.tests), whyNoReport: "its tests do not import node:test"}
+		return testRun{changed: withArgs(command, p.tests), whyNoReport: "its tests do not import node:test"}
 	}
 	const reporters = ` --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination="$report"`
-	return testRun{command: withArgs("node --test"+reporters, p.tests)}
-}
-
-// nodeRunner is a test runner that a package installs.
-type nodeRunner struct {
-	onFiles     string // runs the files that follow it
-	reportFlags string
-	reporter    string // as in testRun
-}
-
-var nodeRunners = map[string]nodeRunner{
-	"vitest": {onFiles: "vitest run", reportFlags: ` --reporter=default --reporter=junit --outputFile.junit="$report"`},
-	"jest":   {onFiles: "jest --runTestsByPath", reportFlags: ` --json --outputFile="$report"`},
-	"mocha":  {onFiles: "mocha", reportFlags: ` --reporter="$CHECKS/mocha.cjs" --reporter-option=output="$report"`, reporter: "mocha.cjs"},
-}
-
-// endsWithRunner matches a script whose last command is one of nodeRunners, which then gets any added flags.
-var endsWithRunner = regexp.MustCompile(`(?:^|&& *)(?:(?:\w+=\S*|cross-env|c8|nyc) +)*(vitest|jest|mocha)(?: [^&|;<>#]*)?$`)
-
-// scriptRun runs single files if the test script is only a runner's name. Any
-// other script may build or configure something, so it is run whole.
-func scriptRun(p project, script, suite, manager string) testRun {
-	match := endsWithRunner.FindStringSubmatch(script)
-	if match == nil {
-		return testRun{command: suite, whyNoReport: "the package's test script does not end with Vitest, Jest or Mocha"}
-	}
-	name := match[1]
-	runner := nodeRunners[name]
-	if len(p.tests) > 0 && (script == name || script == runner.onFiles) {
-		return testRun{command: withArgs("node_modules/.bin/"+runner.onFiles+runner.reportFlags, p.tests), reporter: runner.reporter}
-	}
-	if manager == "npm" { // the others pass flags on without this
-		suite += " --"
-	}
-	return testRun{command: suite + runner.reportFlags, reporter: runner.reporter}
+	return onFiles(command+reporters, p.tests, p.others)
 }

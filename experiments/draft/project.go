@@ -2,20 +2,23 @@ package draft
 
 import (
 	"context"
-	_ "embed" // the templates
+	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/nightlab-dev/nightlab/experiments/flags"
 )
 
 var languages = []*language{golang, python, ruby, node, rust}
 
-// language says how to recognise and test one kind of project.
+// language says how to recognise, install and test one kind of project.
 type language struct {
-	name string
+	name  string
+	image string // the usual Docker image
 	// manifests mark a project's top folder, and list its dependencies.
 	manifests []string
 	// manifestOptional means that tests can run without a manifest.
@@ -23,24 +26,52 @@ type language struct {
 	// runnable matches the paths of tests, but not of their helpers.
 	runnable *regexp.Regexp
 	// helpers are files that may load the test runner on the tests' behalf.
-	helpers  []string
-	commands func(project) commands
+	helpers []string
+	install func(context.Context, project) (installation, error)
+	test    func(project) testPlan
 }
 
-// commands are run in a project's folder.
-type commands struct {
-	requires, setup []string
-	checks          []testRun // run the changed tests
-	suite           string    // runs them all
+// installation says how a project gets ready. Its commands run in the workspace's top folder.
+type installation struct {
+	requires     []string
+	dependencies []Install
+	setup        []string
+	ignore       []string
 }
 
-// testRun is a command that runs tests, and writes their results to the file "$report".
+// Install is a command that sees only the given files, so that tasks can share its result.
+type Install struct {
+	Run   string
+	Files map[string]string // by path in the workspace
+}
+
+// testPlan says how a project's tests run. Its commands run in the project's folder.
+type testPlan struct {
+	runs  []testRun
+	suite string // runs them all, with no report
+}
+
+// testRun is how one runner runs tests, and writes their results to the file "$report".
 type testRun struct {
-	command string
-	// reporter names a file in reporters/ that the command needs in "$CHECKS".
+	changed string // runs the changed tests
+	// others runs the rest: the paths in the array "others". It is empty if changed runs everything.
+	others     string
+	otherPaths []string
+	// reporter names a file in reporters/ that the commands need in "$CHECKS".
 	reporter string
-	// whyNoReport is set if the command writes no report, so that only its exit code counts.
+	// whyNoReport is set if changed writes no report, so that only its exit code counts.
 	whyNoReport string
+}
+
+const otherPaths = ` "${others[@]}"`
+
+// onFiles is the testRun of a command that takes the paths of tests, and runs all if it gets none.
+func onFiles(command string, changed, others []string) testRun {
+	run := testRun{changed: withArgs(command, changed)}
+	if len(changed) > 0 && len(others) > 0 {
+		run.others, run.otherPaths = command+otherPaths, others
+	}
+	return run
 }
 
 // shellQuote makes text one word of a bash command, on one line.
@@ -57,32 +88,29 @@ func withArgs(command string, arguments []string) string {
 	return command
 }
 
-// project is a folder of the repository, with the changed tests that it can run.
+// project is a folder of the repository, with the tests that it can run.
 type project struct {
 	*language
-	commit *commit
-	dir    string
-	tests  []string // each as ./PATH within dir, so that none reads as an option
+	tree tree
+	dir  string
+	// Each is ./PATH within dir, so that none reads as an option.
+	tests, others []string // those that the commit changes, and those that the task leaves alone
+
+	mayUseOlder bool // an older commit's dependencies will do, if they are alike
 
 	manifest   string // the text of its manifests
 	testSource string // the text of its changed tests and their helpers
 }
 
-func (p project) has(name string) bool { return p.commit.has(path.Join(p.dir, name)) }
+func (p project) has(name string) bool { return p.tree.has(path.Join(p.dir, name)) }
 
-// hasTestIn reports whether a folder directly holds a file that the language could run as a test.
-func (p project) hasTestIn(folder string) bool {
-	for file := range p.commit.blobs {
-		if path.Dir(file) == path.Join(p.dir, folder) && p.runnable.MatchString(file) {
-			return true
-		}
-	}
-	return false
+func (p project) content(ctx context.Context, name string) (string, error) {
+	return p.tree.content(ctx, path.Join(p.dir, name))
 }
 
-// folders lists the folders of the changed tests.
-func (p project) folders() (folders []string) {
-	for _, test := range p.tests {
+// foldersOf lists the folders of some tests.
+func foldersOf(tests []string) (folders []string) {
+	for _, test := range tests {
 		folders = append(folders, test[:strings.LastIndex(test, "/")])
 	}
 	slices.Sort(folders)
@@ -93,7 +121,7 @@ func (p project) folders() (folders []string) {
 func (p project) read(ctx context.Context, names []string) (string, error) {
 	var all strings.Builder
 	for _, name := range names {
-		text, err := p.commit.content(ctx, path.Join(p.dir, name))
+		text, err := p.content(ctx, name)
 		if err != nil {
 			return "", err
 		}
@@ -102,43 +130,66 @@ func (p project) read(ctx context.Context, names []string) (string, error) {
 	return all.String(), nil
 }
 
-// fixtureFolder holds files that only look like tests.
-var fixtureFolder = regexp.MustCompile(`(^|/)(testdata|fixtures|__fixtures__)/`)
+// fixtureFolder holds files that only look like tests or manifests.
+var fixtureFolder = regexp.MustCompile(`(^|/)(testdata|fixtures?|__fixtures__|__snapshots__|node_modules|vendor)/`)
 
-// projects finds the projects with a changed test or, if there are none, with a changed fixture.
-func (c *commit) projects(ctx context.Context) ([]project, error) {
+// projects finds the projects that have one of the changed tests or, if there are none, a changed fixture.
+// Their other tests are those for which untouched holds.
+func (t tree) projects(ctx context.Context, changed []string, untouched func(path string) bool) ([]project, error) {
 	var tested, touched []project
-	for _, test := range c.keptTests() {
-		owner := test.path
-		if at := fixtureFolder.FindStringIndex(owner); at != nil {
-			owner = owner[:at[1]-1]
-		}
+	for _, test := range changed {
 		for _, language := range languages {
-			dir, found := c.nearest(language.manifests, owner)
+			dir, found, runs := t.owner(language, test)
 			if found {
-				touched, _ = findOrAdd(touched, project{language: language, commit: c, dir: dir})
+				touched, _ = findOrAdd(touched, project{language: language, tree: t, dir: dir})
 			}
-			if (found || language.manifestOptional) && owner == test.path && language.runnable.MatchString(test.path) {
+			if runs {
 				var p *project
-				tested, p = findOrAdd(tested, project{language: language, commit: c, dir: dir})
-				p.tests = append(p.tests, "./"+strings.TrimPrefix(test.path, dir+"/"))
+				tested, p = findOrAdd(tested, project{language: language, tree: t, dir: dir})
+				p.tests = append(p.tests, p.within(test))
 			}
 		}
 	}
 	if len(tested) == 0 && len(touched) == 1 { // among several, any choice would be a guess
 		tested = touched
 	}
-	for i, p := range tested {
+	all := t.testFiles()
+	for i := range tested {
+		p := &tested[i]
+		for _, test := range all {
+			if dir, _, runs := t.owner(p.language, test); runs && dir == p.dir && untouched(test) {
+				p.others = append(p.others, p.within(test))
+			}
+		}
 		var err error
-		if tested[i].manifest, err = p.read(ctx, p.manifests); err != nil {
+		if p.manifest, err = p.read(ctx, p.manifests); err != nil {
 			return nil, err
 		}
-		if tested[i].testSource, err = p.read(ctx, slices.Concat(p.tests, p.helpers)); err != nil {
+		if p.testSource, err = p.read(ctx, slices.Concat(p.tests[:min(len(p.tests), maxTestsRead)], p.helpers)); err != nil {
 			return nil, err
 		}
 	}
 	return tested, nil
 }
+
+// A few tests tell which runner they use.
+const maxTestsRead = 10
+
+func (t tree) testFiles() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.blobs)), func(file string) bool { return !flags.IsTest(file) })
+}
+
+// owner finds the folder of the project that a test belongs to, and says whether the language can run the test.
+func (t tree) owner(l *language, test string) (dir string, found, runs bool) {
+	outside := test
+	if at := fixtureFolder.FindStringIndex(test); at != nil {
+		outside = test[:at[1]-1]
+	}
+	dir, found = t.nearest(l.manifests, outside)
+	return dir, found, (found || l.manifestOptional) && outside == test && l.runnable.MatchString(test)
+}
+
+func (p project) within(file string) string { return "./" + strings.TrimPrefix(file, p.dir+"/") }
 
 // findOrAdd adds a project unless the list has it, and returns a pointer to the list's copy.
 func findOrAdd(projects []project, wanted project) ([]project, *project) {
@@ -150,19 +201,29 @@ func findOrAdd(projects []project, wanted project) ([]project, *project) {
 }
 
 // nearest finds the closest folder above file that has one of the names.
-func (c *commit) nearest(names []string, file string) (dir string, found bool) {
+func (t tree) nearest(names []string, file string) (dir string, found bool) {
 	for dir = path.Dir(file); ; dir = path.Dir(dir) {
-		found = slices.ContainsFunc(names, func(name string) bool { return c.has(path.Join(dir, name)) })
+		found = slices.ContainsFunc(names, func(name string) bool { return t.has(path.Join(dir, name)) })
 		if found || dir == "." {
 			return dir, found
 		}
 	}
 }
 
-// fromTop makes one of the project's commands run from the workspace's top folder.
-func (p project) fromTop(command string) string {
-	if p.dir == "." {
+// named gives the text of the repository's files that have one of the names, fixtures apart.
+func (t tree) named(ctx context.Context, names ...string) (map[string]string, error) {
+	return t.contents(ctx, func(file string) bool {
+		return slices.Contains(names, path.Base(file)) && !fixtureFolder.MatchString(file)
+	})
+}
+
+// in makes a command run in a folder, when it is started from the workspace's top folder.
+func in(dir, command string) string {
+	if dir == "." {
 		return command
 	}
-	return "(cd " + shellQuote("./"+p.dir) + " && " + command + ")"
+	return "(cd " + shellQuote("./"+dir) + " && " + command + ")"
 }
+
+// and joins commands so that the first failure ends them.
+func and(commands ...string) string { return strings.Join(commands, " &&\n") }

@@ -1,32 +1,48 @@
 package draft
 
 import (
+	"context"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 var ruby = &language{
-	name: "ruby", manifests: []string{"Gemfile"}, manifestOptional: true,
-	runnable: regexp.MustCompile(`(_test|_spec|(^|/)test_[^/]*)\.rb$`), helpers: []string{"test/test_helper.rb", "test/helper.rb"},
-	commands: rubyCommands,
+	name: "ruby", image: "ruby:3", manifests: []string{"Gemfile"}, manifestOptional: true,
+	runnable: regexp.MustCompile(`(_test|_spec|(^|/)(test_|spec_)[^/]*)\.rb$`), helpers: []string{"test/test_helper.rb", "test/helper.rb"},
+	install: installRuby, test: testRuby,
 }
 
-func rubyCommands(p project) commands {
-	found, bundled := commands{requires: []string{"ruby"}}, ""
+func installRuby(ctx context.Context, p project) (installation, error) {
+	if !p.has("Gemfile") {
+		return installation{requires: []string{"ruby"}}, nil
+	}
+	files, err := p.tree.contents(ctx, func(file string) bool {
+		return path.Dir(file) == p.dir && (slices.Contains([]string{"Gemfile", "Gemfile.lock", ".ruby-version"}, path.Base(file)) || path.Ext(file) == ".gemspec") ||
+			path.Base(file) == "version.rb" // gemspecs load it
+	})
+	const install = "{ bundle check || bundle install; }"
+	return installation{
+		requires: []string{"ruby", "bundle"},
+		// A gemspec may load any of the project's code, which is not there yet. Then setup does the work.
+		dependencies: []Install{{Run: in(p.dir, install) + " || true", Files: files}},
+		setup:        []string{in(p.dir, install)},
+	}, err
+}
+
+func isRubyHelper(test string) bool { return strings.HasSuffix(test, "_helper.rb") }
+func isSpec(test string) bool       { return strings.HasSuffix(test, "_spec.rb") }
+func isUnitTest(test string) bool   { return !isSpec(test) && !isRubyHelper(test) }
+
+func testRuby(p project) (found testPlan) {
+	bundled := ""
 	if p.has("Gemfile") {
-		found, bundled = commands{requires: []string{"ruby", "bundle"}, setup: []string{"bundle install"}}, "bundle exec "
+		bundled = "bundle exec "
 	}
-	var specs, tests []string
-	for _, test := range p.tests {
-		if strings.HasSuffix(test, "_spec.rb") {
-			specs = append(specs, test)
-		} else if path.Base(test) != "test_helper.rb" {
-			tests = append(tests, test)
-		}
-	}
+	specs, tests := lists.Filter(p.tests, isSpec), lists.Filter(p.tests, isUnitTest)
 	usesRSpec := len(specs) > 0 || p.has(".rspec")
 	switch {
 	case usesRSpec:
@@ -37,10 +53,10 @@ func rubyCommands(p project) commands {
 		found.suite = bundled + "rake test"
 	}
 	if len(tests) > 0 || !usesRSpec && found.suite != "" {
-		found.checks = append(found.checks, minitestRun(p, bundled, tests))
+		found.runs = append(found.runs, minitestRun(p, bundled, tests, lists.Filter(p.others, isUnitTest)))
 	}
 	if len(specs) > 0 || usesRSpec && len(tests) == 0 {
-		found.checks = append(found.checks, testRun{command: withArgs(found.suite+` --format progress --format json --out "$report"`, specs)})
+		found.runs = append(found.runs, onFiles(found.suite+` --format progress --format json --out "$report"`, specs, lists.Filter(p.others, isSpec)))
 	}
 	return found
 }
@@ -48,20 +64,23 @@ func rubyCommands(p project) commands {
 var mentionsMinitest = regexp.MustCompile(`(?i)minitest|active_?support|rails/test_help`)
 
 // minitestRun runs the given tests, or all if none is given.
-func minitestRun(p project, bundled string, tests []string) testRun {
+func minitestRun(p project, bundled string, tests, others []string) (run testRun) {
 	const reporter, environment = "minitest.rb", `NIGHTLAB_REPORT="$report" `
 	const reportingRuby = `ruby -r "$CHECKS/` + reporter + `" `
-	if p.has("bin/rails") { // Spring would run the tests in another process, without the reporter
-		return testRun{command: withArgs(environment+"DISABLE_SPRING=1 "+reportingRuby+"bin/rails test", lists.Map(tests, railsPath)), reporter: reporter}
-	}
-	load := withArgs(`-Ilib -Itest -e 'require ARGV.shift until ARGV.empty?'`, tests)
+	load := `-Ilib -Itest -e 'require ARGV.shift until ARGV.empty?'`
 	if len(tests) == 0 {
 		load = `-Ilib -Itest -e 'Dir["./test/**/{*_test,test_*}.rb"].each { |file| require file }'`
 	}
-	if !mentionsMinitest.MatchString(p.testSource) {
-		return testRun{command: bundled + "ruby " + load, whyNoReport: "its tests do not seem to use Minitest or RSpec"}
+	switch {
+	case p.has("bin/rails"): // Spring would run the tests in another process, without the reporter
+		run = onFiles(environment+"DISABLE_SPRING=1 "+reportingRuby+"bin/rails test", lists.Map(tests, railsPath), lists.Map(others, railsPath))
+	case mentionsMinitest.MatchString(p.testSource):
+		run = onFiles(environment+bundled+reportingRuby+load, tests, others)
+	default:
+		return testRun{changed: withArgs(bundled+"ruby "+load, tests), whyNoReport: "its tests do not seem to use Minitest or RSpec"}
 	}
-	return testRun{command: environment + bundled + reportingRuby + load, reporter: reporter}
+	run.reporter = reporter
+	return run
 }
 
 // railsPath drops the leading "./", since Rails 6 ignores such a path and runs every test.

@@ -43,6 +43,24 @@ func IsTest(file string) bool {
 	return testFolder.MatchString(file) || testFile.MatchString(name) && !notTest.MatchString(name)
 }
 
+var testSuffix = regexp.MustCompile(`[._-](tests?|spec|unittest|cy)\.\w+$`)
+
+// TestGlob returns a glob that matches a test file and those like it, and only files for which IsTest holds.
+func TestGlob(file string) string {
+	name := path.Base(file)
+	switch folder := testFolder.FindStringSubmatch(file); {
+	case folder != nil && folder[1] == "":
+		return folder[2] + "/**"
+	case folder != nil:
+		return "**/" + folder[2] + "/**"
+	case testSuffix.MatchString(name):
+		return "**/*" + testSuffix.FindString(name)
+	case strings.HasPrefix(name, "test_") && path.Ext(name) != "":
+		return "**/test_*" + path.Ext(name)
+	}
+	return file
+}
+
 func (w Work) isTest(file string) bool {
 	return IsTest(file) || slices.ContainsFunc(w.Tests, func(named string) bool { return strings.HasPrefix(file+"/", named+"/") })
 }

@@ -29,6 +29,7 @@ func (l *Lab) Draft(experiment experiments.Experiment) (*Experiment, error) {
 			return nil, err
 		}
 		experiment = experiment.WithoutRepeats() // a stored plan that is resumed has them
+		experiment = experiment.KeepingWorkspacesOf(latest.Experiment)
 		keepControl(&experiment, latest.Experiment.Control)
 		if err := l.withPlan(latest).refuseRedesign(experiment); err != nil {
 			return nil, err

@@ -60,7 +60,10 @@ func (e *Experiment) refuseEdits(earlier []Plan) error {
 		if old.WorkDigest() != task.WorkDigest() {
 			list = &toWork
 		}
-		*list = addChanges(*list, "task", task.Name, old.differences(rubricOf(planned, task)))
+		var files []string
+		old.Task, files = e.Lab.changedWorkFiles(old.Task, task)
+		files = append(files, e.Lab.changedFiles("checks/", &old.CheckFiles, task.CheckFiles)...)
+		*list = addChanges(*list, "task", task.Name, append(files, old.differences(rubricOf(planned, task))...))
 	}
 	switch {
 	case len(toWork) > 0:

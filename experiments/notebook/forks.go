@@ -145,7 +145,7 @@ func (s *Slot) checkTakesEffect(ask WhatIf, arm experiments.Arm) error {
 		return badinput.Errorf("%s cannot be forked at a turn: %s.\nStart the ticket again:\n  %s", s.ID, agent.WhyNoFork(), ask.Command(ask.Ticket, 0))
 	}
 	keys := lists.Filter(arm.At(ask.Ticket).DifferingKeys(s.Arm.At(ask.Ticket)), func(key string) bool {
-		return key == "agent" || key == "prompt" || key == "notes" || key == "docs" || key == "skills" || key == "files"
+		return slices.Contains([]string{"agent", "prompt", "instructions", "notes", "docs", "skills", "files"}, key)
 	})
 	if len(keys) == 0 {
 		return nil

@@ -71,7 +71,7 @@ func (e *Experiment) DraftRegrade(file experiments.Experiment, rerun bool) (*Exp
 		return nil, nil, err
 	}
 	stored := e.Plan.Experiment
-	next, err := withGradingOf(stored, file)
+	next, err := e.Lab.withGradingOf(stored, file.KeepingWorkspacesOf(stored))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -129,7 +129,7 @@ func (e *Experiment) outdatedTasks() (map[string]bool, error) {
 }
 
 // withGradingOf leaves file's other edits, such as more attempts, for the next run.
-func withGradingOf(stored, file experiments.Experiment) (experiments.Experiment, error) {
+func (l *Lab) withGradingOf(stored, file experiments.Experiment) (experiments.Experiment, error) {
 	edited := map[string]tasks.Task{}
 	for _, task := range file.Tasks {
 		edited[task.Name] = task
@@ -138,7 +138,8 @@ func withGradingOf(stored, file experiments.Experiment) (experiments.Experiment,
 	var toWork []string
 	for i, old := range stored.Tasks {
 		if task, listed := edited[old.Name]; listed {
-			toWork = addChanges(toWork, "task", old.Name, tasks.WorkDifferences(old, task))
+			rest, files := l.changedWorkFiles(old, task)
+			toWork = addChanges(toWork, "task", old.Name, append(files, tasks.WorkDifferences(rest, task)...))
 			task.Suite, task.Tags, task.Attempts = old.Suite, old.Tags, old.Attempts
 			stored.Tasks[i] = task
 		}

@@ -19,16 +19,26 @@ import (
 // Importer stores the folders of tasks, and keeps what is private to any task
 // out of every workspace.
 type Importer struct {
+	Neighbours Neighbours
+
 	store      *filetree.Store
+	parents    []string // of the tasks' folders, as real paths
 	exclude    []string
 	private    []string // real paths, sorted
 	workspaces map[workspaceKey]filetree.ID
 	placed     map[placementKey]filetree.ID
 }
 
+// Neighbours are the files of the other experiments in a folder, which stay out of workspaces too.
+// A commit is searched for its own, so that no file on disk can change a workspace that is pinned to it.
+type Neighbours struct {
+	OnDisk   []string
+	InCommit func(root string, commit filetree.ID) []string // may be nil
+}
+
 type workspaceKey struct {
 	dir, git, rev string
-	all           bool
+	all, former   bool
 }
 
 // NewImporter prepares to store tasks. Workspaces will leave out the paths in
@@ -45,8 +55,9 @@ func NewImporter(store *filetree.Store, files []*File, exclude []string) *Import
 		}
 		parents[filepath.Dir(f.Dir)] = true
 	}
+	var realParents []string
 	for parent := range parents {
-		paths = append(paths, tasksIn(parent)...)
+		paths, realParents = append(paths, tasksIn(parent)...), append(realParents, realPath(parent))
 	}
 	var private []string
 	for _, path := range paths {
@@ -54,14 +65,16 @@ func NewImporter(store *filetree.Store, files []*File, exclude []string) *Import
 		private = append(private, realPath(path), filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
 	}
 	slices.Sort(private)
-	return &Importer{store: store, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}, placed: map[placementKey]filetree.ID{}}
+	return &Importer{store: store, parents: realParents, exclude: exclude, private: slices.Compact(private), workspaces: map[workspaceKey]filetree.ID{}, placed: map[placementKey]filetree.ID{}}
 }
 
 // Sources lists the host folders that the task's workspace and its Dockerfile's files come from.
 func (f *File) Sources() []string {
-	local := strings.TrimPrefix(f.workspace.Git, "file://")
-	return lists.Filter([]string{f.workspace.Dir, local, f.context.Dir}, filepath.IsAbs)
+	return lists.Filter([]string{f.workspace.Dir, localPath(f.workspace.Git), f.context.Dir}, filepath.IsAbs)
 }
+
+// Repository is the path or URL of the one that the task's workspace is a commit of; empty for any other workspace.
+func (f *File) Repository() string { return f.workspace.Git }
 
 // Import stores a task's workspace, Dockerfile and checks, and gives the finished task.
 func (im *Importer) Import(ctx context.Context, f *File) (Task, error) {
@@ -87,17 +100,66 @@ func (im *Importer) Import(ctx context.Context, f *File) (Task, error) {
 
 func (im *Importer) importWorkspace(ctx context.Context, source filetree.Source) (filetree.ID, error) {
 	root := cmp.Or(source.Dir, source.Git)
-	key := workspaceKey{source.Dir, source.Git, source.Rev, source.All}
+	key := workspaceKey{dir: source.Dir, git: source.Git, rev: source.Rev, all: source.All}
 	if id, done := im.workspaces[key]; done || root == "" {
 		return id, nil
 	}
 	source.Exclude = slices.Concat(im.exclude, im.privateInside(root))
+	if source.Git == "" {
+		source.Exclude = append(source.Exclude, im.Neighbours.OnDisk...)
+	}
 	id, err := im.store.Import(ctx, source)
+	if more := im.privateInCommit(source.Git, id); len(more) > 0 && err == nil {
+		source.Exclude = append(source.Exclude, more...)
+		id, err = im.store.Import(ctx, source)
+	}
 	if err == nil {
 		im.workspaces[key] = id
 	}
 	return id, err
 }
+
+// ImportCommit stores a commit as a workspace of it would be stored.
+func (im *Importer) ImportCommit(ctx context.Context, repository, rev string) (filetree.ID, error) {
+	return im.importWorkspace(ctx, filetree.Source{Git: repository, Rev: rev})
+}
+
+// privateInCommit finds the tasks and experiments that a commit has beside ours, which may since have left the disk.
+func (im *Importer) privateInCommit(repository string, commit filetree.ID) (paths []string) {
+	root := localPath(repository)
+	if !filepath.IsAbs(root) {
+		return nil
+	}
+	for _, parent := range im.parents {
+		for _, entry := range im.store.ListHostFolder(commit, root, parent) {
+			if dir := filepath.Join(parent, entry.Name); im.store.AtHostPath(commit, root, filepath.Join(dir, FileName)).Kind != 0 {
+				paths = append(paths, dir)
+			}
+		}
+	}
+	if im.Neighbours.InCommit != nil {
+		paths = append(paths, im.Neighbours.InCommit(root, commit)...)
+	}
+	return paths
+}
+
+// FormerWorkspace is the task's workspace as earlier releases stored it: they left the neighbours on disk out of a commit too.
+func (im *Importer) FormerWorkspace(ctx context.Context, f *File) (filetree.ID, error) {
+	source, root := f.workspace, localPath(f.workspace.Git)
+	id, err := im.importWorkspace(ctx, source)
+	holds := func(path string) bool { return im.store.AtHostPath(id, root, realPath(path)).Kind != 0 }
+	if err != nil || !filepath.IsAbs(root) || !slices.ContainsFunc(im.Neighbours.OnDisk, holds) {
+		return id, err
+	}
+	key := workspaceKey{git: source.Git, rev: source.Rev, former: true}
+	if _, done := im.workspaces[key]; !done {
+		source.Exclude = slices.Concat(im.exclude, im.privateInside(source.Git), im.Neighbours.OnDisk)
+		im.workspaces[key], err = im.store.Import(ctx, source)
+	}
+	return im.workspaces[key], err
+}
+
+func localPath(repository string) string { return strings.TrimPrefix(repository, "file://") }
 
 // privateInside returns only the private paths under root, so an import need not scan those of thousands of tasks.
 func (im *Importer) privateInside(root string) []string {
@@ -172,7 +234,7 @@ func (im *Importer) importPlacement(ctx context.Context, files Placement) (store
 		return stored, nil
 	}
 	if key.name == "" {
-		stored.Tree, err = im.store.Import(ctx, filetree.Source{Dir: realPath(files.From), All: true, Exclude: slices.Concat(im.exclude, files.Except)})
+		stored.Tree, err = im.store.Import(ctx, filetree.Source{Dir: realPath(files.From), All: true, Exclude: slices.Concat(im.exclude, im.Neighbours.OnDisk, files.Except)})
 	} else {
 		stored.Tree, err = im.importFile(key)
 	}

@@ -47,7 +47,7 @@ func Read(dir string) (*File, error) {
 	if err := CheckName(f.Task.Name); err != nil {
 		return nil, doc.Errorf(nil, "a task is named after its folder, and %w", err)
 	}
-	for _, read := range []func(taskSpec) error{f.readWorkspace, f.readContainer, f.readServices, f.readNetwork, f.readRestore, f.readKeep, f.readScope, f.readTickets, f.readRelevant, f.readScoring} {
+	for _, read := range []func(taskSpec) error{f.readWorkspace, f.readContainer, f.readDependencies, f.readServices, f.readNetwork, f.readRestore, f.readKeep, f.readScope, f.readTickets, f.readRelevant, f.readScoring} {
 		if err := read(spec); err != nil {
 			return nil, err
 		}
@@ -156,8 +156,8 @@ func (f *File) readRestore(spec taskSpec) error {
 		if !filepath.IsLocal(clean) || clean == "." {
 			return f.Doc.Errorf(at, "restore path %q is not inside the workspace; write it relative to the workspace, such as test", written)
 		}
-		if strings.Contains(clean, "*") {
-			return f.Doc.Errorf(at, "restore takes no patterns; name each file or folder")
+		if isPattern(clean) && !doublestar.ValidatePattern(clean) {
+			return f.Doc.Errorf(at, "restore %q is not a valid pattern; check its brackets", written)
 		}
 		f.Task.Restore = append(f.Task.Restore, clean)
 	}
@@ -196,6 +196,24 @@ func (f *File) readScope(spec taskSpec) error {
 			return f.Doc.Errorf(at, "scope %q is not a valid pattern; check its brackets", written)
 		}
 		f.Task.Scope = append(f.Task.Scope, path.Clean(written))
+	}
+	return nil
+}
+
+func (f *File) readDependencies(spec taskSpec) error {
+	for i, written := range spec.Dependencies {
+		at, step := configfile.At("dependencies").Index(i), Step{Run: written.Command + written.Run}
+		if strings.TrimSpace(step.Run) == "" {
+			return f.Doc.Errorf(at, "the command is empty; write one that installs something, or remove the entry")
+		}
+		if written.Files != "" {
+			dir := f.Doc.Absolute(written.Files)
+			if !hostpath.IsDir(dir) {
+				return f.Doc.Errorf(at.Key("files"), "there is no folder %s; name a folder of lock files and the like, relative to this file", dir)
+			}
+			step.Files, step.Temporary = []Placement{{At: ".", From: dir}}, true
+		}
+		f.Task.Dependencies = append(f.Task.Dependencies, step)
 	}
 	return nil
 }

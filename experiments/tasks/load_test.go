@@ -121,7 +121,7 @@ func TestMistakes(t *testing.T) {
 		{oneTicket + "restore:\n- test\n- a/../../b", `:6: restore path "a/../../b" is not inside the workspace`},
 		{oneTicket + "restore: /etc", `:4: restore path "/etc" is not inside`},
 		{oneTicket + "restore: .", `:4: restore path "." is not inside`},
-		{oneTicket + "restore: test/*.rb", `:4: restore takes no patterns`},
+		{oneTicket + "restore: 'test/*.[rb'", `:4: restore "test/*.[rb" is not a valid pattern`},
 		{oneTicket + "workspace: gone", `:4: there is no folder`},
 		{oneTicket + "workspace: checks", `:4: the workspace is in checks/`},
 		{oneTicket + "workspace: {rev: main}", `:4: workspace has no "git"`},

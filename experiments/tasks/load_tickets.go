@@ -38,7 +38,7 @@ func (f *File) readTickets(spec taskSpec) error {
 			}
 			read := Check{
 				Name: check.Name, Run: check.Run, Weight: check.Weight, Until: check.Until,
-				Timeout: cmp.Or(check.Timeout, defaultCheckTimeout), Exclusive: check.Exclusive,
+				Timeout: cmp.Or(check.Timeout, DefaultCheckTimeout), Exclusive: check.Exclusive,
 			}
 			if err := f.readReport(check, at, f.Task.Solved() == i && ticket.HasSolution(), &read); err != nil {
 				return err
@@ -131,7 +131,7 @@ func (f *File) readScoring(spec taskSpec) error {
 // readReport fills in a check's report and tests. solved says whether its ticket
 // and all before it have solutions.
 func (f *File) readReport(spec checkSpec, at configfile.Path, solved bool, check *Check) error {
-	if !f.Doc.Has(at.Key("report")) && len(spec.Tests) == 0 {
+	if !f.Doc.Has(at.Key("report")) && len(spec.Tests)+len(spec.Skip) == 0 {
 		return nil
 	}
 	switch check.Report = path.Clean(spec.Report); {
@@ -154,6 +154,10 @@ func (f *File) readReport(spec checkSpec, at configfile.Path, solved bool, check
 		}
 		named[test.Name], check.Tests = true, append(check.Tests, test)
 	}
+	if i := slices.IndexFunc(spec.Skip, func(name string) bool { return named[name] }); i >= 0 {
+		return f.Doc.Errorf(at.Key("skip").Index(i), "%q is in both tests and skip; remove it from one", spec.Skip[i])
+	}
+	check.Skip = slices.Compact(slices.Sorted(slices.Values(spec.Skip)))
 	slices.SortFunc(check.Tests, func(a, b Test) int { return cmp.Compare(a.Name, b.Name) })
 	return nil
 }

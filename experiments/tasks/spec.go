@@ -14,31 +14,32 @@ const MaxSolutionBytes = 16 << 20
 // FileName is the file that makes a folder a native task.
 const FileName = "task.yaml"
 
-const (
-	defaultCheckTimeout = 10 * time.Minute
-	defaultBase         = 0.5 // with optional checks
-)
+// DefaultCheckTimeout is how long a check may run, unless it says otherwise.
+const DefaultCheckTimeout = 10 * time.Minute
+
+const defaultBase = 0.5 // with optional checks
 
 // taskSpec is a task file as it is written.
 type taskSpec struct {
-	Suite      string        `yaml:"suite" doc:"The group that the task belongs to"`
-	Tags       []string      `yaml:"tags" doc:"Labels for an experiment's where"`
-	Workspace  workspaceSpec `yaml:"workspace" doc:"The starting files: a folder, or a commit"`
-	Container  containerSpec `yaml:",inline"`
-	Ignore     []string      `yaml:"ignore" doc:"gitignore patterns for files that are not edits"`
-	Requires   []string      `yaml:"requires" doc:"Programs that the sandbox must have"`
-	Setup      []string      `yaml:"setup" doc:"Commands run once, with the network"`
-	Start      []serviceSpec `yaml:"start" doc:"Services, started in every new sandbox"`
-	AllowHosts NetworkSpec   `yaml:"allow_hosts" doc:"Hosts that the agent, or each phase, may reach"`
-	Attempts   int           `yaml:"attempts" min:"1" max:"10000" doc:"Trials of each arm, in place of the experiment's"`
-	Budget     BudgetSpec    `yaml:"budget" doc:"Limits, in place of the experiment's"`
-	Restore    []string      `yaml:"restore" doc:"Paths put back from the starting workspace before checks"`
-	Keep       []string      `yaml:"keep" doc:"Globs of test settings, hooks and packages that are the agent's work"`
-	Test       string        `yaml:"test" doc:"A command that runs the project's own suite"`
-	Scope      []string      `yaml:"scope" doc:"Globs of the files that the agent is meant to change"`
-	Relevant   []string      `yaml:"relevant" doc:"The passages of documentation that the task needs"`
-	Base       *float64      `yaml:"base" min:"0" max:"1" doc:"What the required checks earn"`
-	Tickets    []ticketSpec  `yaml:"tickets" doc:"The prompts, in order; files carry forward"`
+	Suite        string        `yaml:"suite" doc:"The group that the task belongs to"`
+	Tags         []string      `yaml:"tags" doc:"Labels for an experiment's where"`
+	Workspace    workspaceSpec `yaml:"workspace" doc:"The starting files: a folder, or a commit"`
+	Container    containerSpec `yaml:",inline"`
+	Ignore       []string      `yaml:"ignore" doc:"gitignore patterns for files that are not edits"`
+	Requires     []string      `yaml:"requires" doc:"Programs that the sandbox must have"`
+	Dependencies []installSpec `yaml:"dependencies" doc:"Installs that see none of the workspace, and so are shared between tasks"`
+	Setup        []string      `yaml:"setup" doc:"Commands run once, with the network"`
+	Start        []serviceSpec `yaml:"start" doc:"Services, started in every new sandbox"`
+	AllowHosts   NetworkSpec   `yaml:"allow_hosts" doc:"Hosts that the agent, or each phase, may reach"`
+	Attempts     int           `yaml:"attempts" min:"1" max:"10000" doc:"Trials of each arm, in place of the experiment's"`
+	Budget       BudgetSpec    `yaml:"budget" doc:"Limits, in place of the experiment's"`
+	Restore      []string      `yaml:"restore" doc:"Paths and globs put back from the starting workspace before checks"`
+	Keep         []string      `yaml:"keep" doc:"Globs of test settings, hooks and packages that are the agent's work"`
+	Test         string        `yaml:"test" doc:"A command that runs the project's own suite"`
+	Scope        []string      `yaml:"scope" doc:"Globs of the files that the agent is meant to change"`
+	Relevant     []string      `yaml:"relevant" doc:"The passages of documentation that the task needs"`
+	Base         *float64      `yaml:"base" min:"0" max:"1" doc:"What the required checks earn"`
+	Tickets      []ticketSpec  `yaml:"tickets" doc:"The prompts, in order; files carry forward"`
 }
 
 // Schema describes task files to editors.
@@ -60,6 +61,12 @@ type containerSpec struct {
 		Memory string  `yaml:"memory" doc:"Such as 512MB or 2GB"`
 		PIDs   int     `yaml:"pids" min:"32" doc:"Processes"` // nightlab's own processes count too
 	} `yaml:"limits" doc:"Limits on the container"`
+}
+
+type installSpec struct {
+	Command string `yaml:",short"`
+	Run     string `yaml:"run,required" doc:"A command, run once with the network"`
+	Files   string `yaml:"files" doc:"A folder of the files that it needs, such as lock files"`
 }
 
 type serviceSpec struct {
@@ -86,6 +93,7 @@ type checkSpec struct {
 	Exclusive bool          `yaml:"exclusive" doc:"Wait to have the worker to itself"`
 	Report    string        `yaml:"report" doc:"A file of test results that run writes"`
 	Tests     []testSpec    `yaml:"tests" doc:"Tests of the report"`
+	Skip      []string      `yaml:"skip" doc:"Tests of the report that do not count"`
 }
 
 type testSpec struct {

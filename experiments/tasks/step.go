@@ -28,6 +28,7 @@ type Step struct {
 	User    string        `json:"user,omitempty"`       // empty for the task's; only containers have users
 	Timeout time.Duration `json:"timeout_ns,omitempty"` // 0 means an hour
 
+	Temporary  bool `json:"temporary,omitempty"`  // Files are removed when the step ends
 	Entrypoint bool `json:"entrypoint,omitempty"` // Run gets the image's ENTRYPOINT, if any, as its arguments
 	// IgnoredFailures is a file in Folders where Run lists, one a line, the commands whose failure it ignored.
 	IgnoredFailures string `json:"passed_over,omitempty"`
@@ -62,6 +63,7 @@ func (t Task) Steps() iter.Seq[*Step] {
 			all = append(all, &steps[i])
 		}
 	}
+	add(t.Dependencies)
 	add(t.Prepare)
 	add(t.Boot)
 	for _, ticket := range t.Tickets {
@@ -86,6 +88,7 @@ func (t Task) Variables() iter.Seq[*Variable] {
 		}
 	}
 	add(t.Env)
+	add(t.CheckEnv)
 	for step := range t.Steps() {
 		add(step.Env)
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -33,6 +35,9 @@ type Task struct {
 	Start     []Service   `json:"start,omitempty"`
 	Network   Network     `json:"allow_hosts,omitzero"`
 
+	// Dependencies run in order before the workspace's files are there, so tasks that list the same ones share the result.
+	Dependencies []Step `json:"dependencies,omitempty"`
+
 	Env         []Variable `json:"env,omitempty"`          // for every command
 	Prepare     []Step     `json:"prepare,omitempty"`      // run once, just before Setup and under the same conditions
 	Boot        []Step     `json:"boot,omitempty"`         // run in every sandbox, just before Start and under the same conditions
@@ -40,7 +45,8 @@ type Task struct {
 	Scoring     Scoring    `json:"scoring,omitempty"`      // for tickets with verifiers
 
 	CheckFiles filetree.ID `json:"check_files,omitempty"` // seen by checks as $CHECKS
-	Restore    []string    `json:"restore,omitempty"`     // clean paths inside the workspace
+	CheckEnv   []Variable  `json:"check_env,omitempty"`   // for checks only
+	Restore    []string    `json:"restore,omitempty"`     // clean paths inside the workspace, and globs
 	Keep       []string    `json:"keep,omitempty"`        // globs of files that grading keeps as the agent left them, even test settings
 	Base       float64     `json:"base"`
 	Tickets    []Ticket    `json:"tickets"`
@@ -56,6 +62,16 @@ func (t Task) At(number int) Task {
 	t.Container.User = cmp.Or(ticket.User, t.Container.User)
 	t.Network = ticket.Network.Over(t.Network)
 	return t
+}
+
+func isPattern(restored string) bool { return strings.Contains(restored, "*") }
+
+// RestoredPaths returns the entries of Restore that are not globs.
+func (t Task) RestoredPaths() []string { return slices.DeleteFunc(slices.Clone(t.Restore), isPattern) }
+
+// RestoresByGlob reports whether a glob in Restore matches a path in the workspace.
+func (t Task) RestoresByGlob(path string) bool {
+	return slices.ContainsFunc(t.Restore, func(glob string) bool { return isPattern(glob) && doublestar.MatchUnvalidated(glob, path) })
 }
 
 // Ticket is one prompt, worked in a fresh conversation.
@@ -89,6 +105,7 @@ type Check struct {
 	Exclusive bool          `json:"exclusive,omitempty"`
 	Report    string        `json:"report,omitempty"` // a glob in the workspace, of the test results that Run writes
 	Tests     []Test        `json:"tests,omitempty"`  // by name
+	Skip      []string      `json:"skip,omitempty"`   // tests of the report that do not count, sorted
 }
 
 // Test is a test in a check's report that the task file lists by name. One that
@@ -130,6 +147,16 @@ func (t Task) Digest() string { return digest.Of(t.digested()) }
 
 // WorkDigest covers what can affect the agent's work. The rest of Digest affects only the grade.
 func (t Task) WorkDigest() string { return digest.Of(t.withoutGrading()) }
+
+// ProofDigest covers what can affect the grades of the solution and of no work. Rewording a ticket keeps it.
+func (t Task) ProofDigest() string {
+	t.Budget = Budget{}
+	t.Tickets = lists.Map(t.Tickets, func(ticket Ticket) Ticket {
+		ticket.Prompt, ticket.Relevant = "", nil
+		return ticket
+	})
+	return t.Digest()
+}
 
 // WorkDifferences names what changed between two tasks, among what WorkDigest covers.
 func WorkDifferences(before, after Task) []string {
@@ -174,7 +201,7 @@ func (t Task) HasRelevant() bool {
 func (t Task) withoutGrading() Task {
 	t = t.digested()
 	t.CheckFiles, t.Restore, t.Keep, t.Base, t.Requires = "", nil, nil, 0, nil
-	t.Network.Checks, t.Scoring = nil, Final
+	t.Network.Checks, t.CheckEnv, t.Scoring = nil, nil, Final
 	t.Tickets = lists.Map(t.Tickets, func(ticket Ticket) Ticket {
 		ticket.Solution, ticket.Checks = "", nil
 		ticket.Solve, ticket.Verifier, ticket.Network.Checks = nil, nil, nil

@@ -125,14 +125,15 @@ func (c *Checkout) remake(d hostDir, folder Entry, replaced bool, descend func(h
 
 // Extract writes the folder id into dir, creating dir if need be. It replaces
 // nothing: a name that is already there is an error.
-func (s *Store) Extract(id ID, dir string) error {
-	if err := s.Fetch(id); err != nil {
+func (s *Store) Extract(id ID, dir string) error { return extraction{store: s}.into(id, dir) }
+
+func (x extraction) into(id ID, dir string) error {
+	if err := x.store.Fetch(id); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	x := extraction{store: s}
 	return cwd.within(dir+"/.", func(d hostDir) error { return x.fill(d, "", id, "") })
 }
 
@@ -141,6 +142,7 @@ type extraction struct {
 	store   *Store
 	known   knownFiles // if set, the files written are added to it
 	modTime int64      // if set, replaces the stored times
+	links   string     // if set, a folder of files to link to, as in ExtractLinked
 }
 
 // fill writes whatever d needs, as an overlay on lower, to appear as id.
@@ -177,6 +179,9 @@ func (x extraction) write(d hostDir, path string, e Entry, lower ID) (err error)
 	case Link:
 		err = d.do("link", e.Name, func() error { return unix.Symlinkat(e.Ref, d.fd, e.Name) })
 	case File:
+		if x.links != "" && unix.Linkat(unix.AT_FDCWD, linkName(x.links, e), d.fd, e.Name, 0) == nil {
+			return nil
+		}
 		err = x.file(d, e)
 	}
 	if err != nil {

@@ -44,7 +44,8 @@ func Diff(store *filetree.Store, origin Origin, before, after filetree.ID) ([]Fi
 
 type describer func(store *filetree.Store, change filetree.Change, maxSize int64) (FileChange, error)
 
-func diff(store *filetree.Store, origin Origin, before, after filetree.ID, describe describer) ([]FileChange, error) {
+// Edits is Diff without the patches.
+func Edits(store *filetree.Store, origin Origin, before, after filetree.ID) ([]filetree.Change, error) {
 	ignored, err := ignoreRules(store, origin)
 	if err != nil {
 		return nil, err
@@ -57,7 +58,19 @@ func diff(store *filetree.Store, origin Origin, before, after filetree.ID, descr
 	if err != nil {
 		return nil, err
 	}
-	changes, err := store.Compare(from, to, ignored)
+	return store.Compare(from, to, ignored)
+}
+
+// FilesOf returns the folder of a task's own files. If it has none, as when they come with its image, those are the prepared workspace's.
+func FilesOf(store *filetree.Store, origin Origin) (filetree.ID, error) {
+	if origin.Source != "" {
+		return origin.Source, nil
+	}
+	return store.Sub(origin.Prepared, workspaceName)
+}
+
+func diff(store *filetree.Store, origin Origin, before, after filetree.ID, describe describer) ([]FileChange, error) {
+	changes, err := Edits(store, origin, before, after)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,9 @@
 package workspace
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/nightlab-dev/nightlab/internal/digest"
 	"github.com/nightlab-dev/nightlab/internal/filetree"
 )
@@ -29,8 +32,13 @@ func newLayout(store *filetree.Store, origin Origin, overlays bool) (_ *layout, 
 		return nil, err
 	}
 	if l.mirrored = image != ""; overlays && !l.mirrored {
+		top, err := store.List(origin.Prepared)
+		if err != nil {
+			return nil, err
+		}
+		installed := filetree.Find(top, installedName).ID()
 		for name, source := range map[string]filetree.ID{workspaceName: origin.Source, homeName: ""} {
-			folder, err := store.Sub(origin.Prepared, name)
+			folder, err := store.Sub(cmp.Or(installed, origin.Prepared), name)
 			if err != nil {
 				return nil, err
 			}
@@ -45,6 +53,25 @@ func newLayout(store *filetree.Store, origin Origin, overlays bool) (_ *layout, 
 	}
 	l.name = string(origin.Prepared) + "-" + digest.Of(l.lowers)
 	return l, nil
+}
+
+// installedName is a folder in a prepared snapshot: the dependencies that its setup started from.
+const installedName = "installed"
+
+// Sharing records in a prepared snapshot the dependencies that it was built on, so that the workspaces of all tasks with those
+// dependencies share one copy. It records nothing if setup removed one of their files, since restoring a path would bring it back.
+func Sharing(store *filetree.Store, prepared, installed filetree.ID) (filetree.ID, error) {
+	changes, err := Compare(store, installed, prepared, func(path string, _ bool) bool { return path == workspaceName+"/.git" })
+	if err != nil || slices.ContainsFunc(changes, func(change filetree.Change) bool { return change.After.Kind == 0 }) {
+		return prepared, err
+	}
+	entries, err := store.List(prepared)
+	if err != nil {
+		return "", err
+	}
+	return store.Write(func(batch *filetree.Batch) (filetree.ID, error) {
+		return batch.Folder(append(slices.Clone(entries), filetree.Root(installedName, installed)))
+	})
 }
 
 // largeFolders stores the large top-level folders that the source does not have, for workspaces to share.

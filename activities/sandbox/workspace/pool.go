@@ -165,10 +165,7 @@ func (p *Pool) shared(id filetree.ID) (_ string, err error) {
 	if err := filetree.RemoveAll(partial); err != nil {
 		return "", err
 	}
-	if err := p.store.Extract(id, partial); err != nil {
-		return "", err
-	}
-	if err := filetree.SyncAll(partial); err != nil {
+	if err := p.store.ExtractLinked(id, partial, filepath.Join(p.cacheDir, "files")); err != nil {
 		return "", err
 	}
 	return dir, os.Rename(partial, dir)

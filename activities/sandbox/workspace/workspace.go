@@ -132,7 +132,17 @@ func RemoveAll(dir string) error {
 // by paths that begin with workspace/ or home/.
 func Compare(store *filetree.Store, before, after filetree.ID, skip filetree.Skip) ([]filetree.Change, error) {
 	return store.Compare(filetree.Root("", before), filetree.Root("", after), func(path string, isDir bool) bool {
-		return path == tmpName || path == imageName || skip(path, isDir)
+		return path == tmpName || path == imageName || path == installedName || skip(path, isDir)
+	})
+}
+
+// Walk visits the files of a snapshot, by paths that begin with workspace/ or home/.
+func Walk(store *filetree.Store, snapshot filetree.ID, visit func(path string, file filetree.Entry) error) error {
+	return store.Walk(snapshot, func(path string, entry filetree.Entry) (bool, error) {
+		if entry.Kind != filetree.File {
+			return path != installedName, nil
+		}
+		return false, visit(path, entry)
 	})
 }
 
@@ -150,7 +160,7 @@ func (w *Workspace) RestorePath(path string) error {
 	return nil
 }
 
-// Restore is PutBack for paths inside the workspace.
+// Restore is RestorePath for paths inside the workspace.
 func (w *Workspace) Restore(names []string) error {
 	for _, name := range names {
 		if err := w.RestorePath(workspaceName + "/" + name); err != nil {

@@ -53,7 +53,7 @@ func deliveries(arm, other experiments.Arm, trials []*notebook.Trial) []Delivery
 // settingsDigest is the arm's digest without the settings that work only by being delivered.
 func settingsDigest(arm experiments.Arm) string {
 	arm.Prompt, arm.Notes, arm.Rules = experiments.Prompt{}, "", nil
-	arm.Toolbox = arm.Toolbox.NonProse()
+	arm.Toolbox, arm.Instructions.Files = arm.Toolbox.NonProse(), nil
 	if arm.Docs != nil && arm.Docs.Deliver != experiments.AsTool { // a tool is offered even if it is never called
 		arm.Docs = nil
 	}
@@ -110,16 +110,18 @@ func (r Report) deliveries() render.Section {
 // ItemUse says how much one arm used one skill, file, tool or MCP server.
 type ItemUse struct {
 	Arm     string `json:"arm"`
-	Item    string `json:"item"`    // KIND:NAME
+	Item    string `json:"item"`    // KIND:NAME, or instructions
 	Trials  int    `json:"trials"`  // scored
 	Reached int    `json:"reached"` // trials in which the model was shown it, or used it
-	Used    int    `json:"used"`    // trials with a call that used it
+	Used    int    `json:"used"`    // trials with a call that used it, or for a file also with its text in the prompt
 	Calls   int    `json:"calls"`
 }
 
-// unused reports whether the item had no effect. A file counts as used if it was in the prompt.
-func (u ItemUse) unused() bool {
-	return u.Used == 0 && (u.Reached == 0 || !strings.HasPrefix(u.Item, experiments.FileItem))
+func (u ItemUse) unused() bool { return u.Used == 0 }
+
+// isText reports whether an item works by being read, so that it needs no call once it is in the prompt.
+func isText(item string) bool {
+	return item == experiments.InstructionsItem || strings.HasPrefix(item, experiments.FileItem)
 }
 
 func buildToolbox(arms []experiments.Arm, byArm map[string][]*notebook.Trial) (uses []ItemUse) {
@@ -139,8 +141,9 @@ func buildToolbox(arms []experiments.Arm, byArm map[string][]*notebook.Trial) (u
 		for _, name := range slices.Sorted(maps.Keys(items)) {
 			use := ItemUse{Arm: arm.Name, Item: name, Trials: len(trials)}
 			for _, t := range trials {
-				use.Reached += oneIf(slices.Contains(t.Delivered, name))
-				use.Used += oneIf(t.Used[name] > 0)
+				reached := slices.Contains(t.Delivered, name)
+				use.Reached += oneIf(reached)
+				use.Used += oneIf(t.Used[name] > 0 || reached && isText(name))
 				use.Calls += t.Used[name]
 			}
 			uses = append(uses, use)
@@ -175,7 +178,7 @@ func (r Report) toolbox() render.Section {
 			return render.OutOf(u.Used, u.Trials)
 		}),
 		render.Figure("Calls", func(u ItemUse) string { return strconv.Itoa(u.Calls) }),
-	}, r.Toolbox), Notes: []string{"Counted over scored trials. A call uses a skill by loading it or naming its folder, and a file by naming its path."}}
+	}, r.Toolbox), Notes: []string{"Counted over scored trials. A call uses a skill by loading it or naming its folder, and a file by naming its path. A file in the prompt is used without a call."}}
 }
 
 // Retrieval counts an arm's scored trials that received all, some or none of the relevant docs.
