@@ -82,7 +82,11 @@ func needsOf(experiment *notebook.Experiment) []Needs {
 	var servers []string
 	return lists.Map(experiment.Plan.Experiment.Arms, func(arm experiments.Arm) Needs {
 		needs := Needs{Label: arm.WorkerLabel()}
-		for _, model := range []experiments.Model{arm.At(1).Model, arm.Model} {
+		models := []experiments.Model{arm.At(1).Model, arm.Model}
+		if changes := experiment.Plan.Experiment.Changes; changes != nil {
+			models = append(models, changes.Sum(arm.Name, changes.Each).Model)
+		}
+		for _, model := range models {
 			// A single worker's gateway counts the requests themselves, which keeps more trials going.
 			if model.Concurrency == 0 || experiment.Lab.Bucket == nil {
 				continue

@@ -157,3 +157,19 @@ func (a *Activities) RecordTrial(_ context.Context, request RecordRequest) (scor
 	})
 	return score, err
 }
+
+// TrialCost reads what a recorded trial cost, in the design's unit. It is nil if that is unknown.
+func (a *Activities) TrialCost(_ context.Context, request RecordRequest) (cost *float64, err error) {
+	err = a.withRun(request.Run, func(r *run) error {
+		slot, err := r.experiment.Slot(request.Trial)
+		if err != nil {
+			return err
+		}
+		record, err := slot.Record()
+		if record != nil {
+			cost = record.CostIn(r.experiment.Plan.Experiment.Design.Cost)
+		}
+		return err
+	})
+	return cost, err
+}

@@ -155,13 +155,13 @@ func TestRatiosThatCannotBeGiven(t *testing.T) {
 	for name, uses := range map[string][]Use{
 		"free": grid{{0, 0}}.uses(noCap), "unknown": {{Task: "task-0"}}, "unshared": grid{{}, {1}}.uses(noCap),
 	} {
-		_, ok := CompareUse(uses, paid)
+		_, ok := CompareUse(UsePair{Arm: uses, Control: paid})
 		require.False(t, ok, name)
 	}
 	_, ok := MeanUse(append(paid, Use{Task: "task-0"}))
 	require.False(t, ok)
 	for _, same := range []grid{{{3}}, {{3}, {3}}, {{3, 3, 3}}} {
-		got, ok := CompareUse(same.uses(noCap), same.uses(noCap))
+		got, ok := CompareUse(UsePair{Arm: same.uses(noCap), Control: same.uses(noCap)})
 		require.True(t, ok)
 		require.Equal(t, []float64{1, 1}, []float64{got.Ratio, got.P})
 		require.True(t, got.Interval == nil || got.Interval[0] < 0.5 && got.Interval[1] > 2, got.Interval)

@@ -182,19 +182,22 @@ func Holm(p []float64) []float64 {
 	return adjusted
 }
 
+type block struct {
+	task    string
+	attempt int
+}
+
+func blockOf(t Trial) block { return block{t.Task, t.Attempt} }
+
 // matched groups by task the blocks in which both trials count.
 func matched(pair Pair) (strata []stratum, unshared []string) {
-	type block struct {
-		task    string
-		attempt int
-	}
 	controls := map[block]float64{}
 	for _, t := range lists.Filter(pair.Control, Trial.counts) {
-		controls[block{t.Task, t.Attempt}] = *t.Score
+		controls[blockOf(t)] = *t.Score
 	}
 	side := func(read func(own, control float64) float64) sample {
 		return collect(lists.Filter(pair.Arm, Trial.counts), func(t Trial) (string, float64, bool) {
-			control, found := controls[block{t.Task, t.Attempt}]
+			control, found := controls[blockOf(t)]
 			return t.Task, read(*t.Score, control), found
 		})
 	}

@@ -177,7 +177,7 @@ func TestRatioFigures(t *testing.T) {
 		{"a runaway counts in full", grid{{1, 1, 1, 1, 16}}, grid{{2, 2, 2, 2, 2}}, noCap, 2, []float64{0, 0}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got, ok := CompareUse(c.arm.uses(c.limit), c.control.uses(c.limit))
+			got, ok := CompareUse(UsePair{Arm: c.arm.uses(c.limit), Control: c.control.uses(c.limit)})
 			require.True(t, ok)
 			require.InDeltaSlice(t, append(c.capped, c.ratio), []float64{got.ArmCapped, got.ControlCapped, got.Ratio}, figureTolerance)
 		})

@@ -21,7 +21,7 @@ func checkInvalid(all []evidence, pairs []Pair, design Design) {
 		if !pairs[i].hasInvalid() {
 			continue
 		}
-		all[i].widen(pairs[i].worstCase(design), design.Effect)
+		all[i].widen(pairs[i].worstCase(design, 1), design.Effect)
 		if e.Verdict.IsFinding() {
 			imputations = []Imputation{{0, 1}, {1, 0}, {0, 0}, {1, 1}}
 		}
@@ -40,12 +40,12 @@ func checkInvalid(all []evidence, pairs []Pair, design Design) {
 }
 
 // worstCase computes each end of the interval with the invalid trials scored so as to push it outwards.
-func (p Pair) worstCase(design Design) Interval {
+func (p Pair) worstCase(design Design, comparisons int) Interval {
 	low, high := matchTasks(p.scoringInvalid(Imputation{Control: 1})), matchTasks(p.scoringInvalid(Imputation{Arm: 1}))
 	if low.Tasks == 0 {
 		return Interval{-1, 1}
 	}
-	level := Alpha / lookCost(design.Looks+p.Looks)
+	level := Alpha / lookCost(design.Looks+p.Looks) / float64(comparisons)
 	return Interval{testOfScores(low.strata).bound(1, level), testOfScores(high.strata).bound(-1, level)}.overAll(low.Tasks, design.Screened)
 }
 

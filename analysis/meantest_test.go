@@ -51,7 +51,7 @@ func TestLargeSamplesGetTheNormalInterval(t *testing.T) {
 	require.InEpsilonSlice(t, []float64{margin, margin}, []float64{0.1 - got[0], got[1] - 0.1}, 0.02)
 
 	margin = critical(Alpha) * math.Sqrt((1.0/4+4.0/16)/n) // by the delta method, for means of 2 and 4
-	ratio, _ := CompareUse(halves(1, 3).uses(noCap), halves(2, 6).uses(noCap))
+	ratio, _ := CompareUse(UsePair{Arm: halves(1, 3).uses(noCap), Control: halves(2, 6).uses(noCap)})
 	require.InEpsilonSlice(t, []float64{margin, margin}, []float64{math.Log(0.5 / ratio.Interval[0]), math.Log(ratio.Interval[1] / 0.5)}, 0.08)
 }
 
@@ -74,7 +74,7 @@ func TestScreenedTasksMayHideADifference(t *testing.T) {
 }
 
 func TestOneTrialASideDoesNotBoundARatio(t *testing.T) {
-	ratio, ok := CompareUse([]Use{{Task: "t", Amount: new(2.0)}}, []Use{{Task: "t", Amount: new(1.0)}})
+	ratio, ok := CompareUse(UsePair{Arm: []Use{{Task: "t", Amount: new(2.0)}}, Control: []Use{{Task: "t", Amount: new(1.0)}}})
 	require.True(t, ok)
 	require.Equal(t, 2.0, ratio.Ratio)
 	require.Nil(t, ratio.Interval)

@@ -111,6 +111,17 @@ func (s Simulated) Found(comparisons, looks int) Direction {
 	return e.direction()
 }
 
+// NoWorse reports whether a loss of the margin is ruled out, as for a verdict of cheaper.
+func (s Simulated) NoWorse(margin float64, comparisons, looks int) bool {
+	return testOfScores(s.matchTasks().strata).beyond(1, -margin) > critical(Alpha/lookCost(looks)/float64(comparisons))
+}
+
+// Cheaper reports whether these amounts show a saving. It is like CompareCost, but finds no interval.
+func (p UsePair) Cheaper(comparisons int) bool {
+	strata, _ := stratify(amounts(p.Arm), amounts(p.Control))
+	return testOfRatio(p, strata).beyond(-1, 1) >= critical(Alpha/lookCost(p.Looks)/float64(comparisons))
+}
+
 // Broad reports whether enough tasks carry the difference for a finding.
 func (s Simulated) Broad() bool { return s.matchTasks().broad() }
 

@@ -3,13 +3,24 @@ package analysis
 import (
 	"math"
 	"slices"
+
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Use is how much of a resource one trial took.
 type Use struct {
-	Task   string
-	Amount *float64 // unknown unless it is a KnownAmount
-	Capped bool     // a limit ended the trial, so it might have taken more
+	Task    string
+	Attempt int      // with Task, its block; read only for a Paired comparison
+	Amount  *float64 // unknown unless it is a KnownAmount
+	Capped  bool     // a limit ended the trial, so it might have taken more
+}
+
+// UsePair holds the uses on which one arm is compared with the control.
+type UsePair struct {
+	Arm, Control []Use
+	Paired       bool    // each block has a use on both sides, and the two are not independent
+	Looks        int     // as in Pair
+	Limit        float64 // the most that a trial can use; if zero, an outlier of OutlierFactor is assumed
 }
 
 // KnownAmount reports whether there is an amount, and it is finite and not negative.
@@ -44,13 +55,14 @@ func MeanUse(uses []Use) (float64, bool) {
 
 // CompareUse compares two arms on their shared tasks. It reports false if there
 // are none, if any amount is unknown, or if a side used nothing at all.
-func CompareUse(arm, control []Use) (Ratio, bool) {
+func CompareUse(pair UsePair) (Ratio, bool) {
+	arm, control := pair.Arm, pair.Control
 	if slices.ContainsFunc(arm, Use.unknown) || slices.ContainsFunc(control, Use.unknown) {
 		return Ratio{}, false
 	}
 	own, other := amounts(arm), amounts(control)
 	strata, _ := stratify(own, other)
-	t := testOfRatio(strata)
+	t := testOfRatio(pair, strata)
 	ratio := t.arm / t.control
 	if !(ratio > 0) || math.IsInf(ratio, 0) {
 		return Ratio{}, false
@@ -70,13 +82,42 @@ type ratioTest struct {
 	buffer                     []float64
 }
 
-func testOfRatio(strata []stratum) ratioTest {
+func testOfRatio(pair UsePair, strata []stratum) ratioTest {
 	m := meansOf(strata)
-	t := ratioTest{m, OutlierFactor * m.arm, OutlierFactor * m.control, m.newBuffer()}
+	if pair.Paired {
+		m.pairUp(pair, strata)
+	}
+	var arm, control float64 // the largest amounts seen
 	for _, s := range strata {
-		t.largestArm, t.largestControl = max(t.largestArm, 2*slices.Max(s.arm)), max(t.largestControl, 2*slices.Max(s.control))
+		arm, control = max(arm, slices.Max(s.arm)), max(control, slices.Max(s.control))
+	}
+	t := ratioTest{m, max(OutlierFactor*m.arm, 2*arm), max(OutlierFactor*m.control, 2*control), m.newBuffer()}
+	if pair.Limit > 0 { // a trial can overshoot its limit by a reply
+		t.largestArm, t.largestControl = max(pair.Limit, arm), min(t.largestControl, max(pair.Limit, control))
 	}
 	return t
+}
+
+// pairUp replaces the terms with one for each block. In a mirrored pair, a costly change is
+// always in just one of the two trials, so they differ more than independent ones would.
+func (m *means) pairUp(pair UsePair, strata []stratum) {
+	useBlock := func(u Use) block { return block{u.Task, u.Attempt} }
+	controls, byTask := lists.GroupBy(pair.Control, useBlock), lists.GroupBy(pair.Arm, func(u Use) string { return u.Task })
+	tasks := float64(len(strata))
+	m.terms, m.share = nil, m.armWeight
+	for _, s := range lists.Filter(strata, func(s stratum) bool { return !s.replicated() }) {
+		m.addUnit(s.arm.mean(), s.control.mean(), 1/tasks)
+	}
+	m.balance()
+	for _, s := range lists.Filter(strata, stratum.replicated) {
+		n := s.arm.size()
+		divisor := tasks * math.Sqrt(n*(n-1))
+		for _, own := range byTask[s.task] {
+			for _, control := range controls[useBlock(own)] {
+				m.terms = append(m.terms, term{arm: (*own.Amount - s.arm.mean()) / divisor, control: (*control.Amount - s.control.mean()) / divisor, share: 1 / n / tasks})
+			}
+		}
+	}
 }
 
 // beyond is the evidence that the ratio is above a value (way 1), or below it (way -1).

@@ -32,7 +32,10 @@ var namedFiles = files{
 	"tasks/one/environment/Dockerfile": "FROM scratch\n",
 }
 
-var topLevelKey = regexp.MustCompile(`(?m)^\w+:`)
+var (
+	topLevelKey   = regexp.MustCompile(`(?m)^\w+:`)
+	inPlaceOfArms = regexp.MustCompile(`(?m)^(changes|ablate):`)
+)
 
 // loadYAML has `plan` read the block as part of an experiment, which calls no model and starts no sandbox.
 func (r *reader) loadYAML(block codeBlock) error {
@@ -56,7 +59,7 @@ func (r *reader) loadYAML(block codeBlock) error {
 		text = "tickets:\n  - prompt: One.\n    " + strings.ReplaceAll(text, "\n", "\n    ") + "\n"
 	}
 	for line := range strings.Lines(leastFiles[name]) {
-		if !strings.Contains("\n"+text, "\n"+topLevelKey.FindString(line)) {
+		if !strings.Contains("\n"+inPlaceOfArms.ReplaceAllString(text, "arms:"), "\n"+topLevelKey.FindString(line)) {
 			text += line
 		}
 	}

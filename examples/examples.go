@@ -12,18 +12,15 @@ import (
 )
 
 // Names lists the examples that need only bash and a scripted model.
-var Names = []string{"demo", "docs", "forking", "looping", "quiz"}
+var Names = []string{"ablate", "changes", "demo", "docs", "forking", "looping", "quiz"}
 
-//go:embed demo docs forking looping quiz
+//go:embed ablate changes demo docs forking looping quiz
 var folders embed.FS
 
-// Some examples use this task of the demo's, by its path in the repository.
-const (
-	sharedTask     = "tasks/slug"
-	sharedTaskPath = "../demo/" + sharedTask
-)
+// shared holds, by example, the folder of tasks that others use too, by its path in the repository.
+var shared = map[string]string{"demo": "tasks/slug", "changes": "tasks"}
 
-// Files gives the text of an example's files by path, with its own copy of a task that it shares.
+// Files gives the text of an example's files by path, with its own copy of the tasks that it shares.
 func Files(name string) (map[string]string, error) {
 	if !slices.Contains(Names, name) {
 		return nil, badinput.Errorf("there is no example %q; choose one of %s", name, strings.Join(Names, ", "))
@@ -32,13 +29,15 @@ func Files(name string) (map[string]string, error) {
 	if err := read(files, name, "."); err != nil {
 		return nil, err
 	}
-	if !strings.Contains(files["experiment.yaml"], sharedTaskPath) {
-		return files, nil
+	for owner, dir := range shared {
+		if used := path.Join("..", owner, dir); strings.Contains(files["experiment.yaml"], used) {
+			for file, text := range files {
+				files[file] = strings.ReplaceAll(text, used, dir)
+			}
+			return files, read(files, owner, dir)
+		}
 	}
-	for file, text := range files {
-		files[file] = strings.ReplaceAll(text, sharedTaskPath, sharedTask)
-	}
-	return files, read(files, "demo", sharedTask)
+	return files, nil
 }
 
 func read(into map[string]string, example, dir string) error {

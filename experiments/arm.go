@@ -37,6 +37,9 @@ type Arm struct {
 	FromTicket int  `json:"from_ticket,omitempty"` // the first ticket that these settings apply to; 0 for all
 	Earlier    *Arm `json:"earlier,omitempty"`     // the control's settings, for the tickets before it
 
+	Under string `json:"under,omitempty"` // the entry of "across" that it runs under; the digest ignores it
+	Side  string `json:"side,omitempty"`  // for a side of a mirrored pair, a digest of its name and all the changes
+
 	// The lab sets these fields, and the digest ignores them.
 	Repeats string    `json:"repeats,omitempty"` // for a repeat, the arm whose settings it has
 	Control string    `json:"control,omitempty"` // the repeat of the control that it is compared with; empty for the control itself
@@ -119,7 +122,7 @@ func (a Arm) comparedWith(other Arm) Arm {
 // digested clears the fields that cannot change what the agent does.
 func (a Arm) digested() Arm {
 	a.Verify, a.Program.Location = nil, Location{}
-	a.Repeats, a.Control, a.Added = "", "", time.Time{}
+	a.Repeats, a.Control, a.Added, a.Under = "", "", time.Time{}, ""
 	a.Docs, a.Label = a.Docs.digested(), ""
 	if a.Earlier != nil {
 		a.Earlier = new(a.Earlier.digested())

@@ -35,7 +35,12 @@ type Experiment struct {
 	Arms        []Arm        `json:"arms"`  // the control, then the rest by name
 	Tasks       []tasks.Task `json:"tasks"` // by name, each with its effective attempts and budget
 
+	// Changes is set if the file has changes in place of arms. Arms is then the two sides of a mirrored pair, and Control is not among them.
+	Changes *Changes `json:"changes,omitempty"`
+
 	Flags []flags.Custom `json:"flags,omitempty"` // the user's own
+
+	StatedCostLimit float64 `json:"-"` // if set, takes the place of the budgets' limit on a trial in one report
 
 	Screening Screening `json:"screening,omitzero"` // zero unless history chose the tasks
 
@@ -52,13 +57,17 @@ type Experiment struct {
 	Imported bool `json:"imported,omitempty"` // its trials came from elsewhere, and its arms and tasks are only names
 }
 
-// Arm finds an arm by name.
+// Arm finds an arm or a change by name.
 func (e Experiment) Arm(name string) (arm Arm, found bool) {
-	i := slices.IndexFunc(e.Arms, func(arm Arm) bool { return arm.Name == name })
+	all := e.Arms
+	if name != Drawn && name != Mirror {
+		all = e.Settings()
+	}
+	i := slices.IndexFunc(all, func(arm Arm) bool { return arm.Name == name })
 	if i < 0 {
 		return Arm{}, false
 	}
-	return e.Arms[i], true
+	return all[i], true
 }
 
 // ArmNames lists the arms in their order.
@@ -96,40 +105,6 @@ func (b Budget) Describe() string {
 	}
 	return cmp.Or(strings.Join(limits, " and "), "no limit")
 }
-
-// Design says how trials become a verdict.
-type Design struct {
-	Kind   DesignKind `json:"kind"`
-	Effect float64    `json:"effect"`           // the smallest difference worth acting on; default 0.10
-	Pass   float64    `json:"pass,omitempty"`   // the lowest score that passes; zero means 1
-	Screen bool       `json:"screen,omitempty"` // leave out tasks that earlier trials nearly always failed or passed
-	Fork   bool       `json:"fork,omitempty"`   // arms share the control's work until they would differ from it
-	Harm   Harm       `json:"harm,omitempty"`   // empty in fixed designs, and in sequential ones stored by releases without this setting
-}
-
-// Harm says what a sequential design does with an arm that is unlikely to gain.
-type Harm string
-
-// The choices.
-const (
-	TestHarm   Harm = "test"   // go on until a loss is shown or ruled out
-	IgnoreHarm Harm = "ignore" // drop the arm at once
-)
-
-// DesignKind is the stopping policy of an experiment.
-type DesignKind string
-
-// The kinds.
-const (
-	Fixed      DesignKind = "fixed"      // runs every planned trial
-	Sequential DesignKind = "sequential" // stops each arm once the evidence allows; attempts are a cap
-)
-
-// IsSequential reports whether the design stops on its evidence.
-func (d Design) IsSequential() bool { return d.Kind == Sequential }
-
-// PassScore is Pass with its default filled in.
-func (d Design) PassScore() float64 { return cmp.Or(d.Pass, 1) }
 
 // Sandbox says where commands run.
 type Sandbox struct {

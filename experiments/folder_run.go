@@ -130,8 +130,8 @@ func (r FolderRun) text(entry string, bench tasks.Bench) (text, firstArm string,
 }
 
 // quoted encodes a value as JSON, which is also valid YAML.
-func quoted[T string | []string](value T) string {
-	text, _ := json.Marshal(value) // strings cannot fail
+func quoted[T string | []string | Design](value T) string {
+	text, _ := json.Marshal(value) // these types cannot fail
 	return string(text)
 }
 

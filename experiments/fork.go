@@ -70,9 +70,9 @@ func (a Arm) DifferingKeys(other Arm) []string {
 
 // LinkToControl gives each arm that starts at a later ticket the control's settings for those before it.
 func (e *Experiment) LinkToControl() {
-	control, _ := e.Arm(e.Control)
 	for i, arm := range e.Arms {
 		if arm.FromTicket > 0 {
+			control, _ := e.Arm(e.FileControl(arm))
 			e.Arms[i].Earlier = &control
 		}
 	}

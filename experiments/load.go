@@ -67,6 +67,9 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 	if err := f.importDocs(ctx, slices.Concat(private, neighbours)); err != nil {
 		return nil, err
 	}
+	if err := f.mirror(); err != nil {
+		return nil, err
+	}
 	if err := f.screenTasks(history); err != nil {
 		return nil, err
 	}
@@ -80,7 +83,7 @@ func Load(ctx context.Context, path string, store *filetree.Store, lab string, h
 }
 
 func (f *File) readSettings(spec experimentSpec) error {
-	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readLimits, f.readArms, f.checkDesign, f.readTasks, f.readPassEnv, f.dropUnusedInstalls, f.readFromTickets, f.readFlags, f.checkPrices} {
+	for _, read := range []func(experimentSpec) error{f.readSandbox, f.readLimits, f.readArms, f.readDesign, f.readTasks, f.readCostUnit, f.readPassEnv, f.dropUnusedInstalls, f.readFromTickets, f.readFlags, f.checkPrices} {
 		if err := read(spec); err != nil {
 			return err
 		}

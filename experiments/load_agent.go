@@ -184,7 +184,7 @@ func (f *File) folderHint(program Program) string {
 
 // agentWarnings lists each warning once, even if several arms inherit the setting.
 func (f *File) agentWarnings() (lines []string) {
-	for _, arm := range f.Arms {
+	for _, arm := range f.Settings() {
 		if hint := f.folderHint(arm.Program); hint != "" {
 			lines = append(lines, f.doc.Errorf(f.drafts[arm.Name].agent.at.Key("command"), "%s", hint).Error())
 		}

@@ -3,18 +3,18 @@ package experiments
 import (
 	"cmp"
 	"maps"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/experiments/tasks"
 	"github.com/nightlab-dev/nightlab/internal/configfile"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // armDraft is an arm's settings so far: the defaults, then the experiment's,
 // then each ancestor's, then its own.
 type armDraft struct {
+	at       configfile.Path
 	arm      Arm // lacks its name and model
 	agent    agentDraft
 	model    modelDraft
@@ -27,12 +27,9 @@ type armDraft struct {
 }
 
 func (f *File) readArms(spec experimentSpec) error {
-	at := configfile.At("arms")
-	if len(spec.Arms) == 0 {
-		return f.doc.Errorf(at, `the experiment has no arms; add "arms:" with "control: {}" under it, and one arm for each change to compare`)
-	}
-	if len(spec.Arms) > MaxArms {
-		return f.doc.Errorf(at, "there are %d arms, and the limit is %d; split the experiment", len(spec.Arms), MaxArms)
+	draftAll, err := f.chooseDrafting(spec)
+	if err != nil {
+		return err
 	}
 	shared, err := f.apply(armDraft{
 		arm:   Arm{Agent: Builtin, Tools: BuiltinTools, CommandTimeout: defaultCommandTimeout},
@@ -42,22 +39,13 @@ func (f *File) readArms(spec experimentSpec) error {
 		return err
 	}
 	f.drafts = map[string]armDraft{}
-	names, seen := f.doc.Keys(at), caselessNames{}
-	for _, name := range names {
-		if err := tasks.CheckName(name); err != nil {
-			return f.doc.Errorf(at.Key(name), "%w", err)
-		}
-		if earlier, clash := seen.add(name); clash {
-			return f.doc.Errorf(at.Key(name), "arms %q and %q differ only by case; rename one", earlier, name)
-		}
-		if err := f.draftArm([]string{name}, spec.Arms, shared); err != nil {
-			return err
-		}
+	names, err := draftAll(spec, shared)
+	if err != nil {
+		return err
 	}
-	f.Control = names[max(0, slices.Index(names, "control"))]
-	others := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return name == f.Control })
-	for _, name := range append([]string{f.Control}, others...) {
-		arm, err := f.finishArm(name)
+	f.Control = names[0]
+	for _, name := range names {
+		arm, err := f.finishArm(name, f.drafts[name])
 		if err != nil {
 			return err
 		}
@@ -66,10 +54,111 @@ func (f *File) readArms(spec experimentSpec) error {
 	return nil
 }
 
+// drafting fills in File.drafts, and lists the arms with the control first.
+type drafting func(spec experimentSpec, shared armDraft) (names []string, err error)
+
+func (f *File) chooseDrafting(spec experimentSpec) (drafting, error) {
+	ways := map[string]drafting{"arms": f.draftArms, "changes": f.draftChanges, "ablate": f.draftSections}
+	written := lists.Filter(f.doc.Keys(nil), func(key string) bool { return ways[key] != nil })
+	switch {
+	case len(written) == 0:
+		return f.draftArms, nil
+	case len(written) > 1:
+		return nil, f.doc.Errorf(configfile.At(written[1]), "%s takes the place of %s; remove one of them", written[1], written[0])
+	case spec.Across != nil && written[0] != "arms":
+		return nil, f.doc.Errorf(configfile.At("across"), "across repeats arms, so it cannot go with %s; write one file for each model", written[0])
+	case spec.Confirm != nil && written[0] != "changes":
+		return nil, f.doc.Errorf(configfile.At("confirm"), `confirm names some of the file's changes, and it has no "changes:"; remove it`)
+	}
+	return ways[written[0]], nil
+}
+
+// checkNames checks the keys under a key of the file.
+func (f *File) checkNames(key string, names []string) error {
+	seen := caselessNames{}
+	for _, name := range names {
+		if err := tasks.CheckName(name); err != nil {
+			return f.doc.Errorf(configfile.At(key, name), "%w", err)
+		}
+		if earlier, clash := seen.add(name); clash {
+			return f.doc.Errorf(configfile.At(key, name), "%s %q and %q differ only by case; rename one", key, earlier, name)
+		}
+	}
+	return nil
+}
+
+func (f *File) draftArms(spec experimentSpec, shared armDraft) (names []string, err error) {
+	at := configfile.At("arms")
+	if len(spec.Arms) == 0 {
+		return nil, f.doc.Errorf(at, `the experiment has no arms; add "arms:" with "control: {}" under it, and one arm for each change to compare`)
+	}
+	if arms := len(spec.Arms) * max(1, len(spec.Across)); arms > MaxArms {
+		return nil, f.doc.Errorf(at, "there are %d arms, and the limit is %d; split the experiment", arms, MaxArms)
+	}
+	written := f.doc.Keys(at)
+	if err := f.checkNames("arms", written); err != nil {
+		return nil, err
+	}
+	starts, err := f.draftAcross(spec, shared)
+	if err != nil {
+		return nil, err
+	}
+	for _, start := range starts {
+		drafts := map[string]armDraft{}
+		for _, name := range written {
+			if err := f.draftArm([]string{name}, spec.Arms, start, drafts); err != nil {
+				return nil, err
+			}
+			if err := tasks.CheckName(start.nameOf(name)); err != nil {
+				return nil, f.doc.Errorf(at.Key(name), "as %s, %w", start.nameOf(name), err)
+			}
+			f.drafts[start.nameOf(name)] = drafts[name]
+		}
+	}
+	control := starts[0].nameOf(written[max(0, slices.Index(written, "control"))])
+	return append([]string{control}, slices.DeleteFunc(slices.Sorted(maps.Keys(f.drafts)), func(name string) bool { return name == control })...), nil
+}
+
+// nameOf is the name of an arm that starts from this draft.
+func (d armDraft) nameOf(written string) string {
+	if d.arm.Under == "" {
+		return written
+	}
+	return written + underMark + d.arm.Under
+}
+
+// draftAcross gives the settings that the arms start from: those of each entry of "across", or else the experiment's.
+func (f *File) draftAcross(spec experimentSpec, shared armDraft) (starts []armDraft, err error) {
+	at := configfile.At("across")
+	if !f.doc.Has(at) {
+		return []armDraft{shared}, nil
+	}
+	names := f.doc.Keys(at)
+	if len(names) < 2 {
+		return nil, f.doc.Errorf(at, `across needs two or more models or agents, as in "across: {small: ollama/qwen3, large: openai/NAME}"`)
+	}
+	for _, name := range names {
+		if strings.Contains(name, underMark) {
+			return nil, f.doc.Errorf(at.Key(name), "%s joins an arm's name to this one, so it cannot be part of it; rename it", underMark)
+		}
+		entry := spec.Across[name]
+		if entry.Model != "" {
+			entry.Settings.Model = &modelSpec{Name: entry.Model}
+		}
+		start, err := f.apply(shared, entry.Settings, at.Key(name))
+		if err != nil {
+			return nil, err
+		}
+		start.arm.Under = name
+		starts = append(starts, start)
+	}
+	return starts, f.checkNames("across", names)
+}
+
 // draftArm drafts the last arm of chain, after its ancestors. The chain is kept to detect cycles.
-func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraft) error {
+func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraft, drafts map[string]armDraft) error {
 	name := chain[len(chain)-1]
-	if _, done := f.drafts[name]; done {
+	if _, done := drafts[name]; done {
 		return nil
 	}
 	at, inherited := configfile.At("arms", name), shared
@@ -81,10 +170,10 @@ func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraf
 		if i := slices.Index(chain, parent); i >= 0 {
 			return f.doc.Errorf(at.Key("extends"), `arms extend each other in a circle (%s -> %s); remove one "extends"`, strings.Join(chain[i:], " -> "), parent)
 		}
-		if err := f.draftArm(append(chain, parent), specs, shared); err != nil {
+		if err := f.draftArm(append(chain, parent), specs, shared, drafts); err != nil {
 			return err
 		}
-		inherited = f.drafts[parent]
+		inherited = drafts[parent]
 	}
 	switch from := specs[name].FromTicket; {
 	case from == 1:
@@ -93,113 +182,12 @@ func (f *File) draftArm(chain []string, specs map[string]armSpec, shared armDraf
 		inherited.arm.FromTicket = from
 	}
 	var err error
-	f.drafts[name], err = f.apply(inherited, specs[name].Settings, at)
+	inherited.at = at
+	drafts[name], err = f.apply(inherited, specs[name].Settings, at)
 	return err
 }
 
-// apply overrides a draft with the settings written at a path.
-func (f *File) apply(draft armDraft, spec settingsSpec, at configfile.Path) (armDraft, error) {
-	arm := &draft.arm
-	arm.CommandTimeout = cmp.Or(spec.CommandTimeout, arm.CommandTimeout)
-	if spec.Context != "" {
-		arm.TrimContext = spec.Context == "trim"
-	}
-	err := cmp.Or(
-		f.applyAgent(&draft, spec, at),
-		f.applyTools(&arm.Tools, spec.Tools, choosableTools, at.Key("tools")),
-		f.applyLabel(&arm.Label, spec.Label, at.Key("label")),
-		f.applyNotes(&arm.Notes, spec.Notes, at.Key("notes")),
-		f.applyText(&arm.Prompt.System, spec.Prompt.System, at.Key("prompt", "system")),
-		f.applyText(&arm.Prompt.Prepend, spec.Prompt.Prepend, at.Key("prompt", "prepend")),
-		f.applyText(&arm.Prompt.Append, spec.Prompt.Append, at.Key("prompt", "append")),
-		f.applyInstructions(&draft.instructions, spec.Instructions, at.Key("instructions")),
-		f.applyToolbox(&draft, spec.Toolbox, at),
-		f.applyVerify(&draft, spec.Verify, at.Key("verify")),
-		f.applyRules(&draft.rules, spec.Rules, at.Key("rules")),
-		f.applyDocs(&draft.docs, spec.Docs, at.Key("docs")),
-		f.applyModel(&draft.model, spec.Model, at.Key("model")),
-	)
-	return draft, err
-}
-
-// applyTools refuses a name that known lacks, unless known is nil.
-func (f *File) applyTools(tools *[]string, written, known []string, at configfile.Path) error {
-	if written == nil {
-		return nil
-	}
-	if len(written) == 0 {
-		return f.doc.Errorf(at, "with no tools the agent can do nothing; list some of %s", strings.Join(BuiltinTools, ", "))
-	}
-	for i, tool := range written {
-		if known != nil && !slices.Contains(known, tool) {
-			return f.doc.Errorf(at.Index(i), "there is no tool %q; %s", tool, configfile.Suggest(tool, known))
-		}
-	}
-	*tools = inToolOrder(written)
-	return nil
-}
-
-func (f *File) applyLabel(label, written *string, at configfile.Path) (err error) {
-	if written == nil {
-		return nil
-	}
-	if *label, err = ParseLabel(*written); err != nil && *written != "" {
-		return f.doc.Errorf(at, "%w", err)
-	}
-	return nil
-}
-
-func (f *File) applyVerify(draft *armDraft, written []string, at configfile.Path) error {
-	if written == nil {
-		return nil
-	}
-	for i, command := range written {
-		if strings.TrimSpace(command) == "" {
-			return f.doc.Errorf(at.Index(i), "the verify command is empty, so it always passes; write one that exits 0 only if the sandbox is fit")
-		}
-	}
-	draft.arm.Verify, draft.verifyAt = written, at
-	return nil
-}
-
-func (f *File) applyNotes(notes, written *string, at configfile.Path) error {
-	switch {
-	case written == nil:
-	case *written == "":
-		*notes = ""
-	case !filepath.IsLocal(*written) || path.Clean(*written) == "." || isTrueOrFalse(*written):
-		return f.doc.Errorf(at, `notes cannot be %q; name a file inside the workspace, such as NOTES.md, or write "" for none`, *written)
-	default:
-		*notes = path.Clean(*written)
-	}
-	return nil
-}
-
-// isTrueOrFalse detects a boolean written where text is expected.
-func isTrueOrFalse(text string) bool {
-	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
-}
-
-func (f *File) applyText(text *string, spec *textSpec, at configfile.Path) error {
-	if spec == nil {
-		return nil
-	}
-	if spec.File == nil {
-		*text = tasks.TrimPrompt(spec.Text)
-		return nil
-	}
-	content, err := f.readNamed(*spec.File, at.Key("file"))
-	if err != nil {
-		return err
-	}
-	if *text = tasks.TrimPrompt(content); *text == "" {
-		return f.doc.Errorf(at.Key("file"), `%s is empty; write the prompt there, or write "" here for none`, *spec.File)
-	}
-	return nil
-}
-
-func (f *File) finishArm(name string) (Arm, error) {
-	draft := f.drafts[name]
+func (f *File) finishArm(name string, draft armDraft) (Arm, error) {
 	arm := draft.arm
 	arm.Name = name
 	if !arm.Agent.UsesModel() {
@@ -222,10 +210,10 @@ func (f *File) finishArm(name string) (Arm, error) {
 // readFromTickets checks each arm's from_ticket. It must run after the arms and tasks are read.
 func (f *File) readFromTickets(experimentSpec) error {
 	for _, arm := range f.Arms {
-		at := configfile.At("arms", arm.Name, "from_ticket")
+		at := f.drafts[arm.Name].at.Key("from_ticket")
 		switch {
 		case arm.FromTicket == 0:
-		case arm.Name == f.Control:
+		case f.IsControl(arm):
 			return f.doc.Errorf(at, "arm %q is the control, which from_ticket makes other arms follow; move the key to the arm that differs", arm.Name)
 		case !slices.ContainsFunc(f.Tasks, func(task tasks.Task) bool { return len(task.Tickets) >= arm.FromTicket }):
 			return f.doc.Errorf(at, "no task has a ticket %d, so arm %q would never differ from the control; lower from_ticket", arm.FromTicket, arm.Name)

@@ -12,7 +12,7 @@ import (
 
 // ArmError reports err at an arm.
 func (f *File) ArmError(arm string, err error) error {
-	return f.doc.Errorf(configfile.At("arms", arm), "%w", err)
+	return f.doc.Errorf(f.drafts[arm].at, "%w", err)
 }
 
 // VerifyError reports err at one of an arm's verify commands, counted from 0.

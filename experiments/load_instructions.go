@@ -22,6 +22,8 @@ type instructionsSpec struct {
 	Git  *string `yaml:"git,required" doc:"A commit, branch or tag to take the instruction files from"`
 }
 
+func (s instructionsSpec) isFile() bool { return s.Git == nil && s.File != "" && s.File != "none" }
+
 // instructionsDraft is an arm's instructions as they were written. With neither text nor rev, it means none.
 type instructionsDraft struct {
 	at   configfile.Path // nil if the workspace keeps its own
@@ -60,7 +62,7 @@ func (f *File) readInstructionFile(written string, at configfile.Path) (string, 
 		f.named = f.named[:len(f.named)-1]
 	}
 	if strings.TrimSpace(text) == "" {
-		return "", f.doc.Errorf(at, `%s is empty; write the instructions there, or write "instructions: none"`, written)
+		return "", f.doc.Errorf(at, `%s is empty; write the instructions there, or for an arm with none, write "instructions: none"`, written)
 	}
 	return text, nil
 }

@@ -42,9 +42,12 @@ func (f *File) applyRules(drafts *[]ruleDraft, written []ruleSpec, at configfile
 		return f.doc.Errorf(at, "an arm can have %d rules, and this has %d; join some conditions with ||", maxRules, len(written))
 	}
 	*drafts = nil
-	seen := caselessNames{}
+	seen, prefix := caselessNames{}, "rule"
+	if at[0] == "changes" { // the rules of several changes may be on at once
+		prefix = at[1]
+	}
 	for i, spec := range written {
-		draft, err := f.draftRule(spec, fmt.Sprintf("rule-%d", i+1), at.Index(i))
+		draft, err := f.draftRule(spec, fmt.Sprintf("%s-%d", prefix, i+1), at.Index(i))
 		if err != nil {
 			return err
 		}

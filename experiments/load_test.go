@@ -48,8 +48,14 @@ func load(t *testing.T, text string, more files) (*File, error) {
 	more.write(t, dir)
 	store, err := filetree.Open(t.TempDir())
 	require.NoError(t, err)
-	return Load(t.Context(), filepath.Join(dir, "exp.yaml"), store, filepath.Join(dir, "lab"), nil)
+	return Load(t.Context(), filepath.Join(dir, "exp.yaml"), store, filepath.Join(dir, "lab"), emptyLab{})
 }
+
+type emptyLab struct{}
+
+func (emptyLab) Stored(string) (Experiment, error)                { return Experiment{}, nil }
+func (emptyLab) Tasks(Experiment) (map[string]TaskHistory, error) { return nil, nil }
+func (emptyLab) MaxBlocks(Experiment) int                         { return 100 }
 
 func mustLoad(t *testing.T, text string, more files) *File {
 	t.Helper()

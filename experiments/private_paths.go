@@ -129,7 +129,7 @@ func privatePathsBelow(root string) (found []string, err error) {
 	return found, err
 }
 
-var armsKey = regexp.MustCompile(`(?m)^arms:`)
+var armsKey = regexp.MustCompile(`(?m)^(arms|changes|ablate):`)
 
 // experimentsIn lists the experiment files in dir, and the files that they name. All are kept out
 // of workspaces that are folders, so an agent cannot read other arms, and a task has the same digest

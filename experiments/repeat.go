@@ -31,19 +31,39 @@ func (e Experiment) HeadStart() int {
 	return max(1, e.BlockCount()/10)
 }
 
-// IsControl reports whether the arm is the control, or a repeat of it.
+// underMark joins an arm's name to that of the model or agent that it runs under.
+const underMark = "@"
+
+// Written names the arm as the file's "arms" has it.
+func (a Arm) Written() string {
+	if a.Under == "" {
+		return a.Original()
+	}
+	return strings.TrimSuffix(a.Original(), underMark+a.Under)
+}
+
+// FileControl names the control that the file gives an arm. With "across", there is one under each model or agent.
+func (e Experiment) FileControl(arm Arm) string {
+	if arm.Under == "" {
+		return e.Control
+	}
+	return e.Control[:strings.LastIndex(e.Control, underMark)+1] + arm.Under
+}
+
+// IsControl reports whether the arm is a control, or a repeat of one.
 func (e Experiment) IsControl(arm Arm) bool {
-	return arm.Name == e.Control || arm.Repeats != "" && arm.Repeats == e.Control
+	return arm.Name == e.Control || arm.Original() == e.FileControl(arm)
 }
 
 // ControlOf names what an arm is compared with and forked from: the control, or a repeat of it.
 func (e Experiment) ControlOf(name string) string {
-	if arm, _ := e.Arm(name); arm.Control != "" {
+	arm, _ := e.Arm(name)
+	if arm.Control != "" {
 		if control, found := e.Arm(arm.Control); found && e.IsControl(control) {
 			return control.Name
 		}
 	}
-	return e.Control
+	return e.FileControl(arm)
 }
 
 // Latest names an arm's latest repeat, or else the arm itself.
@@ -56,9 +76,9 @@ func (e Experiment) Latest(name string) string {
 	return name
 }
 
-// Compared lists the arms that get a comparison. A repeat stands in for its original.
+// Compared lists the arms or changes that get a comparison. A repeat stands in for its original.
 func (e Experiment) Compared() []Arm {
-	return lists.Filter(e.Arms, func(arm Arm) bool {
+	return lists.Filter(e.Settings(), func(arm Arm) bool {
 		return !e.IsControl(arm) && e.Latest(arm.Original()) == arm.Name
 	})
 }

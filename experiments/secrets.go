@@ -25,7 +25,7 @@ func looksLikeKey(text string) bool { return keyLike.MatchString(text) || keyPre
 
 // AddSecrets registers the keys of the experiment's models and notify command, so that output masks them.
 func (e Experiment) AddSecrets() {
-	for _, arm := range e.Arms {
+	for _, arm := range e.Settings() {
 		secrets.AddVariables(slices.Concat(arm.Model.secretVariables(), arm.At(1).Model.secretVariables())...)
 		if arm.Docs != nil {
 			secrets.AddVariables(arm.Docs.Embeddings.KeyEnv)

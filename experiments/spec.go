@@ -31,12 +31,21 @@ type experimentSpec struct {
 	Flags       []flagSpec         `yaml:"flags" doc:"Conditions of your own that mark a trial"`
 	Shared      settingsSpec       `yaml:",inline"`
 	Arms        map[string]armSpec `yaml:"arms" doc:"The ways of running the agent to compare, by name"`
+
+	Across  map[string]acrossSpec   `yaml:"across" doc:"Models or agents to repeat the arms under, by name"`
+	Changes map[string]settingsSpec `yaml:"changes" doc:"In place of arms: on/off differences that are tested together, by name"`
+	Confirm []string                `yaml:"confirm" doc:"Compare these changes, all on, with none"`
+	Ablate  string                  `yaml:"ablate" doc:"In place of arms: an instruction file whose sections are the changes"`
 }
 
 // Schema describes experiment files to editors.
 func Schema() *configfile.Schema {
-	return configfile.SchemaOf[experimentSpec]("nightlab experiment", "tasks", "arms")
+	schema := configfile.SchemaOf[experimentSpec]("nightlab experiment", "tasks")
+	schema.AnyOf = []*configfile.Schema{{Required: []string{"arms"}}, {Required: []string{"changes"}}, {Required: []string{"ablate"}}}
+	return schema
 }
+
+const defaultTicketTime = 30 * time.Minute
 
 func defaultSpec() experimentSpec {
 	spec := experimentSpec{
@@ -45,7 +54,7 @@ func defaultSpec() experimentSpec {
 		Sandbox:     sandboxSpec{Kind: "auto"},
 		Design:      designSpec{Kind: Fixed, Effect: 0.10},
 	}
-	spec.Budget.PerTrial.Ticket.Time = 30 * time.Minute
+	spec.Budget.PerTrial.Ticket.Time = defaultTicketTime
 	spec.Budget.PerTrial.Ticket.Turns = 200
 	return spec
 }
@@ -81,6 +90,13 @@ type designSpec struct {
 	Screen bool       `yaml:"screen" doc:"Leave out tasks that history puts at the floor or ceiling"`
 	Fork   bool       `yaml:"fork" doc:"Arms share the control's work until they would differ"`
 	Harm   Harm       `yaml:"harm" oneof:"test ignore" doc:"ignore lets a sequential design drop an arm without finding out whether it is worse"`
+	Goal   Goal       `yaml:"goal" oneof:"better cheaper best" doc:"cheaper asks for no worse and cheaper; best picks one of many arms"`
+	Cost   CostUnit   `yaml:"cost" oneof:"dollars time" doc:"What a verdict on cost is about; by default time, if every model is local or free"`
+}
+
+type acrossSpec struct {
+	Model    string       `yaml:",short"`
+	Settings settingsSpec `yaml:",inline"`
 }
 
 type armSpec struct {

@@ -163,7 +163,7 @@ func (e *experiment) launch(ctx workflow.Context, trial *QueuedTrial) {
 	info := workflow.GetInfo(ctx)
 	e.Launched++
 	id := fmt.Sprintf("%s@%s.%d", trial.ID, info.FirstRunID, e.Launched)
-	input := TrialInput{Options: e.Options, ID: trial.ID, Label: e.Queue.Needs[trial.Arm].Label, Budget: e.round(ctx)}
+	input := TrialInput{Options: e.Options, ID: trial.ID, Label: e.Queue.Needs[trial.Arm].Label, Budget: e.round(ctx), NeedsCost: e.Queue.needsCosts()}
 	// A trial outlives this workflow when it continues as new, so it is cancelled by its id.
 	detached, _ := workflow.NewDisconnectedContext(ctx)
 	trial.Workflow, trial.child = id, workflow.ExecuteChildWorkflow(workflow.WithChildOptions(detached, workflow.ChildWorkflowOptions{
@@ -203,7 +203,7 @@ func (e *experiment) onResult(ctx workflow.Context, result TrialResult) {
 }
 
 func (e *experiment) onRecord(ctx workflow.Context, trial QueuedTrial, result TrialResult) {
-	e.Queue.record(trial, result.Score)
+	e.Queue.record(trial, result)
 	e.InvalidInARow++
 	if result.Score != nil {
 		e.InvalidInARow = 0

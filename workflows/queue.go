@@ -120,10 +120,12 @@ func (q *Queue) putBack(trial QueuedTrial) {
 	q.dropUnwanted()
 }
 
-// record takes a trial's score, which is nil if it is invalid.
-func (q *Queue) record(trial QueuedTrial, score *float64) {
+// needsCosts reports whether a trial's cost can stop its arm.
+func (q *Queue) needsCosts() bool { return q.monitor != nil && q.monitor.Design.Cheaper }
+
+func (q *Queue) record(trial QueuedTrial, result TrialResult) {
 	if q.monitor != nil {
-		q.monitor.Add(trial.Position, score)
+		q.monitor.Add(trial.Position, stopping.Result{Score: result.Score, Cost: result.Cost})
 	}
 	q.dropUnwanted()
 }

@@ -135,7 +135,7 @@ func (c *campaign) oneByOne() []*stopping.ArmTest {
 		for _, arm := range c.planned.Arms {
 			place := c.order.Position(block.Task, arm.Name, block.Attempt)
 			score, _ := c.trial(place)
-			monitor.Add(place, score)
+			monitor.Add(place, stopping.Result{Score: score})
 		}
 	}
 	return monitor.Tests
@@ -254,4 +254,35 @@ func TestAForkWaitsForItsControlWhileOthersRun(t *testing.T) {
 		require.True(t, trial.Arm != 1 || trial.controlEnded)
 	}
 	require.Contains(t, lists.Map(c.started[:3], func(s start) int { return s.Block }), 1)
+}
+
+func TestARaceSurvivesRestarts(t *testing.T) {
+	c := newCampaign(t, 0.2, 4, "control", "bad", "best", "good")
+	c.planned.Design.Goal, c.trial, c.cancel = experiments.Best, threeFates, 95*time.Minute
+	for c.run() == notebook.Cancelled {
+		require.Less(t, c.pages, 100)
+	}
+	monitor := c.monitor()
+	require.Equal(t, c.oneByOne(), monitor.Tests)
+	require.Same(t, monitor.Tests[1], monitor.Race.Leader)
+	require.Equal(t, monitor.Race.End, monitor.Race.Leader.Used)
+	require.Less(t, c.lastBlock(3), monitor.Race.Picked+4, "a beaten arm runs no fresh blocks")
+}
+
+func TestChangesStopTogetherAcrossRestarts(t *testing.T) {
+	c := newCampaign(t, 0.2, 4, experiments.Drawn, experiments.Mirror)
+	c.planned.Control = experiments.NoChanges
+	c.planned.Changes = &experiments.Changes{Base: experiments.Arm{Name: experiments.NoChanges}, Each: []experiments.Arm{{Name: "idle"}, {Name: "helps"}}}
+	c.order, c.cancel = stopping.OrderOf(c.planned), 95*time.Minute
+	c.trial = func(at stopping.Position) (*float64, time.Duration) {
+		_, takes := threeFates(at)
+		return passIf(at.Drawn.Has(1) == (at.Arm == 0)), takes
+	}
+	for c.run() == notebook.Cancelled {
+		require.Less(t, c.pages, 100)
+	}
+	bets := c.monitor().Tests
+	require.Equal(t, c.oneByOne(), bets)
+	require.Equal(t, []sequential.State{sequential.NotBetter, sequential.Better}, lists.Map(bets, (*stopping.ArmTest).State))
+	require.Less(t, c.lastBlock(0), max(bets[0].Reached, bets[1].Reached)+4)
 }

@@ -30,12 +30,15 @@ type TrialInput struct {
 	ID     experiments.TrialID
 	Label  string                 `json:",omitempty"`
 	Budget activities.BudgetRound `json:",omitzero"`
+
+	NeedsCost bool `json:",omitempty"` // its result must say what it cost
 }
 
 // TrialResult is how a trial's workflow ended. With neither Score nor Suspended, the trial is invalid.
 type TrialResult struct {
 	Workflow  string
 	Score     *float64             `json:",omitempty"`
+	Cost      *float64             `json:",omitempty"` // in the design's unit, if it was asked for and is known
 	Cause     string               `json:",omitempty"`
 	Suspended *activities.RunState `json:",omitempty"`
 }
@@ -47,7 +50,8 @@ func Trial(ctx workflow.Context, input TrialInput) (TrialResult, error) {
 		workflow.GetSignalChannel(ctx, suspendSignal).Receive(ctx, nil)
 		suspend()
 	})
-	result := (&trial{TrialInput: input, untilSuspended: untilSuspended}).work(ctx)
+	t := &trial{TrialInput: input, untilSuspended: untilSuspended}
+	result := t.withCost(ctx, t.work(ctx))
 	if ctx.Err() != nil {
 		return result, ctx.Err()
 	}
@@ -131,6 +135,16 @@ func (t *trial) recordInvalid(ctx workflow.Context, cause string) TrialResult {
 	request := activities.RecordRequest{Run: t.Run, Trial: t.ID, Cause: cause}
 	if err := workflow.ExecuteLocalActivity(t.withNotebook(ctx), calls.RecordTrial, request).Get(ctx, &result.Score); err != nil {
 		return halted(t.ID, err) // no other trial's record would be stored either
+	}
+	return result
+}
+
+func (t *trial) withCost(ctx workflow.Context, result TrialResult) TrialResult {
+	if !t.NeedsCost || result.Score == nil {
+		return result
+	}
+	if err := workflow.ExecuteLocalActivity(t.withNotebook(ctx), calls.TrialCost, activities.RecordRequest{Run: t.Run, Trial: t.ID}).Get(ctx, &result.Cost); err != nil {
+		return halted(t.ID, err)
 	}
 	return result
 }

@@ -16,7 +16,7 @@ import (
 // Choose finds the named arm, or else the first that searches its docs.
 func Choose(experiment experiments.Experiment, name string) (experiments.Arm, error) {
 	var searching []string
-	for _, arm := range experiment.Arms {
+	for _, arm := range experiment.Settings() {
 		if arm.Docs != nil && arm.Docs.Deliver != experiments.OracleDocs {
 			searching = append(searching, arm.Name)
 		}

@@ -27,7 +27,7 @@ func (h *Host) onDocker(task tasks.Task) bool { return h.local == nil || task.Co
 // chooseSandboxes picks a sandbox for each task. It fails, before anything is spent, if none here can run one.
 func (h *Host) chooseSandboxes(experiment experiments.Experiment) (err error) {
 	if slices.ContainsFunc(experiment.Tasks, func(task tasks.Task) bool { return task.Container.Key() == "" }) {
-		if h.local, err = h.localBackend(experiment.Arms); err != nil {
+		if h.local, err = h.localBackend(experiment.Settings()); err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,7 @@ func (e *taskInspection) agents(ctx context.Context) (findings []Finding, err er
 	if !e.firstOfItsSandbox() {
 		return nil, nil
 	}
-	for _, group := range groupArms(e.Experiment.Arms, agentKey) {
+	for _, group := range groupArms(e.Experiment.Settings(), agentKey) {
 		finding, err := e.tryAgent(ctx, group.Arm)
 		if errors.Is(err, bucket.ErrUnreachable) {
 			return nil, err

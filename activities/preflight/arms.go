@@ -45,7 +45,7 @@ func modelKey(arm experiments.Arm) string {
 
 // models tries each distinct model, all at once.
 func (i Inspection) models(ctx context.Context, try func(context.Context, armGroup) (string, error)) []Finding {
-	groups := groupArms(i.Experiment.Arms, modelKey)
+	groups := groupArms(i.Experiment.Settings(), modelKey)
 	findings := make([]Finding, len(groups))
 	var trying sync.WaitGroup
 	for n, group := range groups {
@@ -84,7 +84,7 @@ func (i Inspection) smokeTestModel(ctx context.Context, group armGroup) (string,
 
 // smokeOptions collects the changes that any arm of the group makes to a conversation.
 func (i Inspection) smokeOptions(group armGroup) (options gateway.SmokeOptions) {
-	for _, arm := range i.Experiment.Arms {
+	for _, arm := range i.Experiment.Settings() {
 		if !slices.Contains(group.names, arm.Name) {
 			continue
 		}
@@ -97,11 +97,15 @@ func (i Inspection) smokeOptions(group armGroup) (options gateway.SmokeOptions) 
 	return options
 }
 
-// compareArms says how each arm differs from the control, which comes first.
-func compareArms(arms []experiments.Arm) []Finding {
+// compareArms says how each arm differs from its control.
+func compareArms(e experiments.Experiment) []Finding {
 	var findings []Finding
-	control := arms[0]
+	arms := e.Settings()
 	for _, arm := range arms[1:] {
+		control := arms[0] // for the controls under other models
+		if !e.IsControl(arm) {
+			control, _ = e.Arm(e.FileControl(arm))
+		}
 		if differences := experiments.WholeDifferences(control, arm); len(differences) > 0 {
 			findings = append(findings, Finding{
 				Status: OK, Kind: Difference, Arms: []string{arm.Name},

@@ -23,7 +23,7 @@ func docsKey(arm experiments.Arm) string {
 
 // embeddings finds the embeddings models that do not answer.
 func (i Inspection) embeddings(ctx context.Context) (findings []Finding) {
-	for _, group := range groupArms(i.Experiment.Arms, docsKey) {
+	for _, group := range groupArms(i.Experiment.Settings(), docsKey) {
 		if err := armdocs.Probe(ctx, i.Gateway, *group.Docs); err != nil {
 			findings = append(findings, Finding{Status: Fail, Kind: Docs, Arms: group.names, Message: "embeddings: " + err.Error()})
 		}
@@ -37,7 +37,7 @@ func (e *taskInspection) docs(ctx context.Context) (findings []Finding, err erro
 		return nil, nil
 	}
 	var all, oracles []*retrieval.Index
-	for _, group := range groupArms(e.Experiment.Arms, docsKey) {
+	for _, group := range groupArms(e.Experiment.Settings(), docsKey) {
 		index, err := e.corpora.Index(ctx, *group.Docs, e.task)
 		if errors.Is(err, bucket.ErrUnreachable) {
 			return nil, err

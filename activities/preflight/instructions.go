@@ -23,7 +23,7 @@ func (e *taskInspection) instructionWarnings() ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, arm := range e.Experiment.Arms {
+	for _, arm := range e.Experiment.Settings() {
 		missing, err := e.inWorkspaces(func(task tasks.Task) ([]string, error) { return e.missingImports(arm, task) })
 		if err != nil {
 			return nil, err
@@ -40,7 +40,7 @@ func (e *taskInspection) instructionWarnings() ([]Finding, error) {
 
 // keptInstructions warns of an arm that keeps the workspace's own files, and so is not the arm without instructions that it seems.
 func (i Inspection) keptInstructions() (findings []Finding, err error) {
-	arms := lists.Filter(i.Experiment.Arms, func(arm experiments.Arm) bool { return arm.Agent.UsesModel() })
+	arms := lists.Filter(i.Experiment.Settings(), func(arm experiments.Arm) bool { return arm.Agent.UsesModel() })
 	usesFiles := func(arm experiments.Arm) bool { return len(arm.Toolbox.InstructionFiles()) > 0 }
 	usesKey := func(arm experiments.Arm) bool { return arm.Instructions.RemoveExisting }
 	byFiles, byKey := slices.IndexFunc(arms, usesFiles), slices.IndexFunc(arms, usesKey)

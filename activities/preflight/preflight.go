@@ -63,7 +63,7 @@ func (i Inspection) Check(ctx context.Context) (Report, error) {
 	}
 	asking.Wait()
 
-	report := Report{Experiment: i.Experiment.Name, Findings: lists.OrEmpty(i.located(slices.Concat(tasks, models, compareArms(i.Experiment.Arms))))}
+	report := Report{Experiment: i.Experiment.Name, Findings: lists.OrEmpty(i.located(slices.Concat(tasks, models, compareArms(i.Experiment))))}
 	if err := ctx.Err(); err != nil {
 		report.Incomplete, report.Unchecked = true, unchecked
 		return report, err

@@ -39,7 +39,7 @@ func (e *taskInspection) toolboxes(ctx context.Context) (findings []Finding, err
 	if findings, err = e.instructionWarnings(); err != nil {
 		return nil, err
 	}
-	for _, group := range groupArms(e.Experiment.Arms, toolboxKey) {
+	for _, group := range groupArms(e.Experiment.Settings(), toolboxKey) {
 		finding := Finding{Status: OK, Kind: Toolbox, Arms: group.names, Message: "its toolbox can be installed"}
 		err := e.asAgent(ctx, environment.Access{}, func(ctx context.Context, env *environment.Environment) error {
 			if err := e.installToolbox(ctx, env, group.Arm); err != nil {
@@ -91,7 +91,7 @@ func verifyKey(arm experiments.Arm) string {
 
 // verify runs each arm's verify commands in the environment that its agent will get.
 func (e *taskInspection) verify(ctx context.Context) (all []Finding, err error) {
-	for _, group := range groupArms(e.Experiment.Arms, verifyKey) {
+	for _, group := range groupArms(e.Experiment.Settings(), verifyKey) {
 		findings, err := e.remembered(verifyKey(group.Arm), func() (findings []Finding, err error) {
 			err = e.asAgent(ctx, environment.Access{}, func(ctx context.Context, env *environment.Environment) error {
 				if err := e.installToolbox(ctx, env, group.Arm); err != nil {

@@ -84,7 +84,7 @@ func (j Job) regrades(task string) bool {
 // prove tries the tasks that have new checks or solutions, and brings the list of unproven tasks up to date.
 func (j Job) prove(ctx context.Context, unproven []string) ([]string, error) {
 	inspection := j.Inspection
-	inspection.Experiment.Arms, inspection.Experiment.Tasks = nil, nil // with no arm, no model is asked
+	inspection.Experiment.Arms, inspection.Experiment.Changes, inspection.Experiment.Tasks = nil, nil, nil // with no arm, no model is asked
 	unproven = slices.Clone(unproven)
 	for i, task := range j.draft.Plan.Experiment.Tasks {
 		old := j.Stored.Plan.Experiment.Tasks[i]

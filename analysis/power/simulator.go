@@ -8,8 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/nightlab-dev/nightlab/analysis"
-	"github.com/nightlab-dev/nightlab/analysis/sequential"
-	"github.com/nightlab-dev/nightlab/analysis/stopping"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 	"github.com/nightlab-dev/nightlab/internal/parallel"
 )
@@ -19,7 +18,10 @@ type Simulator struct {
 	Pairs  []Pair // at least one; runs use them in rotation
 	Arms   int    // besides the control
 	Looks  int    // further looks that a fixed design's finding must allow for
-	Paired bool   // the trials are analysed as pairs, as forked ones are
+	Paired bool   // the trials are analysed as pairs, as forked and mirrored ones are
+
+	Goal      experiments.Goal
+	CostLimit float64 // for a goal of cheaper, the most that a trial can cost over the control's mean; 0 if there is no limit
 }
 
 // The number of runs falls as they grow longer, to keep planning quick.
@@ -53,16 +55,26 @@ const (
 )
 
 // Fixed is the chance that a fixed design, with these attempts at its tasks, finds the arm better when it gains this much.
+// For a goal of cheaper, gain is the loss to rule out, and the arm is as good and saves StatedSaving.
 func (s Simulator) Fixed(attempts []int, gain float64) float64 {
 	smaller := cappedAt(mostBlocks, attempts)
 	if len(attempts) >= manyTasks {
 		smaller = scaledDown(attempts)
 		gain = min(1, gain*math.Sqrt(effectiveBlocks(attempts)/effectiveBlocks(smaller)))
 	}
-	found := repeat(s, max(fewestFixedRuns, fixedWork/blocksOf(smaller)), func(random *rand.Rand, pair Pair) analysis.Direction {
-		return pair.world(random, len(smaller), gain).run(random, smaller, s.Paired).Found(s.Arms, s.Looks)
+	found := repeat(s, max(fewestFixedRuns, fixedWork/blocksOf(smaller)), func(random *rand.Rand, pair Pair) bool {
+		if s.Goal == experiments.Cheaper {
+			return pair.world(random, len(smaller), 0).run(random, smaller, s.Paired).NoWorse(gain, s.Arms, s.Looks) && s.findsSaving(random, cappedAt(mostBlocks, attempts))
+		}
+		return pair.world(random, len(smaller), gain).run(random, smaller, s.Paired).Found(s.Arms, s.Looks) == analysis.Better
 	})
-	return share(found, func(d analysis.Direction) bool { return d == analysis.Better })
+	return share(found, func(found bool) bool { return found })
+}
+
+func (s Simulator) findsSaving(random *rand.Rand, attempts []int) bool {
+	spent := newCosts(random, len(attempts), StatedSaving, s.CostLimit).run(random, attempts[:min(len(attempts), mostBlocks)])
+	spent.Looks = s.Looks
+	return spent.Cheaper(s.Arms)
 }
 
 func (w world) run(random *rand.Rand, attempts []int, paired bool) analysis.Simulated {
@@ -108,58 +120,4 @@ func blocksOf(attempts []int) (blocks int) {
 // effectiveBlocks is the effective sample size. Tasks weigh the same, so uneven attempts count for less than their sum.
 func effectiveBlocks(attempts []int) float64 {
 	return float64(len(attempts)) * stat.HarmonicMean(lists.Map(attempts, func(n int) float64 { return float64(n) }), nil)
-}
-
-// sequentialWork is the number of blocks simulated for one Outlook if no run stops early.
-const sequentialWork = 400_000
-
-// Outlook is the mean of a sequential design's runs.
-type Outlook struct {
-	ArmBlocks, ControlBlocks float64 // the control runs for as long as any arm does
-	Better, HarmRuledOut     float64 // chances, for each arm
-}
-
-// runResult is how one run ended.
-type runResult struct {
-	blocks               int
-	better, harmRuledOut bool
-}
-
-// Sequential runs a design, one block at a time and up to a cap, with every arm gaining this much.
-func (s Simulator) Sequential(design sequential.Design, maxBlocks int, gain float64) Outlook {
-	results := repeat(s, sequentialWork/maxBlocks, func(random *rand.Rand, pair Pair) runResult {
-		design := design
-		design.Tasks = min(design.Tasks, maxBlocks) // the test cannot reach more tasks than blocks
-		return pair.world(random, design.Tasks, gain).runSequentially(random, design, maxBlocks)
-	})
-	o := Outlook{
-		Better:       share(results, func(e runResult) bool { return e.better }),
-		HarmRuledOut: share(results, func(e runResult) bool { return e.harmRuledOut }),
-	}
-	runs := float64(len(results))
-	for rank, blocks := range slices.Sorted(slices.Values(lists.Map(results, func(e runResult) int { return e.blocks }))) {
-		longest := math.Pow(float64(rank+1)/runs, float64(s.Arms)) - math.Pow(float64(rank)/runs, float64(s.Arms))
-		o.ArmBlocks += float64(blocks) / runs
-		o.ControlBlocks += float64(blocks) * longest
-	}
-	return o
-}
-
-func (w world) runSequentially(random *rand.Rand, design sequential.Design, maxBlocks int) runResult {
-	const arm = stopping.Control + 1
-	monitor := stopping.New(stopping.Scoreboard{Design: design, Blocks: maxBlocks, Scores: make([][]float64, arm+1)})
-	trials := analysis.Simulated{Arm: make([][]float64, design.Tasks), Control: make([][]float64, design.Tasks)}
-	var sweep []int
-	for block := 0; !monitor.Done(); block++ {
-		if block%design.Tasks == 0 {
-			sweep = random.Perm(design.Tasks)
-		}
-		task := sweep[block%design.Tasks]
-		own, control := w.arm.trial(random, task), w.control.trial(random, task)
-		trials.Arm[task], trials.Control[task] = append(trials.Arm[task], own), append(trials.Control[task], control)
-		monitor.Add(stopping.Position{Block: block, Task: task, Arm: stopping.Control}, &control)
-		monitor.Add(stopping.Position{Block: block, Task: task, Arm: arm}, &own)
-	}
-	bet := monitor.Tests[0]
-	return runResult{bet.Reached, bet.State() == sequential.Better && trials.Broad(), bet.HarmRuledOut()}
 }

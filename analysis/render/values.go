@@ -54,6 +54,9 @@ func PValue(p float64) string {
 
 // Evidence is how far a sequential test has got towards calling an arm better.
 func Evidence(evidence, goal float64) string {
+	if evidence < 0.01 {
+		return fmt.Sprintf("<0.01 of %.0f", goal)
+	}
 	return fmt.Sprintf("%s of %.0f", Significant(evidence), goal)
 }
 

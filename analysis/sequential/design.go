@@ -18,6 +18,10 @@ type Design struct {
 
 	TestHarm bool `json:"test_harm,omitempty"` // drop an arm only once a loss of Effect is ruled out too
 	Looks    int  `json:"looks,omitempty"`     // earlier tries at the same comparison; each doubles the goal
+
+	Cheaper    bool    `json:"cheaper,omitempty"`    // stop once a loss of Effect is ruled out and the arm is shown to be cheaper
+	CostLimit  float64 `json:"cost_limit,omitempty"` // the most that a trial can cost; a test of cost needs it
+	NeverStops bool    `json:"-"`                    // the caller decides
 }
 
 func (d Design) strategies() []strategy {

@@ -17,12 +17,17 @@ const (
 	Better    State = "better"
 	Worse     State = "worse"
 	NotBetter State = "not_better" // a gain of the design's effect is unlikely; with TestHarm, a loss of it is ruled out too
+
+	// A design for cheaper arms ends in one of these, or in Worse.
+	Cheaper    State = "cheaper"
+	NotCheaper State = "not_cheaper" // a worthwhile saving is unlikely
 )
 
 // Test is one arm's running comparison.
 type Test struct {
 	Design      Design
 	Differences []float64 // by block
+	Cost        *CostTest // nil unless the design is for cheaper arms
 
 	state    State
 	bets     []bet
@@ -33,6 +38,9 @@ type Test struct {
 // New starts a test.
 func New(design Design) *Test {
 	t := &Test{Design: design, state: Continue, forecast: forecast{tasks: make([]taskRecord, design.Tasks)}, peak: 1}
+	if design.Cheaper {
+		t.Cost = NewCostTest(design)
+	}
 	for _, s := range design.strategies() {
 		t.bets = append(t.bets, bet{strategy: s})
 	}
@@ -57,10 +65,21 @@ func (t *Test) Add(task int, difference float64) {
 	t.decide()
 }
 
+// AddWithCosts is Add for a block whose costs count too, if the design is for cheaper arms.
+func (t *Test) AddWithCosts(task int, difference float64, costs Costs) {
+	if t.state == Continue && t.Cost != nil {
+		t.Cost.Add(costs)
+	}
+	t.Add(task, difference)
+}
+
 func (t *Test) decide() {
 	up, down := t.evidence(forArm), t.evidence(againstArm)
 	t.peak = max(t.peak, up, down)
 	switch {
+	case t.Design.NeverStops:
+	case t.Design.Cheaper:
+		t.peak, t.state = max(1, up, down), t.cheaperState() // it goes on past the goal, and its p must agree with its interval
 	case up >= t.Design.Goal():
 		t.state = Better
 	case down >= t.Design.Goal():
@@ -68,6 +87,38 @@ func (t *Test) decide() {
 	case t.Futile() && (!t.Design.TestHarm || t.HarmRuledOut()):
 		t.state = NotBetter
 	}
+}
+
+func (t *Test) cheaperState() State {
+	switch noWorse := t.HarmRuledOut(); {
+	case noWorse && t.Cost.Evidence() >= t.Design.Goal():
+		return Cheaper
+	case !noWorse && t.Direction() == analysis.Worse:
+		return Worse
+	case t.Cost.Futile():
+		return NotCheaper
+	}
+	return Continue
+}
+
+// Direction is that of a difference in score which the evidence shows, or else empty.
+func (t *Test) Direction() analysis.Direction {
+	switch goal := t.Design.Goal(); {
+	case t.evidence(forArm) >= goal:
+		return analysis.Better
+	case t.evidence(againstArm) >= goal:
+		return analysis.Worse
+	}
+	return ""
+}
+
+// Progress is the evidence for what the design asks, which is shown at Design.Goal.
+// A cheaper arm has to show two things, and this is the weaker.
+func (t *Test) Progress() float64 {
+	if t.Cost != nil {
+		return min(t.beyondEffect(forArm), t.Cost.Evidence())
+	}
+	return t.Evidence()
 }
 
 // State says whether to go on. The caller enforces the cap on blocks.

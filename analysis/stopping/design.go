@@ -15,7 +15,7 @@ import (
 // effect, since the tasks left out would have shown little of it.
 func DesignOf(e experiments.Experiment) sequential.Design {
 	design := unscreened(e)
-	if screened := e.Screening.Uninformative; len(screened) > 0 {
+	if screened := e.Screening.Uninformative; len(screened) > 0 && !design.Cheaper { // a tolerated loss is never raised
 		history := func(task string) sequential.History {
 			seen := e.Screening.Seen[task]
 			return sequential.History{Sum: seen.Sum, Trials: seen.Trials}
@@ -27,7 +27,14 @@ func DesignOf(e experiments.Experiment) sequential.Design {
 }
 
 func unscreened(e experiments.Experiment) sequential.Design {
-	return sequential.Design{Effect: e.Design.Effect, Arms: len(e.Arms) - 1, Tasks: len(e.Tasks), TestHarm: e.Design.Harm == experiments.TestHarm}
+	design := sequential.Design{
+		Effect: e.Design.Effect, Arms: len(e.Compared()), Tasks: len(e.Tasks), TestHarm: e.Design.Harm == experiments.TestHarm,
+		Cheaper: e.Design.Goal == experiments.Cheaper,
+	}
+	if e.Design.Cost != "" {
+		design.CostLimit = e.CostLimit()
+	}
+	return design
 }
 
 // MaxBlocks is the cap for an experiment that sets no attempts. It ignores
@@ -42,7 +49,7 @@ func MaxBlocks(e experiments.Experiment) int {
 // FixedTrials is the size of the fixed design that a sequential one replaces:
 // enough to detect the file's effect, but no more than the cap.
 func FixedTrials(e experiments.Experiment) int {
-	needed := analysis.Sizing{Variance: analysis.AssumedVariance, Arms: len(e.Arms) - 1}.Blocks(e.Design.Effect)
+	needed := analysis.Sizing{Variance: analysis.AssumedVariance, Arms: len(e.Compared())}.Blocks(e.Design.Effect)
 	return min(int(needed), e.BlockCount()) * len(e.Arms)
 }
 

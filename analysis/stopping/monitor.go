@@ -7,21 +7,26 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Monitor feeds each arm's test the blocks in launch order, up to the first in which the arm or
 // the control has not ended. The result therefore does not depend on the order in which trials end.
 type Monitor struct {
 	Scoreboard
-	Tests []*ArmTest // one for each arm after the control
+	Tests []*ArmTest // one for each comparison
+	Race  *Race      // nil unless the goal is the best arm
 }
 
-// ArmTest is one arm's sequential test, and how many blocks it has used.
+// ArmTest is the sequential test of one arm or change, and how many blocks it has used.
 type ArmTest struct {
 	*sequential.Test
-	Arm     int
+	Sides
 	Reached int // the blocks behind the test's result, skipped ones included
+	Used    int // those, and any further blocks that a race had a use for
 	next    int // the next block to feed; past Reached while worst or best is still running
+
+	BeatenBy *ArmTest // in a race, the arm that led when this one was dropped
 
 	// worst scores every invalid trial against the arm, and best in its favour. The main test stops
 	// with no evidence to spare, so the arm keeps running until the relevant one of these stops too.
@@ -41,17 +46,19 @@ func New(board Scoreboard) *Monitor {
 }
 
 func (m *Monitor) restart() {
-	m.Tests = nil
-	for arm := Control + 1; arm < len(m.Scores); arm++ {
-		m.Tests = append(m.Tests, &ArmTest{Test: m.newTest(arm), Arm: arm, worst: m.newTest(arm), best: m.newTest(arm)})
+	m.Tests = lists.Map(m.compared(), func(sides Sides) *ArmTest {
+		return &ArmTest{Test: m.newTest(sides), Sides: sides, worst: m.newTest(sides), best: m.newTest(sides)}
+	})
+	if m.Best {
+		m.Race = &Race{monitor: m, Rivals: slices.Clone(m.Tests)}
 	}
 	m.advance()
 }
 
-// Add takes a trial's score, which is nil if it is invalid. It replaces an earlier one.
-func (m *Monitor) Add(at Position, score *float64) {
+// Add takes a trial's result. It replaces an earlier one.
+func (m *Monitor) Add(at Position, result Result) {
 	again := m.Ended(at)
-	m.enter(at, score)
+	m.enter(at, result)
 	if again {
 		m.restart()
 	}
@@ -59,27 +66,44 @@ func (m *Monitor) Add(at Position, score *float64) {
 }
 
 func (m *Monitor) advance() {
+	if m.Race != nil {
+		m.Race.advance()
+		return
+	}
 	for _, bet := range m.Tests {
-		for m.open(bet) && m.Ended(Position{Block: bet.next, Arm: Control}) && m.Ended(Position{Block: bet.next, Arm: bet.Arm}) {
-			if bet.State() == sequential.Continue {
-				m.feed(bet.Test, bet.Arm, bet.next, nil)
-				bet.Reached++
-			}
-			m.feed(bet.worst, bet.Arm, bet.next, &againstArm)
-			m.feed(bet.best, bet.Arm, bet.next, &forArm)
-			bet.next++
+		for m.undecided(bet) && m.ended(bet.Sides, bet.next) {
+			m.step(bet)
 		}
 	}
 }
 
-func (m *Monitor) open(bet *ArmTest) bool {
+func (m *Monitor) step(bet *ArmTest) {
+	if bet.State() == sequential.Continue {
+		m.feed(bet.Test, bet.Sides, bet.next, nil)
+		bet.Reached++
+		bet.Used++
+	}
+	m.feed(bet.worst, bet.Sides, bet.next, &againstArm)
+	m.feed(bet.best, bet.Sides, bet.next, &forArm)
+	bet.next++
+}
+
+func (m *Monitor) undecided(bet *ArmTest) bool {
 	return bet.next < m.Blocks && bet.confirming().State() == sequential.Continue
+}
+
+// Open reports whether a comparison needs more trials.
+func (m *Monitor) Open(bet *ArmTest) bool {
+	if m.Race != nil {
+		return m.Race.wants(bet)
+	}
+	return m.undecided(bet)
 }
 
 // confirming is the test that must confirm the arm's result. It is the main test if none has to.
 func (b *ArmTest) confirming() *sequential.Test {
 	switch state := b.State(); {
-	case state == sequential.Better, state == sequential.NotBetter && b.Design.TestHarm:
+	case state == sequential.Better, state == sequential.Cheaper, state == sequential.NotBetter && b.Design.TestHarm:
 		return b.worst
 	case state == sequential.Worse && b.Design.TestHarm:
 		return b.best
@@ -87,52 +111,49 @@ func (b *ArmTest) confirming() *sequential.Test {
 	return b.Test
 }
 
-// settled reports whether the arm has a confirmed result, which no retry may change.
-func (b *ArmTest) settled() bool {
+func (b *ArmTest) confirmed() bool {
 	return b.State() != sequential.Continue && b.confirming().State() == b.State()
 }
 
-// Wants reports whether an arm needs more trials. The control does while any other does.
-func (m *Monitor) Wants(arm int) bool {
-	if arm == Control {
-		return slices.ContainsFunc(m.Tests, m.open)
-	}
-	return m.open(m.Tests[arm-1])
+// settled reports whether the arm has a result that no retry may change.
+func (m *Monitor) settled(bet *ArmTest) bool {
+	return bet.confirmed() || bet.BeatenBy != nil || m.Race != nil && m.Race.Picked > 0
 }
 
-// Done reports whether every arm has stopped or reached the cap.
-func (m *Monitor) Done() bool { return !m.Wants(Control) }
+// Wants reports whether an arm needs more trials. A control does while any arm that is compared with it does.
+func (m *Monitor) Wants(arm int) bool {
+	return slices.ContainsFunc(m.Tests, func(bet *ArmTest) bool { return bet.has(arm) && m.Open(bet) })
+}
+
+// Done reports whether every comparison has stopped or reached the cap.
+func (m *Monitor) Done() bool { return !slices.ContainsFunc(m.Tests, m.Open) }
 
 // Front is the first block that some test is waiting for.
 func (m *Monitor) Front() int {
 	front := m.Blocks
-	for _, bet := range m.Tests {
-		if m.open(bet) {
-			front = min(front, bet.next)
-		}
+	for _, bet := range lists.Filter(m.Tests, m.Open) {
+		front = min(front, max(bet.next, bet.Used))
 	}
 	return front
 }
 
 // Retries lists the invalid trials worth running again, in launch order: those that an
-// unsettled arm could use, except the control's trials in blocks that a settled arm's result covers.
-func (m *Monitor) Retries() []Position {
-	frozen, unsettled := 0, false // frozen counts the control's blocks behind settled results
+// unsettled comparison could use, except in the blocks that a settled one's result covers.
+func (m *Monitor) Retries() (retries []Position) {
+	wanted, frozen := make([]bool, len(m.Scores)), make([]int, len(m.Scores)) // by arm
 	for _, bet := range m.Tests {
-		if bet.settled() {
-			frozen = max(frozen, bet.next)
-		} else {
-			unsettled = true
+		for _, arm := range []int{bet.Arm, bet.Control} {
+			if m.settled(bet) {
+				frozen[arm] = max(frozen[arm], bet.next, bet.Used)
+			} else {
+				wanted[arm] = true
+			}
 		}
 	}
-	var retries []Position
 	for block, task := range m.Tasks {
-		if unsettled && block >= frozen && m.score(Control, block) == invalid {
-			retries = append(retries, Position{Block: block, Task: task, Arm: Control})
-		}
-		for _, bet := range m.Tests {
-			if !bet.settled() && m.score(bet.Arm, block) == invalid {
-				retries = append(retries, Position{Block: block, Task: task, Arm: bet.Arm})
+		for arm := range m.Scores {
+			if wanted[arm] && block >= frozen[arm] && m.score(arm, block) == invalid {
+				retries = append(retries, Position{Block: block, Task: task, Arm: arm, Drawn: m.drawn(block)})
 			}
 		}
 	}
@@ -142,19 +163,19 @@ func (m *Monitor) Retries() []Position {
 // Rescored runs an arm's test again with its invalid trials given scores. It
 // also gives the number of blocks behind the result.
 func (m *Monitor) Rescored(bet *ArmTest, fill analysis.Imputation) (test *sequential.Test, reached int) {
-	test = m.newTest(bet.Arm)
+	test = m.newTest(bet.Sides)
 	for ; reached < bet.next && test.State() == sequential.Continue; reached++ {
-		m.feed(test, bet.Arm, reached, &fill)
+		m.feed(test, bet.Sides, reached, &fill)
 	}
 	return test, reached
 }
 
 // Trace gives an arm's evidence after each block that it reached.
 func (m *Monitor) Trace(bet *ArmTest) []float64 {
-	test, trace := m.newTest(bet.Arm), make([]float64, bet.Reached)
+	test, trace := m.newTest(bet.Sides), make([]float64, bet.Reached)
 	for block := range trace {
-		m.feed(test, bet.Arm, block, nil)
-		trace[block] = test.Evidence()
+		m.feed(test, bet.Sides, block, nil)
+		trace[block] = test.Progress()
 	}
 	return trace
 }

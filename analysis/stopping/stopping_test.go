@@ -25,7 +25,7 @@ func at(block, arm int) Position { return Position{Block: block, Task: block % t
 func play(m *Monitor, score func(block, arm int) *float64) (blocks int) {
 	for ; !m.Done(); blocks++ {
 		for arm := range m.Scores {
-			m.Add(at(blocks, arm), score(blocks, arm))
+			m.Add(at(blocks, arm), Result{Score: score(blocks, arm)})
 		}
 	}
 	return blocks
@@ -57,7 +57,7 @@ func TestTheOrderOfEndingDecidesNothing(t *testing.T) {
 		inOrder, shuffled := blank(arms), blank(arms)
 		play(inOrder, func(block, arm int) *float64 { return scores[block*arms+arm] })
 		for _, i := range random.Perm(len(scores)) {
-			shuffled.Add(at(i/arms, i%arms), scores[i])
+			shuffled.Add(at(i/arms, i%arms), Result{Score: scores[i]})
 		}
 		require.Equal(t, inOrder.Tests, shuffled.Tests)
 
@@ -74,7 +74,7 @@ func TestAGapHoldsOnlyTheArmsThatNeedIt(t *testing.T) {
 	for block := range 3 {
 		for arm := range 3 {
 			if at(block, arm) != at(1, 2) {
-				m.Add(at(block, arm), armsWin(block, arm))
+				m.Add(at(block, arm), Result{Score: armsWin(block, arm)})
 			}
 		}
 	}
@@ -115,7 +115,7 @@ func TestHarmIsShownOrRuledOutWhateverTheInvalidTrialsScored(t *testing.T) {
 
 func TestAnEarlierReleasesDesignKeepsItsCap(t *testing.T) {
 	for harm, blocks := range map[experiments.Harm]int{"": 394, experiments.TestHarm: 786, experiments.IgnoreHarm: 786} {
-		e := experiments.Experiment{Design: experiments.Design{Kind: experiments.Sequential, Effect: 0.1, Harm: harm}, Arms: make([]experiments.Arm, 2)}
+		e := experiments.Experiment{Design: experiments.Design{Kind: experiments.Sequential, Effect: 0.1, Harm: harm}, Control: "a", Arms: []experiments.Arm{{Name: "a"}, {Name: "b"}}}
 		require.Equal(t, blocks, MaxBlocks(e))
 	}
 }
@@ -124,10 +124,10 @@ func TestNoRetryTouchesADecision(t *testing.T) {
 	m := blank(3)
 	score := invalidAt(at(1, Control), at(2, 1), at(3, 2), at(100, Control))
 	for block := range 101 {
-		m.Add(at(block, Control), score(block, Control))
-		m.Add(at(block, 1), score(block, 1))
+		m.Add(at(block, Control), Result{Score: score(block, Control)})
+		m.Add(at(block, 1), Result{Score: score(block, 1)})
 		if block < 5 {
-			m.Add(at(block, 2), score(block, 2))
+			m.Add(at(block, 2), Result{Score: score(block, 2)})
 		}
 	}
 	require.Equal(t, []bool{false, true}, []bool{m.Wants(1), m.Wants(2)})
@@ -135,7 +135,7 @@ func TestNoRetryTouchesADecision(t *testing.T) {
 
 	decided := *m.Tests[0]
 	for _, place := range m.Retries() {
-		m.Add(place, new(1.0))
+		m.Add(place, Result{Score: new(1.0)})
 	}
 	require.Equal(t, decided, *m.Tests[0])
 	require.Equal(t, 4, m.Tests[1].Blocks(), "the retried block is back")
@@ -144,7 +144,7 @@ func TestNoRetryTouchesADecision(t *testing.T) {
 func TestDesignFollowsScreeningButTheCapDoesNot(t *testing.T) {
 	e := experiments.Experiment{
 		Design: experiments.Design{Kind: experiments.Sequential, Effect: 0.1}, Concurrency: 11,
-		Arms: make([]experiments.Arm, 2), Tasks: []tasks.Task{{Name: "mid", Attempts: 1000}},
+		Control: "a", Arms: []experiments.Arm{{Name: "a"}, {Name: "b"}}, Tasks: []tasks.Task{{Name: "mid", Attempts: 1000}},
 		Screening: experiments.Screening{
 			Seen:          map[string]experiments.TaskHistory{"mid": {Trials: 6, Sum: 3}, "hard": {Trials: 6}},
 			Uninformative: []string{"hard"},

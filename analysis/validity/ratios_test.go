@@ -45,7 +45,7 @@ func TestIntervalsOfRatiosCoverUnderHeavyTails(t *testing.T) {
 	requireAtMost(t, 0.07, overGrid(shapes, sizes, func(r *rand.Rand, of shape, s size) bool {
 		pair, _ := experiment(r, of, s)
 		arm, control := of.cells(r, 0, s.tasks)
-		ratio, _ := analysis.CompareUse(uses(pair.Arm), uses(pair.Control))
+		ratio, _ := analysis.CompareUse(analysis.UsePair{Arm: uses(pair.Arm), Control: uses(pair.Control)})
 		truth := arm.mean / control.mean
 		return ratio.Interval != nil && (truth < ratio.Interval[0] || ratio.Interval[1] < truth)
 	}))

@@ -89,7 +89,9 @@ func (a *app) flagCompletion(command, flag string) cobra.CompletionFunc {
 	case "direction":
 		return words("better", "worse")
 	case "require":
-		return words("lead", "finding", "general_finding")
+		return words("lead", "finding", "general_finding", "cheaper")
+	case "cost":
+		return words("dollars", "time")
 	case "sandbox":
 		return words("auto", "native", "docker", "none")
 	case "file":

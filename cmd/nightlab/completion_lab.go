@@ -51,7 +51,11 @@ func (a *app) plansMeant(command *cobra.Command, args []string) []*notebook.Expe
 
 func armNames(opened []*notebook.Experiment) (names []string) {
 	for _, experiment := range opened {
-		names = append(names, experiment.Plan.Experiment.ArmNames()...)
+		planned := experiment.Plan.Experiment
+		names = append(names, planned.ArmNames()...)
+		if planned.Changes != nil {
+			names = append(names, planned.Changes.Names()...)
+		}
 	}
 	return names
 }

@@ -78,10 +78,12 @@ func forkCommandAt(trial string, flags *pflag.FlagSet, ticket, turn int) string 
 			words = append(words, "--"+flag.Name)
 		}
 	})
-	return strings.Join(lists.Map(words, func(word string) string {
-		quoted, _ := syntax.Quote(word, syntax.LangBash) // only a NUL fails, and no argument holds one
-		return quoted
-	}), " ")
+	return strings.Join(lists.Map(words, shellWord), " ")
+}
+
+func shellWord(word string) string {
+	quoted, _ := syntax.Quote(word, syntax.LangBash) // only a NUL fails, and no argument or path holds one
+	return quoted
 }
 
 // writeForks stands in for the report of an experiment of hand-picked forks.

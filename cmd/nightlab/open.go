@@ -52,12 +52,17 @@ func (a *app) allResults(ctx context.Context, names []string) ([]notebook.Result
 	return all, retired, err
 }
 
-func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiments.File, error) {
+func (a *app) loadAs(ctx context.Context, name, path string) (*notebook.Lab, *experiments.File, error) {
 	lab, err := notebook.Create(ctx, a.labDir)
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := experiments.LoadAs(ctx, string(a.name), path, lab.Files, lab.Dir, tasklist.Screener{Lab: lab})
+	file, err := experiments.LoadAs(ctx, name, path, lab.Files, lab.Dir, tasklist.Screener{Lab: lab})
+	return lab, file, err
+}
+
+func (a *app) load(ctx context.Context, path string) (*notebook.Lab, *experiments.File, error) {
+	lab, file, err := a.loadAs(ctx, string(a.name), path)
 	if err != nil {
 		return nil, nil, err
 	}

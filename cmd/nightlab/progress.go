@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
 )
@@ -21,25 +20,24 @@ type progress struct {
 	above *app
 
 	out     io.Writer
-	live    bool // out is a terminal
 	closed  chan struct{}
 	closing sync.Once
 	ticking sync.WaitGroup
 
 	mu    sync.Mutex
 	count workCount
-	drawn int // the width of the line on the screen
+	line  liveLine
 }
 
 // startProgress takes words that follow a count, such as "tasks checked". The caller must call close.
 func (a *app) startProgress(what string, total int) *progress {
-	p := &progress{out: a.stderr, live: isTerminal(a.stderr), closed: make(chan struct{}), count: workCount{what: what, total: total, began: time.Now()}}
+	p := &progress{out: a.stderr, line: newLiveLine(a.stderr), closed: make(chan struct{}), count: workCount{what: what, total: total, began: time.Now()}}
 	above := *a
 	above.stdout, above.stderr = aboveProgress{p, a.stdout}, aboveProgress{p, a.stderr}
 	p.above = &above
 	p.show()
 	every := plainLineEvery
-	if p.live {
+	if p.line.onTerminal() {
 		every = redrawEvery
 	}
 	p.ticking.Go(func() { p.tick(every) })
@@ -60,7 +58,7 @@ func (p *progress) setTotal(total int) {
 func (p *progress) close() {
 	p.closing.Do(func() { close(p.closed) })
 	p.ticking.Wait()
-	p.update(func() { p.live = false })
+	p.update(func() { p.line = liveLine{} })
 }
 
 func (p *progress) tick(every time.Duration) {
@@ -76,7 +74,7 @@ func (p *progress) tick(every time.Duration) {
 
 func (p *progress) show() {
 	p.update(func() {
-		if !p.live {
+		if !p.line.onTerminal() {
 			_, _ = fmt.Fprintln(p.out, p.count.describe(time.Now()))
 		}
 	})
@@ -86,14 +84,9 @@ func (p *progress) show() {
 func (p *progress) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.drawn > 0 {
-		_, _ = fmt.Fprint(p.out, "\r", strings.Repeat(" ", p.drawn), "\r")
-		p.drawn = 0
-	}
+	p.line.erase()
 	change()
-	if p.live {
-		p.drawn, _ = fmt.Fprint(p.out, p.count.describe(time.Now()))
-	}
+	p.line.draw(p.count.describe(time.Now()))
 }
 
 // aboveProgress is a stream that shares the screen with the updating line. It must be given whole lines.

@@ -36,6 +36,7 @@ func newReportCommand(app *app) *cobra.Command {
 	command.Flags().Var(format, "format", reportFormats)
 	control := command.Flags().String("control", "", "compare with this arm instead (imported results only)")
 	full := command.Flags().Bool("full", false, "add every table to the summary; json, csv and html are always whole")
+	confirm := command.Flags().Bool("confirm", false, "in place of the report, write the experiment that confirms the best set of changes")
 	gate := addGateFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if format.Format == render.Comment && *full {
@@ -67,8 +68,14 @@ func newReportCommand(app *app) *cobra.Command {
 		if err == nil && *control != "" {
 			results, err = report.WithControl(results, *control)
 		}
+		if err == nil {
+			results, err = gate.ask(results)
+		}
 		if err != nil {
 			return err
+		}
+		if *confirm {
+			return app.writeConfirmation(command.Context(), experiment, report.BuildInPlace(results))
 		}
 		if format.Format == htmlFormat {
 			if err := siteOf(experiment.Lab).WriteFile(app.stdout, results); err != nil || !gate.asked() {

@@ -98,7 +98,7 @@ func (a *app) runAndReport(ctx context.Context, lab *notebook.Lab, planned exper
 	if err := a.work(ctx, experiment, options); err != nil || options.leave {
 		return err
 	}
-	return a.conclude(experiment, options)
+	return a.conclude(ctx, experiment, options)
 }
 
 // draftToRun takes the experiment's lock. A run that a cluster has going on the same terms is joined without it.
@@ -120,7 +120,7 @@ func draftToRun(ctx context.Context, lab *notebook.Lab, planned experiments.Expe
 }
 
 // conclude prints the report of a run that has ended, and gives its exit code.
-func (a *app) conclude(experiment *notebook.Experiment, options *runOptions) error {
+func (a *app) conclude(ctx context.Context, experiment *notebook.Experiment, options *runOptions) error {
 	if experiment.Plan.Experiment.Branch != nil {
 		results, err := a.writeForks(experiment, options.format.Format)
 		return cmp.Or(err, exitFor(results))
@@ -129,8 +129,14 @@ func (a *app) conclude(experiment *notebook.Experiment, options *runOptions) err
 	if err != nil {
 		return err
 	}
-	if err := report.Build(results).Write(a.stdout, options.format.Format); err != nil {
+	built := report.Build(results)
+	if err := built.Write(a.stdout, options.format.Format); err != nil {
 		return err
+	}
+	if built.HasSetToConfirm() {
+		if err := a.writeConfirmation(ctx, experiment, built); err != nil {
+			a.say("warning: the experiment that confirms the best set was not written: %v", err)
+		}
 	}
 	if options.smoke {
 		a.nameSmokeTrials(results)

@@ -5,13 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"time"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/analysis/results/statusview"
@@ -34,12 +29,12 @@ type watcher struct {
 	status     notebook.Status
 	ended      map[string]time.Time // of each trial's latest record
 	said       map[string]bool
-	bar        *progressbar.ProgressBar // nil when piped
+	live       liveLine
 }
 
 // newWatcher takes the results from before the run.
 func newWatcher(app *app, experiment *notebook.Experiment, before notebook.Results) *watcher {
-	w := &watcher{app: app, experiment: experiment, counter: statusview.NewCounter(before), ended: map[string]time.Time{}, said: map[string]bool{}}
+	w := &watcher{app: app, experiment: experiment, counter: statusview.NewCounter(before), ended: map[string]time.Time{}, said: map[string]bool{}, live: newLiveLine(app.stderr)}
 	for _, trial := range before.Trials {
 		w.ended[trial.ID] = trial.Ended
 	}
@@ -51,7 +46,7 @@ func (w *watcher) watch(ctx context.Context, client *worker.Client) error {
 	if err := w.open(); err != nil {
 		return err
 	}
-	defer w.clearBar()
+	defer w.live.erase()
 	ended := make(chan error, 1)
 	awaiting, stop := context.WithCancel(ctx)
 	defer stop()
@@ -84,10 +79,6 @@ func (w *watcher) open() error {
 	for _, line := range statusview.Opening(w.status, w.experiment.Plan.Experiment) {
 		w.app.say("%s", line)
 		w.said[line] = true
-	}
-	if isTerminal(w.app.stderr) {
-		w.bar = progressbar.NewOptions(w.status.Planned, progressbar.OptionSetWriter(w.app.stderr), progressbar.OptionSetWidth(10),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionClearOnFinish())
 	}
 	return err
 }
@@ -133,10 +124,10 @@ func (w *watcher) show(status notebook.Status) error {
 	if waiting := waitingFor(status); waiting != "" && waiting != waitingFor(before) {
 		w.line("waiting for the model server: %s", waiting)
 	}
-	if w.bar != nil {
-		w.bar.Describe(statusview.WithEvidence(w.status, budget))
-		_ = w.bar.Set(w.status.Scored + w.status.Invalid)
+	for _, stopped := range statusview.NewlyStopped(before, w.status) {
+		w.line("%s", stopped)
 	}
+	w.live.draw(statusview.WithEvidence(w.status, budget))
 	return nil
 }
 
@@ -161,7 +152,7 @@ func (w *watcher) showTrial(trial notebook.Trial, status notebook.Status) {
 	if trial.Score != nil {
 		how = fmt.Sprintf("%.2f %s", *trial.Score, trial.Outcome)
 	}
-	if w.bar == nil {
+	if !w.live.onTerminal() {
 		how += "; " + statusview.WithEvidence(w.counter.Fill(status), w.experiment.Plan.Experiment.Budget)
 	}
 	w.line("%s %s", trial.ID, how)
@@ -182,17 +173,6 @@ func (w *watcher) sayOnce(text string) {
 }
 
 func (w *watcher) line(format string, args ...any) {
-	w.clearBar()
+	w.live.erase()
 	w.app.say(time.Now().Format(time.TimeOnly)+" "+format, args...)
-}
-
-func (w *watcher) clearBar() {
-	if w.bar != nil {
-		_ = w.bar.Clear()
-	}
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -143,6 +144,8 @@ func editsBetween(before experiments.Experiment, plan Plan, seen Progress) edits
 	e.setting("design.kind", string(before.Design.Kind), string(after.Design.Kind), true)
 	e.setting("design.effect", fmt.Sprint(before.Design.Effect), fmt.Sprint(after.Design.Effect), true)
 	e.setting("design.pass", fmt.Sprint(before.Design.PassScore()), fmt.Sprint(after.Design.PassScore()), true)
+	e.setting("design.goal", string(cmp.Or(before.Design.Goal, experiments.Better)), string(cmp.Or(after.Design.Goal, experiments.Better)), true)
+	e.setting("design.cost", cmp.Or(string(before.Design.Cost), "none"), cmp.Or(string(after.Design.Cost), "none"), true)
 	e.setting("design.fork", fmt.Sprint(before.Design.Fork), fmt.Sprint(after.Design.Fork), true)
 	// The budget and the order decide which trials count, but only while some are still to run.
 	open := seen.State != Finished && seen.Scored < before.BlockCount()*len(before.Arms)

@@ -7,6 +7,7 @@ import (
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook/store"
 	"github.com/nightlab-dev/nightlab/internal/badinput"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // ClaimArm is one of the two arms of a claim, as it was when the claim was written.
@@ -97,22 +98,24 @@ func (e *Experiment) draftClaim(text, name, direction string) (claim Claim, err 
 	if repeat, found := e.Plan.Experiment.Arm(name); found {
 		name = repeat.Original()
 	}
-	if name == "" && len(planned.Arms) == 2 {
-		name = slices.DeleteFunc(planned.ArmNames(), func(arm string) bool { return arm == planned.Control })[0]
+	compared := lists.Map(planned.Compared(), func(arm experiments.Arm) string { return arm.Name })
+	if name == "" && len(compared) == 1 {
+		name = compared[0]
 	}
+	named, found := planned.Arm(name)
 	switch {
 	case planned.Branch != nil:
 		return claim, badinput.Errorf("%s holds hand-picked forks, which are no evidence; write a note on it instead", e.Name())
 	case direction != "better" && direction != "worse":
 		return claim, badinput.Errorf("--direction is better or worse, not %q", direction)
-	case name == "" || name == planned.Control:
-		return claim, badinput.Errorf("use --arm to name an arm of %s other than the control, %s; %s", e.Name(), planned.Control, listNames(planned.ArmNames()))
+	case name == "" || found && !slices.Contains(compared, name):
+		return claim, badinput.Errorf("use --arm to name an arm of %s other than the control, %s; %s", e.Name(), planned.FileControl(named), listNames(compared))
 	}
 	arm, err := e.armNamed(name)
 	if err != nil {
 		return claim, err
 	}
-	control, _ := planned.Arm(planned.Control)
+	control, _ := planned.Arm(planned.FileControl(arm))
 	claim = Claim{Experiment: e.Name(), Arm: e.claimArm(arm), Control: e.claimArm(control), Direction: direction, Recorded: time.Now().UTC()}
 	claim.Text, err = cleanText("claim", text)
 	return claim, err
@@ -122,7 +125,7 @@ func (e *Experiment) claimArm(arm experiments.Arm) ClaimArm {
 	if e.Imported() {
 		return ClaimArm{Name: arm.Name}
 	}
-	return ClaimArm{Name: arm.Name, Digest: e.arms[arm.Name].digest}
+	return ClaimArm{Name: arm.Name, Digest: arm.Digest()}
 }
 
 // ArmsOf finds a claim's two arms in this experiment: by digest, or by name if either experiment was imported.
@@ -134,11 +137,11 @@ func (e *Experiment) ArmsOf(claim Claim) (arm, control string, found bool) {
 func (e *Experiment) findArm(wanted ClaimArm, claim Claim) string {
 	// Only their names tell two identical arms apart.
 	byName := e.Imported() || claim.Arm.Digest == claim.Control.Digest
-	if own, has := e.arms[wanted.Name]; has && (own.digest == wanted.Digest || e.Imported() || wanted.Digest == "") {
+	if own, has := e.Plan.Experiment.Arm(wanted.Name); has && (own.Digest() == wanted.Digest || e.Imported() || wanted.Digest == "") {
 		return wanted.Name
 	}
-	for _, arm := range e.Plan.Experiment.Arms {
-		if !byName && e.arms[arm.Name].digest == wanted.Digest {
+	for _, arm := range e.Plan.Experiment.Settings() {
+		if !byName && arm.Digest() == wanted.Digest {
 			return arm.Name
 		}
 	}

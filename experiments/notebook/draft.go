@@ -77,7 +77,7 @@ func latestVersions(plans []Plan) (map[string]rubric, map[string]experiments.Arm
 		for _, task := range plan.Experiment.Tasks {
 			rubrics[task.Name] = rubricOf(plan.Experiment, task)
 		}
-		for _, arm := range plan.Experiment.Arms {
+		for _, arm := range plan.Experiment.Settings() {
 			arms[arm.Name] = arm
 		}
 	}

@@ -47,8 +47,11 @@ func (e *Experiment) refuseEdits(earlier []Plan) error {
 		}
 		toWork = addChanges(toWork, "the", "sandbox", digest.Differences(toolchain(earlier[len(earlier)-1].Experiment.Sandbox), toolchain(planned.Sandbox)))
 	}
-	for _, arm := range planned.Arms {
-		if scoredArms[arm.Name] && arm.Repeats == "" {
+	for _, arm := range planned.Settings() {
+		switch {
+		case planned.Changes != nil && len(scoredArms) > 0:
+			toWork = addChanges(toWork, "change", arm.Name, experiments.Differences(arms[arm.Name], arm))
+		case scoredArms[arm.Name] && arm.Repeats == "":
 			toWork = addChanges(toWork, "arm", arm.Name, experiments.Differences(arms[arm.Name], arm))
 		}
 	}
@@ -93,12 +96,24 @@ func (e *Experiment) refuseNewPairing(stored Plan) error {
 	const fix = "Undo the edit, or change `name:` to start a new experiment"
 	was, now := stored.Experiment, e.Plan.Experiment
 	switch {
+	case changeNames(was) != changeNames(now):
+		return badinput.Errorf("%s already has trials, and each had its own mix of the changes (%s). They cannot be pooled with trials of others (%s).\n%s",
+			e.Name(), changeNames(was), changeNames(now), fix)
+	case was.Changes != nil && was.Seed != now.Seed:
+		return badinput.Errorf("%s already has trials, and its seed of %d decided which changes each had.\n%s", e.Name(), was.Seed, fix)
 	case was.Design.Fork != now.Design.Fork:
 		return badinput.Errorf("%s already has trials with design.fork: %t, and forked trials cannot be pooled with others.\n%s", e.Name(), was.Design.Fork, fix)
 	case was.Design.Fork && was.Control != now.Control:
 		return badinput.Errorf("%s already has trials forked from %s, so %s cannot become its control.\n%s", e.Name(), was.Control, now.Control, fix)
 	}
 	return nil
+}
+
+func changeNames(e experiments.Experiment) string {
+	if e.Changes == nil {
+		return "none"
+	}
+	return strings.Join(e.Changes.Names(), ", ")
 }
 
 // refuseRemovals fails if the plan leaves out trials that have scores. Dropping
@@ -155,6 +170,8 @@ func redesigned(before, after experiments.Experiment) []string {
 	}{
 		{"design.kind", func(e experiments.Experiment) string { return string(e.Design.Kind) }},
 		{"design.effect", func(e experiments.Experiment) string { return fmt.Sprint(e.Design.Effect) }},
+		{"design.goal", func(e experiments.Experiment) string { return string(e.Design.Goal) }},
+		{"design.cost", func(e experiments.Experiment) string { return string(e.Design.Cost) }},
 		{"design.harm", func(e experiments.Experiment) string {
 			if before.Design.Kind != after.Design.Kind { // only a sequential design has the setting
 				return ""

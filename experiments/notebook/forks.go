@@ -99,6 +99,11 @@ func (s *Slot) Branch(ask WhatIf) (derived experiments.Experiment, err error) {
 		return derived, badinput.Errorf("%s has no arm %q; %s\nFor a new arm, write it in an experiment file and name that with --file",
 			ask.From.Name, ask.Arm, configfile.Suggest(ask.Arm, ask.From.ArmNames()))
 	}
+	if arm.Side != "" && ask.Arm == s.ID.Arm {
+		arm = s.Arm
+	} else if arm.Side != "" {
+		return derived, badinput.Errorf("%s has other changes in each block; name one change with --arm, or %s for none", ask.Arm, experiments.NoChanges)
+	}
 	if ask.Ticket, err = s.ticketToFork(ask.Ticket); err != nil {
 		return derived, err
 	}

@@ -44,6 +44,7 @@ type Trial struct {
 	Arm           string             `json:"arm"`
 	Attempt       int                `json:"attempt"`
 	Unpaired      bool               `json:"unpaired,omitempty"` // imported with no attempt, so in no block
+	Changes       []string           `json:"changes,omitempty"`  // those that were on
 	Outcome       transcript.Outcome `json:"outcome"`
 	Cause         string             `json:"cause,omitempty"`                // why it is invalid
 	Score         *float64           `json:"score"`                          // nil when invalid
@@ -77,6 +78,14 @@ type Trial struct {
 // Outdated reports whether a trial that nightlab ran was scored by earlier grading rules.
 func (t *Trial) Outdated() bool {
 	return t.Score != nil && t.TaskDigest != "" && t.GradingRules < GradingRules
+}
+
+// CostIn is the trial's dollars or seconds, or nil if that is unknown.
+func (t *Trial) CostIn(unit experiments.CostUnit) *float64 {
+	if unit == experiments.Time {
+		return t.Seconds
+	}
+	return t.Cost
 }
 
 // Passes reports whether a scored trial passed: as its source said, or else by reaching threshold.

@@ -32,9 +32,9 @@ func (l *Lab) withRepeats(earlier []Plan, file experiments.Experiment) (experime
 	for _, arm := range lists.Filter(p.Compared(), p.ranApart) {
 		if p.Design.IsSequential() {
 			return file, badinput.Errorf("in %s, one of %s and %s changed after the other had scored trials, so they cannot run side by side, "+
-				"and a sequential design cannot repeat an arm.\nChange `name:` to start a new experiment", p.Name, arm.Name, p.Control)
+				"and a sequential design cannot repeat an arm.\nChange `name:` to start a new experiment", p.Name, arm.Name, p.FileControl(arm))
 		}
-		control := p.latestOrNew(p.Control)
+		control := p.latestOrNew(p.FileControl(arm))
 		p.compare(p.latestOrNew(arm.Original()), control)
 	}
 	p.dropUnused()
@@ -101,7 +101,7 @@ func (p *pairing) latestOrNew(name string) string {
 }
 
 func (p *pairing) compare(arm, control string) {
-	if control == p.Control {
+	if named, _ := p.Arm(control); named.Repeats == "" {
 		control = ""
 	}
 	p.Arms[slices.Index(p.ArmNames(), arm)].Control = control

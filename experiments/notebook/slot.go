@@ -22,7 +22,7 @@ import (
 type Slot struct {
 	ID   experiments.TrialID
 	Task tasks.Task
-	Arm  experiments.Arm
+	Arm  experiments.Arm // with the changes that are on in this trial
 	// Key names the trial's files. It has a digest of all that the agent is given, so that
 	// work begun before an edit is never continued after it.
 	Key        string
@@ -43,6 +43,10 @@ func (e *Experiment) Slot(id experiments.TrialID) (*Slot, error) {
 	inputs := []string{id.String(), task.value.WorkDigest(), arm.digest}
 	if arm.value.Agent == experiments.Oracle {
 		inputs = append(inputs, digest.Of(lists.Map(task.value.Solutions(), func(patch string) []byte { return []byte(patch) })))
+	}
+	if planned := e.Plan.Experiment; planned.Changes != nil {
+		arm.value = planned.Changes.Sum(id.Arm, planned.ChangesOf(id))
+		inputs = append(inputs, arm.value.Digest())
 	}
 	suffix := digest.Of(inputs)[:12]
 	key := fmt.Sprintf("%s.%s.%d.%s", id.Task, id.Arm, id.Attempt, suffix)
@@ -135,6 +139,9 @@ func (s *Slot) Save(record *Record) error {
 	record.Format, record.Grading = Format, s.grading
 	record.ID, record.Task, record.Arm, record.Attempt = s.ID.String(), s.ID.Task, s.ID.Arm, s.ID.Attempt
 	record.TaskDigest, record.ArmDigest = s.experiment.tasks[s.ID.Task].digest, s.experiment.arms[s.ID.Arm].digest
+	if on := s.experiment.Plan.Experiment.ChangesOf(s.ID); on != nil {
+		record.Changes = lists.Map(on, func(change experiments.Arm) string { return change.Name })
+	}
 	if record.Score == nil {
 		return s.invalids().Add(s.ctx(), *record)
 	}

@@ -86,7 +86,7 @@ type Underway struct {
 // Evidence is where one arm's sequential test stands.
 type Evidence struct {
 	Arm      string  `json:"arm"`
-	State    string  `json:"state"` // continue, better, worse or not_better
+	State    string  `json:"state"` // continue, better, worse, not_better, cheaper, not_cheaper or beaten
 	Blocks   int     `json:"blocks"`
 	Evidence float64 `json:"evidence"`
 	Goal     float64 `json:"goal"` // the evidence at which the arm is better

@@ -64,10 +64,10 @@ type try struct {
 }
 
 func (o *outline) tries() (all []try) {
-	latest := o.latest()
-	for _, arm := range latest.Arms {
-		if arm.Name != latest.Control && arm.Repeats == "" {
-			all = append(all, try{o, o.arms[arm.Name], o.arms[latest.Control]})
+	latest := o.latest().experiment()
+	for _, arm := range latest.Settings() {
+		if !latest.IsControl(arm) && arm.Repeats == "" {
+			all = append(all, try{o, o.arms[arm.Name], o.arms[latest.FileControl(arm)]})
 		}
 	}
 	return all
@@ -204,19 +204,25 @@ type outlinePlan struct {
 }
 
 type outlineDesign struct {
-	Imported bool                `json:"imported"`
-	Control  string              `json:"control"`
-	Arms     []experiments.Arm   `json:"arms"`
-	Tasks    []outlineTask       `json:"tasks"`
-	Branch   *experiments.Branch `json:"branch"`
+	Imported bool                 `json:"imported"`
+	Control  string               `json:"control"`
+	Arms     []experiments.Arm    `json:"arms"`
+	Changes  *experiments.Changes `json:"changes"`
+	Tasks    []outlineTask        `json:"tasks"`
+	Branch   *experiments.Branch  `json:"branch"`
 }
 
 type outlineTask struct {
 	Name string `json:"name"`
 }
 
+func (d outlineDesign) experiment() experiments.Experiment {
+	return experiments.Experiment{Control: d.Control, Arms: d.Arms, Changes: d.Changes}
+}
+
 func (d outlineDesign) has(arm string) bool {
-	return slices.ContainsFunc(d.Arms, func(a experiments.Arm) bool { return a.Name == arm })
+	_, found := d.experiment().Arm(arm)
+	return found
 }
 
 func (o *outline) latest() outlineDesign { return o.plans[len(o.plans)-1].Experiment }
@@ -276,7 +282,7 @@ func (l *Lab) outline(name string) (o *outline, err error) {
 func (e *Experiment) outline(plans []Plan) (*outline, error) {
 	o := &outline{name: e.Name(), plans: lists.Map(plans, func(plan Plan) outlinePlan {
 		planned := plan.Experiment
-		return outlinePlan{plan.Recorded, outlineDesign{Imported: planned.Imported, Control: planned.Control, Arms: planned.Arms}}
+		return outlinePlan{plan.Recorded, outlineDesign{Imported: planned.Imported, Control: planned.Control, Arms: planned.Arms, Changes: planned.Changes}}
 	})}
 	return o, e.Lab.complete(o)
 }
@@ -291,7 +297,7 @@ func (l *Lab) complete(o *outline) (err error) {
 		}
 	}
 	o.arms = map[string]comparedArm{}
-	for _, arm := range o.latest().Arms {
+	for _, arm := range o.latest().experiment().Settings() {
 		if known := o.summary.Arms[arm.Name]; o.imported() {
 			o.arms[arm.Name] = comparedArm{name: arm.Name, digest: known.Settings, scripted: known.Scripted, imported: true}
 		} else {
@@ -311,8 +317,12 @@ func (l *Lab) scoredTasks(o *outline) (map[string]map[string]bool, error) {
 	scored := map[string]map[string]bool{}
 	for arm := range o.arms {
 		scored[arm] = map[string]bool{}
+		side := arm
+		if o.latest().Changes != nil { // every block tests every change
+			side = experiments.Drawn
+		}
 		for key := range keys { // TASK.ARM.ATTEMPT.HASH
-			if i := strings.LastIndex(key, "."+arm+"."); i > 0 && experiment.tasks[key[:i]].digest != "" {
+			if i := strings.LastIndex(key, "."+side+"."); i > 0 && experiment.tasks[key[:i]].digest != "" {
 				scored[arm][key[:i]] = true
 			}
 		}

@@ -101,8 +101,8 @@ func (s plotter) evidence() *canvas {
 	}
 	return s.stack(panels{
 		title: "Evidence over time", xLabel: "blocks", curves: curves,
-		caption: fmt.Sprintf("What one unit bet on each arm against %s has grown to, on a log scale that stops at %v. "+
-			"At %.0f the arm has won. This holds however often anyone looks.", s.Control, floor, goal),
+		caption: fmt.Sprintf("What one unit bet on each %s against %s has grown to, on a log scale that stops at %v. "+
+			"At %.0f the %[1]s has won. This holds however often anyone looks.", s.Subject(), s.control(), floor, goal),
 		gridlines: []float64{math.Log(goal), 0}, format: func(log float64) string { return fmt.Sprintf("%.0f", math.Exp(log)) },
 	})
 }
@@ -112,19 +112,19 @@ func (s plotter) runningDifference() *canvas {
 		return nil
 	}
 	var curves []curve
-	control := lists.Filter(s.scored[s.Control], func(t *notebook.Trial) bool { return !t.Unpaired })
-	// Every task's first attempt is launched before any second. Within an attempt, only the end times are known.
-	slices.SortFunc(control, func(a, b *notebook.Trial) int {
-		return cmp.Or(cmp.Compare(a.Attempt, b.Attempt), a.Ended.Compare(b.Ended), cmp.Compare(a.Task, b.Task))
-	})
 	for _, c := range s.Comparisons {
+		control := lists.Filter(s.scored[c.Control], func(t *notebook.Trial) bool { return !t.Unpaired })
+		// Every task's first attempt is launched before any second. Within an attempt, only the end times are known.
+		slices.SortFunc(control, func(a, b *notebook.Trial) int {
+			return cmp.Or(cmp.Compare(a.Attempt, b.Attempt), a.Ended.Compare(b.Ended), cmp.Compare(a.Task, b.Task))
+		})
 		if points := runningMeans(s.scored[c.Arm], control); len(points) > 1 {
 			curves = append(curves, curve{c.Arm, render.Signed(points[len(points)-1].Y) + " after " + render.Plural(len(points), "block"), points})
 		}
 	}
 	return s.stack(panels{
 		title: "Difference over time", xLabel: "blocks", curves: curves, gridlines: []float64{0, 0.5, -0.5}, format: render.Signed,
-		caption: "The mean difference from " + s.Control + " over the blocks so far, sweep by sweep as launched. " +
+		caption: "The mean difference from " + s.control() + " over the blocks so far, sweep by sweep as launched. " +
 			"It is descriptive: early swings are noise, and a fixed design is tested once, at its end, with every task weighing the same.",
 	})
 }

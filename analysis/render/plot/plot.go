@@ -53,6 +53,12 @@ func newPlotter(r report.Report, trials []notebook.Trial) plotter {
 	for i, arm := range s.Arms {
 		s.colour[arm.Name] = series(i)
 	}
+	for i, change := range r.Changes {
+		s.colour[change.Name] = series(i)
+	}
+	if r.Changes != nil { // the two sides of the pairs differ only by chance
+		s.Arms = nil
+	}
 	s.Comparisons = lists.Filter(r.Comparisons, func(c report.Comparison) bool { return s.colour[c.Arm] != "" })
 	for i := range trials {
 		if t := &trials[i]; !report.IsInvalid(t) {
@@ -62,13 +68,24 @@ func newPlotter(r report.Report, trials []notebook.Trial) plotter {
 	return s
 }
 
+// control is what captions call the other side of a comparison.
+func (s plotter) control() string {
+	switch {
+	case s.Changes != nil:
+		return "the trials without it"
+	case slices.ContainsFunc(s.Comparisons, func(c report.Comparison) bool { return c.Control != s.Control }):
+		return "its control"
+	}
+	return s.Control
+}
+
 func (s plotter) effects() *canvas {
 	known := lists.Filter(s.Comparisons, func(c report.Comparison) bool { return c.Difference != nil })
 	if len(known) == 0 {
 		return nil
 	}
-	c := &canvas{Title: "Effects", Caption: fmt.Sprintf("Each arm's score minus that of %s, with its 95%% interval on these tasks. "+
-		"The solid line is no difference; the dashed ones are %s either way, the smallest effect worth acting on.", s.Control, render.Score(s.Effect))}
+	c := &canvas{Title: "Effects", Caption: fmt.Sprintf("Each %s's score minus that of %s, with its 95%% interval on these tasks. "+
+		"The solid line is no difference; the dashed ones are %s either way, the smallest effect worth acting on.", s.Subject(), s.control(), render.Score(s.Effect))}
 	x := scale{low: -s.Effect, high: s.Effect, from: width - right, to: right}
 	for _, one := range known {
 		x.low, x.high = min(x.low, one.Interval[0]), max(x.high, one.Interval[1])

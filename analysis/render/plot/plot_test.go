@@ -28,7 +28,7 @@ func sample(seed uint64, arms, blocks int, sequential bool) (report.Report, []no
 		}
 		arm := report.Arm{Name: name, Interval: &analysis.Interval{mean - 0.1, mean + 0.1}}
 		arm.Mean, arm.Use.Cost = &mean, new(random.Float64())
-		c := report.Comparison{Arm: name, Difference: new(mean - 0.5), Test: analysis.Test{Interval: analysis.Interval{mean - 0.7, mean - 0.3}}}
+		c := report.Comparison{Arm: name, Control: r.Control, Difference: new(mean - 0.5), Test: analysis.Test{Interval: analysis.Interval{mean - 0.7, mean - 0.3}}}
 		bet := &report.SequentialTest{Evidence: 1, Goal: 40}
 		for block := range blocks {
 			bet.Evidence = min(bet.Evidence*(0.7+0.7*random.Float64()), 50)

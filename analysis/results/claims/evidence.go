@@ -87,11 +87,16 @@ func (s *source) addEvidence(claim *Claim) error {
 	if err != nil {
 		return err
 	}
-	own, favoured := results.Plan.Experiment.Control, analysis.Direction(claim.Direction) == analysis.Better
-	if arm == own {
+	planned, favoured := results.Plan.Experiment, analysis.Direction(claim.Direction) == analysis.Better
+	controlOf := func(name string) string { named, _ := planned.Arm(name); return planned.FileControl(named) }
+	if arm == controlOf(control) {
 		arm, control, favoured = control, arm, !favoured
 	}
-	built := s.reportAgainst(results, arm, control)
+	own := controlOf(arm)
+	if control != own && planned.Changes != nil { // no trial had just one of two changes
+		return nil
+	}
+	built := s.reportAgainst(results, arm, control, own)
 	latest := results.Plan.Experiment.Latest(arm) // if the arm was run again, use that run
 	i := slices.IndexFunc(built.Comparisons, func(c report.Comparison) bool { return c.Arm == arm || c.Arm == latest })
 	if i < 0 {
@@ -104,7 +109,9 @@ func (s *source) addEvidence(claim *Claim) error {
 	e := Evidence{
 		Experiment: s.Name(), Comparison: c, Unplanned: control != own || built.Looks() > 0, began: results.Protocol.First.Recorded, source: s,
 		ScreenedOut: results.Plan.Experiment.Screening.LeftOut,
-		Scripted:    slices.ContainsFunc(built.Arms, func(a report.Arm) bool { return a.Scripted && (a.Name == arm || a.Name == control) }),
+		Scripted: slices.ContainsFunc(built.Arms, func(a report.Arm) bool {
+			return a.Scripted && (a.Name == arm || a.Name == control || planned.Changes != nil)
+		}),
 	}
 	switch {
 	case c.Tasks == 0:
@@ -118,10 +125,10 @@ func (s *source) addEvidence(claim *Claim) error {
 	return nil
 }
 
-// reportAgainst gives a report in which arm is compared with control.
-func (s *source) reportAgainst(results notebook.Results, arm, control string) report.Report {
+// reportAgainst gives a report in which arm is compared with control. own is the control that the experiment gave it.
+func (s *source) reportAgainst(results notebook.Results, arm, control, own string) report.Report {
 	planned := &results.Plan.Experiment
-	if control == planned.Control {
+	if control == own {
 		if s.report == nil {
 			s.report = new(report.Build(results))
 		}
@@ -132,6 +139,10 @@ func (s *source) reportAgainst(results notebook.Results, arm, control string) re
 	}
 	planned.Control, results.Earlier = control, nil
 	planned.Arms = lists.Filter(planned.Arms, func(a experiments.Arm) bool { return a.Name == arm || a.Name == control })
+	for i := range planned.Arms {
+		planned.Arms[i].Under = ""
+	}
+	planned.Design.Goal = ""
 	results.Trials = lists.Filter(results.Trials, func(t notebook.Trial) bool { return t.Arm == arm || t.Arm == control })
 	return report.BuildInPlace(results)
 }

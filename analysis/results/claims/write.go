@@ -183,8 +183,12 @@ func summary(results notebook.Results) []render.Paragraph {
 
 func digests(e experiments.Experiment) render.Table {
 	table := render.Table{Columns: []render.Column{{Title: "Part"}, {Title: "Attempts", Kind: render.FigureKind}, {Title: "Digest", Kind: render.IDKind}}}
-	for _, arm := range e.Arms {
-		table.Rows = append(table.Rows, []string{"arm " + arm.Name, "", arm.Digest()})
+	kind := "arm "
+	if e.Changes != nil {
+		kind = "change "
+	}
+	for _, arm := range e.Settings() {
+		table.Rows = append(table.Rows, []string{kind + arm.Name, "", arm.Digest()})
 	}
 	for _, task := range e.Tasks {
 		table.Rows = append(table.Rows, []string{"task " + task.Name, strconv.Itoa(task.Attempts), task.Digest()})

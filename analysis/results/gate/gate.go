@@ -41,6 +41,9 @@ type Result struct {
 // Requirable holds the verdicts that can be required, weakest first.
 var Requirable = []analysis.Verdict{analysis.Lead, analysis.Finding, analysis.GeneralFinding}
 
+// Cheaper can be required too. The report must have been built to ask for it.
+const Cheaper analysis.Verdict = "cheaper"
+
 // Check gives the worst outcome among the arms.
 func (g Gate) Check(r report.Report) (Result, error) {
 	chosen := lists.Filter(r.Comparisons, func(c report.Comparison) bool {
@@ -74,7 +77,7 @@ func (g Gate) Check(r report.Report) (Result, error) {
 
 func (g Gate) judge(r report.Report, c report.Comparison) (results []Result) {
 	switch {
-	case !r.Finished && (c.Sequential == nil || c.Settle.Needs == analysis.MoreBlocks):
+	case !r.Finished && (c.Sequential == nil || c.Settle.Needs == analysis.MoreBlocks || c.Decision.Action == report.Finish):
 		return []Result{{Undecided, fmt.Sprintf("%s is unfinished (%s)", r.Experiment, render.Words(r.State))}}
 	case c.Tasks == 0:
 		return []Result{{Undecided, fmt.Sprintf("no task has scores in both %s and %s", c.Arm, c.Control)}}
@@ -83,7 +86,9 @@ func (g Gate) judge(r report.Report, c report.Comparison) (results []Result) {
 	case c.Untested:
 		return []Result{{Undecided, c.Arm + "'s change never reached the model"}}
 	}
-	if g.Require != "" {
+	if g.Require == Cheaper {
+		results = append(results, cheaper(r, c))
+	} else if g.Require != "" {
 		results = append(results, g.required(c))
 	}
 	if g.NoRegression {
@@ -95,6 +100,14 @@ func (g Gate) judge(r report.Report, c report.Comparison) (results []Result) {
 func (g Gate) required(c report.Comparison) Result {
 	why := fmt.Sprintf("the verdict on %s is %s, and %s (better) is required", c.Arm, report.VerdictWords(c.Verdict, c.Direction), render.Words(g.Require))
 	if slices.Index(Requirable, c.Verdict) >= slices.Index(Requirable, g.Require) && *c.Direction == analysis.Better {
+		return Result{Passed, why}
+	}
+	return Result{Failed, why}
+}
+
+func cheaper(r report.Report, c report.Comparison) Result {
+	why := strings.TrimSuffix(r.SavingText(c, c.Arm, c.Control).String(), ".")
+	if c.Saving.Verdict == report.IsCheaper {
 		return Result{Passed, why}
 	}
 	return Result{Failed, why}

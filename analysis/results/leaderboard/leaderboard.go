@@ -21,6 +21,9 @@ type Leaderboard struct {
 	Tables      []Table  `json:"tables"`          // real models first, then by number of tasks
 	Unranked    []Entry  `json:"unranked"`        // arms whose every trial is invalid
 	Retired     []string `json:"retired"`         // tasks left out
+
+	// OfChanges names the experiments that are left out because each of their trials has a random mix of changes.
+	OfChanges []string `json:"of_changes,omitempty"`
 }
 
 // Table ranks arms on tasks for which each has a score.
@@ -64,6 +67,12 @@ func Build(all []notebook.Results, suite string, retired map[string]notebook.Ret
 		Experiments: lists.Map(all, func(r notebook.Results) string { return r.Plan.Experiment.Name }),
 		Suite:       suite, Tables: []Table{}, Unranked: []Entry{}, Retired: []string{},
 	}
+	for _, r := range all {
+		if r.Plan.Experiment.Changes != nil {
+			board.OfChanges = append(board.OfChanges, r.Plan.Experiment.Name)
+		}
+	}
+	all = lists.Filter(all, func(r notebook.Results) bool { return r.Plan.Experiment.Changes == nil })
 	history, pool := pooling.HistoryOf(all), newPool(all)
 	suites := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(history)) {

@@ -102,6 +102,9 @@ func (b Leaderboard) footer() render.Section {
 	if len(b.Retired) > 0 {
 		s.Sentences = append(s.Sentences, fmt.Sprintf("Retired, and left out: %s (%s).", render.Plural(len(b.Retired), "task"), render.Some(b.Retired)))
 	}
+	if len(b.OfChanges) > 0 {
+		s.Sentences = append(s.Sentences, "Left out, since each of their trials has a random mix of changes: "+render.Some(b.OfChanges)+".")
+	}
 	if len(b.Tables) == 0 {
 		s.Sentences = append(s.Sentences, "There is no scored trial to rank. Oracle and nop trials do not count.")
 		return s

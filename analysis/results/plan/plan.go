@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/power"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
 	"github.com/nightlab-dev/nightlab/experiments"
@@ -47,6 +48,9 @@ type Plan struct {
 	Noise       Noise       `json:"noise"`
 	Arms        []Arm       `json:"arms"`
 	Warnings    []string    `json:"warnings"`
+
+	Goal    experiments.Goal `json:"goal,omitempty"`
+	Changes []string         `json:"changes,omitempty"` // Arms is then the two sides of a mirrored pair
 }
 
 // Arm is what one trial of an arm should use.
@@ -78,15 +82,22 @@ func Build(request Request) Plan {
 		Experiment:  e.Name,
 		Concurrency: e.Concurrency,
 		Effect:      cmp.Or(request.Effect, e.Design.Effect),
-		Scripted:    slices.ContainsFunc(e.Arms, func(arm experiments.Arm) bool { return arm.Model.API == experiments.Scripted }),
+		Scripted:    slices.ContainsFunc(e.Settings(), func(arm experiments.Arm) bool { return arm.Model.API == experiments.Scripted }),
 		Spent:       request.Own.Spent,
 		Arms:        lists.Map(histories, func(p armHistory) Arm { return planArm(e, p) }),
 		LeftOut:     e.Screening.LeftOut,
 		Looks:       mostLooks(request.Own),
 		Repeats:     e.WhyRepeats(),
+		Goal:        e.Design.Goal,
 	}
-	simulator := power.Simulator{Arms: len(e.Compared()), Looks: p.Looks, Paired: slices.ContainsFunc(p.Arms, func(arm Arm) bool { return arm.Forked })}
-	simulator.Pairs, p.Noise = similarPairs(e.Tasks, histories, p.Effect)
+	if e.Changes != nil {
+		p.Changes = e.Changes.Names()
+	}
+	simulator := power.Simulator{
+		Arms: len(e.Compared()), Looks: p.Looks, Paired: e.Changes != nil || slices.ContainsFunc(p.Arms, func(arm Arm) bool { return arm.Forked }),
+		Goal: p.Goal, CostLimit: relativeCostLimit(e, p.Arms[stopping.Control]),
+	}
+	simulator.Pairs, p.Noise = pairsWithinModels(e, histories, p.Effect)
 	s := newSizer(request.Own, &p, simulator)
 	p.Size, p.Most = s.size(s.written()), s.most()
 	if e.Design.IsSequential() {
@@ -104,6 +115,24 @@ func Build(request Request) Plan {
 	}
 	p.Warnings = append(p.warnings(), stopping.Warnings(e)...)
 	return p
+}
+
+// relativeCostLimit is the most that a trial can cost, over the control's mean. It is 0 without a limit.
+func relativeCostLimit(e experiments.Experiment, control Arm) float64 {
+	mean := control.Cost.Mean
+	if e.Design.Cost == experiments.Time {
+		mean = control.Seconds.Mean
+	}
+	switch limit := e.CostLimit(); {
+	case limit == 0:
+		return 0
+	case mean == nil || *mean == 0:
+		return analysis.OutlierFactor
+	case e.CostLimitIsDefault() && !e.Design.IsSequential():
+		return min(analysis.OutlierFactor, max(1, limit / *mean))
+	default:
+		return max(1, limit / *mean)
+	}
 }
 
 func mostLooks(own notebook.Results) int {

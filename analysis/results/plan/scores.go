@@ -88,6 +88,21 @@ func closest(arms []*pastArm) []*pastArm {
 	return lists.Filter(arms, func(a *pastArm) bool { return a.source == arms[0].source && 2*a.known >= arms[0].known })
 }
 
+// pairsWithinModels keeps the arms under each entry of "across" apart. The noise is that of the first.
+func pairsWithinModels(e experiments.Experiment, arms []armHistory, effect float64) (pairs []power.Pair, noise Noise) {
+	for i, control := range arms {
+		if i > 0 && control.arm.Name != e.FileControl(control.arm) {
+			continue
+		}
+		others := lists.Filter(arms, func(a armHistory) bool { return a.arm.Under == control.arm.Under && a.arm.Name != control.arm.Name })
+		own, ownNoise := similarPairs(e.Tasks, append([]armHistory{control}, others...), effect)
+		if pairs = append(pairs, own...); i == 0 {
+			noise = ownNoise
+		}
+	}
+	return pairs, noise
+}
+
 // similarPairs chooses the pairs of past arms that the planned comparisons are simulated on.
 func similarPairs(planned []tasks.Task, arms []armHistory, effect float64) ([]power.Pair, Noise) {
 	none := &pastArm{source: Assumed, tasks: make([]power.Scores, len(planned))}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/nightlab-dev/nightlab/analysis/power"
 	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
@@ -60,7 +61,7 @@ func (s sizer) forecast(size Size, gain float64) Forecast {
 			switch amount := each(arm); {
 			case amount == nil:
 				return nil
-			case i == stopping.Control:
+			case s.experiment.Changes != nil, s.experiment.IsControl(s.experiment.Arms[i]): // these run for as long as any test does
 				sum += *amount * simulated.ControlBlocks
 			default:
 				sum += *amount * simulated.ArmBlocks
@@ -79,7 +80,15 @@ func (s sizer) forecast(size Size, gain float64) Forecast {
 	return o
 }
 
-func (s Sequential) sentence() string {
+func (s Sequential) sentence(goal experiments.Goal) string {
+	switch goal {
+	case experiments.Cheaper:
+		return fmt.Sprintf("It stops once the evidence allows. If an arm is as good and saves %s, expect about %s and that verdict %s of the time. With no saving, expect about %s.",
+			render.Percent(power.StatedSaving), s.Gain.size(), render.Percent(s.Gain.Better), s.NoGain.size())
+	case experiments.Best:
+		return fmt.Sprintf("It drops arms as the evidence allows. If one arm gains %s, expect about %s, and that it is picked %s of the time. If none gains, expect about %s.",
+			effect(s.Effect), s.Gain.size(), render.Percent(s.Gain.Better), s.NoGain.size())
+	}
 	return fmt.Sprintf("It stops once the evidence allows. With a gain of %s, expect about %s and a finding %s of the time. "+
 		"With no gain, expect about %s, which rule out a loss of %[1]s %[5]s of the time.",
 		effect(s.Effect), s.Gain.size(), render.Percent(s.Gain.Better), s.NoGain.size(), render.Percent(s.NoGain.HarmRuledOut))
@@ -90,7 +99,7 @@ func (s Sequential) warnings() []string {
 	if s.Gain.Better >= fairChance {
 		return nil
 	}
-	return []string{"It may well end before a gain shows, and its tasks and attempts cannot be raised once it has begun."}
+	return []string{"It may well end undecided, and its tasks and attempts cannot be raised once it has begun."}
 }
 
 func (o Forecast) size() string {

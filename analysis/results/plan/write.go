@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/nightlab-dev/nightlab/analysis"
+	"github.com/nightlab-dev/nightlab/analysis/power"
 	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -61,9 +63,13 @@ func (p Plan) sizes() render.Section {
 	if p.Power == nil && p.MoreTasks == nil {
 		return s
 	}
-	meaning := fmt.Sprintf("Power is the chance of finding a gain of %s.", effect(p.Effect))
+	meaning, detects := fmt.Sprintf("Power is the chance of finding a gain of %s.", effect(p.Effect)), "gain found"
+	if p.Goal == experiments.Cheaper {
+		meaning, detects = fmt.Sprintf("Power is the chance of showing that an arm is cheaper and no worse by %s, if it is as good and saves %s. Costs vary as Terminal-Bench's do.",
+			effect(p.Effect), render.Percent(power.StatedSaving)), "tolerated loss at which that is shown"
+	}
 	if p.Sequential == nil {
-		meaning += fmt.Sprintf(" Detects is the smallest gain found %s of the time.", render.Percent(analysis.TargetPower))
+		meaning += fmt.Sprintf(" Detects is the smallest %s %s of the time.", detects, render.Percent(analysis.TargetPower))
 	}
 	s.Notes = append(s.Notes, meaning, fmt.Sprintf("These figures come from running the test on simulated trials. The tasks' scores: %s. How far two arms differ from task to task: %s.",
 		basisWords(p.Noise.Basis), spreadWords[p.Noise.Spread]))
@@ -144,10 +150,10 @@ func (p Plan) sentences() []string {
 		sentences = append(sentences, p.powerSentence())
 	}
 	if p.Sequential != nil && p.Left > 0 {
-		sentences = append(sentences, p.Sequential.sentence())
+		sentences = append(sentences, p.Sequential.sentence(p.Goal))
 	}
 	if ways := p.waysToPower(); len(ways) > 0 && (p.Sequential == nil || p.Left > 0) {
-		sentences = append(sentences, fmt.Sprintf("To find %s at least %s of the time, use %s.", effect(p.Effect), render.Percent(analysis.TargetPower), strings.Join(ways, ", or ")))
+		sentences = append(sentences, fmt.Sprintf("To find %s at least %s of the time, use %s.", p.sought(), render.Percent(analysis.TargetPower), strings.Join(ways, ", or ")))
 	}
 	if p.Looks > 0 {
 		sentences = append(sentences, fmt.Sprintf("These arms have been compared before, so the figures allow for %s.", render.Plural(p.Looks, "further look")))
@@ -165,9 +171,20 @@ func (p Plan) sentences() []string {
 	return sentences
 }
 
+// sought is what power is the chance of finding.
+func (p Plan) sought() string {
+	if p.Goal == experiments.Cheaper {
+		return "a saving of " + render.Percent(power.StatedSaving)
+	}
+	return effect(p.Effect)
+}
+
 func (p Plan) work() string {
-	text := fmt.Sprintf("%s: %s, %s and %s per task.",
-		render.Plural(p.Trials, "trial"), render.Plural(p.Tasks, "task"), render.Plural(len(p.Arms), "arm"), p.attempts())
+	compared := render.Plural(len(p.Arms), "arm")
+	if p.Changes != nil {
+		compared = render.Plural(len(p.Changes), "change") + " in mirrored pairs"
+	}
+	text := fmt.Sprintf("%s: %s, %s and %s per task.", render.Plural(p.Trials, "trial"), render.Plural(p.Tasks, "task"), compared, p.attempts())
 	if p.Sequential != nil {
 		text = "At most " + text
 	}
@@ -198,6 +215,9 @@ func about(estimate, most *float64, format func(float64) string) string {
 }
 
 func (p Plan) powerSentence() string {
+	if p.Goal == experiments.Cheaper {
+		return fmt.Sprintf("Its chance of showing %s, with a loss of %s ruled out, is %s.", p.sought(), effect(p.Effect), render.Percent(*p.Power))
+	}
 	text := "It is too small to detect any difference reliably."
 	if p.Detectable != nil {
 		text = fmt.Sprintf("The smallest difference it can reliably detect is %s.", render.Score(*p.Detectable))
@@ -251,10 +271,10 @@ func (p Plan) warnings() []string {
 	case p.Sequential != nil:
 		return append(warnings, p.Sequential.warnings()...)
 	case p.Needed == nil && !p.hasPower():
-		warnings = append(warnings, fmt.Sprintf("On these tasks, even %d attempts each would not reliably detect %s. Add tasks, or aim for a larger effect.", maxSearchAttempts, effect(p.Effect)))
+		warnings = append(warnings, fmt.Sprintf("On these tasks, even %d attempts each would not reliably detect %s. Add tasks, or aim for a larger effect.", maxSearchAttempts, p.sought()))
 	case p.Needed != nil && p.Needed.Attempts[1] > analysis.ManyAttempts:
 		warnings = append(warnings, fmt.Sprintf("Detecting %s takes over %d attempts per task. Add tasks, or aim for a larger effect.",
-			effect(p.Effect), analysis.ManyAttempts))
+			p.sought(), analysis.ManyAttempts))
 	}
 	if p.Attempts[1] > analysis.ManyAttempts {
 		warnings = append(warnings, fmt.Sprintf("The file asks for over %d attempts per task. The same trials would say more on more tasks.", analysis.ManyAttempts))

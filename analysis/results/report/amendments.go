@@ -51,9 +51,13 @@ func FirstRecorded(plan notebook.Plan) string {
 	if e.Imported {
 		return fmt.Sprintf("First imported %s: %s on %s, compared with %s.", render.Moment(plan.Recorded), render.Plural(len(e.Arms), "arm"), render.Plural(len(e.Tasks), "task"), e.Control)
 	}
+	compared, control := render.Plural(len(e.Arms), "arm"), e.Control
+	if e.Changes != nil {
+		compared, control = render.Plural(len(e.Changes.Each), "change"), "their absence"
+	}
 	return fmt.Sprintf("First recorded %s: a %s design of %s (%s on %s), compared with %s; effect %s, pass mark %s, budget %s.",
-		render.Moment(plan.Recorded), e.Design.Kind, render.Plural(e.BlockCount()*len(e.Arms), "trial"), render.Plural(len(e.Arms), "arm"),
-		render.Plural(len(e.Tasks), "task"), e.Control, render.Score(cmp.Or(e.Design.Effect, analysis.DefaultEffect)),
+		render.Moment(plan.Recorded), e.Design.Kind, render.Plural(e.BlockCount()*len(e.Arms), "trial"), compared,
+		render.Plural(len(e.Tasks), "task"), control, render.Score(cmp.Or(e.Design.Effect, analysis.DefaultEffect)),
 		render.Number(e.Design.PassScore()), e.Budget.Describe())
 }
 
@@ -165,7 +169,7 @@ func (r Report) addingTrials() string {
 func (r Report) allowedFor() string {
 	var parts []string
 	if len(r.Comparisons) > 1 {
-		parts = append(parts, fmt.Sprintf("trying %d arms", len(r.Comparisons)))
+		parts = append(parts, "trying "+render.Plural(len(r.Comparisons), r.Subject()))
 	}
 	if r.Looks() > 0 {
 		parts = append(parts, render.Plural(r.Looks(), "further look"))

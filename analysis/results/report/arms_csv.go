@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
@@ -18,13 +19,33 @@ type armRow struct {
 }
 
 func (r Report) armRows() []armRow {
-	return lists.Map(r.Arms, func(arm Arm) armRow {
+	arms := r.Arms
+	if r.Changes != nil {
+		arms = lists.Map(r.Changes, func(c Change) Arm { return c.with })
+	}
+	return lists.Map(arms, func(arm Arm) armRow {
 		row := armRow{Arm: arm, report: &r}
 		if i := slices.IndexFunc(r.Comparisons, func(c Comparison) bool { return c.Arm == arm.Name }); i >= 0 {
 			row.versus = r.Comparisons[i]
 		}
 		return row
 	})
+}
+
+// csvFields adds the verdicts on cost, if the design asks for them.
+func (r Report) csvFields() []render.Field[armRow] {
+	if r.Changes == nil && r.Goal != experiments.Cheaper {
+		return armFields
+	}
+	cost := func(read func(analysis.CostComparison) string) func(armRow) string {
+		return func(a armRow) string { return render.Shown(a.versus.Cost, read, "") }
+	}
+	return append(slices.Clip(armFields),
+		render.Text("cost_verdict", cost(func(c analysis.CostComparison) string { return string(c.Verdict) })),
+		render.Text("cost_direction", cost(func(c analysis.CostComparison) string { return render.Shown(c.Direction, render.Words, "") })),
+		render.Text("cheaper", func(a armRow) string {
+			return render.Shown(a.versus.Saving, func(s Saving) string { return string(s.Verdict) }, "")
+		}))
 }
 
 // ifCompared returns nil for an arm that was not compared on any task.

@@ -36,6 +36,8 @@ func BuildInPlace(results notebook.Results) Report {
 		Scripted:    anyScripted(trials),
 		Effect:      cmp.Or(experiment.Design.Effect, analysis.DefaultEffect),
 		Pass:        threshold,
+		Goal:        experiment.Design.Goal,
+		CostUnit:    experiment.Design.Cost,
 		Trials:      len(trials),
 		Planned:     experiment.BlockCount() * len(experiment.Arms),
 		Saved:       when(results.Saved, analysis.KnownAmount(results.Saved)),
@@ -60,12 +62,14 @@ func BuildInPlace(results notebook.Results) Report {
 	suites := suitesOf(experiment)
 	r.Arms = lists.Map(experiment.Arms, func(arm experiments.Arm) Arm { return buildArm(arm.Name, byArm[arm.Name], resources, suites) })
 	for i := range r.Arms {
+		r.Arms[i].Under, r.Arms[i].repeats = experiment.Arms[i].Under, experiment.Arms[i].Repeats != ""
 		r.Arms[i].PassK = buildPassK(experiment.Design, r.Tasks, i)
 	}
 	r.Toolbox = buildToolbox(experiment.Arms, byArm)
 	r.Discriminators = buildDiscriminators(trials)
 	r.compare(results, trials, resources)
 	r.compareWithFlaggedAsZero(results, trials, resources)
+	r.addChanges(experiment, trials, resources)
 	r.decide()
 	return r
 }
@@ -73,15 +77,18 @@ func BuildInPlace(results notebook.Results) Report {
 // compare compares each arm with the control.
 func (r *Report) compare(results notebook.Results, trials []*notebook.Trial, resources resourceReader) {
 	experiment := results.Plan.Experiment
+	var pairs []armPair
 	if experiment.Design.IsSequential() {
-		r.compareSequentially(results, trials, resources)
+		pairs = r.compareSequentially(results, trials, resources)
 		r.withholdSequentialIfApart(experiment, trials)
-		return
+	} else {
+		compared := inLaunchOrder(experiment, results.State, trials)
+		r.Stragglers, pairs = len(trials)-len(compared), buildPairs(experiment, compared, results.Earlier)
+		r.Comparisons = buildComparisons(experiment, pairs, r.design(), resources)
+		r.judgeAsPlanned(results.Protocol, trials, resources)
 	}
-	compared := inLaunchOrder(experiment, results.State, trials)
-	r.Stragglers = len(trials) - len(compared)
-	r.Comparisons = buildComparisons(experiment, compared, r.design(), results.Earlier, resources)
-	r.judgeAsPlanned(results.Protocol, trials, resources)
+	r.judgeCosts(experiment, pairs, resources)
+	r.compareAcross(experiment, pairs)
 }
 
 func (r Report) design() analysis.Design {

@@ -51,7 +51,7 @@ func newArmPair(experiment experiments.Experiment, name string, arm, control []*
 	}
 	// Trials that were forked stay pairs, even if the design no longer forks.
 	m.paired, _ = experiment.Forks(name)
-	m.paired = m.paired || slices.ContainsFunc(arm, func(t *notebook.Trial) bool { return t.Fork != nil })
+	m.paired = m.paired || experiment.Changes != nil || slices.ContainsFunc(arm, func(t *notebook.Trial) bool { return t.Fork != nil })
 	for _, t := range lists.Filter(slices.Concat(arm, control), IsInvalid) {
 		if !t.Unpaired {
 			m.invalidBlocks[blockOf(t)] = true
@@ -78,14 +78,17 @@ func (m armPair) pair() analysis.Pair {
 	}
 }
 
-func buildComparisons(experiment experiments.Experiment, trials []*notebook.Trial, design analysis.Design, earlier map[string][]string, resources resourceReader) []Comparison {
-	byArm := lists.GroupBy(trials, armOf)
-	var pairs []armPair
-	for _, arm := range experiment.Compared() {
-		m := newArmPair(experiment, arm.Name, byArm[arm.Name], byArm[experiment.ControlOf(arm.Name)])
+func buildPairs(experiment experiments.Experiment, trials []*notebook.Trial, earlier map[string][]string) []armPair {
+	split := newTrialSplit(experiment, trials)
+	return lists.Map(experiment.Compared(), func(arm experiments.Arm) armPair {
+		own, others := split.sides(arm.Name)
+		m := newArmPair(experiment, arm.Name, own, others)
 		m.earlier, m.apart = earlier[arm.Original()], m.findApart(experiment)
-		pairs = append(pairs, m)
-	}
+		return m
+	})
+}
+
+func buildComparisons(experiment experiments.Experiment, pairs []armPair, design analysis.Design, resources resourceReader) []Comparison {
 	judged := map[string]analysis.Comparison{}
 	for i, c := range compareSideBySide(experiment, pairs, design) {
 		judged[pairs[i].name] = c
@@ -129,12 +132,12 @@ func (m armPair) comparison(experiment experiments.Experiment, c analysis.Compar
 		InvalidBlocks: len(m.invalidBlocks),
 		ApartBlocks:   len(m.apart.blocks),
 		UnsharedTasks: lists.OrEmpty(c.Unshared),
-		Ratios:        resources.ratios(own, others),
+		Ratios:        resources.ratios(m),
 		Delivery:      delivery,
 		ServedApart:   served,
 		Untested:      untested,
 		Diffs:         buildOverlap(own, others),
-		Decision:      comparePasses(own, others),
+		Decision:      comparePasses(own, others, experiment.Changes != nil),
 	}
 }
 

@@ -73,14 +73,17 @@ type PassRates struct {
 // decide fills in pass rates and decisions, which depend on the rest of the report.
 func (r *Report) decide() {
 	for i := range r.Arms {
-		arm := &r.Arms[i]
-		arm.PassRate = r.passRate(i)
-		if arm.PassRate != nil && *arm.PassRate > 0 && arm.Use.Cost != nil {
-			arm.CostPerPass = new(*arm.Use.Cost / *arm.PassRate)
-		}
+		r.Arms[i].setPassRate(r.passRate(i))
 	}
 	for i, c := range r.Comparisons {
 		r.Comparisons[i].Decision = r.decision(c)
+	}
+}
+
+func (a *Arm) setPassRate(rate *float64) {
+	a.PassRate = rate
+	if rate != nil && *rate > 0 && a.Use.Cost != nil {
+		a.CostPerPass = new(*a.Use.Cost / *rate)
 	}
 }
 
@@ -94,8 +97,8 @@ func (r Report) armIndex(name string) int {
 }
 
 // comparePasses fills in the parts of a decision that count passes among the compared trials.
-func comparePasses(arm, control []*notebook.Trial) (d Decision) {
-	shared := sharedTasks(arm, control)
+func comparePasses(arm, control []*notebook.Trial, mirrored bool) (d Decision) {
+	shared := sharedTasks(arm, control, mirrored)
 	d.PassRates = passRates(shared)
 	d.Broke, d.Fixed = changedTasks(shared)
 	return d
@@ -103,6 +106,9 @@ func comparePasses(arm, control []*notebook.Trial) (d Decision) {
 
 func (r Report) decision(c Comparison) Decision {
 	arm, control := r.armIndex(c.Arm), r.armIndex(c.Control)
+	if r.Changes != nil {
+		arm, control = 0, 1
+	}
 	d := c.Decision
 	d.Concerns, d.MoreTrials = []Concern{}, c.Settle.Trials
 	if own, other := r.Arms[arm].Use.Cost, r.Arms[control].Use.Cost; d.MoreTrials > 0 && own != nil && other != nil {
@@ -112,19 +118,38 @@ func (r Report) decision(c Comparison) Decision {
 		d.Action, d.Broke, d.Fixed = Fix, []TaskChange{}, []TaskChange{}
 		return d
 	}
-	if r.Finished {
-		d.Cost = costChange(c.Ratios.Cost)
-	}
-	if !c.settled() {
+	d.Cost, d.BelowEffect = r.costChange(c), c.Verdict.IsFinding() && max(-c.Bounds[0], c.Bounds[1]) < r.Effect
+	switch d.Action = r.actionForGoal(c); {
+	case d.Action != "":
+	case c.settled():
+		d.Action = choice(c, d)
+	default:
 		d.Action = r.nextStep(c)
+	}
+	if d.Action != Adopt && d.Action != Drop && d.Action != Either || c.beaten() {
 		return d
 	}
-	d.BelowEffect = c.Verdict.IsFinding() && max(-c.Bounds[0], c.Bounds[1]) < r.Effect
-	d.Action = choice(c, d)
 	if d.Concerns = r.concerns(c, d); len(d.Concerns) > 0 {
 		d.Action = Review
 	}
 	return d
+}
+
+// actionForGoal is empty unless the design asks for more than a verdict on score, and that decides.
+func (r Report) actionForGoal(c Comparison) Action {
+	switch {
+	case c.Saving != nil:
+		return r.savingAction(c)
+	case c.beaten():
+		return Drop
+	case r.Winner != nil:
+		return r.raceAction(c)
+	case r.Changes != nil && c.Cost.Found(analysis.Cheaper) && c.Bounds[0] > -r.Effect && !c.found(analysis.Worse):
+		return Adopt
+	case r.Changes != nil && c.Cost.Found(analysis.Dearer) && c.Bounds[1] < r.Effect && !c.found(analysis.Better):
+		return Drop
+	}
+	return ""
 }
 
 func (c Comparison) settled() bool {
@@ -188,9 +213,11 @@ func (r Report) nextStep(c Comparison) Action {
 	return Undecided
 }
 
-func costChange(ratio *analysis.Ratio) CostChange {
-	switch {
-	case ratio == nil || ratio.Interval == nil:
+func (r Report) costChange(c Comparison) CostChange {
+	switch ratio := c.Ratios.Cost; {
+	case c.Cost.Found(analysis.Cheaper) || c.Cost.Found(analysis.Dearer):
+		return CostChange(*c.Cost.Direction)
+	case c.Cost != nil || !r.Finished || ratio == nil || ratio.Interval == nil:
 	case ratio.Interval[1] < 1:
 		return Cheaper
 	case ratio.Interval[0] > 1:
@@ -237,18 +264,25 @@ func (r Report) words(action Action) actionWords {
 	if r.Imported && action == RunMore {
 		return actionWords{"import more", "Import more trials of %s."}
 	}
+	if r.Changes != nil && action == Either {
+		return actionWords{"either", "Keep %s or leave it out."}
+	}
 	return actions[action]
 }
 
 // advice is an arm's paragraph: what to do, the verdict behind that, and what else the arm changed.
 func (r Report) advice(c Comparison) render.Paragraph {
 	control := c.Control
-	if control == r.Control {
+	if control == r.Control && !r.isAcross() {
 		control = "the control"
 	}
 	d := c.Decision
 	p := render.Paragraph{Lead: fmt.Sprintf(r.words(d.Action).headline, c.Arm) + " ", Text: r.verdictText(c, "it", control).String()}
 	if c.Untested || c.Tasks == 0 {
+		return p
+	}
+	if r.isWinner(c) { // its pass rate is flattered too
+		p.Text += d.objections() + taskList("broke", d.Broke)
 		return p
 	}
 	p.Text += r.size(c) + c.passesAndCost() + d.objections() + taskList("broke", d.Broke) + taskList("fixed", d.Fixed)
@@ -274,6 +308,7 @@ func (c Comparison) passesAndCost() string {
 	}
 	text := fmt.Sprintf("%s passes %s of trials against %s", subject, render.Percent(d.PassRates.Arm), render.Percent(d.PassRates.Control))
 	switch {
+	case c.Saving != nil: // its verdict gives the cost
 	case d.Cost != "":
 		text += fmt.Sprintf(", and is %s, at %s", d.Cost, costRatio(*c.Ratios.Cost))
 	case c.Ratios.Cost != nil:

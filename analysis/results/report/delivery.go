@@ -100,8 +100,8 @@ func (r Report) deliveries() render.Section {
 		rows = append(rows, lists.Map(c.Delivery, func(d Delivery) row { return row{d, c.Arm} })...)
 	}
 	return render.Section{Title: "Did the change arrive?", Table: render.Tabulate([]render.Field[row]{
-		render.Text("Arm", func(d row) string { return d.arm }),
-		render.Text("Change", func(d row) string { return d.Change }),
+		render.Text(capitalised(r.Subject()), func(d row) string { return d.arm }),
+		render.Text("Setting", func(d row) string { return d.Change }),
 		render.Figure("Trials", func(d row) string { return render.OutOf(d.Arrived, d.Trials) }),
 		render.Figure("Share", func(d row) string { return render.Percent(float64(d.Arrived) / float64(d.Trials)) }),
 	}, rows), Notes: []string{"Counted from the requests that the model answered. A rule that stops a ticket counts when it fires."}}

@@ -33,7 +33,7 @@ func (r *Report) compareWithFlaggedAsZero(results notebook.Results, trials []*no
 	strict.compare(results, checkAndSort(results.Trials), resources)
 	for i, other := range strict.Comparisons {
 		own := &r.Comparisons[i]
-		changes := VerdictWords(other.Verdict, other.Direction) != VerdictWords(own.Verdict, own.Direction)
+		changes := VerdictWords(other.Verdict, other.Direction) != VerdictWords(own.Verdict, own.Direction) || own.Saving != nil && own.Saving.Verdict != other.Saving.Verdict
 		own.FlaggedAsZero = &FlaggedAsZero{Rescored{other.Verdict, other.Direction, changes}, other.Difference}
 	}
 }

@@ -115,10 +115,11 @@ func (a apartBlocks) limit(c, beside analysis.Comparison, headStart int) analysi
 // withholdSequentialIfApart withholds a sequential verdict if more of its blocks ran apart than an interruption explains.
 // It cannot retest without those blocks, as a fixed design does: a sequential test stops with no evidence to spare.
 func (r *Report) withholdSequentialIfApart(experiment experiments.Experiment, trials []*notebook.Trial) {
-	byArm, blocks := lists.GroupBy(trials, armOf), experiment.Blocks()
+	split, blocks := newTrialSplit(experiment, trials), experiment.Blocks()
 	for i := range r.Comparisons {
 		c := &r.Comparisons[i]
-		a := armPair{name: c.Arm, arm: byArm[c.Arm], control: byArm[c.Control]}.findApart(experiment)
+		own, others := split.sides(c.Arm)
+		a := armPair{name: c.Arm, arm: own, control: others}.findApart(experiment)
 		tested := lists.Filter(blocks[:c.Sequential.Blocks], func(block experiments.Block) bool { return a.blocks[block] })
 		if c.Settle.Needs == analysis.MoreBlocks || a.early <= experiment.HeadStart() && len(tested) <= max(experiment.Concurrency, c.Sequential.Blocks/10) {
 			continue

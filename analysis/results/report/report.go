@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/experiments/transcript"
 	"github.com/nightlab-dev/nightlab/internal/lists"
@@ -39,6 +40,17 @@ type Report struct {
 	Unproven    []string       `json:"unproven_tasks,omitempty"` // no solution has been seen to pass their checks
 	Invalid     []InvalidTrial `json:"invalid_trials"`
 	Outdated    int            `json:"outdated_trials,omitempty"` // scored by an earlier release's grading rules
+
+	Goal     experiments.Goal     `json:"goal,omitempty"`
+	CostUnit experiments.CostUnit `json:"cost_unit,omitempty"` // what the verdicts on cost are about
+	Winner   *Winner              `json:"winner,omitempty"`
+	Across   []GainDifference     `json:"across,omitempty"`
+
+	// In an experiment of changes, Arms are the two sides of the mirrored pairs, and each comparison is of one change.
+	Changes      []Change      `json:"changes,omitempty"`
+	Ablated      string        `json:"ablated,omitempty"` // the file whose sections they are
+	Interactions []Interaction `json:"interactions,omitempty"`
+	BestSet      *BestSet      `json:"best_set,omitempty"` // nil until it is finished
 
 	Toolbox []ItemUse `json:"toolbox,omitempty"` // by arm, then item
 
@@ -75,6 +87,9 @@ type Arm struct {
 	Rules        []Occurrence               `json:"rules_fired"`
 	Retrieval    []Retrieval                `json:"retrieval,omitempty"`
 	Flags        []Occurrence               `json:"flags"`
+	Under        string                     `json:"under,omitempty"` // the entry of "across" that it ran under
+
+	repeats bool // it runs another arm's settings again
 }
 
 // Resources holds one figure for each thing that trials use up.
@@ -116,6 +131,8 @@ type Comparison struct {
 	ServedApart   []notebook.Served         `json:"served_apart,omitempty"` // the models that answered, if requests for one model were served by several
 	Untested      bool                      `json:"untested"`               // nothing that sets the two arms apart ever took effect
 	Diffs         *Overlap                  `json:"diffs"`
+	Cost          *analysis.CostComparison  `json:"cost,omitempty"`    // nil unless the design asks for a verdict on cost, and there is a ratio
+	Saving        *Saving                   `json:"cheaper,omitempty"` // nil unless the goal is cheaper arms
 	Decision      Decision                  `json:"decision"`
 }
 
@@ -168,12 +185,12 @@ func (r Report) Write(w io.Writer, format render.Format) error {
 	if format == render.Comment {
 		return r.writeComment(w)
 	}
-	return render.Write(w, format, r, r.short, armFields, r.armRows())
+	return render.Write(w, format, r, r.short, r.csvFields(), r.armRows())
 }
 
 // WriteFull is Write with every table after the summary.
 func (r Report) WriteFull(w io.Writer, format render.Format) error {
-	return render.Write(w, format, r, r.Document, armFields, r.armRows())
+	return render.Write(w, format, r, r.Document, r.csvFields(), r.armRows())
 }
 
 func (r Report) short() render.Document {
@@ -189,8 +206,14 @@ func (r Report) Document() render.Document {
 	d := render.Document{Title: r.title(), Sections: []render.Section{r.summary()}}
 	if r.Trials > 0 {
 		tables := []render.Section{
-			r.scores(), r.differences(), r.changes(), r.amendments(), r.sequentialTests(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.faults(), r.discriminators(),
+			r.scores(), r.differences(), r.brokenAndFixed(), r.amendments(), r.sequentialTests(), r.passes(), r.endings(), r.invalid(), r.flags(), r.conduct(), r.faults(), r.discriminators(),
 			r.firings(), r.deliveries(), r.toolbox(), r.retrieval(), r.overlaps(), r.resources(), r.ratios(), r.byTask(),
+		}
+		if r.Changes != nil { // the two sides of the pairs differ only by chance, so most tables by arm would say nothing
+			tables = []render.Section{
+				r.differences(), r.brokenAndFixed(), r.amendments(), r.sequentialTests(), r.endings(), r.invalid(), r.flags(), r.faults(), r.discriminators(),
+				r.firings(), r.deliveries(), r.toolbox(), r.ratios(), r.byTask(),
+			}
 		}
 		d.Sections = append(d.Sections, lists.Filter(tables, func(s render.Section) bool { return len(s.Table.Rows) > 0 })...)
 	}

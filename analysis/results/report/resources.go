@@ -54,9 +54,9 @@ func (r resourceReader) means(trials []*notebook.Trial) Resources[float64] {
 	})
 }
 
-func (r resourceReader) ratios(arm, control []*notebook.Trial) Resources[analysis.Ratio] {
+func (r resourceReader) ratios(m armPair) Resources[analysis.Ratio] {
 	return eachResource(r, func(read amountFunc) (analysis.Ratio, bool) {
-		return analysis.CompareUse(uses(arm, read), uses(control, read))
+		return analysis.CompareUse(m.uses(read))
 	})
 }
 
@@ -76,7 +76,7 @@ func eachResource[Figure any](r resourceReader, compute func(amountFunc) (Figure
 func uses(trials []*notebook.Trial, read amountFunc) []analysis.Use {
 	return lists.Map(trials, func(t *notebook.Trial) analysis.Use {
 		capped := t.Outcome == transcript.TimeLimit || t.Outcome == transcript.TurnLimit || t.Outcome == transcript.CostLimit
-		return analysis.Use{Task: t.Task, Amount: read(t), Capped: capped}
+		return analysis.Use{Task: t.Task, Attempt: t.Attempt, Amount: read(t), Capped: capped}
 	})
 }
 
@@ -96,15 +96,19 @@ func (r Report) resources() render.Section {
 func (r Report) ratios() render.Section {
 	compared := lists.Filter(r.Comparisons, func(c Comparison) bool { return c.Ratios != Resources[analysis.Ratio]{} })
 	s := render.Section{Title: "Use against the control", Table: render.Tabulate([]render.Field[Comparison]{
-		render.Text("Arm", func(c Comparison) string { return c.Arm }),
+		render.Text(capitalised(r.Subject()), func(c Comparison) string { return c.Arm }),
 		render.Figure("Cost", func(c Comparison) string { return render.Shown(c.Ratios.Cost, ratio, "") }),
 		render.Figure("Time", func(c Comparison) string { return render.Shown(c.Ratios.Seconds, ratio, "") }),
 		render.Figure("Turns", func(c Comparison) string { return render.Shown(c.Ratios.Turns, ratio, "") }),
 		render.Figure("Calls", func(c Comparison) string { return render.Shown(c.Ratios.Calls, ratio, "") }),
 	}, compared)}
-	s.Notes = []string{"The arm's mean use over the control's, with its 95% interval. Below 1 is less."}
+	meaning := "The arm's mean use over the control's"
+	if r.Changes != nil {
+		s.Title, meaning = "Use with each "+r.Subject(), "The mean use with it over that without"
+	}
+	s.Notes = []string{meaning + ", with its 95% interval. Below 1 is less."}
 	if r.Stopping != nil {
-		s.Notes = []string{"The arm's mean use over the control's. Below 1 is less. After a sequential design this only describes the trials compared."}
+		s.Notes = []string{meaning + ". Below 1 is less. After a sequential design this only describes the trials compared."}
 		return s
 	}
 	if !r.Finished {

@@ -67,6 +67,9 @@ type differenceRow struct {
 
 func (r Report) differences() render.Section {
 	s := render.Section{Title: "Against the control"}
+	if r.Changes != nil {
+		s.Title = "With each " + r.Subject() + " against without"
+	}
 	var rows []differenceRow
 	for _, c := range r.Comparisons {
 		if c.Tasks > 0 {
@@ -75,17 +78,19 @@ func (r Report) differences() render.Section {
 		if c.Like != nil && (showsLike(c.Tasks, c.Suites) || c.Verdict == analysis.GeneralFinding) {
 			rows = append(rows, differenceRow{c, likeThese(c.Suites), *c.Like})
 		}
-		s.Notes = append(s.Notes, c.notes()...)
+		if r.Changes == nil {
+			s.Notes = append(s.Notes, c.notes()...)
+		}
 	}
 	fields := []render.Field[differenceRow]{
-		render.Text("Arm", func(e differenceRow) string { return e.Arm }),
+		render.Text(capitalised(r.Subject()), func(e differenceRow) string { return e.Arm }),
 		render.Text("On", func(e differenceRow) string { return e.about }),
 		render.Figure("Difference", func(e differenceRow) string { return render.Signed(*e.Difference) }),
 		render.Figure("95% interval", func(e differenceRow) string { return render.DifferenceRange(e.test) }),
 		render.Figure("p", func(e differenceRow) string { return render.PValue(e.test.P) }),
 	}
 	if len(r.Comparisons) > 1 && r.Stopping != nil {
-		s.Notes = append(s.Notes, fmt.Sprintf("Each p and interval allows for trying %d arms.", len(r.Comparisons)))
+		s.Notes = append(s.Notes, fmt.Sprintf("Each p and interval allows for trying %s.", render.Plural(len(r.Comparisons), r.Subject())))
 	} else if allowed := r.allowedFor(); allowed != "" {
 		fields = append(fields, render.Figure("Adjusted p", func(e differenceRow) string { return render.PValue(e.test.Adjusted) }))
 		s.Notes = append(s.Notes, "Findings use the adjusted p, which allows for "+allowed+".")

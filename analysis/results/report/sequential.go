@@ -9,6 +9,7 @@ import (
 	"github.com/nightlab-dev/nightlab/analysis/render"
 	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/analysis/stopping"
+	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
 	"github.com/nightlab-dev/nightlab/internal/lists"
 )
@@ -30,6 +31,7 @@ type SequentialTest struct {
 	Evidence float64          `json:"evidence"`
 	Goal     float64          `json:"goal"`
 	Trace    []Point          `json:"trace"` // after each block, or after evenly spaced ones and the last
+	BeatenBy string           `json:"beaten_by,omitempty"`
 }
 
 // Point is the evidence after a block, counted from 1.
@@ -40,59 +42,73 @@ type Point struct {
 
 const mostPoints = 500
 
-// compareSequentially compares each arm on exactly the trials that its sequential test used.
-func (r *Report) compareSequentially(results notebook.Results, trials []*notebook.Trial, resources resourceReader) {
+// compareSequentially compares each arm on exactly the trials that its sequential test used. It gives the trials that costs are compared on.
+func (r *Report) compareSequentially(results notebook.Results, trials []*notebook.Trial, resources resourceReader) (pairs []armPair) {
 	experiment, monitor := results.Plan.Experiment, stopping.Replay(results)
-	order, byArm := stopping.OrderOf(experiment), lists.GroupBy(trials, armOf)
-	upTo := func(blocks int, arm string) []*notebook.Trial {
-		return lists.Filter(byArm[arm], func(t *notebook.Trial) bool { return order.Position(t.Task, t.Arm, t.Attempt).Block < blocks })
+	order, split, settings := stopping.OrderOf(experiment), newTrialSplit(experiment, trials), experiment.Settings()
+	nameOf := func(bet *stopping.ArmTest) string { return settings[bet.Number()].Name }
+	between := func(name string, from, to int) armPair {
+		inRange := func(t *notebook.Trial) bool {
+			block := order.Position(t.Task, t.Arm, t.Attempt).Block
+			return from <= block && block < to
+		}
+		own, others := split.sides(name)
+		m := newArmPair(experiment, name, lists.Filter(own, inRange), lists.Filter(others, inRange))
+		m.earlier = results.Earlier[name]
+		return m
 	}
 	r.Effect, r.Stragglers, r.Comparisons = monitor.Design.Effect, len(trials), []Comparison{}
 	r.Stopping = &Stopping{Done: monitor.Done(), MaxBlocks: monitor.Blocks, FixedTrials: stopping.FixedTrials(experiment), TestsHarm: monitor.Design.TestHarm}
+	used := make([]int, len(experiment.Arms)) // blocks, by arm
 	for _, bet := range monitor.Tests {
-		name, awaits := experiment.Arms[bet.Arm].Name, r.awaited(monitor, bet.Arm)
-		within := func(blocks int) armPair {
-			m := newArmPair(experiment, name, upTo(blocks, name), upTo(blocks, experiment.Control))
-			m.earlier = results.Earlier[name]
-			return m
-		}
-		m := within(bet.Reached)
+		used[bet.Arm], used[bet.Control] = max(used[bet.Arm], bet.Used), max(used[bet.Control], bet.Used)
+	}
+	for _, bet := range monitor.Tests {
+		name, awaits := nameOf(bet), r.awaited(monitor, bet)
+		m := between(name, 0, bet.Reached)
 		judged := analysis.CompareStopped(m.pair(), stopOf(bet.Test, awaits), r.design(), func(fill analysis.Imputation) (analysis.Pair, analysis.Stop) {
 			test, reached := monitor.Rescored(bet, fill)
-			return within(reached).pair(), stopOf(test, awaits)
+			return between(name, 0, reached).pair(), stopOf(test, awaits)
 		})
 		c := m.comparison(experiment, judged, resources)
 		c.Like, c.Ratios = nil, descriptive(c.Ratios)
-		c.Sequential = &SequentialTest{State: bet.State(), Blocks: bet.Reached, Evidence: bet.Evidence(), Goal: bet.Design.Goal(), Trace: thinned(monitor.Trace(bet))}
-		r.Comparisons = append(r.Comparisons, c)
-		r.Stopping.Blocks = max(r.Stopping.Blocks, bet.Reached)
-		r.Stragglers -= bet.Reached
+		c.Sequential = &SequentialTest{State: bet.Standing(), Blocks: bet.Reached, Evidence: bet.Progress(), Goal: bet.Design.Goal(), Trace: thinned(monitor.Trace(bet))}
+		if bet.BeatenBy != nil {
+			c.Sequential.BeatenBy = nameOf(bet.BeatenBy)
+		}
+		if experiment.Changes != nil { // a change goes on being drawn after its test of score has stopped
+			m = between(name, 0, used[bet.Arm])
+		}
+		r.Comparisons, pairs = append(r.Comparisons, c), append(pairs, m)
 	}
-	r.Stragglers -= r.Stopping.Blocks
+	for _, blocks := range used {
+		r.Stopping.Blocks, r.Stragglers = max(r.Stopping.Blocks, blocks), r.Stragglers-blocks
+	}
+	r.Winner = buildWinner(monitor.Race, nameOf, between)
 	if cost, known := analysis.MeanUse(uses(lists.Filter(trials, isScored), costOf)); known {
 		r.Stopping.FixedCost = new(cost * float64(r.Stopping.FixedTrials))
 	}
+	return pairs
 }
 
-// awaited says what an arm's test needs in order to get more trials. It is empty if it can get none.
-func (r Report) awaited(monitor *stopping.Monitor, arm int) analysis.Need {
-	feedsArm := func(at stopping.Position) bool { return at.Arm == arm || at.Arm == stopping.Control }
+// awaited says what a test needs in order to get more trials. It is empty if it can get none.
+func (r Report) awaited(monitor *stopping.Monitor, bet *stopping.ArmTest) analysis.Need {
+	feedsTest := func(at stopping.Position) bool { return at.Arm == bet.Arm || at.Arm == bet.Control }
 	switch {
-	case monitor.Wants(arm) && r.State == notebook.OutOfBudget:
+	case monitor.Open(bet) && r.State == notebook.OutOfBudget:
 		return analysis.MoreBudget
-	case monitor.Wants(arm):
+	case monitor.Open(bet):
 		return analysis.MoreBlocks
-	case slices.ContainsFunc(monitor.Retries(), feedsArm):
+	case slices.ContainsFunc(monitor.Retries(), feedsTest):
 		return analysis.ValidTrials
 	}
 	return ""
 }
 
 func stopOf(test *sequential.Test, awaits analysis.Need) analysis.Stop {
-	directions := map[sequential.State]analysis.Direction{sequential.Better: analysis.Better, sequential.Worse: analysis.Worse}
 	cutShort := test.State() == sequential.Continue && awaits != analysis.MoreBlocks
 	return analysis.Stop{
-		P: test.P(), IntervalAt: test.IntervalAt, Direction: directions[test.State()], Awaits: awaits,
+		P: test.P(), IntervalAt: test.IntervalAt, Direction: test.Direction(), Awaits: awaits,
 		Futile: test.State() == sequential.NotBetter && awaits != analysis.MoreBlocks || cutShort && test.Futile(),
 	}
 }
@@ -158,13 +174,17 @@ func (r Report) sequentialTests() render.Section {
 	if !r.Stopping.TestsHarm {
 		harm = "This design does not test for harm, so an arm dropped as not better may be much worse."
 	}
+	stops := fmt.Sprintf("An early win tends to overstate the gain. A true gain of %s is dropped up to one time in five. %s", render.Score(r.Effect), harm)
+	if r.Goal == experiments.Cheaper {
+		stops = fmt.Sprintf("There are two bets, that the arm loses less than %s and that it is cheaper, and this is the weaker. An early stop tends to overstate the saving.", render.Score(r.Effect))
+	}
 	return render.Section{Title: "Sequential test", Table: render.Tabulate([]render.Field[Comparison]{
-		render.Text("Arm", func(c Comparison) string { return c.Arm }),
+		render.Text(capitalised(r.Subject()), func(c Comparison) string { return c.Arm }),
 		render.Text("Test", func(c Comparison) string { return render.TestState(string(c.Sequential.State)) }),
 		render.Figure("Blocks", func(c Comparison) string { return strconv.Itoa(c.Sequential.Blocks) }),
 		render.Figure("Evidence", func(c Comparison) string { return render.Evidence(c.Sequential.Evidence, c.Sequential.Goal) }),
 	}, r.Comparisons), Notes: []string{
 		"Evidence is what one unit bet on the arm has grown to. The p and interval of a difference hold however often anyone looks; those of the means are only a guide.",
-		fmt.Sprintf("An early win tends to overstate the gain. A true gain of %s is dropped up to one time in five. %s", render.Score(r.Effect), harm),
+		stops,
 	}}
 }

@@ -28,8 +28,10 @@ func (r Report) title() string {
 // summary is the short report, and opens the full one: the advice on each arm, the arms by score, and how the run stands.
 func (r Report) summary() render.Section {
 	var s render.Section
-	if r.Trials > 0 {
-		s.Paragraphs, s.Table = lists.Map(r.ranked(), r.advice), r.ranking()
+	if r.Trials > 0 && r.Changes != nil {
+		s = r.changesSummary()
+	} else if r.Trials > 0 {
+		s.Paragraphs, s.Table = slices.Concat(lists.Map(r.Across, r.gainDifferenceText), lists.Map(r.ranked(), r.advice)), r.ranking()
 		if len(r.Arms) == 1 {
 			s.Sentences = []string{r.Arms[0].sentence(true)}
 		}
@@ -46,8 +48,11 @@ func byScore(a, b Arm) int {
 	return cmp.Compare(*cmp.Or(b.Mean, new(-1.0)), *cmp.Or(a.Mean, new(-1.0)))
 }
 
-// ranked gives the comparisons in the order of their arms' scores.
+// ranked gives the comparisons in the order of their arms' scores. Changes keep the file's order.
 func (r Report) ranked() []Comparison {
+	if r.Changes != nil {
+		return r.Comparisons
+	}
 	return slices.SortedStableFunc(slices.Values(r.Comparisons), func(a, b Comparison) int {
 		return byScore(r.Arms[r.armIndex(a.Arm)], r.Arms[r.armIndex(b.Arm)])
 	})
@@ -136,13 +141,18 @@ func (r Report) caveats() (notes []string) {
 
 // readingNotes warn against likely misreadings of the summary.
 func (r Report) readingNotes() (notes []string) {
-	if slices.ContainsFunc(r.Comparisons, r.differsFromMeans) {
+	if r.Changes != nil {
+		return r.changesNotes()
+	}
+	if r.Winner != nil && r.Winner.Picked {
+		notes = append(notes, "The table counts the trials that "+r.Winner.Arm+" was picked on, so it may overstate that arm's score.")
+	} else if slices.ContainsFunc(r.Comparisons, r.differsFromMeans) {
 		notes = append(notes, "The table counts every scored trial; the figures above it count only those compared.")
 	}
-	if slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Control != r.Control }) {
+	if slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return r.Arms[r.armIndex(c.Control)].repeats }) {
 		notes = append(notes, "An arm that was added later is compared with a repeat of the control that ran beside it.")
 	}
-	if len(lists.Filter(r.Comparisons, func(c Comparison) bool { return c.Decision.Action == Adopt })) > 1 {
+	if len(lists.Filter(r.Comparisons, func(c Comparison) bool { return c.Decision.Action == Adopt })) > 1 && !r.isAcross() {
 		notes = append(notes, "Each arm was tested against the control, and not against the others.")
 	}
 	if slices.ContainsFunc(r.Comparisons, Comparison.settled) && !slices.ContainsFunc(r.Tasks, Task.hasEnoughAttempts) {

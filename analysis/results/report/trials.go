@@ -17,7 +17,7 @@ import (
 // WriteTrials writes one row per trial, by task, arm and attempt.
 func WriteTrials(w io.Writer, results notebook.Results, format render.Format) error {
 	rows := checkAndSort(slices.Clone(results.Trials))
-	return render.Write(w, format, rows, func() render.Document { return trialsDocument(rows, results.Plan.Experiment.Design, format) }, trialFields(trialHeader, nil), rows)
+	return render.Write(w, format, rows, func() render.Document { return trialsDocument(rows, results.Plan.Experiment.Design, format) }, trialFields(trialHeader, nil, rows), rows)
 }
 
 // TrialsDocument is the table of WriteTrials, with every column.
@@ -52,6 +52,7 @@ var trialColumns = slices.Concat([]render.Field[*notebook.Trial]{
 		}
 		return render.Words(t.Outcome)
 	}),
+	render.Text("Changes", func(t *notebook.Trial) string { return strings.Join(t.Changes, ", ") }),
 	render.Figure("Score", func(t *notebook.Trial) string { return render.Shown(t.Score, render.Score, "-") }),
 	render.Figure("Tickets", func(t *notebook.Trial) string {
 		if t.TicketsTotal == 0 {

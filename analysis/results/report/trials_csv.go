@@ -26,7 +26,7 @@ func WriteExport(w io.Writer, rows []*notebook.Trial, suites map[string]string, 
 	return render.WriteCSV(w, trialFields(exportHeader, trialCells{
 		"suite":      func(t *notebook.Trial) string { return suites[t.Task] },
 		"is_control": func(t *notebook.Trial) string { return strconv.FormatBool(t.Arm == control) },
-	}), rows)
+	}, rows), rows)
 }
 
 // Scripts may read these columns by position, so they never move. A measure that is not named here goes after them.
@@ -69,8 +69,8 @@ func ofDiff(read func(flags.Diff) string) func(*notebook.Trial) string {
 	return func(t *notebook.Trial) string { return render.Shown(t.Diff, read, "") }
 }
 
-// trialFields gives the columns of a header, and then the remaining measures.
-func trialFields(header string, extra trialCells) []render.Field[*notebook.Trial] {
+// trialFields gives the columns of a header, then the remaining measures, and then the trials' changes if they have any.
+func trialFields(header string, extra trialCells, rows []*notebook.Trial) []render.Field[*notebook.Trial] {
 	names, cells := strings.Split(header, ","), maps.Clone(recordCells)
 	maps.Copy(cells, extra)
 	numeric := map[string]bool{}
@@ -80,6 +80,9 @@ func trialFields(header string, extra trialCells) []render.Field[*notebook.Trial
 		if !slices.Contains(names, m.Key()) {
 			names = append(names, m.Key())
 		}
+	}
+	if slices.ContainsFunc(rows, func(t *notebook.Trial) bool { return len(t.Changes) > 0 }) {
+		names, cells["changes"] = append(names, "changes"), func(t *notebook.Trial) string { return strings.Join(t.Changes, ";") }
 	}
 	return lists.Map(names, func(name string) render.Field[*notebook.Trial] {
 		if numeric[name] {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/nightlab-dev/nightlab/analysis"
 	"github.com/nightlab-dev/nightlab/analysis/render"
@@ -20,6 +19,9 @@ func (r Report) Verdicts() []render.Paragraph {
 	var sentences []render.Paragraph
 	if r.Trials > 0 {
 		sentences = lists.Map(r.Comparisons, func(c Comparison) render.Paragraph {
+			if r.Changes != nil {
+				c.Control = withoutIt
+			}
 			p := r.verdictText(c, c.Arm, c.Control)
 			p.Text += r.Screened.caveat()
 			return p
@@ -51,8 +53,16 @@ func (r Report) verdictText(c Comparison, arm, control string) render.Paragraph 
 	if c.Untested {
 		return render.Paragraph{Lead: "Nothing was tested: ", Text: fmt.Sprintf("%s's change never reached the model (%s), so any difference from %s is chance.", c.Arm, undelivered, control)}
 	}
-	verdict := render.Words(c.Verdict)
-	caveat, lead, text := r.unplanned(c), strings.ToUpper(verdict[:1])+verdict[1:]+": ", r.claim(c, arm, control)+r.figures(c)
+	switch {
+	case c.Saving != nil && c.Tasks > 0:
+		return r.SavingText(c, arm, control)
+	case r.isWinner(c):
+		return r.winnerText(c, arm, control)
+	case c.beaten():
+		return render.Paragraph{Lead: "Beaten: ", Text: fmt.Sprintf("%s is unlikely to beat %s by %s or more. Against %s, the verdict is %s%s.",
+			arm, c.Sequential.BeatenBy, render.Score(r.Effect), control, VerdictWords(c.Verdict, c.Direction), r.figures(c))}
+	}
+	caveat, lead, text := r.unplanned(c), capitalised(render.Words(c.Verdict))+": ", r.claim(c, arm, control)+r.figures(c)
 	for _, flag := range c.Flags {
 		text += "; " + r.reason(c, flag)
 	}
@@ -66,7 +76,9 @@ func (r Report) verdictText(c Comparison, arm, control string) render.Paragraph 
 	if undelivered != "" {
 		text += fmt.Sprintf(" Not all of its change reached the model: %s.", undelivered)
 	}
-	text += r.neverUsed(c) + c.sameDiffsNote()
+	if text += r.neverUsed(c); r.Changes == nil {
+		text += c.sameDiffsNote()
+	}
 	if caveat != "" {
 		return render.Paragraph{Text: caveat + lead + text}
 	}
@@ -211,7 +223,11 @@ func (r Report) moreTrials(c Comparison) string {
 	if cost := c.Decision.MoreCost; cost != nil && *cost > 0 {
 		text += ", for about " + roundedDollars(*cost)
 	}
-	text += fmt.Sprintf(" (%s per task, here and in the control)", render.Plural(c.Settle.Attempts, "more attempt"))
+	where := ", here and in the control"
+	if r.Changes != nil {
+		where = ""
+	}
+	text += fmt.Sprintf(" (%s per task%s)", render.Plural(c.Settle.Attempts, "more attempt"), where)
 	if r.State == notebook.OutOfBudget {
 		return text + ", but the budget is spent"
 	}

@@ -33,7 +33,7 @@ func (c *Counter) Add(trial notebook.Trial) {
 		return
 	}
 	if c.monitor != nil {
-		c.monitor.Add(c.order.Position(trial.Task, trial.Arm, trial.Attempt), trial.Score)
+		c.monitor.Add(c.order.Position(trial.Task, trial.Arm, trial.Attempt), stopping.ResultOf(c.planned.Design, &trial))
 	}
 	if trial.Score == nil {
 		c.invalid[trial.ID] = true
@@ -48,9 +48,10 @@ func (c *Counter) Fill(status notebook.Status) notebook.Status {
 	status.Planned, status.Scored, status.Invalid = c.planned.BlockCount()*len(c.planned.Arms), len(c.scored), len(c.invalid)
 	status.Underway = lists.OrEmpty(status.Underway)
 	if c.monitor != nil {
+		compared := c.planned.Settings()
 		status.Evidence = lists.Map(c.monitor.Tests, func(bet *stopping.ArmTest) notebook.Evidence {
 			return notebook.Evidence{
-				Arm: c.planned.Arms[bet.Arm].Name, State: string(bet.State()), Blocks: bet.Reached, Evidence: bet.Evidence(), Goal: bet.Design.Goal(),
+				Arm: compared[bet.Number()].Name, State: string(bet.Standing()), Blocks: bet.Reached, Evidence: bet.Progress(), Goal: bet.Design.Goal(),
 			}
 		})
 	}

@@ -26,3 +26,12 @@ func TestARunUnderWay(t *testing.T) {
 	require.Equal(t, "4 scored of at most 10, 1 invalid, cost unknown, at most about 1m0s left; "+
 		"nudged: undecided after 2 blocks, evidence 1.25 of 40", WithEvidence(status, planned.Budget))
 }
+
+func TestSeveralTestsAreCountedAndEachStopIsToldOnce(t *testing.T) {
+	var before, now notebook.Status
+	before.Evidence = []notebook.Evidence{{Arm: "a", State: "better"}, {Arm: "b", State: "continue"}, {Arm: "c", State: "continue"}}
+	now.Evidence = []notebook.Evidence{before.Evidence[0], {Arm: "b", State: "worse", Blocks: 9}, before.Evidence[2]}
+	require.Equal(t, "2/3 decided; "+Summary(now, experiments.Budget{}), WithEvidence(now, experiments.Budget{}))
+	require.Equal(t, []string{standing(now.Evidence[1])}, NewlyStopped(before, now))
+	require.Empty(t, NewlyStopped(now, now))
+}

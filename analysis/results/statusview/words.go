@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/nightlab-dev/nightlab/analysis/render"
+	"github.com/nightlab-dev/nightlab/analysis/sequential"
 	"github.com/nightlab-dev/nightlab/experiments"
 	"github.com/nightlab-dev/nightlab/experiments/notebook"
+	"github.com/nightlab-dev/nightlab/internal/lists"
 )
 
 // Opening gives the lines with which a run begins.
@@ -34,7 +36,9 @@ func Full(status notebook.Status, planned experiments.Experiment) string {
 	if status.Cause != "" {
 		text += "\n  " + status.Cause
 	}
-	text += evidence(status, "\n  ")
+	for _, test := range status.Evidence {
+		text += "\n  " + standing(test)
+	}
 	for _, one := range status.Underway {
 		text += fmt.Sprintf("\n  %s: ticket %d, turn %d", one.Trial, one.Ticket, one.Turns)
 		if one.Worker != "" {
@@ -47,10 +51,29 @@ func Full(status notebook.Status, planned experiments.Experiment) string {
 	return text
 }
 
-// WithEvidence is the Summary and each sequential test, on one line.
+// WithEvidence is the Summary and the sequential tests, on one line. Several tests are only counted.
 func WithEvidence(status notebook.Status, budget experiments.Budget) string {
-	return Summary(status, budget) + evidence(status, "; ")
+	switch tests := status.Evidence; len(tests) {
+	case 0:
+		return Summary(status, budget)
+	case 1:
+		return Summary(status, budget) + "; " + standing(tests[0])
+	default:
+		return fmt.Sprintf("%d/%d decided; %s", len(lists.Filter(tests, stopped)), len(tests), Summary(status, budget))
+	}
 }
+
+// NewlyStopped has a line for each of several sequential tests that stopped between two readings.
+func NewlyStopped(before, now notebook.Status) (lines []string) {
+	for i, test := range now.Evidence {
+		if len(before.Evidence) > max(1, i) && stopped(test) && test.State != before.Evidence[i].State {
+			lines = append(lines, standing(test))
+		}
+	}
+	return lines
+}
+
+func stopped(test notebook.Evidence) bool { return test.State != string(sequential.Continue) }
 
 // Summary is one line on how far a run has got.
 func Summary(status notebook.Status, budget experiments.Budget) string {
@@ -81,13 +104,8 @@ func Summary(status notebook.Status, budget experiments.Budget) string {
 	return text
 }
 
-// evidence says where each arm's sequential test stands, with a separator before each.
-func evidence(status notebook.Status, separator string) string {
-	text := ""
-	for _, e := range status.Evidence {
-		text += fmt.Sprintf("%s%s: %s after %s, evidence %s", separator, e.Arm, render.TestState(e.State), render.Plural(e.Blocks, "block"), render.Evidence(e.Evidence, e.Goal))
-	}
-	return text
+func standing(test notebook.Evidence) string {
+	return fmt.Sprintf("%s: %s after %s, evidence %s", test.Arm, render.TestState(test.State), render.Plural(test.Blocks, "block"), render.Evidence(test.Evidence, test.Goal))
 }
 
 // Unproven names the tasks whose checks no solution has been seen to pass.

@@ -42,6 +42,9 @@ func (t Trial) result() (n nodes) {
 	if result.Score == nil {
 		n.quote(render.Quote{Depth: 1, Text: result.Cause, MaxLines: 12})
 	}
+	if len(result.Changes) > 0 {
+		n.fact("Changes", "%s", strings.Join(result.Changes, ", "))
+	}
 	if result.TicketsTotal > 0 {
 		n.fact("Tickets", "%d of %d passed", result.TicketsPassed, result.TicketsTotal)
 	}

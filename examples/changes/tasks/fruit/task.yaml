@@ -1,0 +1,6 @@
+workspace: workspace
+tickets:
+  - prompt: Tidy the list of fruit in list.txt, so that it is in order and has nothing twice.
+    solution: solution.patch
+    checks:
+      - {name: tidy, run: 'test "$(paste -s -d , list.txt)" = apple,fig,pear'}
